@@ -1,0 +1,12 @@
+// The whole public interface, except for image files (foveal/io.hpp).
+#pragma once
+
+#include "foveal/color.hpp"
+#include "foveal/device.hpp"
+#include "foveal/elementwise.hpp"
+#include "foveal/error.hpp"
+#include "foveal/fuse.hpp"
+#include "foveal/geometry.hpp"
+#include "foveal/layout.hpp"
+#include "foveal/tensor.hpp"
+#include "foveal/values.hpp"

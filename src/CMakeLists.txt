@@ -1,0 +1,67 @@
+find_package(Threads REQUIRED)
+find_package(fmt 9 REQUIRED)
+find_package(hwy 1.0.3 REQUIRED)
+find_path(OPENCL_HEADERS CL/cl.h REQUIRED)
+
+file(GLOB kernel_files CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}/gpu"
+     gpu/kernels/*.h gpu/*/prelude.h)
+list(TRANSFORM kernel_files PREPEND gpu/ OUTPUT_VARIABLE kernel_paths)
+add_custom_command(
+  OUTPUT embedded.cpp
+  COMMAND "${CMAKE_COMMAND}" "-DFOLDER=${CMAKE_CURRENT_SOURCE_DIR}/gpu" "-DFILES=${kernel_files}"
+          -DOUTPUT=embedded.cpp -P "${PROJECT_SOURCE_DIR}/cmake/embed.cmake"
+  DEPENDS ${kernel_paths} "${PROJECT_SOURCE_DIR}/cmake/embed.cmake"
+  VERBATIM)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS core/*.cpp cpu/*.cpp gpu/*.cpp ops/*.cpp plan/*.cpp)
+add_library(foveal STATIC ${sources} embedded.cpp)
+add_library(foveal::foveal ALIAS foveal)
+target_compile_features(foveal PUBLIC cxx_std_20)
+target_include_directories(
+  foveal
+  PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
+  PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}" "${OPENCL_HEADERS}")
+target_link_libraries(foveal PRIVATE fmt::fmt hwy::hwy Threads::Threads ${CMAKE_DL_LIBS})
+
+# Each folder compiles as one file, since headers, Highway's most of all, cost more than our code.
+# The files of src/cpu that Highway includes once per instruction set stay apart.
+set_target_properties(foveal PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+foreach(source IN LISTS sources)
+  cmake_path(GET source PARENT_PATH folder)
+  cmake_path(GET folder FILENAME group)
+  if(NOT source MATCHES "/cpu/(blend|rows)\\.cpp$")
+    set_source_files_properties("${source}" PROPERTIES UNITY_GROUP ${group})
+  endif()
+endforeach()
+
+# For the project's own programs, which may use the headers under src.
+add_library(foveal_internal INTERFACE)
+target_include_directories(foveal_internal INTERFACE "${CMAKE_CURRENT_SOURCE_DIR}")
+target_link_libraries(foveal_internal INTERFACE fmt::fmt)
+
+if(FOVEAL_CLI)
+  find_package(JPEG REQUIRED)
+  find_package(PNG REQUIRED)
+  file(GLOB io_sources CONFIGURE_DEPENDS io/*.cpp)
+  add_library(foveal_io STATIC ${io_sources})
+  add_library(foveal::io ALIAS foveal_io)
+  set_target_properties(foveal_io PROPERTIES EXPORT_NAME io UNITY_BUILD ON)
+  target_include_directories(foveal_io PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
+  target_link_libraries(foveal_io PUBLIC foveal PRIVATE fmt::fmt JPEG::JPEG PNG::PNG)
+endif()
+
+if(NOT SKBUILD)
+  include(CMakePackageConfigHelpers)
+  set(package_folder "${CMAKE_INSTALL_LIBDIR}/cmake/foveal")
+  write_basic_package_version_file(foveal-config-version.cmake COMPATIBILITY SameMinorVersion)
+  install(DIRECTORY "${PROJECT_SOURCE_DIR}/include/" TYPE INCLUDE)
+  install(FILES "${PROJECT_SOURCE_DIR}/cmake/foveal-config.cmake"
+                "${CMAKE_CURRENT_BINARY_DIR}/foveal-config-version.cmake"
+          DESTINATION "${package_folder}")
+  install(TARGETS foveal EXPORT foveal-targets)
+  install(EXPORT foveal-targets NAMESPACE foveal:: DESTINATION "${package_folder}")
+  if(FOVEAL_CLI)
+    install(TARGETS foveal_io EXPORT foveal-io-targets)
+    install(EXPORT foveal-io-targets NAMESPACE foveal:: DESTINATION "${package_folder}")
+  endif()
+endif()

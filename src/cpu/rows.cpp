@@ -1,0 +1,235 @@
+#include "cpu/rows.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "cpu/highway.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/rows.cpp"
+#include <hwy/foreach_target.h>
+
+#include "cpu/vectors-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace foveal::cpu::HWY_NAMESPACE {
+namespace {
+
+template <class T, int kChannels, bool kTwice>
+void split(const void* pixels, void* const* planes, int count) {
+  constexpr int kCopies = kTwice ? 2 : 1;
+  const auto* from = static_cast<const T*>(pixels);
+  std::array<T*, kChannels> to;
+  for (int c = 0; c < kChannels; ++c) to[c] = static_cast<T*>(planes[c]);
+  std::ptrdiff_t x = 0;
+#if HWY_TARGET != HWY_SCALAR
+  const hn::ScalableTag<T> tag;
+  for (; x + static_cast<int>(hn::Lanes(tag)) <= count; x += hn::Lanes(tag)) {
+    std::array<hn::Vec<decltype(tag)>, 4> v;
+    const T* at = from + x * kChannels;
+    if constexpr (kChannels == 1) v[0] = hn::LoadU(tag, at);
+    if constexpr (kChannels == 2) hn::LoadInterleaved2(tag, at, v[0], v[1]);
+    if constexpr (kChannels == 3) hn::LoadInterleaved3(tag, at, v[0], v[1], v[2]);
+    if constexpr (kChannels == 4) hn::LoadInterleaved4(tag, at, v[0], v[1], v[2], v[3]);
+#pragma GCC unroll 4
+    for (int c = 0; c < kChannels; ++c) {
+      if constexpr (kTwice) {
+        hn::StoreInterleaved2(v[c], v[c], tag, to[c] + 2 * x);
+      } else {
+        hn::StoreU(v[c], tag, to[c] + x);
+      }
+    }
+  }
+#endif
+  for (x *= kCopies; x < count * kCopies; ++x) {
+    for (int c = 0; c < kChannels; ++c) {
+      std::memcpy(to[c] + x, from + x / kCopies * kChannels + c, sizeof(T));
+    }
+  }
+}
+
+template <class T, int kChannels>
+void join(const void* const* planes, void* pixels, int count) {
+  auto* to = static_cast<T*>(pixels);
+  if constexpr (kChannels == 1) {
+    std::memmove(to, planes[0], count * sizeof(T));
+    return;
+  }
+  std::array<const T*, kChannels> from;
+  for (int c = 0; c < kChannels; ++c) from[c] = static_cast<const T*>(planes[c]);
+  std::ptrdiff_t x = 0;
+#if HWY_TARGET != HWY_SCALAR
+  const hn::ScalableTag<T> tag;
+  for (; x + static_cast<int>(hn::Lanes(tag)) <= count; x += hn::Lanes(tag)) {
+    std::array<hn::Vec<decltype(tag)>, 4> v;
+#pragma GCC unroll 4
+    for (int c = 0; c < kChannels; ++c) v[c] = hn::LoadU(tag, from[c] + x);
+    T* at = to + x * kChannels;
+    if constexpr (kChannels == 2) hn::StoreInterleaved2(v[0], v[1], tag, at);
+    if constexpr (kChannels == 3) hn::StoreInterleaved3(v[0], v[1], v[2], tag, at);
+    if constexpr (kChannels == 4) hn::StoreInterleaved4(v[0], v[1], v[2], v[3], tag, at);
+  }
+#endif
+  for (; x < count; ++x) {
+    for (int c = 0; c < kChannels; ++c) std::memcpy(to + x * kChannels + c, from[c] + x, sizeof(T));
+  }
+}
+
+template <class T>
+Split split_of(int channels, bool twice) {
+  constexpr std::array<Split, 8> kAll{split<T, 1, false>, split<T, 2, false>, split<T, 3, false>,
+                                      split<T, 4, false>, split<T, 1, true>,  split<T, 2, true>,
+                                      split<T, 3, true>,  split<T, 4, true>};
+  return kAll[channels - 1 + (twice ? 4 : 0)];
+}
+
+template <class T>
+Join join_of(int channels) {
+  return std::array<Join, 4>{join<T, 1>, join<T, 2>, join<T, 3>, join<T, 4>}[channels - 1];
+}
+
+// How each element type is loaded as, and stored from, a vector of its own kind.
+
+template <class T>
+struct IntegerElements {
+  using Stored = T;
+  static IntVector load(const T* from) { return load_widened(from); }
+  static void store(IntVector v, T* to) { store_narrowed(v, to); }
+  static void store(FloatVector v, T* to) { store_narrowed(round_to<T>(v), to); }
+};
+
+struct Float32Elements {
+  using Stored = float;
+  static FloatVector load(const float* from) { return hn::LoadU(FloatTag(), from); }
+  static void store(FloatVector v, float* to) { hn::StoreU(v, FloatTag(), to); }
+};
+
+struct BFloat16Elements {
+  using Stored = std::uint16_t;
+  static FloatVector load(const Stored* from) {
+    return hn::BitCast(FloatTag(), hn::ShiftLeft<16>(load_widened(from)));
+  }
+  static void store(FloatVector v, Stored* to) {
+    const hn::RebindToUnsigned<IntTag> u;
+    const auto bits = hn::BitCast(u, v);
+    const auto odd = hn::And(hn::ShiftRight<16>(bits), hn::Set(u, 1));
+    const auto rounded = hn::ShiftRight<16>(hn::Add(bits, hn::Add(odd, hn::Set(u, 0x7fff))));
+    const auto is_number = hn::RebindMask(u, hn::Eq(v, v));
+    store_narrowed(hn::BitCast(IntTag(), hn::IfThenElse(is_number, rounded, hn::Set(u, 0x7fff))),
+                   to);
+  }
+};
+
+struct Float16Elements {
+#if HWY_TARGET == HWY_SCALAR
+  using Stored = std::uint16_t;
+  static FloatVector load(const Stored* from) {
+    const std::uint32_t bits = hn::GetLane(load_widened(from));
+    const std::uint32_t shifted = (bits & 0x7fff) << 13;
+    const float size = shifted >= 0x0f800000 ? std::bit_cast<float>(shifted | 0x7f800000)
+                                             : std::bit_cast<float>(shifted) * 0x1p112F;
+    return hn::Set(FloatTag(), (bits & 0x8000) != 0 ? -size : size);
+  }
+  static void store(FloatVector v, Stored* to) {
+    const float size = std::fabs(v.raw);
+    int bits = std::isnan(size) ? 0x7fff : 0x7c00;
+    if (size < 65520.0F) {
+      // Counting in units of the last place carries into the exponent by itself.
+      const int exponent = std::ilogb(std::fmax(size, 0x1p-14F));
+      bits = ((exponent + 14) << 10) +
+             static_cast<int>(std::nearbyint(std::ldexp(size, 10 - exponent)));
+    }
+    store_narrowed(hn::Set(IntTag(), bits | (std::signbit(v.raw) ? 0x8000 : 0)), to);
+  }
+#else
+  using Stored = hwy::float16_t;
+  using Tag = hn::Rebind<Stored, FloatTag>;
+  static FloatVector load(const Stored* from) {
+    return hn::PromoteTo(FloatTag(), hn::LoadU(Tag(), from));
+  }
+  static void store(FloatVector v, Stored* to) { hn::StoreU(hn::DemoteTo(Tag(), v), Tag(), to); }
+#endif
+};
+
+using Int32Elements = IntegerElements<std::int32_t>;
+
+template <class From, class To>
+HWY_FLATTEN void convert(const void* const* inputs, void* const* results, int count) {
+  const auto* from = static_cast<const typename From::Stored*>(inputs[0]);
+  auto* to = static_cast<typename To::Stored*>(results[0]);
+  for (int x = 0; x < count; x += kLanes) {
+    const auto v = From::load(from + x);
+    if constexpr (requires { To::store(v, to); }) {
+      To::store(v, to + x);
+    } else {
+      To::store(hn::ConvertTo(FloatTag(), v), to + x);
+    }
+  }
+}
+
+template <class Elements>
+Stage conversion_of(bool widening, bool wide_float) {
+  if (widening) {
+    return wide_float ? convert<Elements, Float32Elements> : convert<Elements, Int32Elements>;
+  }
+  return wide_float ? convert<Float32Elements, Elements> : convert<Int32Elements, Elements>;
+}
+
+}  // namespace
+
+Split find_split(int element_size, int channels, bool twice) {
+  if (element_size == 1) return split_of<std::uint8_t>(channels, twice);
+  if (element_size == 2) return split_of<std::uint16_t>(channels, twice);
+  return split_of<std::uint32_t>(channels, twice);
+}
+
+Join find_join(int element_size, int channels) {
+  if (element_size == 1) return join_of<std::uint8_t>(channels);
+  return element_size == 2 ? join_of<std::uint16_t>(channels) : join_of<std::uint32_t>(channels);
+}
+
+Stage find_conversion(DType type, bool widening, bool wide_float) {
+  switch (type) {
+    case DType::int8:
+      return conversion_of<IntegerElements<std::int8_t>>(widening, wide_float);
+    case DType::uint16:
+      return conversion_of<IntegerElements<std::uint16_t>>(widening, wide_float);
+    case DType::int16:
+      return conversion_of<IntegerElements<std::int16_t>>(widening, wide_float);
+    case DType::int32:
+      return conversion_of<Int32Elements>(widening, wide_float);
+    case DType::float16:
+      return conversion_of<Float16Elements>(widening, wide_float);
+    case DType::bfloat16:
+      return conversion_of<BFloat16Elements>(widening, wide_float);
+    case DType::float32:
+      return conversion_of<Float32Elements>(widening, wide_float);
+    default:
+      return conversion_of<IntegerElements<std::uint8_t>>(widening, wide_float);
+  }
+}
+
+}  // namespace foveal::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace foveal::cpu {
+
+Split splitter(int element_size, int channels, bool twice) {
+  return FOVEAL_DISPATCH(find_split)(element_size, channels, twice);
+}
+
+Join joiner(int element_size, int channels) {
+  return FOVEAL_DISPATCH(find_join)(element_size, channels);
+}
+
+Stage widener(DType type, DType wide) {
+  return FOVEAL_DISPATCH(find_conversion)(type, true, wide == DType::float32);
+}
+
+Stage narrower(DType wide, DType type) {
+  return FOVEAL_DISPATCH(find_conversion)(type, false, wide == DType::float32);
+}
+
+}  // namespace foveal::cpu
+#endif

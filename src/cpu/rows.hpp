@@ -1,0 +1,24 @@
+// Vector routines that move and convert runs of elements.
+#pragma once
+
+#include <cstdint>
+
+#include "foveal/dtype.hpp"
+#include "plan/formula.hpp"
+
+namespace foveal::cpu {
+
+/// Packed pixels to one array per channel, and back. `count` is any number of pixels.
+using Split = void (*)(const void* pixels, void* const* planes, int count);
+using Join = void (*)(const void* const* planes, void* pixels, int count);
+
+/// With `twice`, each of the `count` pixels fills two positions.
+Split splitter(int element_size, int channels, bool twice);
+Join joiner(int element_size, int channels);
+
+/// A stage from `type` to int32 or float32.
+Stage widener(DType type, DType wide);
+/// A stage from int32 or float32 to `type`: half to even, saturated, and NaN to the integer 0.
+Stage narrower(DType wide, DType type);
+
+}  // namespace foveal::cpu

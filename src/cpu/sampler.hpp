@@ -1,0 +1,90 @@
+// The ways of resampling one image on the CPU.
+#pragma once
+
+#include <array>
+#include <memory>
+
+#include "cpu/strips.hpp"
+
+namespace foveal::cpu {
+
+using RowPlanes = std::array<std::uint8_t*, 4>;
+
+/// An array per channel.
+class PlaneBuffer {
+ public:
+  PlaneBuffer(int channels, std::int64_t bytes_each);
+  const RowPlanes& planes() const { return planes_; }
+  template <class T>
+  T* plane(int c) const {
+    return reinterpret_cast<T*>(planes_[c]);
+  }
+
+ private:
+  Workspace memory_;
+  RowPlanes planes_{};
+};
+
+/// One thread's access to one image: source rows after the first program, and output rows before
+/// the second.
+class RowPort {
+ public:
+  RowPort(const Kernel& kernel, const Chain& before, const Chain& after, const Memory& memory);
+
+  std::int64_t image = 0;
+  const int channels;
+  const DType type;
+
+  /// Source columns `first` up to `first + count` of row `y`.
+  void read(int y, int first, int count, const RowPlanes& planes);
+  /// The listed source columns of row `y`.
+  void read(int y, std::span<const int> columns, const RowPlanes& planes);
+  void write(int y, const RowPlanes& planes);
+
+ private:
+  const Kernel& kernel_;
+  const Memory& memory_;
+  Strips before_;
+  Strips after_;
+};
+
+/// A row of the port's type with its twin in float32, which for float32 is the row itself.
+class FloatRows {
+ public:
+  FloatRows(const RowPort& port, int count);
+
+  const RowPlanes& planes() const { return (type_ == DType::float32 ? floats_ : typed_).planes(); }
+  float* floats(int c) const { return floats_.plane<float>(c); }
+  void widen() { convert(widen_, typed_, floats_); }
+  void narrow() { convert(narrow_, floats_, typed_); }
+
+ private:
+  void convert(Stage stage, const PlaneBuffer& from, const PlaneBuffer& to) const;
+
+  int channels_;
+  int count_;
+  DType type_;
+  Stage widen_;
+  Stage narrow_;
+  PlaneBuffer typed_;
+  PlaneBuffer floats_;
+};
+
+/// The tables for one image size.
+class Sampler {
+ public:
+  virtual ~Sampler() = default;
+  /// Makes output rows `first` up to `last`.
+  virtual void run(RowPort& port, int first, int last) const = 0;
+};
+
+using dialect::Axis;
+
+std::unique_ptr<Sampler> make_nearest(Axis x, Axis y);
+std::unique_ptr<Sampler> make_linear_fixed(Axis x, Axis y);
+std::unique_ptr<Sampler> make_linear_float(Axis x, Axis y);
+std::unique_ptr<Sampler> make_window(Axis x, Axis y, WindowShape shape);
+std::unique_ptr<Sampler> make_window_pass(Axis x, Axis y, WindowShape shape, bool across,
+                                          DType type);
+
+}  // namespace foveal::cpu

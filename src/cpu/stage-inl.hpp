@@ -1,0 +1,98 @@
+// Runs a formula over arrays, once per instruction set.
+#if defined(FOVEAL_CPU_STAGE_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef FOVEAL_CPU_STAGE_INL
+#undef FOVEAL_CPU_STAGE_INL
+#else
+#define FOVEAL_CPU_STAGE_INL
+#endif
+
+#include <array>
+#include <type_traits>
+#include <utility>
+
+#include "cpu/vectors-inl.hpp"
+#include "ops/signature.hpp"
+#include "plan/formula.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace foveal::cpu::HWY_NAMESPACE {
+
+template <class F, bool kBytePixels, bool kByteResults>
+class StageOf {
+  using Shape = Signature<F, Int, Float>;
+  using Inputs = std::array<const void*, Shape::kInputs>;
+  using Results = std::array<typename Shape::Result, Shape::kResults>;
+
+  template <std::size_t I>
+  static HWY_INLINE auto load(const Inputs& inputs, int at) {
+    using T = typename Shape::template Input<I>;
+    constexpr bool kPixel = I < F::kPixelInputs;
+    if constexpr (kPixel && kBytePixels) {
+      const Int pixels = load_widened(static_cast<const std::uint8_t*>(inputs[I]) + at);
+      if constexpr (std::is_same_v<T, Int>) {
+        return pixels;
+      } else {
+        return to_float(pixels);
+      }
+    } else {
+      const hn::DFromV<decltype(T::v)> tag;
+      const auto* array = static_cast<const hn::TFromV<decltype(T::v)>*>(inputs[I]);
+      return T(hn::LoadU(tag, array + (!kPixel && Shape::kNumbersOnly ? 0 : at)));
+    }
+  }
+
+  template <std::size_t... I>
+  static HWY_INLINE Results evaluate(const Inputs& inputs, int at, std::index_sequence<I...>) {
+    return {F::template apply<Int, Float>(load<I>(inputs, at)...)};
+  }
+
+  static HWY_INLINE IntVector as_bytes(Int value) { return value.v; }
+  static HWY_INLINE IntVector as_bytes(Float value) { return round_to<std::uint8_t>(value.v); }
+
+ public:
+  static HWY_FLATTEN void run(const void* const* input_arrays, void* const* result_arrays,
+                              int count) {
+    // Local copies, which the stores cannot alias.
+    Inputs inputs;
+    std::array<void*, Shape::kResults> outputs;
+    std::copy_n(input_arrays, inputs.size(), inputs.begin());
+    std::copy_n(result_arrays, outputs.size(), outputs.begin());
+    const std::make_index_sequence<Shape::kInputs> each;
+    for (int at = 0; at < count; at += (kByteResults ? 4 : 1) * kLanes) {
+      const Results a = evaluate(inputs, at, each);
+      if constexpr (kByteResults) {
+        const Results b = evaluate(inputs, at + kLanes, each);
+        const Results c = evaluate(inputs, at + 2 * kLanes, each);
+        const Results d = evaluate(inputs, at + 3 * kLanes, each);
+#pragma GCC unroll 4
+        for (std::size_t k = 0; k < Shape::kResults; ++k) {
+          store_bytes(as_bytes(a[k]), as_bytes(b[k]), as_bytes(c[k]), as_bytes(d[k]),
+                      static_cast<std::uint8_t*>(outputs[k]) + at);
+        }
+      } else {
+        using Vector = decltype(Shape::Result::v);
+#pragma GCC unroll 4
+        for (std::size_t k = 0; k < Shape::kResults; ++k) {
+          hn::StoreU(a[k].v, hn::DFromV<Vector>(),
+                     static_cast<hn::TFromV<Vector>*>(outputs[k]) + at);
+        }
+      }
+    }
+  }
+};
+
+template <class F>
+Stage stage_of(bool byte_pixels, bool byte_results) {
+  if constexpr (Signature<F, Int, Float>::kBytesOnly) {
+    return &StageOf<F, true, true>::run;
+  } else if (byte_pixels) {
+    return byte_results ? &StageOf<F, true, true>::run : &StageOf<F, true, false>::run;
+  } else {
+    return byte_results ? &StageOf<F, false, true>::run : &StageOf<F, false, false>::run;
+  }
+}
+
+}  // namespace foveal::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

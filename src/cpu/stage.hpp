@@ -1,0 +1,18 @@
+#pragma once
+
+#include "cpu/highway.hpp"
+
+#define HWY_TARGET_INCLUDE "cpu/stage-inl.hpp"
+#include <hwy/foreach_target.h>
+
+#include "cpu/stage-inl.hpp"
+
+namespace foveal::cpu {
+
+/// See Formula::stage.
+template <class F>
+Stage stage_for(bool byte_pixels, bool byte_results) {
+  return FOVEAL_DISPATCH(stage_of<F>)(byte_pixels, byte_results);
+}
+
+}  // namespace foveal::cpu

@@ -1,0 +1,250 @@
+#include "cpu/strips.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <new>
+
+#include "core/arithmetic.hpp"
+#include "plan/graph.hpp"
+
+namespace foveal::cpu {
+namespace {
+
+constexpr int kStrip = 512;
+/// With room for a phase, and so that strips do not share their cache sets.
+constexpr std::ptrdiff_t kStripBytes = 4 * kStrip + 64;
+constexpr std::align_val_t kAlignment{64};
+
+using Arrays = std::array<void*, 4>;
+
+/// Fetches pixels one by one, from the byte offsets that `offset_of` gives.
+template <int kSize, int kChannels, class Offset>
+void gather(const std::uint8_t* row, Offset offset_of, const Arrays& planes, int count) {
+  const Arrays to = planes;
+  for (std::ptrdiff_t x = 0; x < count; ++x) {
+    const std::uint8_t* pixel = row + offset_of(x);
+#pragma GCC unroll 4
+    for (std::ptrdiff_t c = 0; c < kChannels; ++c) {
+      std::memcpy(static_cast<std::uint8_t*>(to[c]) + x * kSize, pixel + c * kSize, kSize);
+    }
+  }
+}
+
+template <int kSize, int kChannels>
+void scatter(const Arrays& planes, std::uint8_t* row, std::int64_t step, int count) {
+  const Arrays from = planes;
+  for (std::ptrdiff_t x = 0; x < count; ++x) {
+    for (std::ptrdiff_t c = 0; c < kChannels; ++c) {
+      std::memcpy(row + x * step + c * kSize, static_cast<std::uint8_t*>(from[c]) + x * kSize,
+                  kSize);
+    }
+  }
+}
+
+/// Calls `use<size, channels>()`.
+template <class Use>
+void with_format(int size, int channels, Use use) {
+  const auto with_size = [&]<int kSize>() {
+    if (channels == 1) return use.template operator()<kSize, 1>();
+    if (channels == 2) return use.template operator()<kSize, 2>();
+    if (channels == 3) return use.template operator()<kSize, 3>();
+    return use.template operator()<kSize, 4>();
+  };
+  if (size == 1) return with_size.template operator()<1>();
+  if (size == 2) return with_size.template operator()<2>();
+  return with_size.template operator()<4>();
+}
+
+}  // namespace
+
+Workspace::Workspace(std::int64_t bytes)
+    : memory_(::operator new(bytes + 4L * kStageBlock, kAlignment)) {}
+
+void Workspace::Free::operator()(void* memory) const { ::operator delete(memory, kAlignment); }
+
+void Memory::seek(std::span<const Operand> operands, std::int64_t n, std::int64_t y,
+                  Cursor* cursors) const {
+  for (const Operand& operand : operands) {
+    const Place& place = item(operand.places, n);
+    const Address& address = addresses[plan.buffers[operand.buffer].address(n)];
+    const std::int64_t offset = address.offset + place.offset + n * place.batch +
+                                ((y + place.phase_y) >> operand.shift_y) * place.row;
+    *cursors++ = {static_cast<std::uint8_t*>(address.handle) + offset, place.step, place.phase_x};
+  }
+}
+
+// Slots are strips. The first ones are the program's values; conversions add more.
+Chain::Chain(const Program& program, std::span<const Operand> outputs,
+             std::span<const Uniform> uniforms)
+    : slot_count_(static_cast<int>(program.values.size())) {
+  const int unused = slot_count_++;
+  for (const Operand& input : program.inputs) {
+    const int size = size_of(input.type);
+    loads_.push_back({size,
+                      input.channels,
+                      input.shift_x,
+                      {unused, unused, unused, unused},
+                      splitter(size, input.channels, input.shift_x != 0),
+                      nullptr,
+                      false});
+  }
+  for (int slot = 0; slot < std::ssize(program.values); ++slot) {
+    const Value& value = program.values[slot];
+    if (value.kind == Value::Kind::load) loads_[value.index].slots[value.channel] = slot;
+    if (value.kind == Value::Kind::uniform) uniforms_.push_back({slot, uniforms[value.index]});
+    if (value.kind == Value::Kind::sample) {
+      samples_.push_back({slot, value.channel, size_of(value.type)});
+    }
+  }
+  for (const Step& step : program.steps) add_step(program, step);
+
+  auto result = program.results.begin();
+  for (const Operand& output : outputs) {
+    const int size = size_of(output.type);
+    const bool direct = output.channels == 1 &&
+                        program.values[*result].kind == Value::Kind::computed &&
+                        std::count(program.results.begin(), program.results.end(), *result) == 1;
+    Transfer store{size, output.channels, 0, {}, nullptr, joiner(size, output.channels), direct};
+    std::copy_n(result, output.channels, store.slots.begin());
+    result += output.channels;
+    stores_.push_back(store);
+  }
+}
+
+int Chain::add_conversion(Stage stage, int from, int to) {
+  calls_.push_back({stage, 1, 1, {from, to}});
+  return to;
+}
+
+void Chain::add_step(const Program& program, const Step& step) {
+  const Formula& formula = *step.formula;
+  const auto is_byte = [&](int value) { return program.values[value].type == DType::uint8; };
+  const bool byte_pixels =
+      std::all_of(step.inputs.begin(), step.inputs.begin() + formula.pixel_inputs, is_byte);
+  const bool byte_results = is_byte(step.results.front());
+
+  Call call{formula.stage(byte_pixels, byte_results), 0, 0, {}};
+  for (const int input : step.inputs) {
+    const DType type = program.values[input].type;
+    const DType wide = formula.inputs[call.inputs];
+    const bool ready = type == wide || (byte_pixels && call.inputs < formula.pixel_inputs);
+    call.slots[call.inputs++] =
+        ready ? input : add_conversion(widener(type, wide), input, slot_count_++);
+  }
+  for (const int result : step.results) {
+    const bool ready = byte_results || program.values[result].type == formula.results[call.results];
+    call.slots[call.inputs + call.results++] = ready ? result : slot_count_++;
+  }
+  calls_.push_back(call);
+  for (int k = 0; k < call.results; ++k) {
+    const int result = step.results[k];
+    const int slot = call.slots[call.inputs + k];
+    if (slot != result) {
+      add_conversion(narrower(formula.results[k], program.values[result].type), slot, result);
+    }
+  }
+}
+
+Strips::Strips(const Chain& chain)
+    : inputs(chain.loads_.size()),
+      outputs(chain.stores_.size()),
+      chain_(chain),
+      memory_(chain.slot_count_ * kStripBytes),
+      arrays_(chain.slot_count_) {
+  for (int slot = 0; slot < chain.slot_count_; ++slot) arrays_[slot] = own(slot);
+  for (const auto& [slot, uniform] : chain.uniforms_) {
+    // Twelve is a multiple of every period.
+    std::array<std::uint32_t, 12> pattern{};
+    for (int i = 0; i < std::ssize(pattern); ++i) pattern[i] = uniform.bits[i % uniform.period];
+    for (std::size_t at = 0; at + sizeof(pattern) <= kStripBytes; at += sizeof(pattern)) {
+      std::memcpy(own(slot) + at, pattern.data(), sizeof(pattern));
+    }
+  }
+}
+
+std::uint8_t* Strips::own(int slot) const { return memory_.data() + slot * kStripBytes; }
+
+void Strips::run(std::int64_t x, std::int64_t count) {
+  // Whole blocks can be read and written where they lie; what is left goes through strips.
+  while (count > 0) {
+    const std::int64_t blocks = count / kStageBlock * kStageBlock;
+    const int length =
+        static_cast<int>(blocks == 0 ? count : std::min<std::int64_t>(blocks, kStrip));
+    run_strip(x, length);
+    x += length;
+    count -= length;
+  }
+}
+
+void Strips::run_strip(std::int64_t x, int count) {
+  for (std::size_t i = 0; i < inputs.size(); ++i) load(chain_.loads_[i], inputs[i], x, count);
+  for (const auto& [slot, uniform] : chain_.uniforms_) {
+    if (uniform.period != 1) arrays_[slot] = own(slot) + 4 * (x % uniform.period);
+  }
+  for (const auto& [slot, channel, size] : chain_.samples_) {
+    arrays_[slot] = const_cast<std::uint8_t*>(samples[channel]) + x * size;
+  }
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    const Chain::Transfer& store = chain_.stores_[i];
+    if (!store.direct) continue;
+    const bool in_place = outputs[i].step == store.size && count % kStageBlock == 0;
+    arrays_[store.slots[0]] = in_place ? outputs[i].row + x * store.size : own(store.slots[0]);
+  }
+  for (const Chain::Call& call : chain_.calls_) {
+    std::array<void*, kMaxFormulaValues> arrays;
+    for (int i = 0; i < call.inputs + call.results; ++i) arrays[i] = arrays_[call.slots[i]];
+    call.stage(arrays.data(), arrays.data() + call.inputs,
+               static_cast<int>(round_up(count, kStageBlock)));
+  }
+  for (std::size_t i = 0; i < outputs.size(); ++i) store(chain_.stores_[i], outputs[i], x, count);
+}
+
+void Strips::load(const Chain::Transfer& load, const Cursor& cursor, std::int64_t x, int count) {
+  const bool dense = !columns && cursor.step == 1L * load.size * load.channels;
+  if (dense && load.channels == 1 && load.shift == 0 && count % kStageBlock == 0) {
+    arrays_[load.slots[0]] = cursor.row + x * load.size;
+    return;
+  }
+  const std::int64_t first = x + cursor.phase;
+  const int skipped = dense ? static_cast<int>(first & load.shift) : 0;
+  Arrays planes{};
+  for (int c = 0; c < load.channels; ++c) {
+    planes[c] = own(load.slots[c]);
+    arrays_[load.slots[c]] = own(load.slots[c]) + 1L * skipped * load.size;
+  }
+  if (dense) {
+    load.split(cursor.row + (first >> load.shift) * cursor.step, planes.data(),
+               (count + skipped + load.shift) >> load.shift);
+    return;
+  }
+  with_format(load.size, load.channels, [&]<int kSize, int kChannels>() {
+    const auto offset_of = [cursor, shift = load.shift](std::int64_t column) {
+      return ((column + cursor.phase) >> shift) * cursor.step;
+    };
+    if (const int* list = columns) {
+      gather<kSize, kChannels>(
+          cursor.row, [=](auto i) { return offset_of(list[x + i]); }, planes, count);
+    } else if (cursor.step == 0) {
+      gather<kSize, kChannels>(
+          cursor.row, [](auto /*i*/) { return 0; }, planes, count);
+    } else {
+      gather<kSize, kChannels>(
+          cursor.row, [=](auto i) { return offset_of(x + i); }, planes, count);
+    }
+  });
+}
+
+void Strips::store(const Chain::Transfer& store, const Cursor& cursor, std::int64_t x, int count) {
+  std::uint8_t* target = cursor.row + x * cursor.step;
+  Arrays planes{};
+  for (int c = 0; c < store.channels; ++c) planes[c] = arrays_[store.slots[c]];
+  if (cursor.step != 1L * store.size * store.channels) {
+    with_format(store.size, store.channels, [&]<int kSize, int kChannels>() {
+      scatter<kSize, kChannels>(planes, target, cursor.step, count);
+    });
+  } else if (store.channels != 1 || planes[0] != target) {
+    store.join(planes.data(), target, count);
+  }
+}
+
+}  // namespace foveal::cpu

@@ -1,0 +1,123 @@
+// Runs a program along a row, as a chain of precompiled stages over strips that stay in cache.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "core/backend.hpp"
+#include "cpu/rows.hpp"
+#include "plan/plan.hpp"
+
+namespace foveal::cpu {
+
+/// Uninitialised, aligned for any vector, and padded so that whole blocks may be read and written.
+class Workspace {
+ public:
+  explicit Workspace(std::int64_t bytes = 0);
+  template <class T = std::uint8_t>
+  T* data() const {
+    return reinterpret_cast<T*>(memory_.get());
+  }
+
+ private:
+  struct Free {
+    void operator()(void* memory) const;
+  };
+  std::unique_ptr<void, Free> memory_;
+};
+
+/// One row of an operand.
+struct Cursor {
+  std::uint8_t* row;
+  std::int64_t step;
+  int phase;
+};
+
+/// The call's memory, to find operands in.
+struct Memory {
+  const Plan& plan;
+  std::span<const Address> addresses;
+
+  /// Sets `cursors` to row `y` of image `n`.
+  void seek(std::span<const Operand> operands, std::int64_t n, std::int64_t y,
+            Cursor* cursors) const;
+};
+
+/// A program, translated once into stages.
+class Chain {
+ public:
+  /// Only the types and channels of `outputs` count.
+  Chain(const Program& program, std::span<const Operand> outputs,
+        std::span<const Uniform> uniforms);
+
+ private:
+  friend class Strips;
+
+  struct Transfer {
+    int size;
+    int channels;
+    int shift;
+    std::array<int, 4> slots;
+    Split split;
+    Join join;
+    /// An output that its last stage can write by itself.
+    bool direct;
+  };
+  struct Call {
+    Stage stage;
+    int inputs;
+    int results;
+    std::array<int, kMaxFormulaValues> slots;
+  };
+  struct Fixed {
+    int slot;
+    Uniform uniform;
+  };
+  struct Sample {
+    int slot;
+    int channel;
+    int size;
+  };
+
+  void add_step(const Program& program, const Step& step);
+  int add_conversion(Stage stage, int from, int to);
+
+  int slot_count_;
+  std::vector<Transfer> loads_;
+  std::vector<Fixed> uniforms_;
+  std::vector<Sample> samples_;
+  std::vector<Call> calls_;
+  std::vector<Transfer> stores_;
+};
+
+/// One thread's memory for running a chain.
+class Strips {
+ public:
+  explicit Strips(const Chain& chain);
+
+  /// Set these before run().
+  std::vector<Cursor> inputs;
+  std::vector<Cursor> outputs;
+  /// The resampled row, an array per channel, each in a Workspace.
+  std::array<const std::uint8_t*, 4> samples{};
+  /// If set, position x reads its inputs at `columns[x]`.
+  const int* columns = nullptr;
+
+  /// Positions `x` up to `x + count`.
+  void run(std::int64_t x, std::int64_t count);
+
+ private:
+  void run_strip(std::int64_t x, int count);
+  void load(const Chain::Transfer& load, const Cursor& cursor, std::int64_t x, int count);
+  void store(const Chain::Transfer& store, const Cursor& cursor, std::int64_t x, int count);
+  std::uint8_t* own(int slot) const;
+
+  const Chain& chain_;
+  Workspace memory_;
+  std::vector<void*> arrays_;
+};
+
+}  // namespace foveal::cpu

@@ -1,0 +1,41 @@
+// The kernel dialect in CUDA C++. NVRTC gets no headers, so users need no toolkit.
+#define FOVEAL_KERNEL
+#define KERNEL extern "C" __global__ __launch_bounds__(THREADS)
+#define INLINE __device__ __forceinline__
+#define GLOBAL
+#define LOCAL __shared__
+#define LOCAL_POINTER
+#define STRUCT(name) struct name
+#define COMPARABLE(name)
+#define UNROLL _Pragma("unroll")
+#define NO_UNROLL _Pragma("unroll 1")
+
+#define THREAD ((int)threadIdx.x)
+#define GROUP_X ((int)blockIdx.x)
+#define GROUP_Y ((int)blockIdx.y)
+#define BARRIER() __syncthreads()
+
+#define HAS_FLOAT64 1
+#define PTX_ARCH (__CUDA_ARCH__ / 10)
+
+typedef unsigned char u8;
+typedef unsigned short u16;
+typedef unsigned int u32;
+typedef long long i64;
+typedef uint2 Pair;
+typedef uint4 Quad;
+
+#define make_pair make_uint2
+#define make_quad make_uint4
+#define float_bits __float_as_uint
+#define bits_float __uint_as_float
+#define multiply_high __umulhi
+
+// Every kernel starts with this. From Hopper on, a kernel is launched while the one before it
+// still runs, and waits here for that one's results.
+INLINE void begin_kernel() {
+#if PTX_ARCH >= 90
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+  asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}

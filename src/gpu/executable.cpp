@@ -1,0 +1,206 @@
+// A plan's kernels, compiled, with their arguments laid out for launching.
+#include <algorithm>
+#include <cstring>
+
+#include "core/arithmetic.hpp"
+#include "core/fail.hpp"
+#include "core/storage.hpp"
+#include "gpu/kernels/entries.h"
+#include "gpu/source.hpp"
+
+namespace foveal::gpu {
+namespace {
+
+using dialect::Quad;
+using dialect::Tiling;
+
+/// Enough for the planner's limits, and for one formula with four planes per input.
+constexpr std::size_t kMaxArgumentBytes = 2048;
+
+template <class T>
+void append_bytes(std::vector<std::byte>& bytes, const T& value) {
+  const auto* first = reinterpret_cast<const std::byte*>(&value);
+  bytes.insert(bytes.end(), first, first + sizeof(T));
+}
+
+class CompiledKernel {
+ public:
+  CompiledKernel(GpuBackend& backend, const Plan& plan, const Kernel& kernel)
+      : backend_(backend),
+        plan_(plan),
+        kernel_(kernel),
+        shape_(choose_launch_shape(plan, kernel, backend.traits())),
+        buffers_(buffers_of(kernel)) {
+    const auto& resampling = kernel.resampling;
+    if (resampling && resampling->sampling > Sampling::window && resampling->type != DType::uint8 &&
+        !backend.traits().float64) {
+      fail<DeviceUnavailable>(
+          "{} has no float64, which antialiasing of {} needs; use uint8 or another device",
+          backend.name(), resampling->type);
+    }
+    function_ = &backend.library().get(generate_source(kernel, shape_));
+    if (resampling && backend.traits().float64)
+      fill_tables_ = &backend.library().get(table_source());
+
+    // The struct Arguments of kernels/frame.h.
+    Kernel::for_each_operand(kernel,
+                             [&](const Operand& operand) { operands_.push_back(&operand); });
+    append_bytes(arguments_, shape_.tilings.front());
+    for (const Operand* operand : operands_) append_bytes(arguments_, operand->places.front());
+    append_bytes(arguments_, std::array{0, static_cast<int>(kernel.batch)});
+    for (const Uniform& uniform : kernel.uniforms) {
+      for (int i = 0; i < uniform.period; ++i) append_bytes(arguments_, uniform.bits[i]);
+    }
+    arguments_.resize(
+        round_up(std::ssize(arguments_) + (kernel.uniforms.empty() ? 4 : 0), alignof(Place)));
+    if (arguments_.size() > kMaxArgumentBytes || buffers_.size() >= kMaxBuffers) {
+      fail("one step has too many operands for a kernel; pack its planar or strided inputs");
+    }
+  }
+
+  /// The descriptors and resampling tables, if the kernel has any.
+  std::unique_ptr<Storage> prepare(std::span<const Address> addresses, Queue& queue) const {
+    if (shape_.table_quads == 0) return nullptr;
+    auto tables = std::make_unique<Storage>(shape_.table_quads * sizeof(Quad), queue);
+    const bool on_host = kernel_.resampling && !fill_tables_;
+    std::vector<Quad> host(on_host ? shape_.table_quads : shape_.descriptor_quads);
+    if (kernel_.ragged) describe_images(addresses, reinterpret_cast<std::byte*>(host.data()));
+    if (on_host) fill_on_host(host.data());
+    if (!host.empty())
+      queue.upload({tables->handle(), 0}, host.data(),
+                   std::ssize(host) * static_cast<int>(sizeof(Quad)));
+    if (fill_tables_) fill_on_device(tables->handle(), queue);
+    return tables;
+  }
+
+  void launch(std::span<const Address> addresses, const Storage* tables, Queue& queue) const {
+    if (shape_.groups == 0) return;
+    alignas(Place) std::array<std::byte, kMaxArgumentBytes> arguments;
+    std::memcpy(arguments.data(), arguments_.data(), arguments_.size());
+    auto* places = reinterpret_cast<Place*>(arguments.data() + sizeof(Tiling));
+    for (std::size_t i = 0; i < operands_.size(); ++i) {
+      places[i].offset += address_of(addresses, operands_[i]->buffer, 0).offset;
+    }
+    std::array<void*, kMaxBuffers> handles;
+    handles[0] = tables ? tables->handle() : nullptr;
+    for (std::int64_t first = 0; first < kernel_.batch;) {
+      const std::int64_t count = reachable_images(addresses, first);
+      for (std::size_t i = 0; i < buffers_.size(); ++i) {
+        handles[i + 1] = address_of(addresses, buffers_[i], first).handle;
+      }
+      *reinterpret_cast<int*>(places + operands_.size()) = static_cast<int>(first);
+      function_->launch(queue, {shape_.groups, count},
+                        std::span(arguments).first(arguments_.size()),
+                        std::span(handles).first(buffers_.size() + 1));
+      first += count;
+    }
+  }
+
+ private:
+  const Address& address_of(std::span<const Address> addresses, int buffer,
+                            std::size_t image) const {
+    return addresses[plan_.buffers[buffer].address(image)];
+  }
+
+  /// How many images from `first` on one launch can reach. In OpenCL, only those in its buffers.
+  std::int64_t reachable_images(std::span<const Address> addresses, std::int64_t first) const {
+    if (!kernel_.ragged || backend_.traits().flat_addresses) return kernel_.batch;
+    std::int64_t next = first + 1;
+    const auto shared = [&](int buffer) {
+      return address_of(addresses, buffer, next).handle ==
+             address_of(addresses, buffer, first).handle;
+    };
+    while (next < kernel_.batch && std::all_of(buffers_.begin(), buffers_.end(), shared)) ++next;
+    return next - first;
+  }
+
+  void describe_images(std::span<const Address> addresses, std::byte* to) const {
+    std::memcpy(to, shape_.tilings.data(), shape_.tilings.size() * sizeof(Tiling));
+    to += shape_.tilings.size() * sizeof(Tiling);
+    for (std::int64_t image = 0; image < kernel_.batch; ++image) {
+      for (const Operand* operand : operands_) {
+        const Address& address = address_of(addresses, operand->buffer, image);
+        Place place = operand->places[image];
+        place.offset += address.offset;
+        if (backend_.traits().flat_addresses) {
+          place.offset +=
+              reinterpret_cast<std::intptr_t>(address.handle) -
+              reinterpret_cast<std::intptr_t>(address_of(addresses, operand->buffer, 0).handle);
+        }
+        std::memcpy(to, &place, sizeof(place));
+        to += sizeof(place);
+      }
+    }
+  }
+
+  dialect::TableArguments table_arguments() const {
+    const Resampling& resampling = *kernel_.resampling;
+    return {shape_.tilings.front(), kernel_.ragged, static_cast<int>(resampling.sampling),
+            static_cast<int>(resampling.window), resampling.type == DType::uint8};
+  }
+
+  void fill_on_host(Quad* tables) const {
+    const dialect::TableArguments how = table_arguments();
+    for (const Tiling& tiling : shape_.tilings) {
+      for (int index = 0; index < tiling.x.count + tiling.y.count; ++index) {
+        dialect::fill_entry(tables, tiling, index, how.sampling, how.shape, how.fixed != 0);
+      }
+    }
+  }
+
+  void fill_on_device(void* tables, Queue& queue) const {
+    int entries = 1;
+    for (const Tiling& tiling : shape_.tilings)
+      entries = std::max(entries, tiling.x.count + tiling.y.count);
+    const dialect::TableArguments how = table_arguments();
+    fill_tables_->launch(queue, {divide_up(entries, kThreads), std::ssize(shape_.tilings)},
+                         std::as_bytes(std::span(&how, 1)), std::span(&tables, 1));
+  }
+
+  GpuBackend& backend_;
+  const Plan& plan_;
+  const Kernel& kernel_;
+  LaunchShape shape_;
+  std::vector<int> buffers_;
+  std::vector<const Operand*> operands_;
+  const Function* function_ = nullptr;
+  const Function* fill_tables_ = nullptr;
+  std::vector<std::byte> arguments_;
+};
+
+struct Tables final : Prepared {
+  std::vector<std::unique_ptr<Storage>> of_kernel;
+};
+
+class GpuExecutable final : public Executable {
+ public:
+  GpuExecutable(GpuBackend& backend, const Plan& plan) {
+    kernels_.reserve(plan.kernels.size());
+    for (const Kernel& kernel : plan.kernels) kernels_.emplace_back(backend, plan, kernel);
+  }
+
+  std::unique_ptr<Prepared> prepare(std::span<const Address> buffers, Queue& queue) const override {
+    auto tables = std::make_unique<Tables>();
+    for (const CompiledKernel& kernel : kernels_)
+      tables->of_kernel.push_back(kernel.prepare(buffers, queue));
+    return tables;
+  }
+
+  void launch(std::span<const Address> buffers, const Prepared* prepared,
+              Queue& queue) const override {
+    const auto& tables = static_cast<const Tables*>(prepared)->of_kernel;
+    for (std::size_t i = 0; i < kernels_.size(); ++i)
+      kernels_[i].launch(buffers, tables[i].get(), queue);
+  }
+
+ private:
+  std::vector<CompiledKernel> kernels_;
+};
+
+}  // namespace
+
+std::unique_ptr<Executable> GpuBackend::compile(const Plan& plan) {
+  return std::make_unique<GpuExecutable>(*this, plan);
+}
+
+}  // namespace foveal::gpu

@@ -1,0 +1,85 @@
+// What every pattern's kernel is given. The generated text before it defines:
+//   EACH_SOURCE, EACH_INPUT and EACH_OUTPUT(DO), which expand to DO(operand, buffer, format) for
+//     the operands of the programs `before` and `after` and for the outputs;
+//   before(pixels, uniforms, results) and after(pixels, uniforms, turn, samples), where
+//     pixels[operand] has an element per channel, and `turn` picks among periodic uniforms.
+
+STRUCT(Arguments) {
+  // A ragged kernel finds these two at the start of its tables instead: first each image's tiling,
+  // then each image's places.
+  Tiling tiling;
+  Place places[OPERANDS];
+  int first_image;
+  int images;
+  u32 uniforms[UNIFORMS];
+};
+
+#define KERNEL_PARAMETERS const Arguments arguments, GLOBAL const Quad *tables, BUFFER_PARAMETERS
+
+// The work-group's image.
+STRUCT(Frame) {
+  Tiling tiling;
+  View views[OPERANDS];
+  u32 uniforms[UNIFORMS];
+};
+
+INLINE View view_of(GLOBAL u8* buffer, Place place, int image) {
+  const View view = {buffer + place.offset + image * place.batch, place.row, place.step,
+                     place.phase_x, place.phase_y};
+  return view;
+}
+
+#if RAGGED
+#define IMAGE (arguments.first_image + GROUP_Y)
+#define TILINGS ((GLOBAL const Tiling*)tables)
+#define TILING TILINGS[IMAGE]
+#define OPEN_VIEW(i, buffer, format) \
+  frame.views[i] = view_of(          \
+      buffer, ((GLOBAL const Place*)(TILINGS + arguments.images))[IMAGE * OPERANDS + i], 0);
+#else
+#define TILING arguments.tiling
+#define OPEN_VIEW(i, buffer, format) frame.views[i] = view_of(buffer, arguments.places[i], GROUP_Y);
+#endif
+
+#define OPEN_FRAME                                                              \
+  begin_kernel();                                                               \
+  Frame frame;                                                                  \
+  frame.tiling = TILING;                                                        \
+  UNROLL                                                                        \
+  for (int i = 0; i < UNIFORMS; ++i) frame.uniforms[i] = arguments.uniforms[i]; \
+  EACH_SOURCE(OPEN_VIEW) EACH_INPUT(OPEN_VIEW) EACH_OUTPUT(OPEN_VIEW)
+
+// The row of tiles, or of spans, that number `index` lies in.
+INLINE int row_of(const Frame* frame, int index) {
+  return (multiply_high((u32)index, frame->tiling.reciprocal) + index) >> frame->tiling.shift;
+}
+
+// These expand in a scope with `frame`, `pixels`, `x` and `y`; the span ones need `words`, with an
+// array per operand, and the pixel's number `k`.
+#define LOAD_PIXEL(i, buffer, format) \
+  load_pixel(pixels[i], pixel_at(frame->views[i], format, x, y), format);
+#define STORE_PIXEL(i, buffer, format) \
+  store_pixel(pixels[i], pixel_at(frame->views[i], format, x, y), format);
+#define LOAD_SPAN(i, buffer, format) load_span(words[i], frame->views[i], format, x, y);
+#define GET_SPAN_PIXEL(i, buffer, format) get_span_pixel(pixels[i], words[i], k, format);
+#define PUT_SPAN_PIXEL(i, buffer, format) put_pixel(words[i], k, pixels[i], format);
+#define STORE_SPAN(i, buffer, format) store_span(words[i], frame->views[i], format, x, y, count);
+
+// The channels to resample, at one source position.
+INLINE void read_source(const Frame* frame, int x, int y, u32* channels) {
+  u32 pixels[OPERANDS][4];
+  EACH_SOURCE(LOAD_PIXEL)
+  before(pixels, frame->uniforms, channels);
+}
+
+// Runs `after` at one position, and stores the results.
+INLINE void write_pixel(const Frame* frame, int x, int y, const u32* samples) {
+  u32 pixels[OPERANDS][4];
+  EACH_INPUT(LOAD_PIXEL)
+  after(pixels, frame->uniforms, 0, samples);
+  EACH_OUTPUT(STORE_PIXEL)
+}
+
+INLINE GLOBAL const Quad* entry_of(GLOBAL const Quad* tables, Axis axis, int position) {
+  return tables + (u32)(axis.table + position * (SAMPLING < WINDOW ? 1 : axis.stride));
+}

@@ -1,0 +1,115 @@
+// Instructions that NVIDIA's GPUs have, each with a portable twin that gives the same bits.
+
+// Products that no compiler may fuse with a following sum.
+INLINE float multiply32(float a, float b) {
+#if PTX_ARCH
+  asm("mul.rn.f32 %0, %1, %2;" : "=f"(a) : "f"(a), "f"(b));
+  return a;
+#else
+  return a * b;
+#endif
+}
+
+#if HAS_FLOAT64
+INLINE double multiply64(double a, double b) {
+#if PTX_ARCH
+  asm("mul.rn.f64 %0, %1, %2;" : "=d"(a) : "d"(a), "d"(b));
+  return a;
+#else
+  return a * b;
+#endif
+}
+#endif
+
+// Byte i of the result is the byte of (low, high) that hex digit i of `picks` names.
+INLINE u32 pick_bytes(u32 low, u32 high, u32 picks) {
+  u32 result = 0;
+#if PTX_ARCH
+  asm("prmt.b32 %0, %1, %2, %3;" : "=r"(result) : "r"(low), "r"(high), "r"(picks));
+#else
+#define PICK_BYTE(i) \
+  ((((picks >> 4 * i & 4) != 0 ? high : low) >> 8 * (picks >> 4 * i & 3) & 255) << 8 * i)
+  result = PICK_BYTE(0) | PICK_BYTE(1) | PICK_BYTE(2) | PICK_BYTE(3);
+#endif
+  return result;
+}
+
+// The word that starts 0 to 3 `bytes` into (low, high).
+INLINE u32 shift_bytes(u32 low, u32 high, u32 bytes) {
+#if PTX_ARCH
+  asm("prmt.b32.f4e %0, %1, %2, %3;" : "=r"(low) : "r"(low), "r"(high), "r"(bytes));
+  return low;
+#else
+  return low >> 8 * bytes | high << 1 << (31 - 8 * bytes);
+#endif
+}
+
+// `sum` plus the products of four unsigned bytes with four weights, unsigned or signed bytes.
+INLINE int dot_bytes(u32 pixels, u32 weights, bool is_signed, int sum) {
+#if PTX_ARCH >= 61
+  if (is_signed) {
+    asm("dp4a.u32.s32 %0, %1, %2, %0;" : "+r"(sum) : "r"(pixels), "r"(weights));
+  } else {
+    asm("dp4a.u32.u32 %0, %1, %2, %0;" : "+r"(sum) : "r"(pixels), "r"(weights));
+  }
+  return sum;
+#else
+#define DOT_BYTE(i)              \
+  (int)(pixels >> 8 * i & 255) * \
+      (is_signed ? (int)(weights << (24 - 8 * i)) >> 24 : (int)(weights >> 8 * i & 255))
+  return sum + DOT_BYTE(0) + DOT_BYTE(1) + DOT_BYTE(2) + DOT_BYTE(3);
+#endif
+}
+
+// Half to even, saturated; NaN gives 0.
+INLINE int round_to_int(float value) {
+#if PTX_ARCH
+  int result;
+  asm("cvt.rni.s32.f32 %0, %1;" : "=r"(result) : "f"(value));
+  return result;
+#else
+  return value == value ? convert_int_sat_rte(value) : 0;
+#endif
+}
+
+INLINE u32 round_to_byte(float value) {
+#if PTX_ARCH
+  u32 result;
+  asm("cvt.rni.sat.u8.f32 %0, %1;" : "=r"(result) : "f"(value));
+  return result;
+#else
+  return (u32)rint(fmin(fmax(value, 0.0f), 255.0f));
+#endif
+}
+
+INLINE float half_to_float(u32 bits) {
+  const u16 narrow = (u16)bits;
+#if PTX_ARCH
+  float result;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(result) : "h"(narrow));
+  return result;
+#else
+  return vload_half(0, (const half*)&narrow);
+#endif
+}
+
+INLINE u32 float_to_half(float value) {
+  u16 result;
+#if PTX_ARCH
+  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(result) : "f"(value));
+#else
+  vstore_half_rte(value, 0, (half*)&result);
+#endif
+  return result;
+}
+
+INLINE u32 float_to_bfloat(float value) {
+#if PTX_ARCH >= 80
+  u16 result;
+  asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(result) : "f"(value));
+  return result;
+#else
+  const u32 bits = float_bits(value);
+  return value == value ? (bits + 0x7fff + (bits >> 16 & 1)) >> 16 : 0x7fff;
+#endif
+}

@@ -1,0 +1,88 @@
+// The map pattern. A thread takes SPANS whole spans, and loads them all before it computes.
+// The pixels at each end of a row that fill no span go to the first work-groups, one per thread.
+
+// How many pixels of row `y` come before the first span, which is aligned in the first output.
+INLINE int head_of(const Frame* frame, int y) {
+  if (ALIGNED) return 0;
+  const int format = FIRST_OUTPUT_FORMAT;
+  const int bytes = pixel_size(format);
+  const int even = unit_of(bytes, 16);
+  const u32 missing = 0 - (u32)(size_t)pixel_at(frame->views[FIRST_OUTPUT], format, 0, y);
+  // Modulo 16, dividing by 3 is multiplying by 11.
+  return missing / even * (bytes == even ? 1 : 11) % (unit_of(SPAN * bytes, 16) / even);
+}
+
+// Rotates each periodic uniform so that its first value belongs to position `x`.
+#define TURN_UNIFORM(first, period)                                               \
+  UNROLL                                                                          \
+  for (int by = 1; by < period; ++by) {                                           \
+    UNROLL                                                                        \
+    for (int i = 0; i < period; ++i) {                                            \
+      if ((u32)x % period == by) {                                                \
+        turned->uniforms[first + i] = frame->uniforms[first + (i + by) % period]; \
+      }                                                                           \
+    }                                                                             \
+  }
+
+INLINE void turn_uniforms(const Frame* frame, int x, Frame* turned) {
+  *turned = *frame;
+  EACH_PERIODIC(TURN_UNIFORM)
+}
+
+INLINE void map_edges(const Frame* frame, int group) {
+  const int y = group * (THREADS / (2 * SPAN)) + THREAD / (2 * SPAN);
+  if (y >= frame->tiling.height) return;
+  const int width = frame->tiling.width;
+  const int head = min(head_of(frame, y), width);
+  const int k = THREAD % (2 * SPAN);
+  const int x = k < SPAN ? k : width - (width - head) % SPAN + k - SPAN;
+  if (x >= (k < SPAN ? head : width)) return;
+  Frame turned;
+  turn_uniforms(frame, x, &turned);
+  write_pixel(&turned, x, y, 0);
+}
+
+INLINE void map_spans(const Frame* frame, int group) {
+  int xs[SPANS];
+  int ys[SPANS];
+  bool whole[SPANS];
+  u32 spans[SPANS][OPERANDS][SPAN_WORDS];
+  UNROLL
+  for (int s = 0; s < SPANS; ++s) {
+    const int index = (group * SPANS + s) * THREADS + THREAD;
+    const int y = ys[s] = row_of(frame, index);
+    const int x = xs[s] = (index - y * frame->tiling.columns) * SPAN + head_of(frame, y);
+    u32(*words)[SPAN_WORDS] = spans[s];
+    whole[s] = y < frame->tiling.height && x + SPAN <= frame->tiling.width;
+    if (whole[s]) {
+      EACH_INPUT(LOAD_SPAN)
+    }
+  }
+  UNROLL
+  for (int s = 0; s < SPANS; ++s) {
+    if (!whole[s]) continue;
+    const int x = xs[s];
+    const int y = ys[s];
+    const int count = SPAN;
+    u32(*words)[SPAN_WORDS] = spans[s];
+    Frame turned;
+    turn_uniforms(frame, x, &turned);
+    UNROLL
+    for (int k = 0; k < SPAN; ++k) {
+      u32 pixels[OPERANDS][4];
+      EACH_INPUT(GET_SPAN_PIXEL)
+      after(pixels, turned.uniforms, k, 0);
+      EACH_OUTPUT(PUT_SPAN_PIXEL)
+    }
+    EACH_OUTPUT(STORE_SPAN)
+  }
+}
+
+KERNEL void map(KERNEL_PARAMETERS) {
+  OPEN_FRAME
+  if (GROUP_X < frame.tiling.edge_groups) {
+    map_edges(&frame, GROUP_X);
+  } else {
+    map_spans(&frame, GROUP_X - frame.tiling.edge_groups);
+  }
+}

@@ -1,0 +1,258 @@
+#include "gpu/launch_shape.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cstdlib>
+#include <limits>
+
+#include "core/arithmetic.hpp"
+#include "core/fail.hpp"
+#include "gpu/kernels/weights.h"
+
+namespace foveal::gpu {
+namespace {
+
+using dialect::Axis;
+using dialect::Tiling;
+
+int tune(const char* name, int fallback) {
+  const char* v = std::getenv(name);
+  return v ? std::atoi(v) : fallback;
+}  // TUNE
+
+// Measured on an H100.
+/// Bytes that a map's thread loads before it computes.
+#define kMapBytesInFlight tune("T_FLIGHT", 32)
+#define kMaxMapSpans tune("T_SPANS", 4)
+/// Rows that a gathering thread walks, if that still leaves enough work-groups.
+#define kGatherRows tune("T_ROWS", 8)
+#define kGroupsPerUnit tune("T_GROUPS", 12)
+#define kWindowArenaBytes tune("T_ARENA", 40 << 10)
+/// Batches of kLanes source rows in a window tile: the first rows of each tile are read twice.
+#define kWindowBatches tune("T_BATCHES", 8)
+constexpr int kMaxWindowTileWidth = 128;
+
+constexpr int kVectorBytes = 16;
+
+int unit_of(std::int64_t bytes) {
+  return static_cast<int>(std::min<std::int64_t>(bytes & -bytes, kVectorBytes));
+}
+
+int span_bytes(const Operand& operand, int span) {
+  return span * operand.pixel_bytes() >> operand.shift_x;
+}
+
+/// The fewest pixels that fill whole words in every operand.
+int word_span(std::span<const Operand> operands) {
+  int span = 1;
+  for (const Operand& operand : operands) {
+    while (span_bytes(operand, span) % 4 != 0 || span <= operand.shift_x) span *= 2;
+  }
+  return span;
+}
+
+/// The span at which the widest operand is read in whole vectors, and the others in whole words.
+int vector_span(std::span<const Operand> inputs, std::span<const Operand> outputs) {
+  int span = kVectorBytes;
+  int longest = kVectorBytes;
+  for (const auto operands : {inputs, outputs}) {
+    for (const Operand& operand : operands) {
+      longest =
+          std::min(longest, 4 * kVectorBytes /
+                                static_cast<int>(std::bit_ceil<unsigned>(operand.pixel_bytes())));
+      if (stepping_of(operand) == Stepping::still) continue;
+      span = std::min(span, kVectorBytes / unit_of(operand.pixel_bytes()));
+    }
+  }
+  return std::max({std::min(span, longest), word_span(inputs), word_span(outputs)});
+}
+
+/// Gives `operands` the alignment of `pixels` of their pixels if all have it, and otherwise that of
+/// their elements. One answer for them all keeps the number of kernels small.
+bool align(const Plan& plan, std::span<const Operand> operands, int pixels, bool allowed,
+           std::vector<int>& alignments) {
+  std::vector<int> found;
+  const auto wanted = [&](const Operand& operand) {
+    const bool spans = pixels > 1 && stepping_of(operand) == Stepping::dense;
+    return unit_of(spans ? span_bytes(operand, pixels) : operand.pixel_bytes());
+  };
+  for (const Operand& operand : operands) {
+    std::int64_t bits = plan.buffers[operand.buffer].misalignment | kVectorBytes;
+    const bool strided = stepping_of(operand) == Stepping::strided;
+    for (const Place& place : operand.places) {
+      bits |= place.offset | place.batch | place.row | (strided ? place.step : 0);
+      allowed = allowed && (pixels == 1 || place.phase_x == 0);
+    }
+    found.push_back(unit_of(bits));
+    allowed = allowed && found.back() >= wanted(operand);
+  }
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    const int size = size_of(operands[i].type);
+    alignments.push_back(allowed ? wanted(operands[i]) : found[i] >= size ? size : 1);
+  }
+  return allowed;
+}
+
+Tiling tiling_of(const Extent& size, std::int64_t columns) {
+  Tiling tiling{};
+  tiling.width = static_cast<int>(size.width);
+  tiling.height = static_cast<int>(size.height);
+  tiling.columns = static_cast<int>(std::max<std::int64_t>(columns, 1));
+  // Exact for every index below 2^31: index / columns = (index * (2^32 + reciprocal)) >> (32 +
+  // shift).
+  tiling.shift = static_cast<int>(std::bit_width<unsigned>(tiling.columns - 1));
+  tiling.reciprocal = static_cast<std::uint32_t>(
+      (((std::uint64_t{1} << tiling.shift) - tiling.columns) << 32) / tiling.columns + 1);
+  return tiling;
+}
+
+void shape_map(const Plan& plan, const Kernel& kernel, LaunchShape& shape) {
+  const std::vector<Operand>& inputs = kernel.after.inputs;
+  shape.span = vector_span(inputs, kernel.outputs);
+  int loaded = 0;
+  for (const Operand& input : inputs) {
+    if (stepping_of(input) != Stepping::still) loaded += span_bytes(input, shape.span);
+  }
+  shape.spans = std::clamp(kMapBytesInFlight / std::max(loaded, 1), 1, kMaxMapSpans);
+
+  std::vector<int> outputs;
+  shape.aligned = align(plan, kernel.outputs, shape.span, true, outputs);
+  align(plan, inputs, shape.span, shape.aligned, shape.alignments);
+  shape.alignments.insert(shape.alignments.end(), outputs.begin(), outputs.end());
+
+  for (const Extent& size : kernel.extents) {
+    const std::int64_t columns = size.width / shape.span;
+    Tiling& tiling = shape.tilings.emplace_back(tiling_of(size, columns));
+    if (!shape.aligned || size.width % shape.span != 0) {
+      tiling.edge_groups = static_cast<int>(divide_up(size.height, kThreads / (2 * shape.span)));
+    }
+    shape.groups =
+        std::max(shape.groups, tiling.edge_groups +
+                                   divide_up(columns * size.height, 1L * kThreads * shape.spans));
+  }
+}
+
+Axis axis_of(const ResampledAxis& axis, std::int64_t count) {
+  return {axis.source, axis.target, axis.first, static_cast<int>(count), 0, 1};
+}
+
+Tiling tile_gather(const Extent& size, const LaunchShape& shape, std::int64_t tiles_wanted) {
+  constexpr int kTeams = kThreads / kLanes;
+  Tiling tiling = tiling_of(size, divide_up(size.width, 1L * kLanes * shape.span));
+  const std::int64_t most = divide_up(size.height, kTeams) * tiling.columns;
+  tiling.tile_width = kLanes * shape.span;
+  tiling.tile_height =
+      kTeams * static_cast<int>(std::clamp<std::int64_t>(most / tiles_wanted, 1, kGatherRows));
+  return tiling;
+}
+
+Tiling tile_window(const Extent& size, Axis& x, Axis& y, const Kernel& kernel,
+                   const LaunchShape& shape, std::int64_t tiles_wanted) {
+  const int window = static_cast<int>(kernel.resampling->window);
+  const int channels = static_cast<int>(kernel.before.results.size());
+  // A window may start on the last pixel of a word.
+  const int reach_x = dialect::window_taps(x, window) + 3;
+  const int reach_y = dialect::window_taps(y, window) + 3;
+  x.stride = static_cast<int>(divide_up(reach_x, 4));
+  y.stride = static_cast<int>(divide_up(reach_y, 4));
+  const int ring_groups = static_cast<int>(std::bit_ceil<unsigned>(y.stride + kLanes / 4));
+  const auto stage_pitch = [&](std::int64_t width) {
+    const std::int64_t pixels =
+        divide_up((width - 1) * x.source, x.target) + reach_x + shape.span - 4;
+    return static_cast<int>(round_up(pixels, shape.span) / 4 * channels) | 1;
+  };
+  std::int64_t width = kMaxWindowTileWidth;
+  while (width > 1 && 1L * kLanes * stage_pitch(width) + width * (ring_groups * channels | 1) >
+                          shape.arena_words) {
+    width -= width > kLanes ? kLanes : 1;
+  }
+  Tiling tiling = tiling_of(size, divide_up(size.width, width));
+  tiling.tile_width =
+      static_cast<int>(width >= kLanes ? width : divide_up(size.width, tiling.columns));
+  tiling.stage_pitch = stage_pitch(tiling.tile_width);
+  tiling.ring_groups = ring_groups;
+
+  // As many output rows as some whole number of batches covers.
+  const std::int64_t source_rows = divide_up(size.height * y.source, y.target);
+  const std::int64_t work = std::max(source_rows, size.height) * tiling.columns / tiles_wanted;
+  const std::int64_t batches = std::clamp<std::int64_t>(divide_up(work, kLanes), 1, kWindowBatches);
+  const std::int64_t rows = std::max(batches * kLanes, round_up(2L * reach_y, kLanes));
+  const std::int64_t covered =
+      std::min((rows - reach_y) * y.target / y.source + 1, batches * kLanes);
+  tiling.tile_height = static_cast<int>(std::max<std::int64_t>(covered, 1));
+  return tiling;
+}
+
+void shape_resample(const Plan& plan, const Kernel& kernel, const Traits& traits,
+                    LaunchShape& shape) {
+  const Resampling& resampling = *kernel.resampling;
+  const bool on_chip = resampling.sampling == Sampling::window;
+  if (on_chip) {
+    shape.span = std::max(vector_span(kernel.before.inputs, {}), 4);
+    shape.spans = tune("T_WSPANS", 1);
+    shape.arena_words = std::min(kWindowArenaBytes, traits.local_bytes) / 4;
+  } else {
+    shape.span = std::max(word_span(kernel.outputs), tune("T_GSPAN", 1));
+  }
+  align(plan, kernel.before.inputs, on_chip ? shape.span : 1, true, shape.alignments);
+  align(plan, kernel.after.inputs, 1, true, shape.alignments);
+  align(plan, kernel.outputs, on_chip ? 1 : shape.span, true, shape.alignments);
+
+  const std::int64_t tiles_wanted =
+      divide_up(1L * kGroupsPerUnit * traits.compute_units, kernel.batch);
+  for (std::size_t i = 0; i < kernel.extents.size(); ++i) {
+    const Extent& size = kernel.extents[i];
+    Axis x = axis_of(resampling.x[i], size.width);
+    Axis y = axis_of(resampling.y[i], size.height);
+    if (resampling.sampling > Sampling::window) {
+      Axis& axis = resampling.sampling == Sampling::window_across ? x : y;
+      axis.stride = 1 + (dialect::window_taps(axis, static_cast<int>(resampling.window)) + 1) / 2;
+    }
+    // An image that the kernel skips may be past the limits of its sampling.
+    Tiling tiling = on_chip && size.width != 0
+                        ? tile_window(size, x, y, kernel, shape, tiles_wanted)
+                        : tile_gather(size, shape, tiles_wanted);
+    for (Axis* axis : {&x, &y}) {
+      axis->table = static_cast<int>(shape.table_quads);
+      shape.table_quads += 1L * axis->count * axis->stride;
+    }
+    tiling.x = x;
+    tiling.y = y;
+    shape.tilings.push_back(tiling);
+    shape.groups =
+        std::max(shape.groups, tiling.columns * divide_up(size.height, tiling.tile_height));
+  }
+  if (std::max(shape.table_quads, shape.groups) > std::numeric_limits<int>::max()) {
+    fail<OutOfMemory>("these images are too large to resample together; pass fewer at once");
+  }
+}
+
+}  // namespace
+
+Stepping stepping_of(const Operand& operand) {
+  const auto all_step = [&](std::int64_t bytes) {
+    return std::all_of(operand.places.begin(), operand.places.end(),
+                       [&](const Place& place) { return place.step == bytes; });
+  };
+  if (all_step(operand.pixel_bytes())) return Stepping::dense;
+  return all_step(0) ? Stepping::still : Stepping::strided;
+}
+
+LaunchShape choose_launch_shape(const Plan& plan, const Kernel& kernel, const Traits& traits) {
+  LaunchShape shape;
+  if (kernel.ragged) {
+    std::size_t bytes = sizeof(Tiling);
+    Kernel::for_each_operand(kernel, [&](const Operand& /*operand*/) { bytes += sizeof(Place); });
+    shape.descriptor_quads =
+        divide_up(kernel.batch * static_cast<std::int64_t>(bytes), sizeof(dialect::Quad));
+    shape.table_quads = shape.descriptor_quads;
+  }
+  if (kernel.resampling) {
+    shape_resample(plan, kernel, traits, shape);
+  } else {
+    shape_map(plan, kernel, shape);
+  }
+  return shape;
+}
+
+}  // namespace foveal::gpu

@@ -1,0 +1,39 @@
+// How a kernel's work is divided among threads. Tuning for a GPU changes only this.
+#pragma once
+
+#include <vector>
+
+#include "gpu/gpu_backend.hpp"
+#include "plan/plan.hpp"
+
+namespace foveal::gpu {
+
+/// Threads that work along one row of a tile. Kernels do not assume that they are a warp.
+inline constexpr int kLanes = 32;
+
+struct LaunchShape {
+  /// Pixels of a row that a thread loads or stores together, and how many such spans it has in
+  /// flight.
+  int span = 1;
+  int spans = 1;
+  /// Local memory, for Sampling::window.
+  int arena_words = 0;
+  /// Whether a map's spans start at multiples of `span` in every row.
+  bool aligned = true;
+  /// For each operand, the alignment that the kernel may assume.
+  std::vector<int> alignments;
+
+  /// One, or one per image.
+  std::vector<dialect::Tiling> tilings;
+  std::int64_t groups = 0;
+  /// Of the tilings and places of a ragged kernel, and then the resampling tables.
+  std::int64_t descriptor_quads = 0;
+  std::int64_t table_quads = 0;
+};
+
+LaunchShape choose_launch_shape(const Plan& plan, const Kernel& kernel, const Traits& traits);
+
+enum class Stepping : std::uint8_t { dense, still, strided };
+Stepping stepping_of(const Operand& operand);
+
+}  // namespace foveal::gpu

@@ -1,0 +1,95 @@
+#include "gpu/opencl/driver.hpp"
+
+#include <CL/cl_ext.h>
+
+#include "core/fail.hpp"
+
+namespace foveal::opencl {
+namespace {
+
+const Driver& loaded() {
+  static const auto& functions = *new Driver;
+  return functions;
+}
+
+}  // namespace
+
+Driver::Driver()
+    : library("OpenCL's loader", "FOVEAL_OPENCL_LIBRARY",
+              {"libOpenCL.so.1", "libOpenCL.so", "libmali.so"}) {
+#define FOVEAL_FIND(name) library.find(name, #name);
+  FOVEAL_OPENCL_FUNCTIONS(FOVEAL_FIND)
+#undef FOVEAL_FIND
+}
+
+const Driver& driver() {
+  loaded().library.check_own_process();
+  return loaded();
+}
+
+const Driver* driver_if_usable() noexcept {
+  return loaded().library.inherited() ? nullptr : &loaded();
+}
+
+std::string status_name(cl_int status) {
+#define FOVEAL_NAME(name) \
+  if (status == (name)) return #name
+  FOVEAL_NAME(CL_DEVICE_NOT_FOUND);
+  FOVEAL_NAME(CL_DEVICE_NOT_AVAILABLE);
+  FOVEAL_NAME(CL_COMPILER_NOT_AVAILABLE);
+  FOVEAL_NAME(CL_MEM_OBJECT_ALLOCATION_FAILURE);
+  FOVEAL_NAME(CL_OUT_OF_RESOURCES);
+  FOVEAL_NAME(CL_OUT_OF_HOST_MEMORY);
+  FOVEAL_NAME(CL_PROFILING_INFO_NOT_AVAILABLE);
+  FOVEAL_NAME(CL_MEM_COPY_OVERLAP);
+  FOVEAL_NAME(CL_BUILD_PROGRAM_FAILURE);
+  FOVEAL_NAME(CL_MAP_FAILURE);
+  FOVEAL_NAME(CL_MISALIGNED_SUB_BUFFER_OFFSET);
+  FOVEAL_NAME(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
+  FOVEAL_NAME(CL_COMPILE_PROGRAM_FAILURE);
+  FOVEAL_NAME(CL_KERNEL_ARG_INFO_NOT_AVAILABLE);
+  FOVEAL_NAME(CL_INVALID_VALUE);
+  FOVEAL_NAME(CL_INVALID_DEVICE_TYPE);
+  FOVEAL_NAME(CL_INVALID_PLATFORM);
+  FOVEAL_NAME(CL_INVALID_DEVICE);
+  FOVEAL_NAME(CL_INVALID_CONTEXT);
+  FOVEAL_NAME(CL_INVALID_QUEUE_PROPERTIES);
+  FOVEAL_NAME(CL_INVALID_COMMAND_QUEUE);
+  FOVEAL_NAME(CL_INVALID_HOST_PTR);
+  FOVEAL_NAME(CL_INVALID_MEM_OBJECT);
+  FOVEAL_NAME(CL_INVALID_BINARY);
+  FOVEAL_NAME(CL_INVALID_BUILD_OPTIONS);
+  FOVEAL_NAME(CL_INVALID_PROGRAM);
+  FOVEAL_NAME(CL_INVALID_PROGRAM_EXECUTABLE);
+  FOVEAL_NAME(CL_INVALID_KERNEL_NAME);
+  FOVEAL_NAME(CL_INVALID_KERNEL_DEFINITION);
+  FOVEAL_NAME(CL_INVALID_KERNEL);
+  FOVEAL_NAME(CL_INVALID_ARG_INDEX);
+  FOVEAL_NAME(CL_INVALID_ARG_VALUE);
+  FOVEAL_NAME(CL_INVALID_ARG_SIZE);
+  FOVEAL_NAME(CL_INVALID_KERNEL_ARGS);
+  FOVEAL_NAME(CL_INVALID_WORK_DIMENSION);
+  FOVEAL_NAME(CL_INVALID_WORK_GROUP_SIZE);
+  FOVEAL_NAME(CL_INVALID_WORK_ITEM_SIZE);
+  FOVEAL_NAME(CL_INVALID_GLOBAL_OFFSET);
+  FOVEAL_NAME(CL_INVALID_EVENT_WAIT_LIST);
+  FOVEAL_NAME(CL_INVALID_EVENT);
+  FOVEAL_NAME(CL_INVALID_OPERATION);
+  FOVEAL_NAME(CL_INVALID_BUFFER_SIZE);
+  FOVEAL_NAME(CL_INVALID_GLOBAL_WORK_SIZE);
+  FOVEAL_NAME(CL_INVALID_PROPERTY);
+  FOVEAL_NAME(CL_INVALID_COMPILER_OPTIONS);
+  FOVEAL_NAME(CL_PLATFORM_NOT_FOUND_KHR);
+#undef FOVEAL_NAME
+  return fmt::format("status {}", status);
+}
+
+void check(cl_int status, const char* call) {
+  if (status == CL_SUCCESS) return;
+  if (status == CL_MEM_OBJECT_ALLOCATION_FAILURE || status == CL_OUT_OF_HOST_MEMORY) {
+    fail<OutOfMemory>("{} failed: {}", call, status_name(status));
+  }
+  fail<DeviceError>("{} failed: {}", call, status_name(status));
+}
+
+}  // namespace foveal::opencl

@@ -1,0 +1,196 @@
+#include "gpu/source.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <iterator>
+
+namespace foveal::gpu {
+namespace {
+
+template <class... Args>
+void append(std::string& text, fmt::format_string<Args...> pattern, Args&&... args) {
+  fmt::format_to(std::back_inserter(text), pattern, std::forward<Args>(args)...);
+}
+
+std::string_view type_name(DType type) {
+  constexpr std::array<std::string_view, 9> kNames{
+      "UINT8", "INT8", "UINT16", "INT16", "INT32", "FLOAT16", "BFLOAT16", "FLOAT32", "UINT8"};
+  return kNames.at(static_cast<int>(type));
+}
+
+std::string_view wide_name(DType type) { return type == DType::int32 ? "int" : "float"; }
+
+class Generator {
+ public:
+  Generator(const Kernel& kernel, const LaunchShape& shape)
+      : kernel_(kernel), shape_(shape), buffers_(buffers_of(kernel)) {
+    for (const Uniform& uniform : kernel.uniforms) {
+      uniform_starts_.push_back(uniform_words_);
+      uniform_words_ += uniform.period;
+    }
+  }
+
+  KernelSource generate() {
+    const auto& resampling = kernel_.resampling;
+    const bool window = resampling && resampling->sampling == Sampling::window;
+    source_.entry = !resampling ? "map" : window ? "window" : "gather";
+    source_.files = {"kernels/memory.h", "kernels/frame.h",
+                     !resampling ? "kernels/map.h"
+                     : window    ? "kernels/window.h"
+                                 : "kernels/gather.h"};
+    add_options();
+    add_before();
+    add_after();
+    return std::move(source_);
+  }
+
+ private:
+  template <class T>
+  void define(std::string_view name, const T& value) {
+    append(source_.options, "#define {} {}\n", name, value);
+  }
+
+  std::string format_of(const Operand& operand, int number) const {
+    constexpr std::array kSteppings{"DENSE", "STILL", "STRIDED"};
+    return fmt::format("FORMAT({}, {}, {}, {}, {}, {})", type_name(operand.type), operand.channels,
+                       kSteppings[static_cast<int>(stepping_of(operand))], operand.shift_x,
+                       operand.shift_y, shape_.alignments[number]);
+  }
+
+  void list_operands(std::string_view name, const std::vector<Operand>& operands, int& number) {
+    std::string list;
+    for (const Operand& operand : operands) {
+      const auto buffer =
+          std::find(buffers_.begin(), buffers_.end(), operand.buffer) - buffers_.begin();
+      append(list, " DO({}, buffer{}, {})", number, buffer, format_of(operand, number));
+      ++number;
+    }
+    define(name, list);
+  }
+
+  void add_options() {
+    int operands = 0;
+    list_operands("EACH_SOURCE(DO)", kernel_.before.inputs, operands);
+    list_operands("EACH_INPUT(DO)", kernel_.after.inputs, operands);
+    define("FIRST_OUTPUT", operands);
+    define("FIRST_OUTPUT_FORMAT", format_of(kernel_.outputs.front(), operands));
+    list_operands("EACH_OUTPUT(DO)", kernel_.outputs, operands);
+    define("OPERANDS", operands);
+
+    std::string list;
+    for (std::size_t i = 0; i < buffers_.size(); ++i)
+      append(list, "{}GLOBAL u8* buffer{}", i == 0 ? "" : ", ", i);
+    define("BUFFER_PARAMETERS", list);
+    list.clear();
+    for (std::size_t i = 0; i < kernel_.uniforms.size(); ++i) {
+      const int period = kernel_.uniforms[i].period;
+      if (period > 1) append(list, " DO({}, {})", uniform_starts_[i], period);
+    }
+    define("EACH_PERIODIC(DO)", list);
+    define("UNIFORMS", std::max(uniform_words_, 1));
+
+    const auto& resampling = kernel_.resampling;
+    define("SAMPLING", resampling ? static_cast<int>(resampling->sampling) : -1);
+    define("SAMPLE_TYPE", type_name(resampling ? resampling->type : DType::uint8));
+    define("SAMPLES", kernel_.before.results.size());
+    define("RAGGED", kernel_.ragged ? 1 : 0);
+    define("ALIGNED", shape_.aligned ? 1 : 0);
+    define("LANES", kLanes);
+    define("SPAN", shape_.span);
+    define("SPANS", shape_.spans);
+    define("ARENA_WORDS", shape_.arena_words);
+  }
+
+  /// Defines v0, v1, ...: the bits of the program's values.
+  void add_values(const Program& program, std::size_t first_operand) {
+    std::string& text = source_.programs;
+    for (std::size_t i = 0; i < program.values.size(); ++i) {
+      const Value& value = program.values[i];
+      if (value.kind == Value::Kind::load) {
+        append(text, "  const u32 v{} = pixels[{}][{}];\n", i, first_operand + value.index,
+               value.channel);
+      } else if (value.kind == Value::Kind::sample) {
+        append(text, "  const u32 v{} = samples[{}];\n", i, value.channel);
+      } else if (value.kind == Value::Kind::uniform) {
+        append(text, "  const u32 v{} = uniforms[{} + turn % {}];\n", i,
+               uniform_starts_[value.index], kernel_.uniforms[value.index].period);
+      }
+    }
+    for (const Step& step : program.steps) add_step(program, step);
+  }
+
+  void add_step(const Program& program, const Step& step) {
+    const Formula& formula = *step.formula;
+    auto& formulas = source_.formulas;
+    if (std::count(formulas.begin(), formulas.end(), &formula.text()) == 0)
+      formulas.push_back(&formula.text());
+    std::string& text = source_.programs;
+    const std::string_view result_type = wide_name(formula.results.front());
+    for (const int result : step.results) append(text, "  {} r{};\n", result_type, result);
+    append(text, "  formula_{}(", formula.name);
+    for (std::size_t i = 0; i < step.inputs.size(); ++i) {
+      append(text, "{}to_{}(v{}, {})", i == 0 ? "" : ", ", wide_name(formula.inputs[i]),
+             step.inputs[i], type_name(program.values[step.inputs[i]].type));
+    }
+    for (const int result : step.results) append(text, ", &r{}", result);
+    text += ");\n";
+    for (const int result : step.results) {
+      append(text, "  const u32 v{0} = from_{1}(r{0}, {2});\n", result, result_type,
+             type_name(program.values[result].type));
+    }
+  }
+
+  void add_before() {
+    std::string& text = source_.programs;
+    text +=
+        "INLINE void before(u32 pixels[][4], const u32* uniforms, u32* results) {\n"
+        "  const int turn = 0;\n";
+    add_values(kernel_.before, 0);
+    for (std::size_t i = 0; i < kernel_.before.results.size(); ++i) {
+      append(text, "  results[{}] = v{};\n", i, kernel_.before.results[i]);
+    }
+    text += "}\n";
+  }
+
+  void add_after() {
+    std::string& text = source_.programs;
+    text +=
+        "INLINE void after(u32 pixels[][4], const u32* uniforms, int turn, const u32* samples) {\n";
+    add_values(kernel_.after, kernel_.before.inputs.size());
+    std::size_t operand = kernel_.before.inputs.size() + kernel_.after.inputs.size();
+    auto result = kernel_.after.results.begin();
+    for (const Operand& output : kernel_.outputs) {
+      for (int c = 0; c < output.channels; ++c)
+        append(text, "  pixels[{}][{}] = v{};\n", operand, c, *result++);
+      ++operand;
+    }
+    text += "}\n";
+  }
+
+  const Kernel& kernel_;
+  const LaunchShape& shape_;
+  std::vector<int> buffers_;
+  std::vector<int> uniform_starts_;
+  int uniform_words_ = 0;
+  KernelSource source_;
+};
+
+}  // namespace
+
+std::vector<int> buffers_of(const Kernel& kernel) {
+  std::vector<int> buffers;
+  Kernel::for_each_operand(kernel, [&](const Operand& operand) {
+    if (std::count(buffers.begin(), buffers.end(), operand.buffer) == 0)
+      buffers.push_back(operand.buffer);
+  });
+  return buffers;
+}
+
+KernelSource generate_source(const Kernel& kernel, const LaunchShape& shape) {
+  return Generator(kernel, shape).generate();
+}
+
+KernelSource table_source() { return {"fill_tables", "", {}, "", {"kernels/tables.h"}}; }
+
+}  // namespace foveal::gpu

@@ -1,0 +1,79 @@
+// The value types that print a formula as kernel text.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace foveal::traced {
+
+/// The name of a variable, or a literal. It has no conversion to bool: formulas use select().
+struct Value {
+  std::string text;
+};
+
+struct Int : Value {
+  static constexpr std::string_view kType = "int";
+  explicit Int(Value value) : Value(std::move(value)) {}
+  Int(int literal);
+};
+
+struct Float : Value {
+  static constexpr std::string_view kType = "float";
+  explicit Float(Value value) : Value(std::move(value)) {}
+  Float(float literal);
+};
+
+struct Mask : Value {
+  static constexpr std::string_view kType = "bool";
+};
+
+/// While it lives, operations on this thread's traced values become its statements.
+class Function {
+ public:
+  explicit Function(std::string_view name);
+  ~Function();
+  Function(const Function&) = delete;
+  Function& operator=(const Function&) = delete;
+
+  template <class T>
+  T input() {
+    return T(add_input(T::kType));
+  }
+  template <class T>
+  void result(const T& value) {
+    add_result(T::kType, value);
+  }
+  /// `void formula_NAME(inputs..., pointers to results...)`.
+  std::string text() const;
+
+  static Value statement(std::string_view type, const std::string& expression);
+
+ private:
+  Value add_input(std::string_view type);
+  void add_result(std::string_view type, const Value& value);
+
+  std::string_view name_;
+  std::string parameters_;
+  std::string body_;
+  int variables_ = 0;
+};
+
+Int operator+(const Int& a, const Int& b);
+Int operator-(const Int& a, const Int& b);
+Int operator*(const Int& a, const Int& b);
+Int operator>>(const Int& a, int bits);
+Int min(const Int& a, const Int& b);
+Int max(const Int& a, const Int& b);
+Mask operator==(const Int& a, const Int& b);
+Int select(const Mask& mask, const Int& a, const Int& b);
+
+Float operator+(const Float& a, const Float& b);
+Float operator-(const Float& a, const Float& b);
+Float operator*(const Float& a, const Float& b);
+Float operator/(const Float& a, const Float& b);
+Float sqrt(const Float& a);
+Float fma(const Float& a, const Float& b, const Float& c);
+Float to_float(const Int& a);
+Int truncate(const Float& a);
+
+}  // namespace foveal::traced

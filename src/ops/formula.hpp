@@ -1,0 +1,63 @@
+// A formula is per-pixel arithmetic, written once for all back ends:
+//
+//   struct Blend {
+//     static constexpr std::string_view kName = "blend";  // unique, as kernels call it by this
+//     static constexpr int kPixelInputs = 2;              // the rest are parameters
+//     template <class Int, class Float>
+//     FOVEAL_FORMULA Float apply(Float a, Float b, Float weight) { return fma(b - a, weight, a); }
+//   };
+//
+// It may return a std::array for several results. Two optional promises make its CPU code smaller
+// and faster: `kBytesOnly`, that pixels and results are always uint8; and `kNumbersOnly`, that each
+// parameter is always one number.
+#pragma once
+
+#include <type_traits>
+#include <utility>
+
+#include "cpu/stage.hpp"
+#include "gpu/traced.hpp"
+#include "ops/signature.hpp"
+#include "plan/formula.hpp"
+
+#define FOVEAL_FORMULA [[gnu::always_inline]] static inline
+
+namespace foveal {
+namespace detail {
+
+template <class T>
+constexpr DType kTypeOf = std::is_same_v<T, traced::Int> ? DType::int32 : DType::float32;
+
+template <class F, class Shape, std::size_t... I>
+Formula describe_formula(std::index_sequence<I...> /*inputs*/) {
+  static_assert(Shape::kInputs + Shape::kResults <= kMaxFormulaValues);
+  const auto text = []() -> const std::string& {
+    static const std::string function = [] {
+      traced::Function traced(F::kName);
+      const std::tuple inputs{traced.input<typename Shape::template Input<I>>()...};
+      const std::array<typename Shape::Result, Shape::kResults> results{
+          F::template apply<traced::Int, traced::Float>(std::get<I>(inputs)...)};
+      for (const auto& result : results) traced.result(result);
+      return traced.text();
+    }();
+    return function;
+  };
+  return {F::kName,
+          {kTypeOf<typename Shape::template Input<I>>...},
+          std::vector(Shape::kResults, kTypeOf<typename Shape::Result>),
+          F::kPixelInputs,
+          cpu::stage_for<F>,
+          text};
+}
+
+}  // namespace detail
+
+template <class F>
+const Formula& formula() {
+  using Shape = Signature<F, traced::Int, traced::Float>;
+  static const Formula described =
+      detail::describe_formula<F, Shape>(std::make_index_sequence<Shape::kInputs>());
+  return described;
+}
+
+}  // namespace foveal

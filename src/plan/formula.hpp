@@ -1,0 +1,35 @@
+// A formula as the planner and the back ends see it. Operators make one with ops/formula.hpp.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "foveal/dtype.hpp"
+
+namespace foveal {
+
+/// A stage's arrays are a whole number of blocks long.
+inline constexpr int kStageBlock = 64;
+inline constexpr int kMaxFormulaValues = 12;
+
+/// A formula compiled for one CPU instruction set, over arrays of `count` elements.
+using Stage = void (*)(const void* const* inputs, void* const* results, int count);
+
+struct Formula {
+  std::string_view name;
+  /// Each input and result is int32 or float32. Other types are converted on the way.
+  std::vector<DType> inputs;
+  std::vector<DType> results;
+  /// How many leading inputs are pixels rather than parameters.
+  int pixel_inputs;
+  /// The stage for this CPU. It can read its pixels, and write its results, as uint8.
+  Stage (*stage)(bool byte_pixels, bool byte_results);
+  /// The formula as a function in the kernel dialect.
+  const std::string& (*text)();
+};
+
+}  // namespace foveal

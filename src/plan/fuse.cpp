@@ -1,0 +1,75 @@
+#include "foveal/fuse.hpp"
+
+#include "plan/invocation.hpp"
+
+namespace foveal {
+namespace {
+
+std::vector<Argument> borrow(const std::vector<Values>& arguments) {
+  return {arguments.begin(), arguments.end()};
+}
+
+std::vector<Tensor> outputs_for(const Invocation& call, const std::vector<Tensor>& out) {
+  if (!out.empty()) return out;
+  std::vector<Tensor> outputs;
+  for (const ResultSpec& result : call.results()) outputs.push_back(call.allocate(result));
+  return outputs;
+}
+
+}  // namespace
+
+FusedBase::FusedBase(Body body, std::string name)
+    : function_(std::make_shared<const FusedFunction>(std::move(body), std::move(name))) {}
+
+std::vector<Tensor> FusedBase::run(const std::vector<Values>& arguments,
+                                   const std::vector<Tensor>& out) const {
+  if (Trace::active()) {
+    if (!out.empty()) fail("{}: out belongs on the outermost fused call", function_->name());
+    return function_->body()(arguments);
+  }
+  const std::vector<Argument> borrowed = borrow(arguments);
+  const Invocation call(*function_, borrowed, out);
+  std::vector<Tensor> outputs = outputs_for(call, out);
+  call.run(outputs);
+  return outputs;
+}
+
+Bound FusedBase::bind(const std::vector<Values>& arguments, const std::vector<Tensor>& out) const {
+  const std::vector<Argument> borrowed = borrow(arguments);
+  const Invocation call(*function_, borrowed, out);
+  return Bound(call.bind(outputs_for(call, out)));
+}
+
+PlanSummary FusedBase::plan(const std::vector<Values>& arguments) const {
+  const std::vector<Argument> borrowed = borrow(arguments);
+  return summarize(Invocation(*function_, borrowed, {}).plan());
+}
+
+void Bound::run(const Stream& stream) const { binding_->run(stream.queue()); }
+void Bound::run() const { binding_->run(current_queue(binding_->backend())); }
+const std::vector<Tensor>& Bound::outputs() const { return binding_->outputs(); }
+
+namespace detail {
+
+void check_argument_count(std::size_t expected, std::size_t given) {
+  if (given != expected) fail("the fused function takes {} arguments, got {}", expected, given);
+}
+
+void unpack(const Values& argument, std::size_t position, Tensor& parameter) {
+  if (!argument.tensor()) fail("argument {} of the fused function must be a tensor", position);
+  parameter = argument.tensor();
+}
+
+void unpack(const Values& argument, std::size_t position, Number& parameter) {
+  if (argument.numbers().size() != 1) {
+    fail("argument {} of the fused function must be one number", position);
+  }
+  parameter = argument.numbers().front();
+}
+
+void unpack(const Values& argument, std::size_t /*position*/, Values& parameter) {
+  parameter = argument;
+}
+
+}  // namespace detail
+}  // namespace foveal

@@ -1,0 +1,157 @@
+#include "plan/graph.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "core/fail.hpp"
+
+namespace foveal {
+namespace {
+
+bool is_constant(const NodeRef& node) { return std::holds_alternative<ConstantOp>(node->op); }
+
+/// Runs the formula's CPU stage now, so that numbers give the bits that tensors would.
+std::vector<NodeRef> fold(const Formula& formula, const std::vector<NodeRef>& inputs,
+                          const Dims& shape) {
+  using Lanes = std::array<std::uint32_t, kStageBlock>;
+  std::vector<Lanes> lanes(inputs.size() + formula.results.size());
+  std::vector<void*> arrays;
+  arrays.reserve(lanes.size());
+  for (Lanes& array : lanes) arrays.push_back(array.data());
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    const auto& bits = std::get<ConstantOp>(inputs[i]->op).bits;
+    std::copy(bits.begin(), bits.end(), lanes[i].begin());
+  }
+  formula.stage(false, false)(arrays.data(), arrays.data() + inputs.size(), kStageBlock);
+
+  std::vector<NodeRef> results;
+  for (std::size_t i = 0; i < formula.results.size(); ++i) {
+    ConstantOp op{};
+    std::copy_n(lanes[inputs.size() + i].begin(), op.bits.size(), op.bits.begin());
+    results.push_back(make_node({op, {}, formula.results[i], {shape}}));
+  }
+  return results;
+}
+
+bool can_fold(const Formula& formula, const std::vector<NodeRef>& inputs, DType dtype) {
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    if (!is_constant(inputs[i]) || inputs[i]->dtype != formula.inputs[i]) return false;
+  }
+  return std::all_of(formula.results.begin(), formula.results.end(),
+                     [&](DType result) { return result == dtype; });
+}
+
+const Node& highest_rank(const std::vector<NodeRef>& nodes) {
+  return **std::max_element(nodes.begin(), nodes.end(), [](const NodeRef& a, const NodeRef& b) {
+    return std::pair(a->rank(), a->list) < std::pair(b->rank(), b->list);
+  });
+}
+
+std::vector<Dims> with_channels(std::vector<Dims> shapes, std::int64_t channels) {
+  for (Dims& shape : shapes) shape[shape.size() - 1] = channels;
+  return shapes;
+}
+
+}  // namespace
+
+std::int64_t Node::longest(int axis) const {
+  std::int64_t length = 0;
+  for (const Dims& shape : shapes) length = std::max(length, shape[axis]);
+  return length;
+}
+
+std::string describe(const Node& node) {
+  if (!node.list) return fmt::format("{} {}", node.dtype, node.shape());
+  const Dims first(std::span(node.shape().begin() + 1, node.bare ? 2 : 3));
+  return fmt::format("a list of {} {} images, the first {}", node.shape()[0], node.dtype, first);
+}
+
+NodeRef make_node(Node node) { return std::make_shared<const Node>(std::move(node)); }
+
+NodeRef constant(std::span<const double> values, DType dtype) {
+  ConstantOp op{};
+  for (std::size_t i = 0; i < op.bits.size(); ++i) {
+    const double value = values[i % values.size()];
+    op.bits[i] = dtype == DType::float32 ? std::bit_cast<std::uint32_t>(static_cast<float>(value))
+                                         : static_cast<std::int32_t>(value);
+  }
+  const Dims shape = values.size() == 1 ? Dims{} : Dims{std::ssize(values)};
+  return make_node({op, {}, dtype, {shape}});
+}
+
+NodeRef constant(double value, DType dtype) { return constant(std::span(&value, 1), dtype); }
+
+ViewOp identity_view(int rank) {
+  ViewOp map;
+  for (int axis = 0; axis < rank; ++axis) map.axes[axis].follows = axis;
+  map.starts = {Dims::filled(rank, 0)};
+  return map;
+}
+
+NodeRef view(const NodeRef& x, ViewOp map, std::vector<Dims> shapes) {
+  return make_node({std::move(map), {x}, x->dtype, std::move(shapes), x->list, x->bare});
+}
+
+NodeRef permute(const NodeRef& x, const Dims& axes) {
+  ViewOp map = identity_view(x->rank());
+  std::vector<Dims> shapes = x->shapes;
+  for (int axis = 0; axis < axes.size(); ++axis) {
+    const int from = static_cast<int>(axes[axis]);
+    map.axes[from].follows = axis;
+    for (std::size_t i = 0; i < shapes.size(); ++i) shapes[i][axis] = x->shapes[i][from];
+  }
+  return make_node({std::move(map), {x}, x->dtype, std::move(shapes), x->list});
+}
+
+NodeRef reshape(const NodeRef& x, const Dims& shape, DType dtype) {
+  return make_node({ReshapeOp{}, {x}, dtype, {shape}});
+}
+
+NodeRef broadcast(const NodeRef& x, const Node& like) {
+  if (x->rank() == 0 || x->shapes == like.shapes) return x;
+  const int added = like.rank() - x->rank();
+  if (added < 0 || (x->list && (!like.list || x->shape()[0] != like.shape()[0]))) return nullptr;
+  ViewOp map = identity_view(x->rank());
+  for (int axis = 0; axis < x->rank(); ++axis) {
+    const auto is_one = [&](const Dims& shape) { return shape[axis] == 1; };
+    const bool stretched = std::all_of(x->shapes.begin(), x->shapes.end(), is_one);
+    map.axes[axis].follows = stretched ? -1 : axis + added;
+    for (std::size_t i = 0; !stretched && i < like.shapes.size(); ++i) {
+      if (item(x->shapes, i)[axis] != like.shapes[i][axis + added]) return nullptr;
+    }
+  }
+  return make_node({std::move(map), {x}, x->dtype, like.shapes, like.list, like.bare});
+}
+
+std::vector<NodeRef> apply(const Formula& formula, const std::vector<NodeRef>& inputs,
+                           DType dtype) {
+  const Node& like = highest_rank(inputs);
+  if (can_fold(formula, inputs, dtype)) return fold(formula, inputs, like.shape());
+  std::vector<NodeRef> results;
+  results.reserve(formula.results.size());
+  for (int i = 0; i < std::ssize(formula.results); ++i) {
+    results.push_back(
+        make_node({MapOp{&formula, i}, inputs, dtype, like.shapes, like.list, like.bare}));
+  }
+  return results;
+}
+
+NodeRef channel(const NodeRef& x, int c) {
+  const int last = x->rank() - 1;
+  ViewOp map = identity_view(x->rank());
+  map.axes[last].follows = -1;
+  map.starts[0][last] = c;
+  return view(x, std::move(map), with_channels(x->shapes, 1));
+}
+
+NodeRef merge(std::vector<NodeRef> channels, DType dtype) {
+  const Node& like = highest_rank(channels);
+  std::vector<Dims> shapes = with_channels(like.shapes, std::ssize(channels));
+  return make_node({MergeOp{}, std::move(channels), dtype, std::move(shapes), like.list});
+}
+
+NodeRef resample(const NodeRef& x, ResampleOp op, std::vector<Dims> sizes, bool list) {
+  return make_node({op, {x}, x->dtype, std::move(sizes), list});
+}
+
+}  // namespace foveal

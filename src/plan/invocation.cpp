@@ -1,0 +1,280 @@
+#include "plan/invocation.hpp"
+
+#include <optional>
+
+#include "core/arithmetic.hpp"
+#include "core/tensor_data.hpp"
+#include "plan/overlap.hpp"
+#include "plan/planner.hpp"
+
+namespace foveal {
+namespace {
+
+constexpr std::int64_t kImageAlignment = 256;
+
+/// A list's strides as the graph has them: with the list's axis, and always with channels.
+Dims list_strides(const Dims& strides) {
+  return {0, strides[0], strides[1], strides.size() == 3 ? strides[2] : 0};
+}
+
+TensorLayout layout_of(const Tensor& tensor) {
+  TensorLayout layout;
+  for (const Tensor& part : parts_of(tensor)) {
+    const TensorData& data = part.internal();
+    layout.strides.push_back(tensor.is_list() ? list_strides(data.strides) : data.strides);
+    layout.misalignment |= data.address_bits() & 15;
+  }
+  return layout;
+}
+
+TensorLayout packed_layout(const ResultSpec& result) {
+  TensorLayout layout;
+  for (const Dims& shape : result.shapes) {
+    const Dims strides = packed_strides(shape, result.dtype);
+    layout.strides.push_back(result.list ? list_strides(strides) : strides);
+  }
+  return layout;
+}
+
+ResultSpec spec_of(const Node& node) {
+  ResultSpec result{node.dtype, node.list, node.shapes};
+  for (Dims& shape : result.shapes) {
+    if (node.list) shape = Dims(std::span(shape.begin() + 1, node.bare ? 2 : 3));
+    checked_bytes(shape, node.dtype);
+  }
+  return result;
+}
+
+void check_out(std::string_view callee, const Tensor& out, const ResultSpec& result,
+               const Node& node) {
+  const NodeRef given = input_node(out, 0);
+  const ResultSpec found = spec_of(*given);
+  if (found.dtype != result.dtype || found.list != result.list || found.shapes != result.shapes) {
+    fail("{}: out must be {}, got {}", callee, describe(node), describe(*given));
+  }
+  if (repeats_elements(out)) {
+    fail("{}: the elements of out overlap each other, as in a broadcast view", callee);
+  }
+}
+
+void append_addresses(const Tensor& tensor, std::vector<Address>& addresses) {
+  for (const Tensor& part : parts_of(tensor)) addresses.push_back(part.internal().address());
+}
+
+template <class Visit>
+void for_each_storage(const Tensor& tensor, Visit visit) {
+  for (const Tensor& part : parts_of(tensor)) visit(*part.internal().storage);
+}
+
+}  // namespace
+
+template <class Visit>
+void Invocation::for_each_input(Visit visit) const {
+  for (const Argument& argument : arguments_) {
+    if (argument.tensor()) visit(*argument.tensor());
+  }
+  if (!trace_) return;
+  for (const Tensor& tensor : trace_->captured()) visit(tensor);
+}
+
+Invocation::Invocation(Callee callee, std::span<const Argument> arguments,
+                       std::span<const Tensor> out, Queue* queue)
+    : callee_(callee), arguments_(arguments), queue_(queue) {
+  for_each_input([&](const Tensor& tensor) {
+    if (!queue_) queue_ = &current_queue(*tensor.internal().backend);
+  });
+  if (!queue_) fail("{}: needs at least one tensor", callee.name());
+  for (const Tensor& tensor : out) {
+    if (tensor.is_read_only()) fail("{}: out is read-only", callee.name());
+  }
+  find_or_plan(out, false);
+  if (!out.empty() && needs_staging(out)) find_or_plan(out, true);
+}
+
+void Invocation::find_or_plan(std::span<const Tensor> out, bool staged) {
+  const PlanKey& key = plan_key(callee_.id(), *queue_, staged, arguments_, out);
+  cached_ = find_plan(key);
+  if (cached_ && callee_.fused()) trace_ = cached_->trace.lock();
+  if (cached_ && (callee_.op() || trace_)) return;
+  PlanKey own_key = key;
+  cached_ = make(out, staged);
+  keep_plan(std::move(own_key), cached_);
+}
+
+std::shared_ptr<CachedPlan> Invocation::make(std::span<const Tensor> out, bool staged) {
+  if (callee_.fused()) trace_ = callee_.fused()->trace_for(arguments_);
+  const auto check_device = [&](const Tensor& tensor) {
+    const Backend& own = queue_->backend();
+    const Backend& other = *tensor.internal().backend;
+    if (&other == &own) return;
+    fail("{}: all tensors must be on one device, got {} and {}{}; move one with asarray(x, device)",
+         callee_.name(), own.name(), other.name(),
+         own.name() == other.name() ? " in another context" : "");
+  };
+
+  PlanRequest request;
+  request.staged = staged;
+  std::vector<NodeRef> nodes;
+  for_each_input([&](const Tensor& tensor) {
+    check_device(tensor);
+    nodes.push_back(input_node(tensor, static_cast<int>(nodes.size())));
+    request.inputs.push_back(layout_of(tensor));
+  });
+  auto next = nodes.begin();
+  std::vector<Given> given(arguments_.size());
+  for (std::size_t i = 0; i < given.size(); ++i) {
+    if (arguments_[i].tensor()) given[i].node = *next++;
+    for (const Number number : arguments_[i].numbers()) given[i].numbers.push_back(number.value());
+  }
+  request.results =
+      trace_ ? trace_->replay(given, {next, nodes.end()}) : std::vector{(*callee_.op())(given)};
+
+  if (!out.empty() && out.size() != request.results.size()) {
+    fail("{}: out must have one tensor for each of {} results, got {}", callee_.name(),
+         request.results.size(), out.size());
+  }
+  auto cached = std::make_shared<CachedPlan>();
+  for (std::size_t i = 0; i < request.results.size(); ++i) {
+    const ResultSpec& result = cached->results.emplace_back(spec_of(*request.results[i]));
+    if (size_of(result.dtype) > 4) {
+      fail("{}: kernels take elements of up to 32 bits, got {}; convert it first", callee_.name(),
+           result.dtype);
+    }
+    if (!out.empty()) {
+      check_device(out[i]);
+      check_out(callee_.name(), out[i], result, *request.results[i]);
+    }
+    request.outputs.push_back(out.empty() ? packed_layout(result) : layout_of(out[i]));
+  }
+  cached->plan = make_plan(request);
+  cached->ragged = cached->plan.ragged();
+  cached->trace = trace_;
+  return cached;
+}
+
+bool Invocation::needs_staging(std::span<const Tensor> out) const {
+  bool needed = false;
+  for (std::size_t i = 0; i < out.size(); ++i) {
+    int input = 0;
+    for_each_input([&](const Tensor& tensor) {
+      needed = needed || (may_overlap(tensor, out[i]) &&
+                          !(start_together(tensor, out[i]) && plan().allows_in_place(input)));
+      ++input;
+    });
+    // Outputs may interleave, as the channels of one image do; a kernel must not read one back.
+    for (std::size_t j = 0; j < i; ++j) needed = needed || may_overlap(out[j], out[i]);
+  }
+  return needed;
+}
+
+Tensor Invocation::allocate(const ResultSpec& result) const {
+  if (!result.list) return foveal::allocate(result.shapes.front(), result.dtype, *queue_);
+  std::vector<std::int64_t> offsets{0};
+  for (const Dims& shape : result.shapes) {
+    offsets.push_back(
+        round_up(offsets.back() + checked_bytes(shape, result.dtype), kImageAlignment));
+  }
+  const Tensor block = foveal::allocate({offsets.back()}, DType::uint8, *queue_);
+  std::vector<Tensor> images;
+  for (const Dims& shape : result.shapes) {
+    images.push_back(view_of(block.internal(), shape, packed_strides(shape, result.dtype),
+                             result.dtype, offsets[images.size()]));
+  }
+  return Tensor::list(std::move(images));
+}
+
+void Invocation::compile() const {
+  if (!cached_->executable) cached_->executable = queue_->backend().compile(cached_->plan);
+}
+
+void Invocation::run(std::span<const Tensor> outputs) const {
+  Queue& queue = *queue_;
+  if (queue.capturing()) {
+    bind(outputs)->run(queue);
+    return;
+  }
+  compile();
+  std::optional<Storage> scratch;
+  if (plan().scratch_bytes != 0) scratch.emplace(plan().scratch_bytes, queue);
+
+  std::vector<Address> addresses;
+  addresses.reserve(plan().buffers.back().first_address + 1);
+  for_each_input([&](const Tensor& tensor) {
+    for_each_storage(tensor, [&](Storage& storage) { storage.begin_read(queue); });
+    append_addresses(tensor, addresses);
+  });
+  for (const Tensor& tensor : outputs) {
+    for_each_storage(tensor, [&](Storage& storage) { storage.begin_write(queue); });
+    append_addresses(tensor, addresses);
+  }
+  addresses.push_back({scratch ? scratch->handle() : nullptr, 0});
+
+  const Executable& executable = *cached_->executable;
+  if (cached_->ragged) {
+    executable.launch(addresses, executable.prepare(addresses, queue).get(), queue);
+    return;
+  }
+  if (!cached_->prepared) cached_->prepared = executable.prepare(addresses, queue);
+  executable.launch(addresses, cached_->prepared.get(), queue);
+}
+
+std::shared_ptr<const Binding> Invocation::bind(std::span<const Tensor> outputs) const {
+  std::vector<Tensor> inputs;
+  for_each_input([&](const Tensor& tensor) { inputs.push_back(tensor); });
+  std::shared_ptr<const Binding> binding;
+  queue_->outside_capture([&] {
+    compile();
+    binding = std::make_shared<const Binding>(
+        cached_, std::move(inputs), std::vector(outputs.begin(), outputs.end()), queue_->backend());
+  });
+  return binding;
+}
+
+Binding::Binding(std::shared_ptr<const CachedPlan> cached, std::vector<Tensor> inputs,
+                 std::vector<Tensor> outputs, Backend& backend)
+    : cached_(std::move(cached)),
+      inputs_(std::move(inputs)),
+      outputs_(std::move(outputs)),
+      backend_(backend) {
+  // A queue of its own, so that no stream's work or capture is involved. Once it is gone, the pool
+  // treats the tables' memory as shared.
+  const std::shared_ptr<Queue> setup = backend.make_queue();
+  if (cached_->plan.scratch_bytes != 0) {
+    scratch_ = std::make_unique<Storage>(cached_->plan.scratch_bytes, *setup);
+  }
+  for (const Tensor& tensor : inputs_) append_addresses(tensor, addresses_);
+  for (const Tensor& tensor : outputs_) append_addresses(tensor, addresses_);
+  addresses_.push_back({scratch_ ? scratch_->handle() : nullptr, 0});
+  prepared_ = cached_->executable->prepare(addresses_, *setup);
+  setup->synchronize();
+}
+
+void Binding::run(Queue& queue) const {
+  if (&queue.backend() != &backend_) {
+    fail("run: the call is bound to {}, but the stream is on {}", backend_.name(),
+         queue.backend().name());
+  }
+  const bool capturing = queue.capturing();
+  const auto use = [&](Storage& storage, bool written) {
+    written ? storage.begin_write(queue) : storage.begin_read(queue);
+    if (capturing) storage.share();
+  };
+  for (const Tensor& tensor : inputs_) for_each_storage(tensor, [&](auto& s) { use(s, false); });
+  for (const Tensor& tensor : outputs_) for_each_storage(tensor, [&](auto& s) { use(s, true); });
+  if (scratch_) use(*scratch_, true);
+  if (capturing) queue.keep_in_graph(shared_from_this());
+  cached_->executable->launch(addresses_, prepared_.get(), queue);
+}
+
+Tensor invoke(const Operator& op, std::span<const Argument> arguments, const Tensor& out) {
+  if (Trace* trace = Trace::active()) {
+    if (out) fail("{}: out belongs on the call of the fused function, not inside it", op.name);
+    return trace->record(op, arguments);
+  }
+  const Invocation call(op, arguments, std::span(&out, out ? 1 : 0));
+  Tensor result = out ? out : call.allocate(call.results().front());
+  call.run(std::span(&result, 1));
+  return result;
+}
+
+}  // namespace foveal

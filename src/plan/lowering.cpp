@@ -1,0 +1,301 @@
+#include "plan/lowering.hpp"
+
+#include <algorithm>
+
+#include "core/fail.hpp"
+#include "plan/loops.hpp"
+#include "plan/nest.hpp"
+
+namespace foveal {
+namespace {
+
+/// A program under construction.
+struct Side {
+  struct Known {
+    const Node* node;
+    Index index;
+    int value;
+  };
+  Program program;
+  Walks walks;
+  std::vector<Known> known;
+
+  int add(const Value& value) {
+    program.values.push_back(value);
+    return static_cast<int>(program.values.size()) - 1;
+  }
+};
+
+/// Turns a node and all that fuses into it into one kernel, by following indices down the graph.
+class Lowering {
+ public:
+  Lowering(Planner& planner, const Node& root, const Location& target, bool by_image)
+      : planner_(planner), nest_(choose_nest(planner, root, target, by_image)) {
+    Index index;
+    loops_.ragged = nest_.ragged;
+    loops_.lengths.resize(root.shapes.size());
+    for (int loop = 0; loop < std::ssize(nest_.loops); ++loop) {
+      const int axis = nest_.loops[loop];
+      if (axis >= 0) index.axes[axis] = {loop, 1, 0};
+      for (std::size_t i = 0; i < root.shapes.size(); ++i) {
+        loops_.lengths[i].push_back(axis < 0 ? 1 : root.shapes[i][axis]);
+      }
+    }
+
+    // Results go in the order of the outputs' channels, which a reversed view changes.
+    std::vector<std::pair<std::pair<int, int>, int>> stores;
+    const std::int64_t channels = nest_.channel_axis < 0 ? 1 : root.shape()[nest_.channel_axis];
+    for (int c = 0; c < channels; ++c) {
+      const Index at = nest_.channel_axis < 0 ? index : index.with_fixed(nest_.channel_axis, c);
+      const Walks::Element element = outputs_.add(root, target, at, inner_loop());
+      stores.push_back({{element.operand, element.channel}, evaluate(after_, root, at)});
+    }
+    std::sort(stores.begin(), stores.end());
+    for (const auto& store : stores) after_.program.results.push_back(store.second);
+  }
+
+  /// A node to store first, if the kernel has more arguments than a launch takes.
+  const Node* excess() const {
+    const bool fits = before_.walks.list.size() + after_.walks.list.size() <= kMaxKernelInputs &&
+                      kernel_.uniforms.size() <= kMaxKernelUniforms;
+    return fits || computed_.size() < 2 ? nullptr : computed_[(computed_.size() - 1) / 2];
+  }
+
+  std::vector<Kernel> finish(const std::vector<bool>& wanted) {
+    if (!kernel_.resampling) {
+      std::vector<Walk*> walks;
+      for (Walk& walk : after_.walks.list) walks.push_back(&walk);
+      for (Walk& walk : outputs_.list) walks.push_back(&walk);
+      join_loops(loops_, walks);
+    }
+    const int count = loops_.count();
+    const int lowest = loops_.ragged ? 1 : 0;
+    if (loops_.ragged && count > 3) fail("this layout of a list is not supported; pack its images");
+    std::array<int, 3> chosen{count - 3, count - 2, count - 1};
+    for (int& loop : chosen) loop = loop < lowest ? -1 : loop;
+    if (loops_.ragged) chosen[0] = 0;
+    set_shape(chosen, wanted);
+
+    // Loops beyond three are left only by odd views of tensors of high rank.
+    const Dims outer(std::span(loops_.lengths[0].begin(), std::max(count - 3, 0)));
+    std::vector<Kernel> kernels;
+    for (std::int64_t n = 0; n < outer.product(); ++n) {
+      Kernel kernel = n + 1 == outer.product() ? std::move(kernel_) : kernel_;
+      kernel.before.inputs = operands(before_.walks, chosen, outer, n);
+      kernel.after.inputs = operands(after_.walks, chosen, outer, n);
+      kernel.outputs = operands(outputs_, chosen, outer, n);
+      pin_single_columns(kernel);
+      split_to_limits(std::move(kernel), kernels);
+    }
+    return kernels;
+  }
+
+ private:
+  int inner_loop() const { return loops_.count() - 1; }
+
+  int evaluate(Side& side, const Node& node, const Index& index) {
+    for (const Side::Known& known : side.known) {
+      if (known.node == &node && known.index == index) return known.value;
+    }
+    std::optional<int> value;
+    if (!planner_.find(node) && (!gathers_list(node) || follows_list(node, index))) {
+      value = std::visit([&](const auto& op) { return fuse(side, node, op, index); }, node.op);
+    }
+    if (value) {
+      note_origin(node);
+    } else {
+      value = load(side, node, index);
+    }
+    side.known.push_back({&node, index, *value});
+    return *value;
+  }
+
+  bool follows_list(const Node& node, const Index& index) const {
+    return loops_.ragged && index.follows(0, 0) && loops_.lengths[0][0] == node.shape()[0];
+  }
+
+  int load(Side& side, const Node& node, const Index& index) {
+    const auto [operand, channel] = side.walks.add(node, planner_.store(node), index, inner_loop());
+    for (int known = 0; known < std::ssize(side.program.values); ++known) {
+      const Value& value = side.program.values[known];
+      if (value.kind == Value::Kind::load && value.index == operand && value.channel == channel) {
+        return known;
+      }
+    }
+    return side.add({Value::Kind::load, node.dtype, operand, channel});
+  }
+
+  void note_origin(const Node& node) {
+    if (std::holds_alternative<ConstantOp>(node.op) || node.origin.empty()) return;
+    if (std::holds_alternative<ViewOp>(node.op) && node.inputs[0]->inputs.empty() &&
+        !planner_.find(*node.inputs[0])) {
+      return;  // stretched numbers
+    }
+    auto& origins = kernel_.origins;
+    const auto same_call = [&](std::string_view name) { return name == node.origin; };
+    if (std::none_of(origins.begin(), origins.end(), same_call)) origins.push_back(node.origin);
+  }
+
+  // Each fuse() gives the node's value at `index`, or nothing if the node must be stored.
+
+  template <class Op>
+  std::optional<int> fuse(Side& /*side*/, const Node& /*node*/, const Op& /*op*/,
+                          const Index& /*index*/) {
+    return std::nullopt;
+  }
+
+  std::optional<int> fuse(Side& side, const Node& node, const ConstantOp& op, const Index& index) {
+    Uniform uniform{op.bits, 1};
+    if (node.rank() != 0) {
+      const std::int64_t period = node.shape()[0];
+      if (const auto fixed = index.fixed(0)) {
+        uniform.bits[0] = op.bits[*fixed];
+      } else if (!nest_.anchor && nest_.channel_axis < 0 && index.follows(0, inner_loop()) &&
+                 loops_.lengths.size() == 1 && loops_.lengths[0].back() == period) {
+        uniform.period = static_cast<int>(period);
+      } else {
+        return std::nullopt;
+      }
+    } else if (index != Index{}) {
+      return evaluate(side, node, Index{});  // one argument serves all channels
+    }
+    kernel_.uniforms.push_back(uniform);
+    const int position = static_cast<int>(kernel_.uniforms.size()) - 1;
+    return side.add({Value::Kind::uniform, node.dtype, position});
+  }
+
+  std::optional<int> fuse(Side& side, const Node& node, const ViewOp& op, const Index& index) {
+    const auto inner = index.through(op, node.inputs[0]->rank());
+    if (!inner) return std::nullopt;
+    for (const Index::Axis& axis : inner->axes) {
+      const int first_row_loop = std::max(inner_loop() - 1, loops_.ragged ? 1 : 0);
+      if (axis.shift != 0 && axis.loop < first_row_loop) return std::nullopt;
+    }
+    return evaluate(side, *node.inputs[0], *inner);
+  }
+
+  std::optional<int> fuse(Side& side, const Node& node, const MergeOp& /*op*/, const Index& index) {
+    const int last = node.rank() - 1;
+    const auto channel = index.fixed(last);
+    if (!channel) return std::nullopt;
+    return evaluate(side, *node.inputs[*channel], index.with_fixed(last, 0));
+  }
+
+  std::optional<int> fuse(Side& side, const Node& node, const MapOp& op, const Index& index) {
+    Step step{op.formula, {}, {}};
+    for (const NodeRef& input : node.inputs) step.inputs.push_back(evaluate(side, *input, index));
+    for (const Step& known : side.program.steps) {
+      if (known.formula == step.formula && known.inputs == step.inputs &&
+          side.program.values[known.results[0]].type == node.dtype) {
+        return known.results[op.result];
+      }
+    }
+    for (std::size_t i = 0; i < op.formula->results.size(); ++i) {
+      step.results.push_back(side.add({Value::Kind::computed, node.dtype}));
+    }
+    if (std::find(computed_.begin(), computed_.end(), &node) == computed_.end()) {
+      computed_.push_back(&node);
+    }
+    return side.program.steps.emplace_back(std::move(step)).results[op.result];
+  }
+
+  std::optional<int> fuse(Side& side, const Node& node, const ResampleOp& op, const Index& index) {
+    const auto channel = index.fixed(3);
+    if (&node != nest_.anchor || &side != &after_ || !channel) return std::nullopt;
+    const Index window = index.with_fixed(3, 0);
+    if (!kernel_.resampling) begin_resampling(node, op, window);
+    if (window != window_) return std::nullopt;
+
+    Index source;
+    source.axes = {index.axes[0], {1, 1, 0}, {2, 1, 0}};
+    source.origins[0].start = {index.origins[0].start[0], 0, 0, *channel};
+    const int value = evaluate(before_, *node.inputs[0], source);
+    std::vector<int>& sampled = before_.program.results;
+    const auto position = std::find(sampled.begin(), sampled.end(), value) - sampled.begin();
+    if (position == std::ssize(sampled)) sampled.push_back(value);
+    return after_.add({Value::Kind::sample, node.dtype, 0, static_cast<int>(position)});
+  }
+
+  void begin_resampling(const Node& node, const ResampleOp& op, const Index& window) {
+    window_ = window;
+    Resampling& resampling =
+        kernel_.resampling.emplace(Resampling{op.sampling, op.window, node.dtype, {}, {}});
+    const std::int64_t images = loops_.ragged ? loops_.lengths[0][0] : 1;
+    for (std::int64_t i = 0; i < images; ++i) {
+      const auto along = [&](int axis) {
+        return ResampledAxis{static_cast<int>(item(node.inputs[0]->shapes, i)[axis]),
+                             static_cast<int>(item(node.shapes, i)[axis]),
+                             static_cast<int>(item(window.origins, i).start[axis]),
+                             static_cast<int>(item(loops_.lengths, i)[axis])};
+      };
+      resampling.y.push_back(along(1));
+      resampling.x.push_back(along(2));
+    }
+  }
+
+  void set_shape(const std::array<int, 3>& chosen, const std::vector<bool>& wanted) {
+    const auto length = [&](std::size_t image, int k) {
+      return chosen[k] < 0 ? 1 : item(loops_.lengths, image)[chosen[k]];
+    };
+    kernel_.ragged = loops_.ragged;
+    kernel_.batch = length(0, 0);
+    for (std::int64_t i = 0; i < (loops_.ragged ? kernel_.batch : 1); ++i) {
+      const bool skipped = !wanted.empty() && !wanted[i];
+      kernel_.extents.push_back(skipped ? Extent{0, 0} : Extent{length(i, 2), length(i, 1)});
+    }
+    kernel_.before = std::move(before_.program);
+    kernel_.after = std::move(after_.program);
+  }
+
+  /// The operands at position `n` of the `outer` loops.
+  std::vector<Operand> operands(const Walks& walks, const std::array<int, 3>& chosen,
+                                const Dims& outer, std::int64_t n) const {
+    std::vector<Operand> result;
+    for (const Walk& walk : walks.list) {
+      Operand& operand = result.emplace_back(to_operand(walk, loops_, chosen));
+      std::int64_t rest = n;
+      for (int loop = 0; loop < outer.size(); rest /= outer[loop++]) {
+        operand.places[0].offset += rest % outer[loop] * walk.items[0].strides[loop];
+      }
+    }
+    return result;
+  }
+
+  /// Kernels read taps in adjacent pairs, so a source one pixel wide must be its own neighbour.
+  static void pin_single_columns(Kernel& kernel) {
+    if (!kernel.resampling) return;
+    for (Operand& operand : kernel.before.inputs) {
+      for (std::size_t i = 0; i < operand.places.size(); ++i) {
+        if (kernel.resampling->x[i].source == 1) operand.places[i].step = 0;
+      }
+    }
+  }
+
+  Planner& planner_;
+  Nest nest_;
+  Loops loops_;
+  Kernel kernel_;
+  Side before_;
+  Side after_;
+  Walks outputs_;
+  /// The part of the anchor that the kernel computes.
+  Index window_;
+  /// The fused formulas, producers first.
+  std::vector<const Node*> computed_;
+};
+
+}  // namespace
+
+std::vector<Kernel> lower(Planner& planner, const Node& root, const Location& target,
+                          const std::vector<bool>& wanted) {
+  const auto is_empty = [](const Dims& shape) { return shape.product() == 0; };
+  if (std::all_of(root.shapes.begin(), root.shapes.end(), is_empty)) return {};
+  while (true) {
+    Lowering lowering(planner, root, target, !wanted.empty());
+    const Node* excess = lowering.excess();
+    if (excess == nullptr) return lowering.finish(wanted);
+    planner.store(*excess);
+  }
+}
+
+}  // namespace foveal

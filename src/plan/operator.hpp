@@ -1,0 +1,130 @@
+// What an operator is: a parameter list, and a function that checks a call and builds its graph.
+#pragma once
+
+#include <cstdint>
+#include <initializer_list>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <type_traits>
+#include <vector>
+
+#include "core/fail.hpp"
+#include "foveal/values.hpp"
+#include "plan/graph.hpp"
+
+namespace foveal {
+
+/// One argument of a call, borrowed from the caller: a tensor, some numbers, or nothing.
+/// Flags and choices are numbers.
+class Argument {
+ public:
+  Argument() = default;
+  Argument(const Tensor& tensor) : tensor_(tensor ? &tensor : nullptr) {}
+  Argument(Number number) : one_(number), count_(1) {}
+  Argument(std::span<const Number> numbers) : many_(numbers.data()), count_(numbers.size()) {}
+  Argument(const Values& values) : Argument(values.numbers()) {
+    if (values.tensor()) tensor_ = &values.tensor();
+  }
+  template <class T>
+    requires std::is_enum_v<T> || std::is_integral_v<T>
+  Argument(T value) : Argument(Number(static_cast<double>(value))) {}
+  template <class T>
+  Argument(const std::optional<T>& value) : Argument(value ? Argument(*value) : Argument()) {}
+
+  const Tensor* tensor() const { return tensor_; }
+  std::span<const Number> numbers() const { return {many_ ? many_ : &one_, count_}; }
+
+ private:
+  const Tensor* tensor_ = nullptr;
+  const Number* many_ = nullptr;
+  Number one_;
+  std::size_t count_ = 0;
+};
+
+struct Parameter {
+  enum class Kind : std::uint8_t {
+    tensor,  ///< or a list of images
+    planes,  ///< a tensor or Planes, whose second plane fills the next parameter
+    chroma,  ///< that next parameter, which callers never name
+    values,  ///< a number, one per channel, or a tensor
+    integer,
+    flag,
+    choice,
+  };
+  std::string_view name;
+  Kind kind;
+  std::span<const std::string_view> choices{};
+  bool required = true;
+  bool keyword_only = false;
+  /// The default; without one, an optional parameter is absent by default.
+  std::optional<double> fallback{};
+
+  /// This parameter, given only by name.
+  Parameter keyword() const;
+  /// This parameter, given only by name and with the default of its option struct.
+  Parameter optional(const Argument& value) const;
+  /// This parameter, given by position or by name.
+  Parameter positional() const;
+};
+
+/// An argument as an operator sees it.
+struct Given {
+  NodeRef node;
+  std::vector<double> numbers;
+
+  explicit operator bool() const { return node || !numbers.empty(); }
+};
+
+class Call;
+
+struct Operator {
+  std::string_view name;
+  std::string_view summary;
+  std::vector<Parameter> parameters;
+  NodeRef (*build)(const Call&);
+
+  /// Checks the arguments and builds the result's graph.
+  NodeRef operator()(std::span<const Given> arguments) const;
+};
+
+/// An operator's arguments, by name. Each getter refuses a value of the wrong form.
+class Call {
+ public:
+  Call(const Operator& op, std::span<const Given> arguments) : op_(op), arguments_(arguments) {}
+
+  const Given& operator[](std::string_view name) const { return arguments_[position(name)]; }
+  const NodeRef& tensor(std::string_view name) const;
+  std::int64_t integer(std::string_view name) const;
+  bool flag(std::string_view name) const { return integer(name) != 0; }
+  template <class Enum>
+  Enum choice(std::string_view name) const {
+    return static_cast<Enum>(choice_index(name));
+  }
+  std::string_view choice_name(std::string_view name) const;
+
+ private:
+  std::size_t position(std::string_view name) const;
+  std::size_t choice_index(std::string_view name) const;
+
+  const Operator& op_;
+  std::span<const Given> arguments_;
+};
+
+/// A namespace-scope Listing makes an operator available by name, as to Python.
+struct Listing {
+  explicit Listing(const Operator& (*definition)());
+};
+std::vector<const Operator*> listed_operators();
+
+/// Runs `op` on the current stream or, inside a fused function, records it.
+Tensor invoke(const Operator& op, std::span<const Argument> arguments, const Tensor& out = {});
+inline Tensor invoke(const Operator& op, std::initializer_list<Argument> arguments,
+                     const Tensor& out = {}) {
+  return invoke(op, std::span(arguments), out);
+}
+
+/// Copies between views of one shape, type and device, at once even inside a fused function.
+void copy_elements(const Tensor& source, const Tensor& target);
+
+}  // namespace foveal

@@ -1,0 +1,86 @@
+#include "plan/plan.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/fail.hpp"
+
+namespace foveal {
+namespace {
+
+std::string buffer_name(const Plan& plan, int buffer) {
+  if (buffer == plan.scratch_buffer()) return "scratch";
+  return buffer < plan.input_count ? fmt::format("input {}", buffer)
+                                   : fmt::format("output {}", buffer - plan.input_count);
+}
+
+/// Such as "input 0 (uint8 x1, uint8 x2)".
+std::string list_operands(const Plan& plan, const std::vector<const Operand*>& operands) {
+  std::vector<std::string> buffers;
+  for (int buffer = 0; buffer < std::ssize(plan.buffers); ++buffer) {
+    std::vector<std::string> planes;
+    for (const Operand* operand : operands) {
+      if (operand->buffer != buffer) continue;
+      planes.push_back(fmt::format("{} x{}", operand->type, operand->channels));
+    }
+    if (planes.empty()) continue;
+    buffers.push_back(fmt::format("{} ({})", buffer_name(plan, buffer), fmt::join(planes, ", ")));
+  }
+  return fmt::to_string(fmt::join(buffers, ", "));
+}
+
+std::string describe_work(const Kernel& kernel) {
+  constexpr std::array kSamplings{"nearest", "linear",        "linear",
+                                  "window",  "window across", "window down"};
+  const Extent& size = kernel.extents.front();
+  if (!kernel.resampling) {
+    if (kernel.ragged) return fmt::format("map over {} images of mixed sizes", kernel.batch);
+    return fmt::format("map over {} x {} x {}", kernel.batch, size.height, size.width);
+  }
+  const Resampling& resampling = *kernel.resampling;
+  const std::string sizes = kernel.ragged
+                                ? "mixed sizes"
+                                : fmt::format("{}x{} to {}x{}", resampling.x[0].source,
+                                              resampling.y[0].source, size.width, size.height);
+  return fmt::format("resample ({}), {} x {}", kSamplings[static_cast<int>(resampling.sampling)],
+                     kernel.batch, sizes);
+}
+
+}  // namespace
+
+bool Plan::ragged() const {
+  return std::any_of(kernels.begin(), kernels.end(), [](const Kernel& k) { return k.ragged; });
+}
+
+bool Plan::allows_in_place(int input) const {
+  if (kernels.size() != 1) return false;
+  const Kernel& kernel = kernels.front();
+  if (kernel.resampling || kernel.ragged || kernel.outputs.size() != 1) return false;
+  const Operand& output = kernel.outputs.front();
+  return std::all_of(
+      kernel.after.inputs.begin(), kernel.after.inputs.end(), [&](const Operand& in) {
+        return in.buffer != input || (in.places == output.places && in.shift_x + in.shift_y == 0 &&
+                                      in.pixel_bytes() == output.pixel_bytes());
+      });
+}
+
+PlanSummary summarize(const Plan& plan) {
+  const std::size_t count = plan.kernels.size();
+  std::string text = fmt::format("{} kernel{}, {} bytes of scratch", count, count == 1 ? "" : "s",
+                                 plan.scratch_bytes);
+  for (std::size_t i = 0; i < count; ++i) {
+    const Kernel& kernel = plan.kernels[i];
+    std::vector<const Operand*> operands;
+    Kernel::for_each_operand(kernel, [&](const Operand& one) { operands.push_back(&one); });
+    const auto outputs = operands.end() - std::ssize(kernel.outputs);
+    text += fmt::format(
+        "\n  {}. {}\n     runs   {}\n     reads  {}\n     writes {}", i + 1, describe_work(kernel),
+        kernel.origins.empty() ? "a copy" : fmt::to_string(fmt::join(kernel.origins, " > ")),
+        list_operands(plan, {operands.begin(), outputs}),
+        list_operands(plan, {outputs, operands.end()}));
+  }
+  return {static_cast<int>(count), plan.scratch_bytes, text};
+}
+
+}  // namespace foveal

@@ -1,0 +1,128 @@
+// What a back end is asked to run: kernels over buffers. No operator appears here.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "foveal/fuse.hpp"
+#include "gpu/kernels/layout.h"
+#include "plan/formula.hpp"
+#include "plan/resampling.hpp"
+
+namespace foveal {
+
+using dialect::Place;
+
+/// Pixels of `channels` adjacent elements in one buffer. Each plane of planar data is an operand.
+struct Operand {
+  int buffer = 0;
+  DType type = DType::uint8;
+  int channels = 1;
+  /// 1 where a pixel serves two positions, as chroma does.
+  int shift_x = 0;
+  int shift_y = 0;
+  /// One for the batch, or one per image if the kernel is ragged.
+  std::vector<Place> places;
+
+  int pixel_bytes() const { return channels * size_of(type); }
+};
+
+/// A kernel argument, as int32 or float32 bits: `bits[x % period]` at position x.
+struct Uniform {
+  std::array<std::uint32_t, 4> bits;
+  int period;
+};
+
+/// One element per position.
+struct Value {
+  enum class Kind : std::uint8_t { load, uniform, sample, computed };
+  Kind kind;
+  DType type;
+  int index = 0;    ///< of the input or the uniform
+  int channel = 0;  ///< of the input or the resampled pixel
+};
+
+struct Step {
+  const Formula* formula;
+  std::vector<int> inputs;
+  std::vector<int> results;
+};
+
+/// Straight-line arithmetic at one position. Steps and `results` refer to `values`.
+struct Program {
+  std::vector<Operand> inputs;
+  std::vector<Value> values;
+  std::vector<Step> steps;
+  std::vector<int> results;
+};
+
+struct Extent {
+  std::int64_t width;
+  std::int64_t height;
+};
+
+/// One pass over `batch` images: a map, or a resampling with a map folded into each side.
+struct Kernel {
+  /// At source positions; its results are the channels that are resampled.
+  Program before;
+  std::optional<Resampling> resampling;
+  /// At output positions; its results are the channels of `outputs`, in order.
+  Program after;
+  std::vector<Operand> outputs;
+  std::vector<Uniform> uniforms;
+
+  std::int64_t batch = 1;
+  /// Each image has its own extent, places and resampling.
+  bool ragged = false;
+  std::vector<Extent> extents;
+
+  /// The operators whose work it does.
+  std::vector<std::string_view> origins;
+
+  template <class Self, class Visit>
+  static void for_each_operand(Self& kernel, Visit visit) {
+    for (auto& operand : kernel.before.inputs) visit(operand);
+    for (auto& operand : kernel.after.inputs) visit(operand);
+    for (auto& operand : kernel.outputs) visit(operand);
+  }
+};
+
+// The planner splits work so that back ends can count in 32 bits and pass operands as arguments.
+inline constexpr std::int64_t kMaxKernelBatch = 65535;
+inline constexpr std::int64_t kMaxMapPositions = std::int64_t{1} << 30;
+inline constexpr int kMaxKernelInputs = 12;
+inline constexpr int kMaxKernelUniforms = 32;
+
+/// A tensor of the call, or the scratch memory.
+struct Buffer {
+  /// Where its addresses lie among the call's: a list has one per image.
+  int first_address;
+  int address_count;
+  /// The low four bits of its addresses, or-ed together.
+  unsigned misalignment;
+
+  int address(std::size_t image) const {
+    return first_address + (address_count == 1 ? 0 : static_cast<int>(image));
+  }
+};
+
+struct Plan {
+  /// The inputs, the outputs, and last the scratch memory.
+  std::vector<Buffer> buffers;
+  int input_count = 0;
+  std::vector<Kernel> kernels;
+  std::int64_t scratch_bytes = 0;
+
+  int scratch_buffer() const { return static_cast<int>(buffers.size()) - 1; }
+  bool ragged() const;
+  /// Whether the only output may start at the very address of `input`.
+  bool allows_in_place(int input) const;
+};
+
+PlanSummary summarize(const Plan& plan);
+
+}  // namespace foveal

@@ -1,0 +1,46 @@
+// Plans by the arguments that they were made for, so that a warm call only looks one up.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "core/backend.hpp"
+#include "plan/operator.hpp"
+#include "plan/plan.hpp"
+
+namespace foveal {
+
+class Trace;
+
+/// The form of one result: a tensor, or a list with a shape per image.
+struct ResultSpec {
+  DType dtype;
+  bool list;
+  std::vector<Dims> shapes;
+};
+
+struct CachedPlan {
+  Plan plan;
+  std::vector<ResultSpec> results;
+  /// Weak, so that a dead function's captured tensors are freed.
+  std::weak_ptr<const Trace> trace;
+  bool ragged = false;
+  // Both are made by the first run.
+  std::unique_ptr<Executable> executable;
+  std::unique_ptr<Prepared> prepared;
+};
+
+using PlanKey = std::vector<std::uint64_t>;
+
+/// All that a plan depends on: every number, and of tensors all but their addresses' high bits.
+/// It is valid until this thread's next call.
+const PlanKey& plan_key(std::uint64_t callee, const Queue& queue, bool staged,
+                        std::span<const Argument> arguments, std::span<const Tensor> out);
+
+// Each thread has its own bounded cache, so a lookup takes no lock.
+std::shared_ptr<CachedPlan> find_plan(const PlanKey& key);
+void keep_plan(PlanKey key, std::shared_ptr<CachedPlan> plan);
+
+}  // namespace foveal

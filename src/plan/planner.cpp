@@ -1,0 +1,180 @@
+#include "plan/planner.hpp"
+
+#include <algorithm>
+
+#include "core/arithmetic.hpp"
+#include "core/tensor_data.hpp"
+#include "plan/lowering.hpp"
+
+namespace foveal {
+namespace {
+
+constexpr std::int64_t kScratchAlignment = 256;
+
+Location location_of(int buffer, const TensorLayout& layout) {
+  Location location{buffer, {}};
+  location.items.reserve(layout.strides.size());
+  for (const Dims& strides : layout.strides) location.items.push_back({0, strides});
+  return location;
+}
+
+bool holds_packed(const Location& location, const Node& node) {
+  return is_packed(node.shape(), location.items.front().strides, node.dtype);
+}
+
+/// The packed bytes at `location`, read as `node`.
+Location reinterpret(const Location& location, const Node& node) {
+  return {location.buffer,
+          {{location.items.front().offset, packed_strides(node.shape(), node.dtype)}}};
+}
+
+}  // namespace
+
+Plan make_plan(const PlanRequest& request) { return Planner(request).finish(); }
+
+Planner::Planner(const PlanRequest& request) : request_(request) {
+  int address = 0;
+  for (const auto* layouts : {&request.inputs, &request.outputs}) {
+    for (const TensorLayout& layout : *layouts) {
+      const int count = static_cast<int>(layout.strides.size());
+      plan_.buffers.push_back({address, count, layout.misalignment});
+      address += count;
+    }
+  }
+  plan_.buffers.push_back({address, 1, 0});
+  plan_.input_count = static_cast<int>(request.inputs.size());
+  for (const NodeRef& result : request.results) {
+    std::vector<const Node*> seen;
+    visit(*result, seen);
+  }
+}
+
+/// Locates the inputs and counts the readers of each resampling; `seen` belongs to one reader.
+void Planner::visit(const Node& node, std::vector<const Node*>& seen) {
+  if (std::find(seen.begin(), seen.end(), &node) != seen.end()) return;
+  seen.push_back(&node);
+  if (const auto* input = std::get_if<InputOp>(&node.op)) {
+    if (!find(node)) stored_[&node] = location_of(input->index, request_.inputs[input->index]);
+  } else if (!std::holds_alternative<ResampleOp>(node.op)) {
+    for (const NodeRef& source : node.inputs) visit(*source, seen);
+  } else if (++readers_[&node] == 1) {
+    std::vector<const Node*> seen_by_resampling;
+    visit(*node.inputs.front(), seen_by_resampling);
+  }
+}
+
+Plan Planner::finish() {
+  if (request_.staged) {
+    // A view of an input counts as stored, but the outputs may overwrite it.
+    std::vector<Location> copies;
+    for (const NodeRef& result : request_.results) {
+      write(*result, copies.emplace_back(new_scratch(*result)));
+    }
+    for (std::size_t i = 0; i < copies.size(); ++i) stored_[request_.results[i].get()] = copies[i];
+  }
+  for (int i = 0; i < std::ssize(request_.results); ++i) {
+    const Node& result = *request_.results[i];
+    const Location target = location_of(plan_.input_count + i, request_.outputs[i]);
+    write(result, target);
+    stored_.emplace(&result, target);
+  }
+  place_scratch();
+  return std::move(plan_);
+}
+
+const Location* Planner::find(const Node& node) const {
+  const auto found = stored_.find(&node);
+  return found == stored_.end() ? nullptr : &found->second;
+}
+
+bool Planner::is_shared(const Node& node) const { return readers_.at(&node) > 1; }
+
+const Location& Planner::store(const Node& node) {
+  if (const Location* known = find(node)) return *known;
+  if (std::holds_alternative<ReshapeOp>(node.op)) {
+    const Node& source = *node.inputs.front();
+    const Location* from = find(source);
+    if (from && holds_packed(*from, source)) return stored_[&node] = reinterpret(*from, node);
+  }
+  Location target = new_scratch(node);
+  write(node, target);
+  return stored_[&node] = std::move(target);
+}
+
+Location Planner::new_scratch(const Node& node) {
+  Location location{plan_.scratch_buffer() + static_cast<int>(scratch_sizes_.size()), {}};
+  std::int64_t bytes = 0;
+  for (Dims shape : node.shapes) {
+    if (node.list) shape[0] = 1;
+    location.items.push_back({bytes, packed_strides(shape, node.dtype)});
+    if (node.list) location.items.back().strides[0] = 0;
+    bytes += round_up(checked_bytes(shape, node.dtype), kScratchAlignment);
+  }
+  scratch_sizes_.push_back(bytes);
+  return location;
+}
+
+/// Writes the images of `node` that are `wanted`, or all of it.
+void Planner::write(const Node& node, const Location& target, const std::vector<bool>& wanted) {
+  const bool computed = find(node) == nullptr;
+  const auto* choice = std::get_if<ChoiceOp>(&node.op);
+  if (computed && choice) {
+    for (int k = 0; k < std::ssize(node.inputs); ++k) {
+      std::vector<bool> chosen;
+      for (std::size_t i = 0; i < choice->which.size(); ++i) {
+        chosen.push_back(choice->which[i] == k && (wanted.empty() || wanted[i]));
+      }
+      write(*node.inputs[k], target, chosen);
+    }
+  } else if (computed && std::holds_alternative<ReshapeOp>(node.op) && wanted.empty() &&
+             holds_packed(target, node)) {
+    write(*node.inputs.front(), reinterpret(target, *node.inputs.front()));
+  } else {
+    for (Kernel& kernel : lower(*this, node, target, wanted)) {
+      plan_.kernels.push_back(std::move(kernel));
+    }
+  }
+}
+
+/// Gives scratch tensors that are never needed at the same time the same bytes.
+void Planner::place_scratch() {
+  struct Life {
+    int first = -1;
+    int last = -1;
+    std::int64_t offset = 0;
+  };
+  const int base = plan_.scratch_buffer();
+  std::vector<Life> lives(scratch_sizes_.size());
+  for (int k = 0; k < std::ssize(plan_.kernels); ++k) {
+    Kernel::for_each_operand(plan_.kernels[k], [&](const Operand& operand) {
+      if (operand.buffer < base) return;
+      Life& life = lives[operand.buffer - base];
+      if (life.first < 0) life.first = k;
+      life.last = k;
+    });
+  }
+  for (std::size_t i = 0; i < lives.size(); ++i) {
+    Life& life = lives[i];
+    for (bool moved = true; moved;) {
+      moved = false;
+      for (std::size_t j = 0; j < i; ++j) {
+        const std::int64_t end = lives[j].offset + scratch_sizes_[j];
+        if (lives[j].first <= life.last && life.first <= lives[j].last && life.offset < end &&
+            lives[j].offset < life.offset + scratch_sizes_[i]) {
+          life.offset = end;
+          moved = true;
+        }
+      }
+    }
+    plan_.scratch_bytes = std::max(plan_.scratch_bytes, life.offset + scratch_sizes_[i]);
+  }
+  for (Kernel& kernel : plan_.kernels) {
+    Kernel::for_each_operand(kernel, [&](Operand& operand) {
+      if (operand.buffer < base) return;
+      for (Place& place : operand.places) place.offset += lives[operand.buffer - base].offset;
+      operand.buffer = base;
+    });
+  }
+}
+
+}  // namespace foveal

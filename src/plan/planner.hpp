@@ -1,0 +1,69 @@
+// Decides which nodes are stored, and where. Everything else is fused into its consumers.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <unordered_map>
+#include <vector>
+
+#include "plan/graph.hpp"
+#include "plan/plan.hpp"
+
+namespace foveal {
+
+/// Where a stored node's elements lie in a buffer.
+struct Location {
+  struct Item {
+    std::int64_t offset;
+    Dims strides;
+  };
+  int buffer = 0;
+  /// One, or one per image of a list, whose stride along the list is then 0.
+  std::vector<Item> items;
+};
+
+/// The layout of one of the call's tensors. For a list, each image has its own address.
+struct TensorLayout {
+  std::vector<Dims> strides;
+  unsigned misalignment = 0;
+};
+
+struct PlanRequest {
+  std::vector<TensorLayout> inputs;
+  std::vector<NodeRef> results;
+  std::vector<TensorLayout> outputs;
+  /// An output overlaps an input, so no output may be written until all inputs have been read.
+  bool staged = false;
+};
+
+Plan make_plan(const PlanRequest& request);
+
+/// What lowering needs from the planner.
+class Planner {
+ public:
+  explicit Planner(const PlanRequest& request);
+  Plan finish();
+
+  /// Null unless the node is in memory already.
+  const Location* find(const Node& node) const;
+  /// Puts the node in scratch memory, unless it is in memory already.
+  const Location& store(const Node& node);
+  /// Whether several kernels need the node, so that fusing it would repeat its work.
+  bool is_shared(const Node& node) const;
+
+ private:
+  void visit(const Node& node, std::vector<const Node*>& seen);
+  Location new_scratch(const Node& node);
+  void write(const Node& node, const Location& target, const std::vector<bool>& wanted = {});
+  void place_scratch();
+
+  const PlanRequest& request_;
+  Plan plan_;
+  std::unordered_map<const Node*, Location> stored_;
+  /// For each resampling, how many results and other resamplings read it.
+  std::unordered_map<const Node*, int> readers_;
+  /// Until place_scratch(), scratch tensor k is buffer `scratch_buffer() + k`.
+  std::vector<std::int64_t> scratch_sizes_;
+};
+
+}  // namespace foveal

@@ -1,0 +1,255 @@
+#include "plan/trace.hpp"
+
+#include <atomic>
+#include <cmath>
+#include <utility>
+
+#include "core/fork.hpp"
+#include "core/tensor_data.hpp"
+
+namespace foveal {
+namespace {
+
+/// Per function. More arise only if it reads shapes, and then the oldest goes.
+constexpr std::size_t kMaxTraces = 64;
+
+thread_local Trace* recording = nullptr;
+std::atomic<std::uint32_t> last_trace_id = 0;
+std::atomic<std::uint64_t> last_function_id = std::uint64_t{1} << 63;
+
+class Recording {
+ public:
+  explicit Recording(Trace* trace) : outer_(std::exchange(recording, trace)) {}
+  ~Recording() { recording = outer_; }
+  Recording(const Recording&) = delete;
+  Recording& operator=(const Recording&) = delete;
+
+ private:
+  Trace* outer_;
+};
+
+double calculate(Trace::Arithmetic operation, double a, double b) {
+  switch (operation) {
+    case Trace::Arithmetic::add:
+      return a + b;
+    case Trace::Arithmetic::subtract:
+      return a - b;
+    case Trace::Arithmetic::multiply:
+      return a * b;
+    case Trace::Arithmetic::divide:
+      return a / b;
+    case Trace::Arithmetic::floor:
+      return std::floor(a);
+    default:
+      return std::pow(a, b);
+  }
+}
+
+}  // namespace
+
+NodeRef input_node(const Tensor& tensor, int index) {
+  const TensorData& data = tensor.internal();
+  if (data.node) fail("a tensor from inside a fused function was used outside it; return it");
+  if (data.items.empty()) return make_node({InputOp{index}, {}, data.dtype, {data.shape}});
+  Node node{InputOp{index}, {}, data.dtype, {}, true, data.items.front().rank() == 2};
+  node.shapes.reserve(data.items.size());
+  for (const Tensor& image : data.items) {
+    const Dims& shape = image.internal().shape;
+    node.shapes.push_back({std::ssize(data.items), shape[0], shape[1], node.bare ? 1 : shape[2]});
+  }
+  return make_node(std::move(node));
+}
+
+Trace::Trace(const FusedBase::Body& body, std::span<const Argument> arguments)
+    : id_(++last_trace_id) {
+  const Recording scope(this);
+  std::vector<Values> stand_ins;
+  for (int i = 0; i < std::ssize(arguments); ++i) {
+    if (const Tensor* tensor = arguments[i].tensor()) {
+      stand_ins.emplace_back(
+          define({nullptr, {}, i}, input_node(*tensor, i), *tensor->internal().backend));
+      continue;
+    }
+    std::vector<Number> numbers;
+    for (const Number number : arguments[i].numbers()) {
+      const Term term{Arithmetic::argument, i, static_cast<double>(numbers.size())};
+      numbers.push_back(add_term(term, number.value()));
+    }
+    stand_ins.emplace_back(std::span<const Number>(numbers));
+  }
+  for (const Tensor& result : body(stand_ins)) {
+    results_.push_back(stand_in(result).internal().trace_value);
+  }
+  if (results_.empty()) fail("a fused function must return at least one tensor");
+}
+
+Trace* Trace::active() { return recording; }
+
+void Trace::note_sizes_read() {
+  if (recording) recording->read_sizes_ = true;
+}
+
+void Trace::check_own(std::uint32_t trace) const {
+  if (trace != id_) fail("a value from one fused function was kept and used in another");
+}
+
+Number Trace::add_term(const Term& term, double value) {
+  Number number(value);
+  number.trace_ = id_;
+  number.term_ = static_cast<std::int32_t>(terms_.size());
+  terms_.push_back(term);
+  return number;
+}
+
+Number Trace::combine(Arithmetic operation, Number a, Number b) {
+  if (!recording || (!a.is_traced() && !b.is_traced())) {
+    return calculate(operation, a.value(), b.value());
+  }
+  for (const Number number : {a, b}) {
+    if (number.is_traced()) recording->check_own(number.trace_);
+  }
+  return recording->add_term({operation, a, b}, calculate(operation, a.value_, b.value_));
+}
+
+Tensor Trace::define(Definition definition, NodeRef node, Backend& backend) {
+  auto data = std::make_shared<TensorData>();
+  data->backend = &backend;
+  data->dtype = node->dtype;
+  data->shape = node->shape();
+  data->node = std::move(node);
+  data->trace = id_;
+  data->trace_value = static_cast<int>(definitions_.size());
+  definitions_.push_back(std::move(definition));
+  return Tensor(std::move(data));
+}
+
+/// The tensor as a value of this trace, capturing it if it is a real one.
+Tensor Trace::stand_in(const Tensor& tensor) {
+  const TensorData& data = tensor.internal();
+  if (data.node) {
+    check_own(data.trace);
+    return tensor;
+  }
+  captured_.push_back(tensor);
+  const int source = -static_cast<int>(captured_.size());
+  return define({nullptr, {}, source}, input_node(tensor, source), *data.backend);
+}
+
+Tensor Trace::record(const Operator& op, std::span<const Argument> arguments) {
+  Definition definition{&op, {}, 0};
+  std::vector<Given> given;
+  Backend* backend = nullptr;
+  for (const Argument& argument : arguments) {
+    Recorded& recorded = definition.arguments.emplace_back();
+    Given& now = given.emplace_back();
+    if (argument.tensor()) {
+      const Tensor tensor = stand_in(*argument.tensor());
+      recorded.tensor = tensor.internal().trace_value;
+      now.node = tensor.internal().node;
+      if (!backend) backend = tensor.internal().backend;
+    }
+    for (const Number number : argument.numbers()) {
+      if (number.is_traced()) check_own(number.trace_);
+      recorded.numbers.push_back(number);
+      now.numbers.push_back(number.value_);
+    }
+  }
+  NodeRef result = op(given);
+  return define(std::move(definition), std::move(result), backend ? *backend : cpu_backend());
+}
+
+std::vector<NodeRef> Trace::replay(std::span<const Given> arguments,
+                                   std::span<const NodeRef> captured) const {
+  std::vector<double> terms;
+  terms.reserve(terms_.size());
+  const auto value = [&](Number number) {
+    return number.is_traced() ? terms[number.term_] : number.value_;
+  };
+  const auto position = [](Number number) { return static_cast<std::size_t>(number.value_); };
+  for (const Term& term : terms_) {
+    terms.push_back(term.operation == Arithmetic::argument
+                        ? arguments[position(term.a)].numbers[position(term.b)]
+                        : calculate(term.operation, value(term.a), value(term.b)));
+  }
+
+  std::vector<NodeRef> nodes;
+  for (const Definition& definition : definitions_) {
+    if (!definition.op) {
+      const int source = definition.source;
+      nodes.push_back(source < 0 ? captured[-source - 1] : arguments[source].node);
+      continue;
+    }
+    std::vector<Given> given;
+    for (const Recorded& recorded : definition.arguments) {
+      Given& now = given.emplace_back();
+      if (recorded.tensor >= 0) now.node = nodes[recorded.tensor];
+      for (const Number number : recorded.numbers) now.numbers.push_back(value(number));
+    }
+    nodes.push_back((*definition.op)(given));
+  }
+  std::vector<NodeRef> results;
+  results.reserve(results_.size());
+  for (const int result : results_) results.push_back(nodes[result]);
+  return results;
+}
+
+FusedFunction::FusedFunction(FusedBase::Body body, std::string name)
+    : body_(std::move(body)), name_(std::move(name)), id_(++last_function_id) {}
+
+std::shared_ptr<const Trace> FusedFunction::trace_for(std::span<const Argument> arguments) const {
+  Known wanted;
+  for (const Argument& argument : arguments) {
+    wanted.kinds.push_back(std::ssize(argument.numbers()));
+    const Tensor* tensor = argument.tensor();
+    if (!tensor) continue;
+    const TensorData& data = tensor->internal();
+    wanted.kinds.insert(wanted.kinds.end(),
+                        {reinterpret_cast<std::intptr_t>(data.backend),
+                         static_cast<int>(data.dtype), tensor->is_list() ? -1 : tensor->rank()});
+    for (const Tensor& part : parts_of(*tensor)) {
+      const Dims& shape = part.internal().shape;
+      wanted.sizes.insert(wanted.sizes.end(), shape.begin(), shape.end());
+    }
+  }
+
+  // The body runs unlocked: it may take Python's lock, or call other fused functions.
+  static std::mutex& mutex = new_fork_safe_mutex();
+  std::unique_lock lock(mutex);
+  for (const Known& known : traces_) {
+    if (known.kinds == wanted.kinds &&
+        (!known.trace->read_sizes() || known.sizes == wanted.sizes)) {
+      return known.trace;
+    }
+  }
+  lock.unlock();
+  wanted.trace = std::make_shared<const Trace>(body_, arguments);
+  Known evicted;
+  lock.lock();
+  if (traces_.size() == kMaxTraces) {
+    evicted = std::move(traces_.front());
+    traces_.erase(traces_.begin());
+  }
+  traces_.push_back(wanted);
+  lock.unlock();
+  return wanted.trace;
+}
+
+double Number::value() const {
+  if (is_traced()) {
+    fail(
+        "this number is an argument of a fused function and changes per call, so the function "
+        "cannot branch on it or convert it; pass it to operators, or make it a constant");
+  }
+  return value_;
+}
+
+Number operator+(Number a, Number b) { return Trace::combine(Trace::Arithmetic::add, a, b); }
+Number operator-(Number a, Number b) { return Trace::combine(Trace::Arithmetic::subtract, a, b); }
+Number operator*(Number a, Number b) { return Trace::combine(Trace::Arithmetic::multiply, a, b); }
+Number operator/(Number a, Number b) { return Trace::combine(Trace::Arithmetic::divide, a, b); }
+Number floor(Number a) { return Trace::combine(Trace::Arithmetic::floor, a, 0); }
+Number pow(Number base, Number exponent) {
+  return Trace::combine(Trace::Arithmetic::power, base, exponent);
+}
+
+}  // namespace foveal
