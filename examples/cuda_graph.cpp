@@ -71,7 +71,7 @@ int main() try {
   check(cudaMalloc(&model_input, kInputBytes));
   cudaGraphExec_t replay = capture(stream, frames, model_input);
 
-  std::minstd_rand random;
+  std::minstd_rand random(std::random_device{}());
   std::vector<std::uint8_t> camera(kFrameBytes);
   std::vector<std::uint8_t> result(kInputBytes);
   bool equal = true;

@@ -20,10 +20,10 @@ Outcome foveal_in(const TemporaryFolder& folder, const std::string& arguments,
                   const std::string& settings = "") {
   // Found from this program, so that a build folder can be carried to another machine.
   const fs::path command = fs::read_symlink("/proc/self/exe").parent_path() / "../cli/foveal";
-  const int status =
-      std::system(fmt::format("cd '{}' && {} '{}' {} >stdout 2>stderr", folder.path().string(),
-                              settings, command.string(), arguments)
-                      .c_str());
+  const std::string line =
+      fmt::format("cd '{}' && {} '{}' {} >stdout 2>stderr", folder.path().string(), settings,
+                  command.string(), arguments);
+  const int status = std::system(line.c_str());  // NOLINT(bugprone-command-processor): as typed
   return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, read_file(folder / "stdout"),
           read_file(folder / "stderr")};
 }

@@ -47,7 +47,8 @@ template <class T = std::uint8_t>
 std::vector<T> elements(const Tensor& tensor) {
   const Tensor host = tensor.to(Device()).contiguous();
   const auto* first = static_cast<const T*>(host.data());
-  return {first, first + host.shape().product() * size_of(host.dtype()) / sizeof(T)};
+  const std::size_t count = host.shape().product() * size_of(host.dtype()) / sizeof(T);
+  return {first, first + count};
 }
 
 testing::AssertionResult same_bits(const Tensor& a, const Tensor& b);

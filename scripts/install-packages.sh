@@ -1,0 +1,28 @@
+#!/usr/bin/env bash
+# Installs the Debian or Ubuntu packages that are missing: to `build` foveal, or to `test` it too.
+set -euo pipefail
+
+packages=(g++ make cmake ninja-build libhwy-dev libfmt-dev libcli11-dev libjpeg-dev libpng-dev
+  opencl-c-headers)
+if [[ ${1:?usage: install-packages.sh build|test} == test ]]; then
+  packages+=(libgtest-dev pocl-opencl-icd ocl-icd-libopencl1 python3-venv python3-dev)
+fi
+
+if ! command -v dpkg-query >/dev/null; then
+  echo "This is not Debian or Ubuntu, so install the equivalents of: ${packages[*]}" >&2
+  exit 0
+fi
+
+missing=()
+for package in "${packages[@]}"; do
+  status=$(dpkg-query --show --showformat='${Status}' "$package" 2>/dev/null || true)
+  [[ $status == *"ok installed"* ]] || missing+=("$package")
+done
+((${#missing[@]})) || exit 0
+
+echo "Installing ${missing[*]}"
+as_root=()
+((EUID == 0)) || as_root=(sudo)
+"${as_root[@]}" apt-get update
+"${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+  apt-get install --yes --no-install-recommends "${missing[@]}"
