@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(foveal VERSION 0.1.0 LANGUAGES CXX)
 
 option(FOVEAL_CLI "Build the image file library and the foveal command" ON)
-option(FOVEAL_PYTHON "Build the Python extension" ${SKBUILD})
+option(FOVEAL_PYTHON "Build the Python extension" OFF)
 option(FOVEAL_DEVELOP "Build the tests, examples and benchmarks, with warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)

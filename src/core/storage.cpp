@@ -62,6 +62,11 @@ void Storage::add_reader(Queue& queue) {
   has_readers_ = true;
 }
 
+void Storage::order_before(Queue& queue) {
+  const std::lock_guard lock(mutex_);
+  if (writer_ && writer_.get() != &queue) queue.wait_for(*writer_);
+}
+
 void Storage::change_writer(Queue& queue) {
   if (backend_.kind() == DeviceKind::cpu) return;
   const std::lock_guard lock(mutex_);

@@ -33,6 +33,8 @@ class Storage {
       change_writer(queue);
     }
   }
+  /// Makes `queue` wait for the last write, without counting it as a user.
+  void order_before(Queue& queue);
   /// Notes that work which foveal cannot see, a graph's or another library's, may use it.
   void share() { shared_ = true; }
 

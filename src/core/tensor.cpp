@@ -110,6 +110,19 @@ Tensor Tensor::empty(const Dims& shape, DType dtype, Device device) {
   return allocate(shape, dtype, current_queue(device.backend()));
 }
 
+Tensor wrap_unchecked(void* memory, const Dims& shape, const Dims& byte_strides, DType dtype,
+                      Backend& backend, WrapOptions options) {
+  auto data = std::make_shared<TensorData>();
+  data->backend = &backend;
+  data->dtype = dtype;
+  data->read_only = options.read_only;
+  data->shape = shape;
+  data->strides = byte_strides.empty() ? packed_strides(shape, dtype) : byte_strides;
+  data->offset = options.offset;
+  data->storage = std::make_shared<Storage>(backend, memory, std::move(options.owner));
+  return Tensor(std::move(data));
+}
+
 Tensor Tensor::wrap(void* memory, const Dims& shape, const Dims& byte_strides, DType dtype,
                     Device device, WrapOptions options) {
   const std::int64_t bytes = checked_bytes(shape, dtype);
@@ -117,19 +130,14 @@ Tensor Tensor::wrap(void* memory, const Dims& shape, const Dims& byte_strides, D
     fail("wrap: shape {} needs {} strides, got {}", shape, shape.size(), byte_strides);
   }
   if (memory == nullptr && bytes != 0) fail("wrap: got a null pointer for shape {}", shape);
-  auto data = std::make_shared<TensorData>();
-  data->backend = &device.backend();
-  data->dtype = dtype;
-  data->read_only = options.read_only;
-  data->shape = shape;
-  data->strides = byte_strides.empty() ? packed_strides(shape, dtype) : byte_strides;
-  data->offset = options.offset;
+  Tensor tensor =
+      wrap_unchecked(memory, shape, byte_strides, dtype, device.backend(), std::move(options));
   if (bytes != 0) {
-    const auto [first, last] = byte_range(shape, data->strides, dtype);
-    data->backend->check_wrapped(memory, options.offset + first, options.offset + last);
+    const TensorData& data = tensor.internal();
+    const auto [first, last] = byte_range(shape, data.strides, dtype);
+    data.backend->check_wrapped(memory, data.offset + first, data.offset + last);
   }
-  data->storage = std::make_shared<Storage>(device.backend(), memory, std::move(options.owner));
-  return Tensor(std::move(data));
+  return tensor;
 }
 
 Tensor Tensor::list(std::vector<Tensor> images) {

@@ -52,6 +52,9 @@ std::pair<std::int64_t, std::int64_t> byte_range(const Dims& shape, const Dims& 
 
 /// Packed memory for use on `queue`.
 Tensor allocate(const Dims& shape, DType dtype, Queue& queue);
+/// Tensor::wrap for memory that is known to lie on the device.
+Tensor wrap_unchecked(void* memory, const Dims& shape, const Dims& byte_strides, DType dtype,
+                      Backend& backend, WrapOptions options);
 /// Another view of the storage of `base`, starting `shift` bytes after it.
 Tensor view_of(const TensorData& base, const Dims& shape, const Dims& strides, DType dtype,
                std::int64_t shift);

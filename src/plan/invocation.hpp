@@ -34,6 +34,7 @@ class Invocation {
   Invocation(Callee callee, std::span<const Argument> arguments, std::span<const Tensor> out,
              Queue* queue = nullptr);
 
+  std::string_view name() const { return callee_.name(); }
   Queue& queue() const { return *queue_; }
   const Plan& plan() const { return cached_->plan; }
   const std::vector<ResultSpec>& results() const { return cached_->results; }

@@ -29,7 +29,7 @@ class Survey {
       }
       visit(*node.inputs[0], *inner);
     } else if (std::holds_alternative<ResampleOp>(node.op)) {
-      if (!anchor && !planner_.is_shared(node)) try_anchor(node, index);
+      if (!anchor && (&node == &root_ || !planner_.is_shared(node))) try_anchor(node, index);
     } else if (std::holds_alternative<ConstantOp>(node.op)) {
       if (node.rank() != 0 && is_small(index.axes[0].loop)) periodic = index.axes[0].loop;
     } else if (std::holds_alternative<MergeOp>(node.op)) {

@@ -73,10 +73,10 @@ INLINE void read_source(const Frame* frame, int x, int y, u32* channels) {
 }
 
 // Runs `after` at one position, and stores the results.
-INLINE void write_pixel(const Frame* frame, int x, int y, const u32* samples) {
+INLINE void write_pixel(const Frame* frame, const u32* uniforms, int x, int y, const u32* samples) {
   u32 pixels[OPERANDS][4];
   EACH_INPUT(LOAD_PIXEL)
-  after(pixels, frame->uniforms, 0, samples);
+  after(pixels, uniforms, 0, samples);
   EACH_OUTPUT(STORE_PIXEL)
 }
 

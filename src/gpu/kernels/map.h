@@ -19,13 +19,13 @@ INLINE int head_of(const Frame* frame, int y) {
     UNROLL                                                                        \
     for (int i = 0; i < period; ++i) {                                            \
       if ((u32)x % period == by) {                                                \
-        turned->uniforms[first + i] = frame->uniforms[first + (i + by) % period]; \
+        turned[first + i] = frame->uniforms[first + (i + by) % period]; \
       }                                                                           \
     }                                                                             \
   }
 
-INLINE void turn_uniforms(const Frame* frame, int x, Frame* turned) {
-  *turned = *frame;
+INLINE void turn_uniforms(const Frame* frame, int x, u32* turned) {
+  UNROLL for (int i = 0; i < UNIFORMS; ++i) turned[i] = frame->uniforms[i];
   EACH_PERIODIC(TURN_UNIFORM)
 }
 
@@ -37,9 +37,9 @@ INLINE void map_edges(const Frame* frame, int group) {
   const int k = THREAD % (2 * SPAN);
   const int x = k < SPAN ? k : width - (width - head) % SPAN + k - SPAN;
   if (x >= (k < SPAN ? head : width)) return;
-  Frame turned;
-  turn_uniforms(frame, x, &turned);
-  write_pixel(&turned, x, y, 0);
+  u32 turned[UNIFORMS];
+  turn_uniforms(frame, x, turned);
+  write_pixel(frame, turned, x, y, 0);
 }
 
 INLINE void map_spans(const Frame* frame, int group) {
@@ -65,13 +65,13 @@ INLINE void map_spans(const Frame* frame, int group) {
     const int y = ys[s];
     const int count = SPAN;
     u32(*words)[SPAN_WORDS] = spans[s];
-    Frame turned;
-    turn_uniforms(frame, x, &turned);
+    u32 turned[UNIFORMS];
+    turn_uniforms(frame, x, turned);
     UNROLL
     for (int k = 0; k < SPAN; ++k) {
       u32 pixels[OPERANDS][4];
       EACH_INPUT(GET_SPAN_PIXEL)
-      after(pixels, turned.uniforms, k, 0);
+      after(pixels, turned, k, 0);
       EACH_OUTPUT(PUT_SPAN_PIXEL)
     }
     EACH_OUTPUT(STORE_SPAN)

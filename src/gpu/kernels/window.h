@@ -137,7 +137,7 @@ KERNEL void window(KERNEL_PARAMETERS) {
       for (int x = lane; x < columns; x += LANES) {
         u32 bytes[SAMPLES];
         weigh(ring + x * ring_pitch, first_word(entry), ring_mask, entry, word_count(entry), bytes);
-        write_pixel(&frame, x0 + x, y, bytes);
+        write_pixel(&frame, frame.uniforms, x0 + x, y, bytes);
       }
     }
   }

@@ -1,0 +1,77 @@
+"""Checks and times foveal beside its peers and the copy limit."""
+
+import argparse
+import fnmatch
+import json
+from pathlib import Path
+from typing import Any
+
+import foveal as fv
+
+from .call_costs import measure_call_costs
+from .measure import Result, has_cuda_tools, measure_cpu, measure_cuda, measure_by_wall_clock
+from .report import describe, write_report
+from .rows import ROWS, Row
+
+ROOT = Path(__file__).parents[1]
+PEERS = ["torch", "compile", "npp", "cpu"]
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
+    names = ", ".join(row.name for row in ROWS)
+    parser.add_argument("rows", nargs="*", default=["*"], help=f"patterns over: calls, {names}")
+    parser.add_argument("--device", action="append", help="repeatable; the default is the fastest")
+    parser.add_argument("--threads", type=int, action="append", help="for the CPU; the default is 1 and all")
+    parser.add_argument("--peers", nargs="*", choices=PEERS, default=PEERS, help="the default is all")
+    parser.add_argument("--results", type=Path, default=ROOT / "docs/performance.json")
+    parser.add_argument("--call-cost", type=Path, default=ROOT / "build/test/bench/call_cost")
+    parser.add_argument("--save", action="store_true", help="put the figures into the results file")
+    parser.add_argument("--report", action="store_true", help="only write docs/performance.md from it")
+    return parser.parse_args()
+
+
+def measure(row: Row, device: fv.Device, threads: int, peers: set[str]) -> Result:
+    if device.kind == "cpu":
+        return measure_cpu(row, threads, "cpu" in peers)
+    # Without PyTorch and CuPy, CUDA too is timed by the wall clock.
+    if device.kind == "cuda" and has_cuda_tools():
+        return measure_cuda(row, device, peers)
+    return measure_by_wall_clock(row, device)
+
+
+def main() -> None:
+    options = parse_arguments()
+    results: dict[str, Any] = json.loads(options.results.read_text()) if options.results.exists() else {}
+    if options.report:
+        write_report(results, ROOT / "docs")
+        return
+
+    def chosen(name: str) -> bool:
+        return any(fnmatch.fnmatch(name, pattern) for pattern in options.rows)
+
+    rows = [row for row in ROWS if chosen(row.name)]
+    if not rows and not chosen("calls"):
+        raise SystemExit(f"no row matches {options.rows}; see --help")
+    thread_counts = options.threads or sorted({1, fv.num_threads()})
+    for device in map(fv.Device, options.device or [fv.fastest_device()]):
+        for threads in thread_counts if device.kind == "cpu" else [fv.num_threads()]:
+            fv.set_num_threads(threads)
+            key = "cpu_one" if device.kind == "cpu" and threads == 1 else device.kind
+            section = results.setdefault(key, {"rows": {}})
+            section["device"] = device.description
+            print(f"{device}: {device.description}")
+            for row in rows:
+                result = section["rows"][row.name] = measure(row, device, threads, set(options.peers))
+                print(f"  {row.name:18} {describe(result)}", flush=True)
+        if device.kind == "cuda" and chosen("calls") and has_cuda_tools():
+            results["calls"] = measure_call_costs(options.call_cost)
+            print("".join(f"  {name:18} {us:9.2f} us\n" for name, us in results["calls"].items()))
+    if options.save:
+        rounded = json.loads(json.dumps(results), parse_float=lambda text: round(float(text), 2))
+        options.results.write_text(json.dumps(rounded, indent=1) + "\n")
+        write_report(results, ROOT / "docs")
+
+
+if __name__ == "__main__":
+    main()

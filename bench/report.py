@@ -1,0 +1,165 @@
+"""The tables and the chart of docs/performance.md."""
+
+import re
+import statistics
+from pathlib import Path
+from typing import Any
+
+from .measure import Result
+from .rows import ROWS, Row
+
+
+def describe(result: Result) -> str:
+    text = f"{result['foveal']:9.1f} us"
+    if result["copy"]:
+        text += f"  copy {result['copy']:8.1f} ({result['foveal'] / result['copy']:.2f}x)"
+    for name, us in result["peers"].items():
+        text += f"  {name} {us:.1f} ({us / result['foveal']:.2f}x)"
+    return text
+
+
+def microseconds(us: float) -> str:
+    return f"{us:,.0f}" if us >= 100 else f"{us:.1f}"
+
+
+def lead(result: Result) -> float | None:
+    """How many times faster than the fastest peer."""
+    return min(result["peers"].values()) / result["foveal"] if result["peers"] else None
+
+
+def peer_cells(result: Result) -> list[str]:
+    times = sorted(result["peers"].items(), key=lambda peer: peer[1])
+    ratio = lead(result)
+    return [", ".join(f"{name} {microseconds(us)}" for name, us in times), f"{ratio:.2f}" if ratio else ""]
+
+
+def verdict(row: Row, result: Result) -> str:
+    if row.target_us:
+        met, target = result["foveal"] <= row.target_us, f"{row.target_us:g} µs"
+    elif row.target:
+        met, target = result["foveal"] <= row.target * result["copy"], f"{row.target:.3g} x copy"
+    else:
+        met = result["foveal"] <= 1.15 * result["copy"] or (lead(result) or 0) >= 2
+        target = "the rule"
+    return target if met else f"**{target}: missed**"
+
+
+def table(header: str, lines: list[list[str]]) -> str:
+    """In `header`, a trailing colon marks a column of numbers."""
+    names = header.split("|")
+    rule = ["--:" if name.endswith(":") else "---" for name in names]
+    rows = [[name.rstrip(":") for name in names], rule, *lines]
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in rows)
+
+
+def measured(section: dict[str, Any]) -> list[tuple[Row, Result]]:
+    return [(row, section["rows"][row.name]) for row in ROWS if row.name in section["rows"]]
+
+
+def summary(section: dict[str, Any]) -> str:
+    leads = [ratio for _, result in measured(section) if (ratio := lead(result))]
+    mean = f" Geometric mean of the leads: {statistics.geometric_mean(leads):.2f}." if leads else ""
+    return f"{section['device']}.{mean}\n\n"
+
+
+def cuda_table(results: dict[str, Any]) -> str:
+    lines = [
+        [
+            f"`{row.name}`",
+            row.title,
+            microseconds(result["foveal"]),
+            microseconds(result["copy"]),
+            f"{result['foveal'] / result['copy']:.2f}",
+            verdict(row, result),
+            *peer_cells(result),
+        ]
+        for row, result in measured(results["cuda"])
+    ]
+    header = "Row|Work|foveal:|Copy:|x copy:|Target|Peers|Lead:"
+    return summary(results["cuda"]) + table(header, lines)
+
+
+def opencl_table(results: dict[str, Any]) -> str:
+    cuda = results["cuda"]["rows"]
+    lines = [
+        [f"`{row.name}`", microseconds(result["foveal"]), f"{result['foveal'] / cuda[row.name]['foveal']:.2f}"]
+        for row, result in measured(results["opencl"])
+        if row.name in cuda
+    ]
+    return summary(results["opencl"]) + table("Row|foveal:|x CUDA:", lines)
+
+
+def cpu_table(section: dict[str, Any]) -> str:
+    lines = [
+        [f"`{row.name}`", microseconds(result["foveal"]), microseconds(result["copy"]), *peer_cells(result)]
+        for row, result in measured(section)
+    ]
+    return summary(section) + table("Row|foveal:|Copy:|Peer|Lead:", lines)
+
+
+def calls_table(costs: dict[str, float]) -> str:
+    launch, torch = costs["cpp_launch"], costs["torch_add"]
+    rows = [
+        ("A bare `cuLaunchKernelEx`", "cpp_launch", None),
+        ("C++: an operator, allocating its result", "cpp_operator", launch + 1),
+        ("C++: the fused camera job", "cpp_fused", launch + 1),
+        ("C++: `Bound::run` of it", "cpp_bound", launch + 1),
+        ("C++: an operator, with a new number in each call", "cpp_new_number", None),
+        ("PyTorch adding a scalar", "torch_add", None),
+        ("Python: an operator on a `Tensor`", "python_tensor", 0.6 * torch),
+        ("Python: an operator on a PyTorch tensor", "python_torch", torch),
+        ("Python: the fused camera job on a `Tensor`", "python_fused", 0.6 * torch),
+        ("The camera job's first call, which compiles", "first_call", 500_000),
+        ("The same with a warm disk cache", "first_call_cached", 5000),
+        ("`import foveal`", "import", 50_000),
+    ]
+
+    def against(us: float, target: float | None) -> str:
+        if target is None:
+            return ""
+        return microseconds(target) if us <= target else f"**{microseconds(target)}: missed**"
+
+    lines = [[title, microseconds(costs[key]), against(costs[key], target)] for title, key, target in rows]
+    return table("Call|Host time:|Target:", lines)
+
+
+def draw_chart(section: dict[str, Any], path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    rows = [(row.name, result) for row, result in measured(section) if result["peers"]][::-1]
+    figure = Figure(figsize=(8, 1.2 + 0.36 * len(rows)), dpi=110, layout="constrained")
+    axes = figure.subplots()
+    series = [
+        ("foveal", "#1b7f5c", -0.2, [result["foveal"] / result["copy"] for _, result in rows]),
+        ("fastest peer", "#a7a7a7", 0.2, [min(r["peers"].values()) / r["copy"] for _, r in rows]),
+    ]
+    for label, colour, shift, ratios in series:
+        bars = axes.barh([i - shift for i in range(len(rows))], ratios, 0.4, color=colour, label=label)
+        axes.bar_label(bars, fmt="%.2f", padding=2, fontsize=7)
+    axes.set_yticks(range(len(rows)), [name for name, _ in rows])
+    axes.set_xscale("log")
+    axes.set_xlim(left=0.5)
+    axes.axvline(1, color="black", linewidth=0.6)
+    axes.set_xlabel("time as a multiple of a copy of the same bytes (shorter is better)")
+    axes.set_title(section["device"])
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.legend(loc="lower right", frameon=False)
+    figure.savefig(path)
+
+
+def write_report(results: dict[str, Any], folder: Path) -> None:
+    """Rewrites what stands between `<!-- NAME -->` and `<!-- end -->`."""
+    tables = {key: cpu_table(results[key]) for key in ("cpu", "cpu_one") if key in results}
+    if "cuda" in results and all(result["copy"] for _, result in measured(results["cuda"])):
+        tables["cuda"] = cuda_table(results)
+        draw_chart(results["cuda"], folder / "performance.png")
+        if "opencl" in results:
+            tables["opencl"] = opencl_table(results)
+    if "calls" in results:
+        tables["calls"] = calls_table(results["calls"])
+    page = folder / "performance.md"
+
+    def fill(match: re.Match[str]) -> str:
+        return f"<!-- {match[1]} -->\n{tables[match[1]]}\n<!-- end -->" if match[1] in tables else match[0]
+
+    page.write_text(re.sub(r"<!-- (\w+) -->.*?<!-- end -->", fill, page.read_text(), flags=re.DOTALL))

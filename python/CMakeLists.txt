@@ -1,0 +1,12 @@
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir OUTPUT_VARIABLE nanobind_ROOT
+                OUTPUT_STRIP_TRAILING_WHITESPACE)
+find_package(nanobind CONFIG REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
+nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
+set_target_properties(_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+# Operators list themselves, so nothing refers to them by name.
+target_link_libraries(_core PRIVATE "$<LINK_LIBRARY:WHOLE_ARCHIVE,foveal>" foveal_internal)
+target_compile_definitions(_core PRIVATE FOVEAL_VERSION="${PROJECT_VERSION}")
+install(TARGETS _core LIBRARY DESTINATION foveal)

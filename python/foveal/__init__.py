@@ -1,0 +1,84 @@
+"""Fused kernels for camera and lidar perception, on CUDA, OpenCL and SIMD CPUs."""
+
+import os
+import sys
+
+from . import _core
+from ._core import (
+    CacheStats,
+    Device,
+    MemoryStats,
+    Plan,
+    Stream,
+    Tensor,
+    asarray,
+    cache_stats,
+    convert,
+    convert_color,
+    crop,
+    devices,
+    empty,
+    fastest_device,
+    memory_stats,
+    missing_backends,
+    normalize,
+    num_threads,
+    resize,
+    set_memory_cache_limit,
+    set_num_threads,
+    synchronize,
+    to_planar,
+)
+from ._errors import DeviceError, DeviceUnavailable, Error, FileError, InvalidArgument, OutOfMemory
+from ._frameworks import Planes
+from ._fuse import Bound, Fused, fuse
+
+__version__: str = _core.version
+
+__all__ = [
+    "Bound",
+    "CacheStats",
+    "Device",
+    "DeviceError",
+    "DeviceUnavailable",
+    "Error",
+    "FileError",
+    "Fused",
+    "InvalidArgument",
+    "MemoryStats",
+    "OutOfMemory",
+    "Plan",
+    "Planes",
+    "Stream",
+    "Tensor",
+    "asarray",
+    "cache_stats",
+    "convert",
+    "convert_color",
+    "crop",
+    "devices",
+    "empty",
+    "fastest_device",
+    "fuse",
+    "memory_stats",
+    "missing_backends",
+    "normalize",
+    "num_threads",
+    "resize",
+    "set_memory_cache_limit",
+    "set_num_threads",
+    "synchronize",
+    "to_planar",
+]
+
+
+def _add_nvrtc_folders() -> None:
+    """Points the library at pip's NVRTC, in the layouts of CUDA 13 and 12."""
+    for site in sys.path:
+        for package in ("cu13", "cuda_nvrtc"):
+            folder = os.path.join(site, "nvidia", package, "lib")
+            if os.path.isabs(site) and os.path.isdir(folder):
+                _core.add_nvrtc_folder(folder)
+
+
+_add_nvrtc_folders()

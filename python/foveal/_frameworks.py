@@ -1,0 +1,110 @@
+"""What the extension needs to know about other array libraries.
+
+Each library is imported only once one of its arrays has been seen.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from ._errors import BadCall
+
+# In the order of the C++ DType, up to the widest that operators make.
+_DTYPES = ("uint8", "int8", "uint16", "int16", "int32", "float16", "bfloat16", "float32", "bool")
+
+
+class Planes(NamedTuple):
+    """A video frame whose planes lie apart: luma, and half-size interleaved chroma.
+
+    Each is an image, a batch or a list. `uv` is (H / 2, W / 2, 2), or its rows of bytes.
+    """
+
+    y: Any
+    uv: Any
+
+
+class Framework(NamedTuple):
+    """How to work with one library's arrays, which come in through DLPack."""
+
+    #: The CUDA stream that an array's library is working on, as (handle, owner).
+    #: Without it, foveal works on its own stream and asks the library to wait.
+    stream: Callable[[Any], tuple[int, object]] | None = None
+    #: `empty(like, shape, dtype=dtypes[i])` makes a result with the library's own allocator.
+    empty: Callable[..., Any] | None = None
+    dtypes: Sequence[object] = ()
+    #: Without `empty`, this turns a Tensor into the library's kind of array.
+    adopt: Callable[[Any], Any] = lambda tensor: tensor
+    writable: bool = True
+
+
+def _torch() -> Framework:
+    import torch
+
+    def stream(array: Any) -> tuple[int, object]:
+        return torch.cuda.current_stream(array.device).cuda_stream, None
+
+    return Framework(stream, torch.Tensor.new_empty, [getattr(torch, n, None) for n in _DTYPES])
+
+
+def _cupy() -> Framework:
+    import cupy
+
+    def stream(array: Any) -> tuple[int, object]:
+        current = cupy.cuda.get_current_stream(array.device.id)
+        return current.ptr, current
+
+    def empty(like: Any, shape: tuple[int, ...], dtype: object) -> Any:
+        with like.device:
+            return cupy.empty(shape, dtype)
+
+    return Framework(stream, empty, [None if n == "bfloat16" else cupy.dtype(n) for n in _DTYPES])
+
+
+def _jax() -> Framework:
+    import jax.dlpack
+
+    return Framework(adopt=jax.dlpack.from_dlpack, writable=False)
+
+
+_LIBRARIES = {"torch": _torch, "cupy": _cupy, "jax": _jax, "jaxlib": _jax}
+
+
+def _libraries_of(kind: type) -> list[str]:
+    return [base.__module__.partition(".")[0] for base in kind.__mro__]
+
+
+def framework_of(kind: type) -> Framework | None:
+    """None for NumPy's arrays, whose buffers say more than DLPack can, and for other objects."""
+    libraries = _libraries_of(kind)
+    if "numpy" in libraries or not hasattr(kind, "__dlpack__"):
+        return None
+    return next((_LIBRARIES[name]() for name in libraries if name in _LIBRARIES), Framework())
+
+
+def is_numpy(value: object) -> bool:
+    return "numpy" in _libraries_of(type(value))
+
+
+def as_parameter(value: object) -> object:
+    """A few host numbers as a tuple, which suits any device; more as a float32 array; or None."""
+    if hasattr(value, "__dlpack__") and not is_numpy(value):
+        return value
+    import numpy as np
+
+    try:
+        array = np.asarray(value).astype(np.float32, casting="same_kind", copy=False)
+    except (TypeError, ValueError):
+        return None
+    is_row = 1 <= array.size <= 4 and array.shape[-1:] in ((), (array.size,))
+    return tuple(array.ravel().tolist()) if is_row else array
+
+
+def dtype_name(dtype: Any) -> str:
+    """The name of a NumPy, PyTorch or JAX type."""
+    return str(getattr(dtype, "__name__", dtype)).rpartition(".")[2]
+
+
+def stream_handle(stream: Any) -> int:
+    handle = getattr(stream, "cuda_stream", getattr(stream, "ptr", stream))
+    if not isinstance(handle, int):
+        raise BadCall(f"wrap: takes a PyTorch or CuPy stream, or an integer, got {stream!r}")
+    return handle

@@ -1,0 +1,120 @@
+"""Fusion: a function's operators are traced once, planned together, and replayed."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, Generic, TypeVar
+
+from . import _core
+from ._errors import InvalidArgument
+from ._tree import Structure, flatten, leaves_like, unflatten
+
+Result = TypeVar("Result")
+
+#: Forms of call that one function keeps traces for.
+_MAX_FORMS = 64
+
+
+class _Body:
+    """The user's function over flat lists."""
+
+    def __init__(self, function: Callable[..., Any], arguments: Structure) -> None:
+        self.function = function
+        self.arguments = arguments
+        self.results: Structure = None
+        self.traced = False
+
+    def __call__(self, stand_ins: list[Any]) -> list[Any]:
+        args, kwargs = unflatten(self.arguments, iter(stand_ins))
+        leaves: list[Any] = []
+        results = flatten(self.function(*args, **(kwargs or {})), leaves, lists_are_batches=False)
+        if self.traced and results != self.results:
+            raise InvalidArgument("a fused function must return the same form for all its inputs")
+        self.results, self.traced = results, True
+        return leaves
+
+
+class Bound(Generic[Result]):
+    """A compiled call on fixed arrays. It owns its scratch memory and tables."""
+
+    def __init__(self, binding: _core.Binding, like: object, outputs: Result) -> None:
+        self._binding = binding
+        self._like = like
+        #: The arrays that each run writes.
+        self.outputs = outputs
+
+    def run(self, stream: _core.Stream | None = None) -> Result:
+        """Only enqueues: on `stream`, or else where a plain call would."""
+        self._binding.run(stream, self._like)
+        return self.outputs
+
+
+class Fused(Generic[Result]):
+    """What `fuse` returns. Threads may share it."""
+
+    def __init__(self, function: Callable[..., Result]) -> None:
+        self._function = function
+        self._name = getattr(function, "__name__", "fused function")
+        self._forms: dict[Structure, tuple[_Body, _core.FlatFunction]] = {}
+        functools.update_wrapper(self, function, updated=())
+
+    def __call__(self, *args: Any, out: Any = None, **kwargs: Any) -> Result:
+        if _core.is_tracing():
+            if out is not None:
+                raise InvalidArgument(f"{self._name}: out belongs on the outermost fused call")
+            return self._function(*args, **kwargs)
+        body, flat, leaves, out_leaves = self._prepare(args, kwargs, out)
+        results = flat.run(leaves, out_leaves)
+        result: Result = unflatten(body.results, iter(results))
+        return result
+
+    def plan(self, *args: Any, **kwargs: Any) -> _core.Plan:
+        """What a call with these arguments would run."""
+        _body, flat, leaves, _ = self._prepare(args, kwargs, None)
+        return flat.plan(leaves)
+
+    def bind(self, *args: Any, out: Any = None, **kwargs: Any) -> Bound[Result]:
+        """Compiles now, for these very arrays."""
+        body, flat, leaves, out_leaves = self._prepare(args, kwargs, out)
+        binding, results = flat.bind(leaves, out_leaves)
+        like = next(leaf for leaf in leaves if not isinstance(leaf, int | float))
+        return Bound(binding, like, unflatten(body.results, iter(results)))
+
+    def __reduce__(self) -> Any:
+        # Used as a decorator, it stands under its function's name, where pickle looks for that.
+        import sys
+
+        name = getattr(self, "__qualname__", "")
+        if getattr(sys.modules.get(self.__module__), name, None) is self:
+            return name
+        return Fused, (self._function,)
+
+    def _prepare(
+        self, args: tuple[Any, ...], kwargs: dict[str, Any], out: Any
+    ) -> tuple[_Body, _core.FlatFunction, list[Any], list[Any] | None]:
+        """The caller must hold the body while it uses the flat function, which only borrows it."""
+        leaves: list[Any] = []
+        positional = tuple, tuple([flatten(argument, leaves) for argument in args])
+        arguments = tuple, (positional, flatten(kwargs, leaves) if kwargs else (None, None))
+        form = self._forms.get(arguments)
+        if form is None:
+            if len(self._forms) == _MAX_FORMS:
+                self._forms.clear()
+            body = _Body(self._function, arguments)
+            form = self._forms[arguments] = body, _core.FlatFunction(body, self._name)
+        body, flat = form
+        if out is None:
+            return body, flat, leaves, None
+        if not body.traced:
+            flat.plan(leaves)
+        return body, flat, leaves, leaves_like(body.results, out)
+
+
+def fuse(function: Callable[..., Result]) -> Fused[Result]:
+    """Plans the operators that `function` calls together. The results keep every bit.
+
+    The function runs once for each kind of input, on stand-ins. Arrays and numbers among its
+    arguments may change freely from call to call; it may do arithmetic on such numbers, but not
+    branch on them. Strings, flags and None are constants, and a new one makes a new trace.
+    A list of images is one batch. The result takes `out=`, and has `plan()` and `bind()`.
+    """
+    return Fused(function)

@@ -1,0 +1,215 @@
+#include "arrays.hpp"
+
+#include <nanobind/ndarray.h>
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "core/tensor_data.hpp"
+
+namespace foveal::python {
+
+/// How to treat one type of array; see the class of this name in _frameworks.py.
+struct Framework {
+  enum class Route : std::uint8_t { foveal, buffer, exchange, capsule, none };
+  Route route = Route::none;
+  const dlpack::ExchangeApi* api = nullptr;
+  bool writable = true;
+  nb::object stream;
+  nb::object empty;
+  nb::object dtypes;
+  nb::object adopt;
+};
+
+namespace {
+
+using Route = Framework::Route;
+
+const Framework& framework_of(nb::handle object) {
+  // Types stay referenced, so that no other takes their address. The GIL guards this.
+  static auto& known = *new std::unordered_map<PyObject*, Framework>;
+  const nb::handle type = object.type();
+  if (const auto found = known.find(type.ptr()); found != known.end()) return found->second;
+  Framework framework;
+  if (nb::isinstance<Tensor>(object)) {
+    framework.route = Route::foveal;
+  } else if (const nb::object adapter = helper("framework_of")(type); !adapter.is_none()) {
+    const dlpack::ExchangeApi* api = dlpack::exchange_api(type);
+    framework = {api ? Route::exchange : Route::capsule, api, nb::cast<bool>(adapter.attr("writable")),
+                 adapter.attr("stream"), adapter.attr("empty"), adapter.attr("dtypes"), adapter.attr("adopt")};
+  } else if (PyObject_CheckBuffer(object.ptr())) {
+    framework.route = Route::buffer;
+  }
+  return known.emplace(type.inc_ref().ptr(), std::move(framework)).first->second;
+}
+
+/// The element type in a format of Python's struct module.
+DType buffer_type(const Py_buffer& buffer, std::string_view name) {
+  std::string_view format = buffer.format;
+  if (format.size() == 2 && std::string_view("@=<").find(format[0]) != std::string_view::npos) format.remove_prefix(1);
+  constexpr std::array<std::string_view, 7> kLettersByCode{"bhilq", "BHILQ", "efd", "", "", "", "?"};
+  for (int i = 0; format.size() == 1 && i < std::ssize(kDTypeNames); ++i) {
+    const dlpack::Type type = dlpack::type_of(static_cast<DType>(i));
+    if (type.bits == 8 * buffer.itemsize && kLettersByCode[type.code].find(format[0]) != std::string_view::npos) {
+      return static_cast<DType>(i);
+    }
+  }
+  fail("{} has elements of format '{}', which foveal lacks; convert it with astype()", name, buffer.format);
+}
+
+Tensor import_buffer(nb::handle object, std::string_view name) {
+  auto request = std::make_unique<Py_buffer>();
+  if (PyObject_GetBuffer(object.ptr(), request.get(), PyBUF_RECORDS_RO) != 0) {
+    fail("{} cannot be read as numbers ({}); convert it with astype()", name,
+         nb::str(nb::python_error().value()).c_str());
+  }
+  const Py_buffer& buffer = *request;
+  std::shared_ptr<void> owner = release_with_gil(request.release(), [](Py_buffer* held) {
+    PyBuffer_Release(held);
+    delete held;
+  });
+  Dims shape;
+  Dims strides;
+  for (int axis = 0; axis < buffer.ndim; ++axis) {
+    shape.push_back(buffer.shape[axis]);
+    if (buffer.strides) strides.push_back(buffer.strides[axis]);
+  }
+  return wrap_unchecked(buffer.buf, shape, strides, buffer_type(buffer, name), cpu_backend(),
+                        {0, buffer.readonly != 0, std::move(owner)});
+}
+
+/// For frameworks that never destroy their streams, so that a handle names one for good.
+const std::shared_ptr<Queue>& lasting_queue(Backend& backend, void* stream) {
+  static auto& last = *new std::shared_ptr<Queue>;
+  if (!last || last->handle() != stream || &last->backend() != &backend) last = wrap_cuda_stream(backend, stream, nullptr);
+  return last;
+}
+
+}  // namespace
+
+Tensor Arrays::import(nb::handle object, std::string_view name) {
+  if (!PyList_Check(object.ptr()) && !PyTuple_Check(object.ptr())) return import_one(object, name);
+  // Another thread could empty a list while the call runs.
+  const nb::tuple items(object);
+  hold(items);
+  std::vector<Tensor> images;
+  images.reserve(items.size());
+  for (const nb::handle image : items) images.push_back(import_one(image, name));
+  return Tensor::list(std::move(images));
+}
+
+Tensor Arrays::import_one(nb::handle object, std::string_view name) {
+  const Framework& framework = framework_of(object);
+  if (framework.route == Route::none) {
+    fail<BadCall>("{} must be an array (NumPy, PyTorch, CuPy, JAX or foveal's) or a list of them, got {}", name,
+                  name_of_type(object));
+  }
+  if (!framework_) {
+    framework_ = &framework;
+    first_ = object;
+  }
+  if (framework.route == Route::foveal) return *nb::inst_ptr<Tensor>(object);
+  return framework.route == Route::buffer ? import_buffer(object, name) : import_foreign(object, framework);
+}
+
+Tensor Arrays::import_foreign(nb::handle object, const Framework& framework) {
+  if (framework.route == Route::exchange) {
+    dlpack::View view{};
+    if (framework.api->export_borrowed(object.ptr(), &view) != 0) throw nb::python_error();
+    Tensor tensor = dlpack::wrap(view, {0, !framework.writable, lasting_ ? keep_alive(object) : nullptr});
+    Backend& backend = *tensor.internal().backend;
+    if (backend.kind() != DeviceKind::cuda) return tensor;
+    void* stream = nullptr;
+    if (framework.api->current_stream(view.device_type, view.device_index, &stream) != 0) throw nb::python_error();
+    note_stream(tensor, lasting_queue(backend, stream));
+    return tensor;
+  }
+
+  const nb::object pair = object.attr("__dlpack_device__")();
+  const Device device = dlpack::device_of(static_cast<dlpack::DeviceType>(nb::cast<int>(nb::int_(pair[0]))), nb::cast<int>(pair[1]));
+  if (device.kind() == DeviceKind::cpu) return dlpack::consume(object, nb::none(), !framework.writable);
+  if (framework.stream.is_none()) {
+    // The producer makes our stream wait for it, and the tensor keeps it alive while we work.
+    const Stream ours = Stream::current(device);
+    const auto handle = reinterpret_cast<std::intptr_t>(ours.handle());
+    Tensor tensor = dlpack::consume(object, nb::int_(handle == 0 ? 1 : handle), !framework.writable);
+    tensor.internal().storage->begin_write(ours.queue());
+    return tensor;
+  }
+  const nb::object stream = framework.stream(object);
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): frameworks give streams as integers
+  void* handle = reinterpret_cast<void*>(nb::cast<std::intptr_t>(stream[0]));
+  Tensor tensor = dlpack::consume(object, nb::int_(-1), !framework.writable);
+  note_stream(tensor, wrap_cuda_stream(device.backend(), handle, keep_alive(stream)));
+  return tensor;
+}
+
+void Arrays::note_stream(const Tensor& tensor, const std::shared_ptr<Queue>& queue) {
+  if (lasting_) tensor.internal().storage->begin_write(*queue);
+  if (std::find(queues_.begin(), queues_.end(), queue) == queues_.end()) queues_.push_back(queue);
+}
+
+Tensor Arrays::allocate(const Invocation& call, const ResultSpec& result, nb::object& object) {
+  if (framework_->route == Route::buffer && result.dtype == DType::bfloat16) {
+    fail("{}: NumPy has no bfloat16; pass a PyTorch or JAX array, or foveal.asarray(x)", call.name());
+  }
+  if (!framework_->empty.is_valid() || framework_->empty.is_none()) return call.allocate(result);
+  static const nb::handle keyword = nb::make_tuple("dtype").release();
+  const nb::object dtype = framework_->dtypes[static_cast<int>(result.dtype)];
+  if (dtype.is_none()) fail("{}: {} has no {}", call.name(), name_of_type(first_), result.dtype);
+  const auto make = [&](const Dims& shape) {
+    const nb::tuple lengths = to_tuple(shape);
+    const std::array arguments{first_.ptr(), lengths.ptr(), dtype.ptr()};
+    PyObject* made = PyObject_Vectorcall(framework_->empty.ptr(), arguments.data(), 2, keyword.ptr());
+    if (!made) throw nb::python_error();
+    return nb::steal(made);
+  };
+  if (result.list) {
+    nb::list images;
+    for (const Dims& shape : result.shapes) images.append(make(shape));
+    object = images;
+  } else {
+    object = make(result.shapes.front());
+  }
+  return import(object, "the result");
+}
+
+nb::object Arrays::adopt(const Tensor& result) const {
+  if (result.is_list()) {
+    nb::list images;
+    for (const Tensor& image : result.items()) images.append(adopt(image));
+    return images;
+  }
+  if (framework_->route == Route::buffer) return to_numpy(result);
+  nb::object tensor = nb::cast(result);
+  return framework_->route == Route::foveal ? tensor : framework_->adopt(tensor);
+}
+
+void Arrays::run(const Invocation& call, std::span<const Tensor> outputs) const {
+  const nb::gil_scoped_release unlocked;
+  for (std::size_t i = 1; i < queues_.size(); ++i) call.queue().wait_for(*queues_[i]);
+  call.run(outputs);
+  for (std::size_t i = 1; i < queues_.size(); ++i) queues_[i]->wait_for(call.queue());
+}
+
+nb::object to_numpy(const Tensor& tensor) {
+  const TensorData& data = require_view(tensor, "numpy");
+  if (data.dtype == DType::bfloat16) fail("numpy: NumPy has no bfloat16; use convert(x, 'float32') first");
+  std::array<std::size_t, kMaxRank> shape{};
+  Dims strides = data.strides;
+  for (int axis = 0; axis < data.shape.size(); ++axis) {
+    if (strides[axis] % size_of(data.dtype) != 0 && data.shape[axis] > 1) return to_numpy(tensor.contiguous());
+    shape[axis] = data.shape[axis];
+    strides[axis] /= size_of(data.dtype);
+  }
+  const nb::capsule owner(new Tensor(tensor), [](void* held) noexcept { delete static_cast<Tensor*>(held); });
+  const dlpack::Type type = dlpack::type_of(data.dtype);
+  const auto make = [&]<class... Traits>() -> nb::object {
+    return nb::ndarray<nb::numpy, Traits...>(tensor.data(), data.shape.size(), shape.data(), owner, strides.begin(),
+                                             {type.code, type.bits, type.lanes})
+        .cast();
+  };
+  return data.read_only ? make.operator()<nb::ro>() : make.operator()<>();
+}
+
+}  // namespace foveal::python

@@ -1,0 +1,212 @@
+// Python functions for all listed operators, made from their parameter lists.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <list>
+
+#include "arrays.hpp"
+
+namespace foveal::python {
+namespace {
+
+using Kind = Parameter::Kind;
+constexpr std::size_t kMaxParameters = 16;
+
+bool is_dtype(const Parameter& parameter) { return parameter.choices.data() == kDTypeNames.data(); }
+
+Values to_choice(const Parameter& parameter, nb::handle object) {
+  if (is_dtype(parameter)) return static_cast<double>(to_dtype(object));
+  const auto choices = parameter.choices;
+  const std::string_view name = PyUnicode_Check(object.ptr()) ? nb::borrow<nb::str>(object).c_str() : "";
+  const auto found = std::find(choices.begin(), choices.end(), name);
+  if (found == choices.end()) {
+    fail("{} must be one of '{}', got {}", parameter.name, fmt::join(choices, "', '"), nb::repr(object).c_str());
+  }
+  return static_cast<double>(found - choices.begin());
+}
+
+/// False unless the object is a number, or a short tuple or list of them.
+bool to_numbers(nb::handle object, Values& values) {
+  std::array<Number, kMaxRank> numbers;
+  std::size_t count = 0;
+  if (PyTuple_Check(object.ptr()) || PyList_Check(object.ptr())) {
+    for (const nb::handle entry : object) {
+      if (count == numbers.size() || !to_number(entry, numbers[count++])) return false;
+    }
+  } else if (!to_number(object, numbers[count++])) {
+    return false;
+  }
+  values = Values(std::span<const Number>(numbers.data(), count));
+  return count != 0;
+}
+
+class OperatorFunction {
+ public:
+  explicit OperatorFunction(const Operator& op) : op_(op), name_(op.name) {
+    std::string signature;
+    bool keywords = false;
+    for (const Parameter& parameter : op.parameters) {
+      names_.push_back(PyUnicode_InternFromString(std::string(parameter.name).c_str()));
+      if (parameter.kind == Kind::chroma) continue;
+      if (parameter.keyword_only && !std::exchange(keywords, true)) signature += "*, ";
+      if (!parameter.keyword_only) positions_.push_back(names_.size() - 1);
+      signature += fmt::format("{}{}, ", parameter.name, default_text(parameter));
+    }
+    names_.push_back(PyUnicode_InternFromString("out"));
+    doc_ = fmt::format("{}({}{}out=None)\n--\n\n{}\n{}", op.name, signature, keywords ? "" : "*, ", op.summary, choices_text());
+    method_ = {name_.c_str(), reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(entry)),
+               METH_FASTCALL | METH_KEYWORDS, doc_.c_str()};
+  }
+
+  /// The function must outlive the module.
+  void add_to(nb::module_& module) {
+    const nb::object self = nb::steal(PyModule_New("foveal"));
+    functions()[self.ptr()] = this;
+    module.attr(name_.c_str()) = nb::steal(PyCFunction_NewEx(&method_, self.ptr(), nb::str("foveal").ptr()));
+  }
+
+ private:
+  using Objects = std::array<nb::handle, kMaxParameters + 1>;
+
+  /// By the `self` of their Python functions. With a module as `self`, those pickle by name.
+  static std::unordered_map<PyObject*, const OperatorFunction*>& functions() {
+    static auto& all = *new std::unordered_map<PyObject*, const OperatorFunction*>;
+    return all;
+  }
+
+  static PyObject* entry(PyObject* self, PyObject* const* arguments, Py_ssize_t count, PyObject* keywords) noexcept {
+    try {
+      const OperatorFunction& function = *functions().at(self);
+      return function.call(function.match(arguments, count, keywords)).release().ptr();
+    } catch (...) {
+      raise_current_exception();
+      return nullptr;
+    }
+  }
+
+  static std::string default_text(const Parameter& parameter) {
+    if (parameter.required) return "";
+    if (!parameter.fallback) return "=None";
+    const double value = *parameter.fallback;
+    if (parameter.kind == Kind::choice) return fmt::format("='{}'", parameter.choices[static_cast<std::size_t>(value)]);
+    if (parameter.kind == Kind::flag) return value != 0 ? "=True" : "=False";
+    return fmt::format("={}", value);
+  }
+
+  std::string choices_text() const {
+    std::string text;
+    for (const Parameter& parameter : op_.parameters) {
+      if (parameter.kind != Kind::choice || is_dtype(parameter)) continue;
+      text += fmt::format("\n{}: '{}'", parameter.name, fmt::join(parameter.choices, "', '"));
+    }
+    return text + "\nout: where to write the result; it may overlap the input";
+  }
+
+  /// Each parameter's object, if one was given, and then `out`.
+  Objects match(PyObject* const* arguments, std::size_t count, PyObject* keywords) const {
+    if (count > positions_.size()) {
+      fail<BadCall>("{}: takes at most {} arguments by position, got {}; the call is {}", op_.name, positions_.size(), count,
+                    doc_.substr(0, doc_.find('\n')));
+    }
+    Objects objects;
+    for (std::size_t i = 0; i < count; ++i) objects[positions_[i]] = arguments[i];
+    for (Py_ssize_t k = 0; keywords && k < PyTuple_GET_SIZE(keywords); ++k) {
+      PyObject* keyword = PyTuple_GET_ITEM(keywords, k);
+      auto name = std::find(names_.begin(), names_.end(), keyword);
+      if (name == names_.end()) {
+        name = std::find_if(names_.begin(), names_.end(), [&](PyObject* own) { return PyUnicode_Compare(own, keyword) == 0; });
+      }
+      const std::size_t i = name - names_.begin();
+      if (name == names_.end() || objects[i].is_valid() || (i < op_.parameters.size() && op_.parameters[i].kind == Kind::chroma)) {
+        fail<BadCall>("{}: got an unknown or repeated argument '{}'; the call is {}", op_.name, PyUnicode_AsUTF8(keyword),
+                      doc_.substr(0, doc_.find('\n')));
+      }
+      objects[i] = arguments[count + k];
+    }
+    return objects;
+  }
+
+  static Values convert(const Parameter& parameter, nb::handle object, Arrays& arrays) {
+    if (!object.is_valid() || object.is_none()) {
+      if (parameter.required && parameter.kind != Kind::chroma) fail<BadCall>("{} is required", parameter.name);
+      return parameter.fallback ? Values(*parameter.fallback) : Values();
+    }
+    Values values;
+    switch (parameter.kind) {
+      case Kind::choice:
+        return to_choice(parameter, object);
+      case Kind::flag:
+      case Kind::integer:
+        if (Number number; to_number(object, number)) return number;
+        fail<BadCall>("{} must be {}, got {}", parameter.name, parameter.kind == Kind::flag ? "True or False" : "a whole number",
+                      nb::repr(object).c_str());
+      case Kind::values:
+        if (to_numbers(object, values)) return values;
+        if (nb::isinstance<Tensor>(object)) break;
+        return convert_array(parameter, object, arrays);
+      default:
+        break;
+    }
+    return arrays.import(object, parameter.name);
+  }
+
+  static Values convert_array(const Parameter& parameter, nb::handle given, Arrays& arrays) {
+    const nb::handle object = arrays.hold(helper("as_parameter")(given));
+    if (object.is_none()) {
+      fail<BadCall>("{} must be a number, one per channel, or an array, got {}", parameter.name, nb::repr(given).c_str());
+    }
+    Values values;
+    return to_numbers(object, values) ? values : Values(arrays.import(object, parameter.name));
+  }
+
+  nb::object call(Objects objects) const {
+    const bool tracing = Trace::active() != nullptr;
+    const std::size_t count = op_.parameters.size();
+    const nb::handle given_out = objects[count].is_valid() && !objects[count].is_none() ? objects[count] : nb::handle();
+    Arrays arrays(tracing);
+    std::vector<Values> values;
+    values.reserve(count);
+    std::array<Argument, kMaxParameters> arguments;
+    Tensor result;
+    try {
+      for (std::size_t i = 0; i < count; ++i) {
+        static const nb::handle planes = helper("Planes").release();
+        if (op_.parameters[i].kind == Kind::planes && objects[i].is_valid() && objects[i].type().is(planes)) {
+          objects[i + 1] = PyTuple_GET_ITEM(objects[i].ptr(), 1);
+          objects[i] = PyTuple_GET_ITEM(objects[i].ptr(), 0);
+        }
+        arguments[i] = values.emplace_back(convert(op_.parameters[i], objects[i], arrays));
+      }
+      if (given_out.is_valid()) result = arrays.import(given_out, "out");
+    } catch (const BadCall& error) {
+      fail<BadCall>("{}: {}", op_.name, error.what());
+    } catch (const InvalidArgument& error) {
+      fail("{}: {}", op_.name, error.what());
+    }
+    if (tracing) return nb::cast(invoke(op_, std::span(arguments).first(count), result));
+
+    const Invocation call(op_, std::span(arguments).first(count), std::span(&result, result ? 1 : 0), arrays.queue());
+    nb::object object = nb::borrow(given_out);
+    if (!result) result = arrays.allocate(call, call.results().front(), object);
+    arrays.run(call, std::span(&result, 1));
+    return object.is_valid() ? object : arrays.adopt(result);
+  }
+
+  const Operator& op_;
+  std::string name_;
+  std::string doc_;
+  std::vector<PyObject*> names_;
+  /// The parameters that may be given by position.
+  std::vector<std::size_t> positions_;
+  PyMethodDef method_{};
+};
+
+}  // namespace
+
+void bind_operators(nb::module_& module) {
+  static auto& functions = *new std::list<OperatorFunction>;
+  for (const Operator* op : listed_operators()) functions.emplace_back(*op).add_to(module);
+}
+
+}  // namespace foveal::python

@@ -1,0 +1,56 @@
+// What the parts of the extension share.
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include <memory>
+#include <string_view>
+
+#include "foveal/foveal.hpp"
+
+namespace foveal::python {
+
+namespace nb = nanobind;
+
+/// A call of the wrong form, which Python sees as a TypeError too.
+class BadCall : public InvalidArgument {
+ public:
+  using InvalidArgument::InvalidArgument;
+};
+
+/// Sets Python's error from the exception that is being handled.
+void raise_current_exception() noexcept;
+
+/// A member of foveal/_frameworks.py.
+nb::object helper(const char* name);
+
+std::string_view name_of_type(nb::handle object);
+
+/// Runs `release(resource)` with the GIL when the last copy goes, on whatever thread that is.
+template <class T, class Release>
+std::shared_ptr<void> release_with_gil(T* resource, Release release) {
+  return std::shared_ptr<void>(resource, [release](T* held) {
+    if (!nb::is_alive()) return;
+    const nb::gil_scoped_acquire gil;
+    release(held);
+  });
+}
+
+inline std::shared_ptr<void> keep_alive(nb::handle object) {
+  return release_with_gil(object.inc_ref().ptr(), [](PyObject* held) { Py_DECREF(held); });
+}
+
+/// A Device or its name.
+Device to_device(nb::handle object);
+/// A name, or a NumPy, PyTorch or JAX type.
+DType to_dtype(nb::handle object);
+/// False unless the object is a real number, or stands for one in a fused function.
+bool to_number(nb::handle object, Number& number);
+nb::tuple to_tuple(const Dims& dims);
+
+void bind_runtime(nb::module_& module);
+void bind_tensor(nb::module_& module);
+void bind_operators(nb::module_& module);
+void bind_fuse(nb::module_& module);
+
+}  // namespace foveal::python

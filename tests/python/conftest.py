@@ -1,0 +1,54 @@
+import os
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, settings
+from PIL import Image
+
+import foveal as fv
+
+cv2.ipp.setUseIPP(False)
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=40,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+DATA = Path(os.environ.get("FOVEAL_TEST_DATA", Path(__file__).parents[3] / "shared" / "data"))
+DEVICES = os.environ.get("FOVEAL_TEST_DEVICES", "").split() or [str(d) for d in fv.devices()]
+
+
+@pytest.fixture(scope="session", params=DEVICES)
+def device(request):
+    return request.param
+
+
+@pytest.fixture(scope="session", params=[d for d in DEVICES if d != "cpu"])
+def gpu(request):
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def cuda():
+    if "cuda:0" not in DEVICES:
+        pytest.skip("needs a CUDA device")
+    return "cuda:0"
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(1)
+
+
+@pytest.fixture(scope="session")
+def photos():
+    paths = sorted((DATA / "photos").glob("*"))
+    if not paths:
+        pytest.skip(f"needs the photos in {DATA}; set FOVEAL_TEST_DATA")
+    return [np.asarray(Image.open(path).convert("RGB")) for path in paths]

@@ -1,0 +1,84 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import assert_same, noise, run, unaligned
+
+import foveal as fv
+
+
+@pytest.mark.parametrize(
+    ("dtype", "channels"), [("uint8", 3), ("uint8", 4), ("int16", 2), ("float32", 3), ("float16", 1)]
+)
+@pytest.mark.parametrize("size", [(32, 64), (17, 41)])
+def test_to_planar(device, rng, dtype, channels, size):
+    batch = noise(rng, (2, *size, channels), dtype)
+    assert_same(run(fv.to_planar, device, batch), batch.transpose(0, 3, 1, 2))
+    assert_same(run(fv.to_planar, device, batch[1]), batch[1].transpose(2, 0, 1))
+
+
+def test_to_planar_of_gray_and_of_lists(device, rng):
+    images = [noise(rng, shape) for shape in [(5, 9, 3), (40, 33, 3), (2, 3, 3)]]
+    assert_same(run(fv.to_planar, device, images), [image.transpose(2, 0, 1) for image in images])
+    gray = noise(rng, (6, 7))
+    assert_same(run(fv.to_planar, device, gray), gray[None])
+
+
+@given(x=st.integers(0, 40), y=st.integers(0, 9), width=st.integers(1, 90), height=st.integers(1, 9))
+def test_crop(device, x, y, width, height):
+    image = noise(np.random.default_rng(x), (18, 130, 3))
+    actual = run(fv.crop, device, image, x, y, width=width, height=height)
+    assert_same(actual, image[y : y + height, x : x + width])
+
+
+def test_crop_copies(rng):
+    image = noise(rng, (8, 8))
+    assert not np.shares_memory(fv.crop(image, width=4, height=4), image)
+
+
+def test_crop_makes_a_list_one_batch(device, rng):
+    images = [noise(rng, shape) for shape in [(9, 30), (40, 21)]]
+    wanted = np.stack([image[2:8, 1:21, None] for image in images])
+    assert_same(run(fv.crop, device, images, 1, 2, width=20, height=6), wanted)
+
+
+def test_a_permuted_tensor_is_as_its_packed_copy(device, rng):
+    planar = noise(rng, (1, 3, 2, 4))
+    view = fv.asarray(planar, device).permute(0, 2, 3, 1)
+    packed = planar.transpose(0, 2, 3, 1).copy()
+    assert_same(fv.convert_color(view, "rgb", "gray").numpy(), fv.convert_color(packed, "rgb", "gray"))
+
+
+def test_shifting_into_itself(device):
+    row = fv.asarray(np.uint8([[0, 1, 2, 3, 4]]), device)
+    fv.crop(row, width=4, height=1, out=row[:, 1:])
+    assert row.numpy()[0, 1:].tolist() == [0, 1, 2, 3]
+
+
+def test_out_may_be_the_input_or_a_view_of_it(device, rng):
+    image = noise(rng, (40, 90, 3))
+    tensor = fv.asarray(image.copy(), device)
+    assert fv.convert_color(tensor, "rgb", "bgr", out=tensor) is tensor
+    assert_same(tensor.numpy(), image[..., ::-1])
+    fv.to_planar(tensor, out=tensor.reshape(3, 40, 90))
+    assert_same(tensor.numpy().reshape(3, 40, 90), image[..., ::-1].transpose(2, 0, 1))
+    tensor = fv.asarray(image.copy(), device)
+    fv.resize(tensor[:20, :45], width=90, height=40, out=tensor)
+    assert_same(tensor.numpy(), fv.resize(image[:20, :45], width=90, height=40))
+
+
+def test_out_may_have_any_strides(device, rng):
+    image = noise(rng, (20, 35, 3))
+    wanted = fv.resize(image, width=50, height=13)
+    transposed = fv.empty((50, 3, 13), "uint8", device).permute(2, 0, 1)
+    reversed_ = fv.empty((13, 50, 3), "uint8", device)[::-1, :, ::-1]
+    for out in [transposed, reversed_, unaligned(np.zeros_like(wanted), device)]:
+        fv.resize(fv.asarray(image, device), width=50, height=13, out=out)
+        assert_same(out.numpy(), wanted)
+
+
+def test_out_for_a_list(device, rng):
+    images = [noise(rng, shape) for shape in [(5, 9, 3), (12, 33, 3)]]
+    tensors = fv.asarray([image.copy() for image in images], device)
+    fv.convert_color(tensors, "rgb", "bgr", out=tensors)
+    assert_same([tensor.numpy() for tensor in tensors], [image[..., ::-1] for image in images])
