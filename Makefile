@@ -1,6 +1,7 @@
 # make demo [INPUT=photos/] [DEVICE=cpu]   build the foveal command and run the main job
 # make test                                run every test and linter, and leave .venv ready to use
 # make lint, make format                   only the linters; apply the formatters
+# make stubs                               write the Python type stubs after changing an operator
 # Each installs what it needs on Debian 12 and Ubuntu 24.04 or later.
 
 PYTHON ?= python3
@@ -12,7 +13,7 @@ CXX_FILES = $(shell find bench cli examples include python src tests \
                 -name '*.cpp' -o -name '*.hpp' -o -name '*.h' -o -name '*.cu')
 NVRTC = $(wildcard $(CURDIR)/.venv/lib/python*/site-packages/nvidia/cu13/lib/libnvrtc.so.13)
 
-.PHONY: demo test suites lint format develop test-packages
+.PHONY: demo test suites lint format stubs develop test-packages
 .NOTPARALLEL:
 
 demo:
@@ -44,6 +45,10 @@ format: $(TOOLS)
 	@echo clang-format && $(BIN)/clang-format -i $(CXX_FILES)
 	$(BIN)/ruff check --select I --fix
 	$(BIN)/ruff format
+
+stubs: develop
+	$(BIN)/python -c 'import foveal; print(foveal._core.operator_stubs())' | \
+	    $(BIN)/ruff format --stdin-filename _operators.pyi > python/foveal/_operators.pyi
 
 # One build serves the Python package, the command, the C++ tests and clang-tidy.
 develop: $(TOOLS)

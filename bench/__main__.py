@@ -9,9 +9,10 @@ from typing import Any
 import foveal as fv
 
 from .call_costs import measure_call_costs
-from .measure import Result, has_cuda_tools, measure_cpu, measure_cuda, measure_by_wall_clock
+from .measure import Result, has_cuda_tools, measure_by_wall_clock, measure_cpu, measure_cuda
 from .report import describe, write_report
-from .rows import ROWS, Row
+from .row import Row
+from .rows import ROWS
 
 ROOT = Path(__file__).parents[1]
 PEERS = ["torch", "compile", "npp", "cpu"]
@@ -22,12 +23,18 @@ def parse_arguments() -> argparse.Namespace:
     names = ", ".join(row.name for row in ROWS)
     parser.add_argument("rows", nargs="*", default=["*"], help=f"patterns over: calls, {names}")
     parser.add_argument("--device", action="append", help="repeatable; the default is the fastest")
-    parser.add_argument("--threads", type=int, action="append", help="for the CPU; the default is 1 and all")
-    parser.add_argument("--peers", nargs="*", choices=PEERS, default=PEERS, help="the default is all")
+    parser.add_argument(
+        "--threads", type=int, action="append", help="for the CPU; the default is 1 and all"
+    )
+    parser.add_argument(
+        "--peers", nargs="*", choices=PEERS, default=PEERS, help="the default is all"
+    )
     parser.add_argument("--results", type=Path, default=ROOT / "docs/performance.json")
     parser.add_argument("--call-cost", type=Path, default=ROOT / "build/test/bench/call_cost")
     parser.add_argument("--save", action="store_true", help="put the figures into the results file")
-    parser.add_argument("--report", action="store_true", help="only write docs/performance.md from it")
+    parser.add_argument(
+        "--report", action="store_true", help="only write docs/performance.md from it"
+    )
     return parser.parse_args()
 
 
@@ -42,7 +49,9 @@ def measure(row: Row, device: fv.Device, threads: int, peers: set[str]) -> Resul
 
 def main() -> None:
     options = parse_arguments()
-    results: dict[str, Any] = json.loads(options.results.read_text()) if options.results.exists() else {}
+    results: dict[str, Any] = (
+        json.loads(options.results.read_text()) if options.results.exists() else {}
+    )
     if options.report:
         write_report(results, ROOT / "docs")
         return
@@ -62,7 +71,9 @@ def main() -> None:
             section["device"] = device.description
             print(f"{device}: {device.description}")
             for row in rows:
-                result = section["rows"][row.name] = measure(row, device, threads, set(options.peers))
+                result = section["rows"][row.name] = measure(
+                    row, device, threads, set(options.peers)
+                )
                 print(f"  {row.name:18} {describe(result)}", flush=True)
         if device.kind == "cuda" and chosen("calls") and has_cuda_tools():
             results["calls"] = measure_call_costs(options.call_cost)

@@ -20,7 +20,9 @@ double microseconds(const fv::Stream& stream, Call call) {
   for (double& time : times) {
     const auto start = std::chrono::steady_clock::now();
     for (int i = 0; i < kCalls; ++i) call();
-    time = std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count() / kCalls;
+    time = std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start)
+               .count() /
+           kCalls;
     stream.synchronize();
   }
   std::sort(times.begin(), times.end());
@@ -36,7 +38,8 @@ double bare_launch(const fv::Stream& stream) {
   FOVEAL_CUDA(cuModuleLoadData, &module, binary.c_str());
   FOVEAL_CUDA(cuModuleGetFunction, &function, module, "nothing");
   const fv::cuda::LaunchConfig config{{1, 1, 1}, {256, 1, 1}, 0, stream.handle(), nullptr, 0};
-  return microseconds(stream, [&] { FOVEAL_CUDA(cuLaunchKernelEx, &config, function, nullptr, nullptr); });
+  return microseconds(stream,
+                      [&] { FOVEAL_CUDA(cuLaunchKernelEx, &config, function, nullptr, nullptr); });
 }
 
 void measure() {
@@ -45,7 +48,8 @@ void measure() {
   const auto image = fv::Tensor::empty({64, 64, 3}, fv::DType::uint8, stream.device());
   const auto frame = fv::Tensor::empty({96, 64}, fv::DType::uint8, stream.device());
   const auto job = fv::fuse([](const fv::Tensor& nv12) {
-    const auto rgb = fv::convert_color(nv12, fv::Color::nv12, fv::Color::rgb, {.matrix = fv::Matrix::bt709});
+    const auto rgb =
+        fv::convert_color(nv12, fv::Color::nv12, fv::Color::rgb, {.matrix = fv::Matrix::bt709});
     const auto small = fv::resize(rgb, {.width = 32, .height = 32});
     return fv::to_planar(fv::normalize(small, {.mean = {124, 116, 104}, .std = {58, 57, 57}}));
   });
@@ -53,7 +57,9 @@ void measure() {
   double scale = 1;
 
   fmt::print("{{\"launch\": {:.2f}", bare_launch(stream));
-  const auto report = [&](const char* name, auto call) { fmt::print(", \"{}\": {:.2f}", name, microseconds(stream, call)); };
+  const auto report = [&](const char* name, auto call) {
+    fmt::print(", \"{}\": {:.2f}", name, microseconds(stream, call));
+  };
   report("operator", [&] { fv::convert(image, fv::DType::float32, {.scale = 2.0}); });
   report("fused", [&] { job(frame); });
   report("bound", [&] { bound.run(stream); });

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import foveal as fv
 
-from .rows import camera_job
+from .rows.workloads import camera_job
 
 IMPORT = "import time; t = time.perf_counter(); import foveal; print(time.perf_counter() - t)"
 FIRST_CALL = """
@@ -54,7 +54,9 @@ def measure_call_costs(program: Path) -> dict[str, float]:
     image = torch.randint(256, (64, 64, 3), dtype=torch.uint8, device="cuda")
     tensor, frame = fv.asarray(image), fv.empty((96, 64), "uint8", "cuda")
     job = fv.fuse(camera_job)
-    costs = {f"cpp_{name}": us for name, us in json.loads(subprocess.check_output([program])).items()}
+    costs = {
+        f"cpp_{name}": us for name, us in json.loads(subprocess.check_output([program])).items()
+    }
     costs |= {
         "torch_add": host_time(lambda: image + 1),
         "python_tensor": host_time(lambda: fv.convert(tensor, "uint8", shift=1)),

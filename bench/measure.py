@@ -9,11 +9,10 @@ from pathlib import Path
 from typing import Any
 
 import cv2
+import foveal as fv
 import numpy as np
 
-import foveal as fv
-
-from .rows import Row
+from .row import Row
 from .timing import by_wall_clock, in_cuda_graph
 
 #: Inputs and outputs rotate through this much memory, far more than any cache holds.
@@ -50,7 +49,7 @@ class Case:
             shape = shape[:batch_limit]
         elif self.is_batch and batch_limit:
             shape = (min(shape[0], batch_limit), *shape[1:])
-        self.input = each(lambda one: np.resize(random_bytes(), one), shape)
+        self.input = each(lambda one: row.prepare(np.resize(random_bytes(), one)), shape)
         images = images_of(each(row.view, self.input), self.is_batch)
         cv2.ipp.setUseIPP(False)
         self.expected = {i: row.oracle(images[i]) for i in (0, len(images) // 2, len(images) - 1)}
@@ -65,7 +64,9 @@ class Case:
         pool = [(x, self.job(x)) for x in inputs]
         results = images_of(fv.asarray(pool[-1][1]), self.is_batch)
         for i, expected in self.expected.items():
-            np.testing.assert_array_equal(results[i].numpy(), expected, err_msg=self.row.name)
+            np.testing.assert_allclose(
+                results[i].numpy(), expected, 0, self.row.tolerance, err_msg=self.row.name
+            )
         return pool
 
 
@@ -85,7 +86,10 @@ def cuda_copy(case: Case) -> float:
 
     kernel = cupy.RawKernel(Path(__file__).with_name("copy.cu").read_text(), "copy")
     count = case.bytes // 32
-    blocks = [torch.randint(1 << 30, (2, count, 4), dtype=torch.int32, device="cuda") for _ in range(case.copies)]
+    blocks = [
+        torch.randint(1 << 30, (2, count, 4), dtype=torch.int32, device="cuda")
+        for _ in range(case.copies)
+    ]
 
     def copy(source: Any, target: Any) -> None:
         arguments = np.int64([source.data_ptr(), target.data_ptr(), count])
@@ -142,7 +146,11 @@ def measure_cpu(row: Row, threads: int, with_peers: bool) -> Result:
     with ThreadPoolExecutor(threads) as workers:
 
         def copy(source: Any, target: Any) -> None:
-            list(workers.map(np.copyto, *(np.array_split(half, threads) for half in (target, source))))
+            list(
+                workers.map(
+                    np.copyto, *(np.array_split(half, threads) for half in (target, source))
+                )
+            )
 
         def over_images(peer: Callable[[Any, Any], object]) -> Callable[[Any, Any], object]:
             # A batch is fastest with a thread per image, and one image with OpenCV's own threads.
@@ -150,8 +158,13 @@ def measure_cpu(row: Row, threads: int, with_peers: bool) -> Result:
                 return peer
             return lambda x, out: list((workers.map if len(x) > 1 else map)(peer, x, out))
 
-        result = {"foveal": timed(lambda x, out: case.job(x, out=out), pool), "copy": timed(copy, halves)}
+        result = {
+            "foveal": timed(lambda x, out: case.job(x, out=out), pool),
+            "copy": timed(copy, halves),
+        }
         if case.is_batch and len(case.input) > 1:
             cv2.setNumThreads(1)
-        peers = {name: timed(over_images(peer), pool) for name, peer in row.cpu.items() if with_peers}
+        peers = {
+            name: timed(over_images(peer), pool) for name, peer in row.cpu.items() if with_peers
+        }
     return result | {"peers": peers}

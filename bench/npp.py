@@ -34,7 +34,8 @@ def _library(part: str) -> ctypes.CDLL:
     return ctypes.CDLL(f"libnppi{part}.so.13")
 
 
-def _call(part: str, name: str, *arguments: object) -> None:
+def call(part: str, name: str, *arguments: object) -> None:
+    """Calls nppi`name`_Ctx of the library libnppi`part`."""
     import torch
 
     stream = torch.cuda.current_stream()
@@ -55,28 +56,9 @@ def _call(part: str, name: str, *arguments: object) -> None:
         raise RuntimeError(f"nppi{name} failed with status {status}")
 
 
-def _image(tensor: Any) -> tuple[ctypes.c_void_p, int]:
+def image_of(tensor: Any) -> tuple[ctypes.c_void_p, int]:
     return ctypes.c_void_p(tensor.data_ptr()), tensor.stride(0) * tensor.element_size()
 
 
-def _size(tensor: Any) -> Size:
+def size_of(tensor: Any) -> Size:
     return Size(tensor.shape[1], tensor.shape[0])
-
-
-def nv12_to_rgb(frame: Any, out: Any) -> None:
-    planes = (ctypes.c_void_p * 2)(frame.data_ptr(), frame[len(out) :].data_ptr())
-    _call("cc", "NV12ToRGB_8u_P2C3R", planes, frame.stride(0), *_image(out), _size(out))
-
-
-def rgb_to_gray(image: Any, out: Any) -> None:
-    _call("cc", "RGBToGray_8u_C3C1R", *_image(image), *_image(out), _size(out))
-
-
-def swap_channels(image: Any, out: Any) -> None:
-    name = "SwapChannels_8u_C3R" if image.shape[2] == 3 else "SwapChannels_8u_C4C3R"
-    _call("dei", name, *_image(image), *_image(out), _size(out), (ctypes.c_int * 3)(2, 1, 0))
-
-
-def resize(image: Any, out: Any, linear: bool) -> None:
-    sides = [(*_image(side), _size(side), Rect(0, 0, _size(side))) for side in (image, out)]
-    _call("g", "Resize_8u_C3R", *sides[0], *sides[1], 2 if linear else 1)

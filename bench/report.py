@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from .measure import Result
-from .rows import ROWS, Row
+from .row import Row
+from .rows import ROWS
 
 
 def describe(result: Result) -> str:
@@ -30,7 +31,10 @@ def lead(result: Result) -> float | None:
 def peer_cells(result: Result) -> list[str]:
     times = sorted(result["peers"].items(), key=lambda peer: peer[1])
     ratio = lead(result)
-    return [", ".join(f"{name} {microseconds(us)}" for name, us in times), f"{ratio:.2f}" if ratio else ""]
+    return [
+        ", ".join(f"{name} {microseconds(us)}" for name, us in times),
+        f"{ratio:.2f}" if ratio else "",
+    ]
 
 
 def verdict(row: Row, result: Result) -> str:
@@ -82,7 +86,11 @@ def cuda_table(results: dict[str, Any]) -> str:
 def opencl_table(results: dict[str, Any]) -> str:
     cuda = results["cuda"]["rows"]
     lines = [
-        [f"`{row.name}`", microseconds(result["foveal"]), f"{result['foveal'] / cuda[row.name]['foveal']:.2f}"]
+        [
+            f"`{row.name}`",
+            microseconds(result["foveal"]),
+            f"{result['foveal'] / cuda[row.name]['foveal']:.2f}",
+        ]
         for row, result in measured(results["opencl"])
         if row.name in cuda
     ]
@@ -91,7 +99,12 @@ def opencl_table(results: dict[str, Any]) -> str:
 
 def cpu_table(section: dict[str, Any]) -> str:
     lines = [
-        [f"`{row.name}`", microseconds(result["foveal"]), microseconds(result["copy"]), *peer_cells(result)]
+        [
+            f"`{row.name}`",
+            microseconds(result["foveal"]),
+            microseconds(result["copy"]),
+            *peer_cells(result),
+        ]
         for row, result in measured(section)
     ]
     return summary(section) + table("Row|foveal:|Copy:|Peer|Lead:", lines)
@@ -119,7 +132,10 @@ def calls_table(costs: dict[str, float]) -> str:
             return ""
         return microseconds(target) if us <= target else f"**{microseconds(target)}: missed**"
 
-    lines = [[title, microseconds(costs[key]), against(costs[key], target)] for title, key, target in rows]
+    lines = [
+        [title, microseconds(costs[key]), against(costs[key], target)]
+        for title, key, target in rows
+    ]
     return table("Call|Host time:|Target:", lines)
 
 
@@ -134,7 +150,9 @@ def draw_chart(section: dict[str, Any], path: Path) -> None:
         ("fastest peer", "#a7a7a7", 0.2, [min(r["peers"].values()) / r["copy"] for _, r in rows]),
     ]
     for label, colour, shift, ratios in series:
-        bars = axes.barh([i - shift for i in range(len(rows))], ratios, 0.4, color=colour, label=label)
+        bars = axes.barh(
+            [i - shift for i in range(len(rows))], ratios, 0.4, color=colour, label=label
+        )
         axes.bar_label(bars, fmt="%.2f", padding=2, fontsize=7)
     axes.set_yticks(range(len(rows)), [name for name, _ in rows])
     axes.set_xscale("log")
@@ -149,7 +167,9 @@ def draw_chart(section: dict[str, Any], path: Path) -> None:
 
 def write_report(results: dict[str, Any], folder: Path) -> None:
     """Rewrites what stands between `<!-- NAME -->` and `<!-- end -->`."""
-    tables = {key: cpu_table(results[key]) for key in ("cpu", "cpu_one") if key in results}
+    tables: dict[str, str] = {
+        key: cpu_table(results[key]) for key in ("cpu", "cpu_one") if key in results
+    }
     if "cuda" in results and all(result["copy"] for _, result in measured(results["cuda"])):
         tables["cuda"] = cuda_table(results)
         draw_chart(results["cuda"], folder / "performance.png")
@@ -160,6 +180,12 @@ def write_report(results: dict[str, Any], folder: Path) -> None:
     page = folder / "performance.md"
 
     def fill(match: re.Match[str]) -> str:
-        return f"<!-- {match[1]} -->\n{tables[match[1]]}\n<!-- end -->" if match[1] in tables else match[0]
+        return (
+            f"<!-- {match[1]} -->\n{tables[match[1]]}\n<!-- end -->"
+            if match[1] in tables
+            else match[0]
+        )
 
-    page.write_text(re.sub(r"<!-- (\w+) -->.*?<!-- end -->", fill, page.read_text(), flags=re.DOTALL))
+    page.write_text(
+        re.sub(r"<!-- (\w+) -->.*?<!-- end -->", fill, page.read_text(), flags=re.DOTALL)
+    )

@@ -4,6 +4,7 @@
 #include <array>
 #include <initializer_list>
 #include <span>
+#include <type_traits>
 #include <utility>
 
 #include "foveal/number.hpp"
@@ -15,7 +16,9 @@ namespace foveal {
 class Values {
  public:
   Values() = default;
-  Values(double number) : Values(Number(number)) {}
+  template <class T>
+    requires std::is_arithmetic_v<T>
+  Values(T number) : Values(Number(number)) {}
   Values(Number number) : numbers_{number}, count_(1) {}
   Values(std::initializer_list<Number> numbers) : Values(std::span(numbers)) {}
   explicit Values(std::span<const Number> numbers) : count_(numbers.size()) {

@@ -3,7 +3,7 @@
 import os
 import sys
 
-from . import _core
+from . import _core, _operators
 from ._core import (
     CacheStats,
     Device,
@@ -13,25 +13,20 @@ from ._core import (
     Tensor,
     asarray,
     cache_stats,
-    convert,
-    convert_color,
-    crop,
     devices,
     empty,
     fastest_device,
     memory_stats,
     missing_backends,
-    normalize,
     num_threads,
-    resize,
     set_memory_cache_limit,
     set_num_threads,
     synchronize,
-    to_planar,
 )
 from ._errors import DeviceError, DeviceUnavailable, Error, FileError, InvalidArgument, OutOfMemory
 from ._frameworks import Planes
 from ._fuse import Bound, Fused, fuse
+from ._operators import *  # noqa: F403
 
 __version__: str = _core.version
 
@@ -53,23 +48,18 @@ __all__ = [
     "Tensor",
     "asarray",
     "cache_stats",
-    "convert",
-    "convert_color",
-    "crop",
     "devices",
     "empty",
     "fastest_device",
     "fuse",
     "memory_stats",
     "missing_backends",
-    "normalize",
     "num_threads",
-    "resize",
     "set_memory_cache_limit",
     "set_num_threads",
     "synchronize",
-    "to_planar",
 ]
+__all__ += _operators.__all__
 
 
 def _add_nvrtc_folders() -> None:

@@ -1,22 +1,16 @@
 from collections.abc import Callable, Iterator, Sequence
 from types import EllipsisType
-from typing import Any, Literal, TypeAlias, TypeVar, overload
+from typing import Any, Literal, TypeAlias, overload
 
 from numpy.typing import NDArray
 
-from ._frameworks import Planes
-
-# An array of NumPy, PyTorch, CuPy, JAX or foveal. Results are of the input's kind.
-_Array = TypeVar("_Array")
 _Device: TypeAlias = Device | str
 # A name, or a NumPy, PyTorch or JAX type.
 _DType: TypeAlias = object
-# A number, one per channel, or an array that broadcasts.
-_Values: TypeAlias = object
 _Index: TypeAlias = int | slice | EllipsisType | None
-_Color: TypeAlias = Literal["gray", "rgb", "bgr", "rgba", "bgra", "nv12"]
 
 version: str
+operator_names: list[str]
 
 class Device:
     def __init__(self, name: _Device) -> None: ...
@@ -109,6 +103,7 @@ class FlatFunction:
     def bind(self, leaves: list[Any], out: list[Any] | None) -> tuple[Binding, list[Any]]: ...
     def plan(self, leaves: list[Any], /) -> Plan: ...
 
+def operator_stubs() -> str: ...
 def is_tracing() -> bool: ...
 def add_nvrtc_folder(folder: str, /) -> None: ...
 def devices() -> list[Device]: ...
@@ -125,44 +120,3 @@ def asarray(x: list[Any], device: _Device | None = None) -> list[Tensor]: ...  #
 @overload
 def asarray(x: object, device: _Device | None = None) -> Tensor: ...
 def empty(shape: int | Sequence[int], dtype: _DType, device: _Device = "cpu") -> Tensor: ...
-
-# Operators. A test holds their parameters and defaults against the extension's.
-
-def convert(
-    x: _Array, dtype: _DType, *, scale: _Values = None, shift: _Values = None, out: Any = None
-) -> _Array: ...
-def normalize(
-    x: _Array,
-    *,
-    mean: _Values = None,
-    std: _Values = None,
-    scale: _Values = None,
-    epsilon: float = 0,
-    global_scale: _Values = 1,
-    global_shift: _Values = 0,
-    input_scale: _Values = 1,
-    dtype: _DType = "float32",
-    out: Any = None,
-) -> _Array: ...
-def convert_color(
-    x: _Array | Planes,
-    source: _Color,
-    target: _Color,
-    *,
-    matrix: Literal["bt601", "bt709", "bt2020"] | None = None,
-    range: Literal["limited", "full"] = "limited",
-    out: Any = None,
-) -> _Array: ...
-def resize(
-    x: _Array | list[_Array],
-    *,
-    width: int,
-    height: int,
-    interpolation: Literal["nearest", "linear", "cubic"] = "linear",
-    antialias: bool = False,
-    out: Any = None,
-) -> _Array: ...
-def crop(
-    image: _Array | list[_Array], x: int = 0, y: int = 0, *, width: int, height: int, out: Any = None
-) -> _Array: ...
-def to_planar(x: _Array, *, out: Any = None) -> _Array: ...

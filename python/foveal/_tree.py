@@ -75,4 +75,6 @@ def leaves_like(structure: Structure, value: Any) -> list[Any]:
         return leaves_like(parts[1], [value[key] for key in parts[0]])
     if kind is dict or not isinstance(value, tuple | list) or len(value) != len(parts):
         raise BadCall(f"out must have the form of the result, a {kind.__name__} of arrays")
-    return [leaf for part, each in zip(parts, value, strict=True) for leaf in leaves_like(part, each)]
+    return [
+        leaf for part, each in zip(parts, value, strict=True) for leaf in leaves_like(part, each)
+    ]

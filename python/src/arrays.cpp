@@ -35,8 +35,13 @@ const Framework& framework_of(nb::handle object) {
     framework.route = Route::foveal;
   } else if (const nb::object adapter = helper("framework_of")(type); !adapter.is_none()) {
     const dlpack::ExchangeApi* api = dlpack::exchange_api(type);
-    framework = {api ? Route::exchange : Route::capsule, api, nb::cast<bool>(adapter.attr("writable")),
-                 adapter.attr("stream"), adapter.attr("empty"), adapter.attr("dtypes"), adapter.attr("adopt")};
+    framework = {api ? Route::exchange : Route::capsule,
+                 api,
+                 nb::cast<bool>(adapter.attr("writable")),
+                 adapter.attr("stream"),
+                 adapter.attr("empty"),
+                 adapter.attr("dtypes"),
+                 adapter.attr("adopt")};
   } else if (PyObject_CheckBuffer(object.ptr())) {
     framework.route = Route::buffer;
   }
@@ -46,15 +51,19 @@ const Framework& framework_of(nb::handle object) {
 /// The element type in a format of Python's struct module.
 DType buffer_type(const Py_buffer& buffer, std::string_view name) {
   std::string_view format = buffer.format;
-  if (format.size() == 2 && std::string_view("@=<").find(format[0]) != std::string_view::npos) format.remove_prefix(1);
-  constexpr std::array<std::string_view, 7> kLettersByCode{"bhilq", "BHILQ", "efd", "", "", "", "?"};
+  if (format.size() == 2 && std::string_view("@=<").find(format[0]) != std::string_view::npos)
+    format.remove_prefix(1);
+  constexpr std::array<std::string_view, 7> kLettersByCode{"bhilq", "BHILQ", "efd", "",
+                                                           "",      "",      "?"};
   for (int i = 0; format.size() == 1 && i < std::ssize(kDTypeNames); ++i) {
     const dlpack::Type type = dlpack::type_of(static_cast<DType>(i));
-    if (type.bits == 8 * buffer.itemsize && kLettersByCode[type.code].find(format[0]) != std::string_view::npos) {
+    if (type.bits == 8 * buffer.itemsize &&
+        kLettersByCode[type.code].find(format[0]) != std::string_view::npos) {
       return static_cast<DType>(i);
     }
   }
-  fail("{} has elements of format '{}', which foveal lacks; convert it with astype()", name, buffer.format);
+  fail("{} has elements of format '{}', which foveal lacks; convert it with astype()", name,
+       buffer.format);
 }
 
 Tensor import_buffer(nb::handle object, std::string_view name) {
@@ -81,7 +90,8 @@ Tensor import_buffer(nb::handle object, std::string_view name) {
 /// For frameworks that never destroy their streams, so that a handle names one for good.
 const std::shared_ptr<Queue>& lasting_queue(Backend& backend, void* stream) {
   static auto& last = *new std::shared_ptr<Queue>;
-  if (!last || last->handle() != stream || &last->backend() != &backend) last = wrap_cuda_stream(backend, stream, nullptr);
+  if (!last || last->handle() != stream || &last->backend() != &backend)
+    last = wrap_cuda_stream(backend, stream, nullptr);
   return last;
 }
 
@@ -101,38 +111,45 @@ Tensor Arrays::import(nb::handle object, std::string_view name) {
 Tensor Arrays::import_one(nb::handle object, std::string_view name) {
   const Framework& framework = framework_of(object);
   if (framework.route == Route::none) {
-    fail<BadCall>("{} must be an array (NumPy, PyTorch, CuPy, JAX or foveal's) or a list of them, got {}", name,
-                  name_of_type(object));
+    fail<BadCall>(
+        "{} must be an array (NumPy, PyTorch, CuPy, JAX or foveal's) or a list of them, got {}",
+        name, name_of_type(object));
   }
   if (!framework_) {
     framework_ = &framework;
     first_ = object;
   }
   if (framework.route == Route::foveal) return *nb::inst_ptr<Tensor>(object);
-  return framework.route == Route::buffer ? import_buffer(object, name) : import_foreign(object, framework);
+  return framework.route == Route::buffer ? import_buffer(object, name)
+                                          : import_foreign(object, framework);
 }
 
 Tensor Arrays::import_foreign(nb::handle object, const Framework& framework) {
   if (framework.route == Route::exchange) {
     dlpack::View view{};
     if (framework.api->export_borrowed(object.ptr(), &view) != 0) throw nb::python_error();
-    Tensor tensor = dlpack::wrap(view, {0, !framework.writable, lasting_ ? keep_alive(object) : nullptr});
+    Tensor tensor =
+        dlpack::wrap(view, {0, !framework.writable, lasting_ ? keep_alive(object) : nullptr});
     Backend& backend = *tensor.internal().backend;
     if (backend.kind() != DeviceKind::cuda) return tensor;
     void* stream = nullptr;
-    if (framework.api->current_stream(view.device_type, view.device_index, &stream) != 0) throw nb::python_error();
+    if (framework.api->current_stream(view.device_type, view.device_index, &stream) != 0)
+      throw nb::python_error();
     note_stream(tensor, lasting_queue(backend, stream));
     return tensor;
   }
 
   const nb::object pair = object.attr("__dlpack_device__")();
-  const Device device = dlpack::device_of(static_cast<dlpack::DeviceType>(nb::cast<int>(nb::int_(pair[0]))), nb::cast<int>(pair[1]));
-  if (device.kind() == DeviceKind::cpu) return dlpack::consume(object, nb::none(), !framework.writable);
+  const Device device = dlpack::device_of(
+      static_cast<dlpack::DeviceType>(nb::cast<int>(nb::int_(pair[0]))), nb::cast<int>(pair[1]));
+  if (device.kind() == DeviceKind::cpu)
+    return dlpack::consume(object, nb::none(), !framework.writable);
   if (framework.stream.is_none()) {
     // The producer makes our stream wait for it, and the tensor keeps it alive while we work.
     const Stream ours = Stream::current(device);
     const auto handle = reinterpret_cast<std::intptr_t>(ours.handle());
-    Tensor tensor = dlpack::consume(object, nb::int_(handle == 0 ? 1 : handle), !framework.writable);
+    Tensor tensor =
+        dlpack::consume(object, nb::int_(handle == 0 ? 1 : handle), !framework.writable);
     tensor.internal().storage->begin_write(ours.queue());
     return tensor;
   }
@@ -151,7 +168,8 @@ void Arrays::note_stream(const Tensor& tensor, const std::shared_ptr<Queue>& que
 
 Tensor Arrays::allocate(const Invocation& call, const ResultSpec& result, nb::object& object) {
   if (framework_->route == Route::buffer && result.dtype == DType::bfloat16) {
-    fail("{}: NumPy has no bfloat16; pass a PyTorch or JAX array, or foveal.asarray(x)", call.name());
+    fail("{}: NumPy has no bfloat16; pass a PyTorch or JAX array, or foveal.asarray(x)",
+         call.name());
   }
   if (!framework_->empty.is_valid() || framework_->empty.is_none()) return call.allocate(result);
   static const nb::handle keyword = nb::make_tuple("dtype").release();
@@ -160,7 +178,8 @@ Tensor Arrays::allocate(const Invocation& call, const ResultSpec& result, nb::ob
   const auto make = [&](const Dims& shape) {
     const nb::tuple lengths = to_tuple(shape);
     const std::array arguments{first_.ptr(), lengths.ptr(), dtype.ptr()};
-    PyObject* made = PyObject_Vectorcall(framework_->empty.ptr(), arguments.data(), 2, keyword.ptr());
+    PyObject* made =
+        PyObject_Vectorcall(framework_->empty.ptr(), arguments.data(), 2, keyword.ptr());
     if (!made) throw nb::python_error();
     return nb::steal(made);
   };
@@ -194,19 +213,22 @@ void Arrays::run(const Invocation& call, std::span<const Tensor> outputs) const 
 
 nb::object to_numpy(const Tensor& tensor) {
   const TensorData& data = require_view(tensor, "numpy");
-  if (data.dtype == DType::bfloat16) fail("numpy: NumPy has no bfloat16; use convert(x, 'float32') first");
+  if (data.dtype == DType::bfloat16)
+    fail("numpy: NumPy has no bfloat16; use convert(x, 'float32') first");
   std::array<std::size_t, kMaxRank> shape{};
   Dims strides = data.strides;
   for (int axis = 0; axis < data.shape.size(); ++axis) {
-    if (strides[axis] % size_of(data.dtype) != 0 && data.shape[axis] > 1) return to_numpy(tensor.contiguous());
+    if (strides[axis] % size_of(data.dtype) != 0 && data.shape[axis] > 1)
+      return to_numpy(tensor.contiguous());
     shape[axis] = data.shape[axis];
     strides[axis] /= size_of(data.dtype);
   }
-  const nb::capsule owner(new Tensor(tensor), [](void* held) noexcept { delete static_cast<Tensor*>(held); });
+  const nb::capsule owner(new Tensor(tensor),
+                          [](void* held) noexcept { delete static_cast<Tensor*>(held); });
   const dlpack::Type type = dlpack::type_of(data.dtype);
   const auto make = [&]<class... Traits>() -> nb::object {
-    return nb::ndarray<nb::numpy, Traits...>(tensor.data(), data.shape.size(), shape.data(), owner, strides.begin(),
-                                             {type.code, type.bits, type.lanes})
+    return nb::ndarray<nb::numpy, Traits...>(tensor.data(), data.shape.size(), shape.data(), owner,
+                                             strides.begin(), {type.code, type.bits, type.lanes})
         .cast();
   };
   return data.read_only ? make.operator()<nb::ro>() : make.operator()<>();

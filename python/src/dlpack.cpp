@@ -12,9 +12,11 @@ namespace {
 using namespace nb::literals;
 
 template <class Holder>
-constexpr const char* kCapsuleName = std::is_same_v<Holder, Versioned> ? "dltensor_versioned" : "dltensor";
+constexpr const char* kCapsuleName =
+    std::is_same_v<Holder, Versioned> ? "dltensor_versioned" : "dltensor";
 template <class Holder>
-constexpr const char* kUsedName = std::is_same_v<Holder, Versioned> ? "used_dltensor_versioned" : "used_dltensor";
+constexpr const char* kUsedName =
+    std::is_same_v<Holder, Versioned> ? "used_dltensor_versioned" : "used_dltensor";
 
 template <class Holder>
 Holder* open_capsule(PyObject* capsule) {
@@ -41,10 +43,13 @@ nb::object make_capsule(const Tensor& tensor, std::uint64_t flags) {
   };
   const nb::tuple device = device_pair(tensor);
   auto* exported = new Export{{}, tensor, tensor.shape(), tensor.strides()};
-  for (int axis = 0; axis < tensor.rank(); ++axis) exported->strides[axis] /= size_of(tensor.dtype());
+  for (int axis = 0; axis < tensor.rank(); ++axis)
+    exported->strides[axis] /= size_of(tensor.dtype());
   Holder& holder = exported->holder;
-  holder.view = {tensor.data(), static_cast<DeviceType>(nb::cast<int>(device[0])), tensor.device().index(),
-                 tensor.rank(), type_of(tensor.dtype()),  &exported->shape[0], &exported->strides[0], 0};
+  holder.view = {tensor.data(),           static_cast<DeviceType>(nb::cast<int>(device[0])),
+                 tensor.device().index(), tensor.rank(),
+                 type_of(tensor.dtype()), &exported->shape[0],
+                 &exported->strides[0],   0};
   holder.context = exported;
   holder.deleter = [](Holder* done) { delete static_cast<Export*>(done->context); };
   if constexpr (std::is_same_v<Holder, Versioned>) {
@@ -65,7 +70,8 @@ void hand_over(const Tensor& tensor, std::intptr_t stream) {
   if (stream == -1) return;
   const nb::gil_scoped_release unlocked;
   // NOLINTNEXTLINE(performance-no-int-to-ptr): DLPack passes streams as integers
-  storage.order_before(*wrap_cuda_stream(storage.backend(), reinterpret_cast<void*>(stream), nullptr));
+  storage.order_before(
+      *wrap_cuda_stream(storage.backend(), reinterpret_cast<void*>(stream), nullptr));
 }
 
 }  // namespace
@@ -79,7 +85,8 @@ Type type_of(DType dtype) {
 Device device_of(DeviceType type, int index) {
   if (type == kCpu || type == kCudaHost) return {};
   if (type == kCuda || type == kCudaManaged) return {DeviceKind::cuda, index};
-  fail("arrays must be on the CPU or a CUDA device, got DLPack device type {}", static_cast<int>(type));
+  fail("arrays must be on the CPU or a CUDA device, got DLPack device type {}",
+       static_cast<int>(type));
 }
 
 const ExchangeApi* exchange_api(nb::handle type) {
@@ -94,17 +101,20 @@ Tensor wrap(const View& view, WrapOptions options) {
   int dtype = 0;
   while (type_of(static_cast<DType>(dtype)) != view.type) {
     if (++dtype == std::ssize(kDTypeNames)) {
-      fail("foveal has no element type like the array's ({} bits, DLPack code {}); convert it first",
-           view.type.bits, view.type.code);
+      fail(
+          "foveal has no element type like the array's ({} bits, DLPack code {}); convert it first",
+          view.type.bits, view.type.code);
     }
   }
   Dims strides;
   for (int axis = 0; view.strides && axis < view.rank; ++axis) {
-    strides.push_back(static_cast<std::int64_t>(static_cast<std::uint64_t>(view.strides[axis]) * (view.type.bits / 8)));
+    strides.push_back(static_cast<std::int64_t>(static_cast<std::uint64_t>(view.strides[axis]) *
+                                                (view.type.bits / 8)));
   }
   options.offset = static_cast<std::int64_t>(view.byte_offset);
-  return wrap_unchecked(view.data, Dims(std::span(view.shape, view.rank)), strides, static_cast<DType>(dtype),
-                        device_of(view.device_type, view.device_index).backend(), std::move(options));
+  return wrap_unchecked(
+      view.data, Dims(std::span(view.shape, view.rank)), strides, static_cast<DType>(dtype),
+      device_of(view.device_type, view.device_index).backend(), std::move(options));
 }
 
 Tensor consume(nb::handle producer, nb::handle stream, bool read_only) {
@@ -119,7 +129,8 @@ Tensor consume(nb::handle producer, nb::handle stream, bool read_only) {
   }
   if (auto* holder = open_capsule<Managed>(capsule.ptr())) return take(capsule, holder, read_only);
   auto* holder = open_capsule<Versioned>(capsule.ptr());
-  if (!holder || holder->version.major != 1) fail("{} gave no DLPack 1.x tensor", name_of_type(producer));
+  if (!holder || holder->version.major != 1)
+    fail("{} gave no DLPack 1.x tensor", name_of_type(producer));
   return take(capsule, holder, read_only || (holder->flags & kReadOnly) != 0);
 }
 
@@ -129,31 +140,37 @@ nb::tuple device_pair(const Tensor& tensor) {
   return nb::make_tuple(static_cast<int>(kTypes[static_cast<int>(device.kind())]), device.index());
 }
 
-nb::object produce(Tensor tensor, nb::handle stream, nb::handle max_version, nb::handle device, nb::handle copy) {
+nb::object produce(Tensor tensor, nb::handle stream, nb::handle max_version, nb::handle device,
+                   nb::handle copy) {
   const TensorData& data = require_view(tensor, "__dlpack__");
   const bool versioned = !max_version.is_none() && nb::cast<int>(max_version[0]) >= 1;
   Device target = tensor.device();
   if (!device.is_none() && !device.equal(device_pair(tensor))) {
-    target = device_of(static_cast<DeviceType>(nb::cast<int>(nb::int_(device[0]))), nb::cast<int>(device[1]));
+    target = device_of(static_cast<DeviceType>(nb::cast<int>(nb::int_(device[0]))),
+                       nb::cast<int>(device[1]));
   }
   if (target.kind() == DeviceKind::opencl) {
     throw nb::buffer_error("DLPack cannot order work on OpenCL queues; use .to('cpu') or .numpy()");
   }
-  const bool whole_strides = std::all_of(data.strides.begin(), data.strides.end(), [&](std::int64_t stride) {
-    return stride % size_of(data.dtype) == 0;
-  });
+  const bool whole_strides =
+      std::all_of(data.strides.begin(), data.strides.end(),
+                  [&](std::int64_t stride) { return stride % size_of(data.dtype) == 0; });
   // An unversioned capsule cannot say that it is read-only.
-  const bool needs_copy = target != tensor.device() || !whole_strides || (data.read_only && !versioned);
-  if (needs_copy && copy.is(Py_False)) throw nb::buffer_error("this tensor cannot be exported without a copy");
+  const bool needs_copy =
+      target != tensor.device() || !whole_strides || (data.read_only && !versioned);
+  if (needs_copy && copy.is(Py_False))
+    throw nb::buffer_error("this tensor cannot be exported without a copy");
   const bool copied = needs_copy || copy.is(Py_True);
   if (copied) {
     const nb::gil_scoped_release unlocked;
     const Tensor original = std::exchange(tensor, Tensor::empty(data.shape, data.dtype, target));
     tensor.copy_from(original);
   }
-  if (target.kind() == DeviceKind::cuda) hand_over(tensor, stream.is_none() ? 0 : nb::cast<std::intptr_t>(stream));
+  if (target.kind() == DeviceKind::cuda)
+    hand_over(tensor, stream.is_none() ? 0 : nb::cast<std::intptr_t>(stream));
   if (!versioned) return make_capsule<Managed>(tensor, 0);
-  return make_capsule<Versioned>(tensor, (tensor.is_read_only() ? kReadOnly : 0) | (copied ? kCopied : 0));
+  return make_capsule<Versioned>(tensor,
+                                 (tensor.is_read_only() ? kReadOnly : 0) | (copied ? kCopied : 0));
 }
 
 }  // namespace foveal::python::dlpack

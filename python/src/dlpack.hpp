@@ -7,7 +7,14 @@
 
 namespace foveal::python::dlpack {
 
-enum DeviceType : std::int32_t { kCpu = 1, kCuda = 2, kCudaHost = 3, kOpencl = 4, kCudaManaged = 13 };
+enum DeviceType : std::int32_t {
+  kNoDevice = 0,
+  kCpu = 1,
+  kCuda = 2,
+  kCudaHost = 3,
+  kOpencl = 4,
+  kCudaManaged = 13
+};
 
 struct Version {
   std::uint32_t major;
@@ -70,7 +77,8 @@ Tensor wrap(const View& view, WrapOptions options);
 Tensor consume(nb::handle producer, nb::handle stream, bool read_only);
 
 /// Tensor.__dlpack__ and Tensor.__dlpack_device__.
-nb::object produce(Tensor tensor, nb::handle stream, nb::handle max_version, nb::handle device, nb::handle copy);
+nb::object produce(Tensor tensor, nb::handle stream, nb::handle max_version, nb::handle device,
+                   nb::handle copy);
 nb::tuple device_pair(const Tensor& tensor);
 
 }  // namespace foveal::python::dlpack

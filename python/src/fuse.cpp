@@ -11,11 +11,13 @@ namespace {
 /// One call, with its arrays imported.
 class FusedCall {
  public:
-  FusedCall(const FusedBase& function, const nb::list& leaves, nb::handle out, bool lasting) : arrays_(lasting) {
+  FusedCall(const FusedBase& function, const nb::list& leaves, nb::handle out, bool lasting)
+      : arrays_(lasting) {
     values_.reserve(leaves.size());
     for (const nb::handle leaf : leaves) {
       Number number;
-      values_.push_back(to_number(leaf, number) ? Values(number) : Values(arrays_.import(leaf, "an argument")));
+      values_.push_back(to_number(leaf, number) ? Values(number)
+                                                : Values(arrays_.import(leaf, "an argument")));
     }
     arguments_.assign(values_.begin(), values_.end());
     if (!out.is_none()) {
@@ -74,11 +76,13 @@ FusedBase::Body borrowed_body(nb::handle body) {
   return [body](std::span<const Values> arguments) {
     nb::list leaves;
     for (const Values& value : arguments) {
-      leaves.append(value.tensor() ? nb::cast(value.tensor()) : nb::cast(Number(value.numbers().front())));
+      leaves.append(value.tensor() ? nb::cast(value.tensor())
+                                   : nb::cast(Number(value.numbers().front())));
     }
     Arrays arrays(true);
     std::vector<Tensor> results;
-    for (const nb::handle result : body(leaves)) results.push_back(arrays.import(result, "what a fused function returns"));
+    for (const nb::handle result : body(leaves))
+      results.push_back(arrays.import(result, "what a fused function returns"));
     return results;
   };
 }
@@ -104,8 +108,8 @@ void bind_number(nb::module_& module) {
   arithmetic("pow", [](Number a, Number b) { return pow(a, b); });
   type.def("__neg__", [](Number self) { return self * -1; });
   // Each of these would bake one call's value into the trace, so value() refuses.
-  for (const char* name : {"__bool__", "__int__", "__float__", "__index__", "__round__", "__eq__", "__ne__", "__lt__",
-                           "__le__", "__gt__", "__ge__"}) {
+  for (const char* name : {"__bool__", "__int__", "__float__", "__index__", "__round__", "__eq__",
+                           "__ne__", "__lt__", "__le__", "__gt__", "__ge__"}) {
     type.def(name, [](Number self, const nb::args& /*others*/) { return self.value(); });
   }
 }
@@ -122,27 +126,36 @@ void bind_fuse(nb::module_& module) {
       .def_ro("scratch_bytes", &PlanSummary::scratch_bytes)
       .def("__repr__", [](const PlanSummary& plan) { return plan.text; });
 
-  nb::class_<Bound>(module, "Binding").def(
-      "run",
-      [](const Bound& bound, nb::handle stream, nb::handle like) {
-        Arrays arrays(false);
-        if (stream.is_none()) arrays.import(like, "an argument");
-        Queue* queue = stream.is_none() ? arrays.queue() : &nb::cast<const Stream&>(stream).queue();
-        const nb::gil_scoped_release unlocked;
-        queue ? bound.run(Stream(queue->shared_from_this())) : bound.run();
-      },
-      "stream"_a.none(), "like"_a);
+  nb::class_<Bound>(module, "Binding")
+      .def(
+          "run",
+          [](const Bound& bound, nb::handle stream, nb::handle like) {
+            Arrays arrays(false);
+            if (stream.is_none()) arrays.import(like, "an argument");
+            Queue* queue =
+                stream.is_none() ? arrays.queue() : &nb::cast<const Stream&>(stream).queue();
+            const nb::gil_scoped_release unlocked;
+            queue ? bound.run(Stream(queue->shared_from_this())) : bound.run();
+          },
+          "stream"_a.none(), "like"_a);
 
   nb::class_<FusedBase>(module, "FlatFunction")
-      .def("__init__", [](FusedBase* self, nb::handle body, std::string name) {
-        new (self) FusedBase(borrowed_body(body), std::move(name));
-      })
-      .def("run", [](const FusedBase& self, const nb::list& leaves, nb::handle out) {
-        return FusedCall(self, leaves, out, false).run();
-      }, "leaves"_a, "out"_a.none())
-      .def("bind", [](const FusedBase& self, const nb::list& leaves, nb::handle out) {
-        return FusedCall(self, leaves, out, true).bind();
-      }, "leaves"_a, "out"_a.none())
+      .def("__init__",
+           [](FusedBase* self, nb::handle body, std::string name) {
+             new (self) FusedBase(borrowed_body(body), std::move(name));
+           })
+      .def(
+          "run",
+          [](const FusedBase& self, const nb::list& leaves, nb::handle out) {
+            return FusedCall(self, leaves, out, false).run();
+          },
+          "leaves"_a, "out"_a.none())
+      .def(
+          "bind",
+          [](const FusedBase& self, const nb::list& leaves, nb::handle out) {
+            return FusedCall(self, leaves, out, true).bind();
+          },
+          "leaves"_a, "out"_a.none())
       .def("plan", [](const FusedBase& self, const nb::list& leaves) {
         return FusedCall(self, leaves, nb::none(), false).plan();
       });

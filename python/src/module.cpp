@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/fail.hpp"
 #include "python.hpp"
@@ -61,8 +62,10 @@ Device to_device(nb::handle object) {
 }
 
 DType to_dtype(nb::handle object) {
-  const nb::str name(PyUnicode_Check(object.ptr()) ? nb::borrow(object) : helper("dtype_name")(object));
-  const auto* found = std::find(kDTypeNames.begin(), kDTypeNames.end(), std::string_view(name.c_str()));
+  const nb::str name(PyUnicode_Check(object.ptr()) ? nb::borrow(object)
+                                                   : helper("dtype_name")(object));
+  const auto* found =
+      std::find(kDTypeNames.begin(), kDTypeNames.end(), std::string_view(name.c_str()));
   if (found == kDTypeNames.end()) {
     fail("dtype must be one of {}, got {}", fmt::join(kDTypeNames, ", "), nb::repr(object).c_str());
   }
@@ -85,13 +88,16 @@ bool to_number(nb::handle object, Number& number) {
   }
   const double value = PyFloat_AsDouble(pointer);
   if (PyErr_Occurred()) throw nb::python_error();
-  number = value;
+  number = PyIndex_Check(pointer) && std::abs(value) < 0x1p62
+               ? Number(static_cast<std::int64_t>(value))
+               : Number(value);
   return true;
 }
 
 nb::tuple to_tuple(const Dims& dims) {
   auto tuple = nb::steal<nb::tuple>(PyTuple_New(dims.size()));
-  for (int i = 0; i < dims.size(); ++i) PyTuple_SET_ITEM(tuple.ptr(), i, PyLong_FromLongLong(dims[i]));
+  for (int i = 0; i < dims.size(); ++i)
+    PyTuple_SET_ITEM(tuple.ptr(), i, PyLong_FromLongLong(dims[i]));
   return tuple;
 }
 

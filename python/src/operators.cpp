@@ -6,6 +6,7 @@
 #include <list>
 
 #include "arrays.hpp"
+#include "signatures.hpp"
 
 namespace foveal::python {
 namespace {
@@ -13,15 +14,15 @@ namespace {
 using Kind = Parameter::Kind;
 constexpr std::size_t kMaxParameters = 16;
 
-bool is_dtype(const Parameter& parameter) { return parameter.choices.data() == kDTypeNames.data(); }
-
 Values to_choice(const Parameter& parameter, nb::handle object) {
   if (is_dtype(parameter)) return static_cast<double>(to_dtype(object));
   const auto choices = parameter.choices;
-  const std::string_view name = PyUnicode_Check(object.ptr()) ? nb::borrow<nb::str>(object).c_str() : "";
+  const std::string_view name =
+      PyUnicode_Check(object.ptr()) ? nb::borrow<nb::str>(object).c_str() : "";
   const auto found = std::find(choices.begin(), choices.end(), name);
   if (found == choices.end()) {
-    fail("{} must be one of '{}', got {}", parameter.name, fmt::join(choices, "', '"), nb::repr(object).c_str());
+    fail("{} must be one of '{}', got {}", parameter.name, fmt::join(choices, "', '"),
+         nb::repr(object).c_str());
   }
   return static_cast<double>(found - choices.begin());
 }
@@ -32,7 +33,8 @@ bool to_numbers(nb::handle object, Values& values) {
   std::size_t count = 0;
   if (PyTuple_Check(object.ptr()) || PyList_Check(object.ptr())) {
     for (const nb::handle entry : object) {
-      if (count == numbers.size() || !to_number(entry, numbers[count++])) return false;
+      if (count == numbers.size() || !to_number(entry, numbers[count])) return false;
+      ++count;
     }
   } else if (!to_number(object, numbers[count++])) {
     return false;
@@ -44,17 +46,13 @@ bool to_numbers(nb::handle object, Values& values) {
 class OperatorFunction {
  public:
   explicit OperatorFunction(const Operator& op) : op_(op), name_(op.name) {
-    std::string signature;
-    bool keywords = false;
     for (const Parameter& parameter : op.parameters) {
+      if (!parameter.keyword_only && parameter.kind != Kind::chroma)
+        positions_.push_back(names_.size());
       names_.push_back(PyUnicode_InternFromString(std::string(parameter.name).c_str()));
-      if (parameter.kind == Kind::chroma) continue;
-      if (parameter.keyword_only && !std::exchange(keywords, true)) signature += "*, ";
-      if (!parameter.keyword_only) positions_.push_back(names_.size() - 1);
-      signature += fmt::format("{}{}, ", parameter.name, default_text(parameter));
     }
     names_.push_back(PyUnicode_InternFromString("out"));
-    doc_ = fmt::format("{}({}{}out=None)\n--\n\n{}\n{}", op.name, signature, keywords ? "" : "*, ", op.summary, choices_text());
+    doc_ = fmt::format("{}\n--\n\n{}", signature_of(op), manual_of(op));
     method_ = {name_.c_str(), reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(entry)),
                METH_FASTCALL | METH_KEYWORDS, doc_.c_str()};
   }
@@ -63,7 +61,8 @@ class OperatorFunction {
   void add_to(nb::module_& module) {
     const nb::object self = nb::steal(PyModule_New("foveal"));
     functions()[self.ptr()] = this;
-    module.attr(name_.c_str()) = nb::steal(PyCFunction_NewEx(&method_, self.ptr(), nb::str("foveal").ptr()));
+    module.attr(name_.c_str()) =
+        nb::steal(PyCFunction_NewEx(&method_, self.ptr(), nb::str("foveal").ptr()));
   }
 
  private:
@@ -75,7 +74,8 @@ class OperatorFunction {
     return all;
   }
 
-  static PyObject* entry(PyObject* self, PyObject* const* arguments, Py_ssize_t count, PyObject* keywords) noexcept {
+  static PyObject* entry(PyObject* self, PyObject* const* arguments, Py_ssize_t count,
+                         PyObject* keywords) noexcept {
     try {
       const OperatorFunction& function = *functions().at(self);
       return function.call(function.match(arguments, count, keywords)).release().ptr();
@@ -85,29 +85,11 @@ class OperatorFunction {
     }
   }
 
-  static std::string default_text(const Parameter& parameter) {
-    if (parameter.required) return "";
-    if (!parameter.fallback) return "=None";
-    const double value = *parameter.fallback;
-    if (parameter.kind == Kind::choice) return fmt::format("='{}'", parameter.choices[static_cast<std::size_t>(value)]);
-    if (parameter.kind == Kind::flag) return value != 0 ? "=True" : "=False";
-    return fmt::format("={}", value);
-  }
-
-  std::string choices_text() const {
-    std::string text;
-    for (const Parameter& parameter : op_.parameters) {
-      if (parameter.kind != Kind::choice || is_dtype(parameter)) continue;
-      text += fmt::format("\n{}: '{}'", parameter.name, fmt::join(parameter.choices, "', '"));
-    }
-    return text + "\nout: where to write the result; it may overlap the input";
-  }
-
   /// Each parameter's object, if one was given, and then `out`.
   Objects match(PyObject* const* arguments, std::size_t count, PyObject* keywords) const {
     if (count > positions_.size()) {
-      fail<BadCall>("{}: takes at most {} arguments by position, got {}; the call is {}", op_.name, positions_.size(), count,
-                    doc_.substr(0, doc_.find('\n')));
+      fail<BadCall>("{}: takes at most {} arguments by position, got {}; the call is {}", op_.name,
+                    positions_.size(), count, signature_of(op_));
     }
     Objects objects;
     for (std::size_t i = 0; i < count; ++i) objects[positions_[i]] = arguments[i];
@@ -115,12 +97,14 @@ class OperatorFunction {
       PyObject* keyword = PyTuple_GET_ITEM(keywords, k);
       auto name = std::find(names_.begin(), names_.end(), keyword);
       if (name == names_.end()) {
-        name = std::find_if(names_.begin(), names_.end(), [&](PyObject* own) { return PyUnicode_Compare(own, keyword) == 0; });
+        name = std::find_if(names_.begin(), names_.end(),
+                            [&](PyObject* own) { return PyUnicode_Compare(own, keyword) == 0; });
       }
       const std::size_t i = name - names_.begin();
-      if (name == names_.end() || objects[i].is_valid() || (i < op_.parameters.size() && op_.parameters[i].kind == Kind::chroma)) {
-        fail<BadCall>("{}: got an unknown or repeated argument '{}'; the call is {}", op_.name, PyUnicode_AsUTF8(keyword),
-                      doc_.substr(0, doc_.find('\n')));
+      if (name == names_.end() || objects[i].is_valid() ||
+          (i < op_.parameters.size() && op_.parameters[i].kind == Kind::chroma)) {
+        fail<BadCall>("{}: got an unknown or repeated argument '{}'; the call is {}", op_.name,
+                      PyUnicode_AsUTF8(keyword), signature_of(op_));
       }
       objects[i] = arguments[count + k];
     }
@@ -129,7 +113,8 @@ class OperatorFunction {
 
   static Values convert(const Parameter& parameter, nb::handle object, Arrays& arrays) {
     if (!object.is_valid() || object.is_none()) {
-      if (parameter.required && parameter.kind != Kind::chroma) fail<BadCall>("{} is required", parameter.name);
+      if (parameter.required && parameter.kind != Kind::chroma)
+        fail<BadCall>("{} is required", parameter.name);
       return parameter.fallback ? Values(*parameter.fallback) : Values();
     }
     Values values;
@@ -139,8 +124,12 @@ class OperatorFunction {
       case Kind::flag:
       case Kind::integer:
         if (Number number; to_number(object, number)) return number;
-        fail<BadCall>("{} must be {}, got {}", parameter.name, parameter.kind == Kind::flag ? "True or False" : "a whole number",
+        fail<BadCall>("{} must be {}, got {}", parameter.name,
+                      parameter.kind == Kind::flag ? "True or False" : "a whole number",
                       nb::repr(object).c_str());
+      case Kind::operand:
+        if (to_numbers(object, values)) return values;
+        break;
       case Kind::values:
         if (to_numbers(object, values)) return values;
         if (nb::isinstance<Tensor>(object)) break;
@@ -154,7 +143,8 @@ class OperatorFunction {
   static Values convert_array(const Parameter& parameter, nb::handle given, Arrays& arrays) {
     const nb::handle object = arrays.hold(helper("as_parameter")(given));
     if (object.is_none()) {
-      fail<BadCall>("{} must be a number, one per channel, or an array, got {}", parameter.name, nb::repr(given).c_str());
+      fail<BadCall>("{} must be a number, one per channel, or an array, got {}", parameter.name,
+                    nb::repr(given).c_str());
     }
     Values values;
     return to_numbers(object, values) ? values : Values(arrays.import(object, parameter.name));
@@ -163,7 +153,8 @@ class OperatorFunction {
   nb::object call(Objects objects) const {
     const bool tracing = Trace::active() != nullptr;
     const std::size_t count = op_.parameters.size();
-    const nb::handle given_out = objects[count].is_valid() && !objects[count].is_none() ? objects[count] : nb::handle();
+    const nb::handle given_out =
+        objects[count].is_valid() && !objects[count].is_none() ? objects[count] : nb::handle();
     Arrays arrays(tracing);
     std::vector<Values> values;
     values.reserve(count);
@@ -172,9 +163,10 @@ class OperatorFunction {
     try {
       for (std::size_t i = 0; i < count; ++i) {
         static const nb::handle planes = helper("Planes").release();
-        if (op_.parameters[i].kind == Kind::planes && objects[i].is_valid() && objects[i].type().is(planes)) {
-          objects[i + 1] = PyTuple_GET_ITEM(objects[i].ptr(), 1);
-          objects[i] = PyTuple_GET_ITEM(objects[i].ptr(), 0);
+        if (op_.parameters[i].kind == Kind::planes && objects[i].is_valid() &&
+            objects[i].type().is(planes)) {
+          const auto frame = nb::borrow<nb::tuple>(objects[i]);
+          for (std::size_t k = 0; k < frame.size(); ++k) objects[i + k] = frame[k];
         }
         arguments[i] = values.emplace_back(convert(op_.parameters[i], objects[i], arrays));
       }
@@ -186,7 +178,8 @@ class OperatorFunction {
     }
     if (tracing) return nb::cast(invoke(op_, std::span(arguments).first(count), result));
 
-    const Invocation call(op_, std::span(arguments).first(count), std::span(&result, result ? 1 : 0), arrays.queue());
+    const Invocation call(op_, std::span(arguments).first(count),
+                          std::span(&result, result ? 1 : 0), arrays.queue());
     nb::object object = nb::borrow(given_out);
     if (!result) result = arrays.allocate(call, call.results().front(), object);
     arrays.run(call, std::span(&result, 1));
@@ -206,7 +199,13 @@ class OperatorFunction {
 
 void bind_operators(nb::module_& module) {
   static auto& functions = *new std::list<OperatorFunction>;
-  for (const Operator* op : listed_operators()) functions.emplace_back(*op).add_to(module);
+  nb::list names;
+  for (const Operator* op : listed_operators()) {
+    functions.emplace_back(*op).add_to(module);
+    names.append(nb::str(op->name.data(), op->name.size()));
+  }
+  module.attr("operator_names") = names;
+  module.def("operator_stubs", [] { return nb::str(operator_stubs().c_str()); });
 }
 
 }  // namespace foveal::python

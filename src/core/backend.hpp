@@ -59,7 +59,7 @@ class Queue : public std::enable_shared_from_this<Queue> {
   /// Whether work is being recorded into a graph instead of run.
   virtual bool capturing() { return false; }
   /// Keeps `resource` alive for as long as the graph under capture, or any copy of it, lives.
-  virtual void keep_in_graph(std::shared_ptr<const void> /*resource*/) {}
+  virtual void keep_in_graph(const std::shared_ptr<const void>& /*resource*/) {}
   /// Runs `work`, which may allocate, compile and wait, without disturbing a capture.
   virtual void outside_capture(const std::function<void()>& work) { work(); }
 

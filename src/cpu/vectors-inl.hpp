@@ -9,6 +9,7 @@
 #include <hwy/highway.h>
 
 #include <cmath>
+#include <concepts>
 #include <cstdint>
 #include <cstring>
 #include <limits>
@@ -26,13 +27,15 @@ inline constexpr int kLanes = hn::MaxLanes(IntTag());
 
 struct Int {
   Int(IntVector vector) : v(vector) {}
-  Int(int value) : v(hn::Set(IntTag(), value)) {}
+  template <std::same_as<int> T>
+  Int(T value) : v(hn::Set(IntTag(), value)) {}
   IntVector v;
 };
 
 struct Float {
   Float(FloatVector vector) : v(vector) {}
-  Float(float value) : v(hn::Set(FloatTag(), value)) {}
+  template <std::same_as<float> T>
+  Float(T value) : v(hn::Set(FloatTag(), value)) {}
   FloatVector v;
 };
 
@@ -42,22 +45,40 @@ struct Mask {
 
 // These are plain inline functions: a formula is compiled for no target, so only once it has been
 // inlined into a stage can they be inlined into it.
+// ops/formula.hpp says what each one means.
 inline Int operator+(Int a, Int b) { return hn::Add(a.v, b.v); }
 inline Int operator-(Int a, Int b) { return hn::Sub(a.v, b.v); }
 inline Int operator*(Int a, Int b) { return hn::Mul(a.v, b.v); }
+inline Int operator&(Int a, Int b) { return hn::And(a.v, b.v); }
+inline Int operator|(Int a, Int b) { return hn::Or(a.v, b.v); }
+inline Int operator^(Int a, Int b) { return hn::Xor(a.v, b.v); }
+inline Int operator<<(Int a, int bits) { return hn::ShiftLeftSame(a.v, bits); }
 inline Int operator>>(Int a, int bits) { return hn::ShiftRightSame(a.v, bits); }
 inline Int min(Int a, Int b) { return hn::Min(a.v, b.v); }
 inline Int max(Int a, Int b) { return hn::Max(a.v, b.v); }
 inline Mask operator==(Int a, Int b) { return {hn::Eq(a.v, b.v)}; }
+inline Mask operator<(Int a, Int b) { return {hn::Lt(a.v, b.v)}; }
 inline Int select(Mask mask, Int a, Int b) { return hn::IfThenElse(mask.m, a.v, b.v); }
 
 inline Float operator+(Float a, Float b) { return hn::Add(a.v, b.v); }
 inline Float operator-(Float a, Float b) { return hn::Sub(a.v, b.v); }
 inline Float operator*(Float a, Float b) { return hn::Mul(a.v, b.v); }
 inline Float operator/(Float a, Float b) { return hn::Div(a.v, b.v); }
+inline Mask operator==(Float a, Float b) { return {hn::RebindMask(IntTag(), hn::Eq(a.v, b.v))}; }
+inline Mask operator<(Float a, Float b) { return {hn::RebindMask(IntTag(), hn::Lt(a.v, b.v))}; }
+inline Mask operator<=(Float a, Float b) { return {hn::RebindMask(IntTag(), hn::Le(a.v, b.v))}; }
+inline Float select(Mask mask, Float a, Float b) {
+  return hn::IfThenElse(hn::RebindMask(FloatTag(), mask.m), a.v, b.v);
+}
+
+inline Mask operator&(Mask a, Mask b) { return {hn::And(a.m, b.m)}; }
+inline Mask operator|(Mask a, Mask b) { return {hn::Or(a.m, b.m)}; }
+inline Mask operator!(Mask a) { return {hn::Not(a.m)}; }
+
 inline Float to_float(Int a) { return hn::ConvertTo(FloatTag(), a.v); }
-/// Toward zero. The value must fit.
 inline Int truncate(Float a) { return hn::ConvertTo(IntTag(), a.v); }
+inline Int float_bits(Float a) { return hn::BitCast(IntTag(), a.v); }
+inline Float bits_float(Int a) { return hn::BitCast(FloatTag(), a.v); }
 
 #if HWY_TARGET == HWY_SCALAR
 inline Float sqrt(Float a) { return std::sqrt(a.v.raw); }
@@ -87,6 +108,8 @@ HWY_INLINE IntVector round_to(FloatVector v) {
     return hn::Sub(hn::BitCast(IntTag(), hn::Add(v, magic)), hn::BitCast(IntTag(), magic));
   }
 }
+
+inline Int round_to_int(Float a) { return round_to<std::int32_t>(a.v); }
 
 template <class T>
 HWY_INLINE IntVector load_widened(const T* from) {

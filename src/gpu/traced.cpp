@@ -17,10 +17,12 @@ T emit(std::string_view pattern, const Operands&... operands) {
 
 }  // namespace
 
-Int::Int(int literal) : Value{fmt::format("({})", literal)} {}
-
-Float::Float(float literal)
-    : Value{fmt::format("bits_float({:#x}u)", std::bit_cast<std::uint32_t>(literal))} {}
+Value literal(int number) {
+  return {fmt::format("(int){:#x}u", static_cast<std::uint32_t>(number))};
+}
+Value literal(float number) {
+  return {fmt::format("bits_float({:#x}u)", std::bit_cast<std::uint32_t>(number))};
+}
 
 Function::Function(std::string_view name) : name_(name) { current = this; }
 Function::~Function() { current = nullptr; }
@@ -46,16 +48,19 @@ std::string Function::text() const {
   return fmt::format("INLINE void formula_{}({}) {{\n{}}}\n", name_, parameters_, body_);
 }
 
-Int operator+(const Int& a, const Int& b) { return emit<Int>("{} + {}", a, b); }
-Int operator-(const Int& a, const Int& b) { return emit<Int>("{} - {}", a, b); }
-Int operator*(const Int& a, const Int& b) { return emit<Int>("{} * {}", a, b); }
+Int operator+(const Int& a, const Int& b) { return emit<Int>("(int)((u32){} + (u32){})", a, b); }
+Int operator-(const Int& a, const Int& b) { return emit<Int>("(int)((u32){} - (u32){})", a, b); }
+Int operator*(const Int& a, const Int& b) { return emit<Int>("(int)((u32){} * (u32){})", a, b); }
+Int operator&(const Int& a, const Int& b) { return emit<Int>("{} & {}", a, b); }
+Int operator|(const Int& a, const Int& b) { return emit<Int>("{} | {}", a, b); }
+Int operator^(const Int& a, const Int& b) { return emit<Int>("{} ^ {}", a, b); }
+Int operator<<(const Int& a, int bits) { return emit<Int>("(int)((u32){} << {})", a, Int(bits)); }
 Int operator>>(const Int& a, int bits) { return emit<Int>("{} >> {}", a, Int(bits)); }
 Int min(const Int& a, const Int& b) { return emit<Int>("min({}, {})", a, b); }
 Int max(const Int& a, const Int& b) { return emit<Int>("max({}, {})", a, b); }
 Mask operator==(const Int& a, const Int& b) { return emit<Mask>("{} == {}", a, b); }
-Int select(const Mask& mask, const Int& a, const Int& b) {
-  return emit<Int>("{} ? {} : {}", mask, a, b);
-}
+Mask operator<(const Int& a, const Int& b) { return emit<Mask>("{} < {}", a, b); }
+Int select(const Mask& a, const Int& b, const Int& c) { return emit<Int>("{} ? {} : {}", a, b, c); }
 
 Float operator+(const Float& a, const Float& b) { return emit<Float>("{} + {}", a, b); }
 Float operator-(const Float& a, const Float& b) { return emit<Float>("{} - {}", a, b); }
@@ -65,7 +70,21 @@ Float sqrt(const Float& a) { return emit<Float>("sqrt({})", a); }
 Float fma(const Float& a, const Float& b, const Float& c) {
   return emit<Float>("fma({}, {}, {})", a, b, c);
 }
+Mask operator==(const Float& a, const Float& b) { return emit<Mask>("{} == {}", a, b); }
+Mask operator<(const Float& a, const Float& b) { return emit<Mask>("{} < {}", a, b); }
+Mask operator<=(const Float& a, const Float& b) { return emit<Mask>("{} <= {}", a, b); }
+Float select(const Mask& a, const Float& b, const Float& c) {
+  return emit<Float>("{} ? {} : {}", a, b, c);
+}
+
+Mask operator&(const Mask& a, const Mask& b) { return emit<Mask>("{} && {}", a, b); }
+Mask operator|(const Mask& a, const Mask& b) { return emit<Mask>("{} || {}", a, b); }
+Mask operator!(const Mask& a) { return emit<Mask>("!{}", a); }
+
 Float to_float(const Int& a) { return emit<Float>("(float){}", a); }
 Int truncate(const Float& a) { return emit<Int>("(int){}", a); }
+Int round_to_int(const Float& a) { return emit<Int>("round_to_int({})", a); }
+Int float_bits(const Float& a) { return emit<Int>("(int)float_bits({})", a); }
+Float bits_float(const Int& a) { return emit<Float>("bits_float({})", a); }
 
 }  // namespace foveal::traced

@@ -1,6 +1,7 @@
 // The value types that print a formula as kernel text.
 #pragma once
 
+#include <concepts>
 #include <string>
 #include <string_view>
 
@@ -11,16 +12,21 @@ struct Value {
   std::string text;
 };
 
+Value literal(int number);
+Value literal(float number);
+
 struct Int : Value {
   static constexpr std::string_view kType = "int";
   explicit Int(Value value) : Value(std::move(value)) {}
-  Int(int literal);
+  template <std::same_as<int> T>
+  Int(T number) : Value(literal(number)) {}
 };
 
 struct Float : Value {
   static constexpr std::string_view kType = "float";
   explicit Float(Value value) : Value(std::move(value)) {}
-  Float(float literal);
+  template <std::same_as<float> T>
+  Float(T number) : Value(literal(number)) {}
 };
 
 struct Mask : Value {
@@ -61,11 +67,16 @@ class Function {
 Int operator+(const Int& a, const Int& b);
 Int operator-(const Int& a, const Int& b);
 Int operator*(const Int& a, const Int& b);
+Int operator&(const Int& a, const Int& b);
+Int operator|(const Int& a, const Int& b);
+Int operator^(const Int& a, const Int& b);
+Int operator<<(const Int& a, int bits);
 Int operator>>(const Int& a, int bits);
 Int min(const Int& a, const Int& b);
 Int max(const Int& a, const Int& b);
 Mask operator==(const Int& a, const Int& b);
-Int select(const Mask& mask, const Int& a, const Int& b);
+Mask operator<(const Int& a, const Int& b);
+Int select(const Mask& a, const Int& b, const Int& c);
 
 Float operator+(const Float& a, const Float& b);
 Float operator-(const Float& a, const Float& b);
@@ -73,7 +84,19 @@ Float operator*(const Float& a, const Float& b);
 Float operator/(const Float& a, const Float& b);
 Float sqrt(const Float& a);
 Float fma(const Float& a, const Float& b, const Float& c);
+Mask operator==(const Float& a, const Float& b);
+Mask operator<(const Float& a, const Float& b);
+Mask operator<=(const Float& a, const Float& b);
+Float select(const Mask& a, const Float& b, const Float& c);
+
+Mask operator&(const Mask& a, const Mask& b);
+Mask operator|(const Mask& a, const Mask& b);
+Mask operator!(const Mask& a);
+
 Float to_float(const Int& a);
 Int truncate(const Float& a);
+Int round_to_int(const Float& a);
+Int float_bits(const Float& a);
+Float bits_float(const Int& a);
 
 }  // namespace foveal::traced

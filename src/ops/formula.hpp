@@ -7,6 +7,11 @@
 //     FOVEAL_FORMULA Float apply(Float a, Float b, Float weight) { return fma(b - a, weight, a); }
 //   };
 //
+// Int has + - * (which wrap), & | ^, << and >> by a constant, min, max, == and <. Float has
+// + - * /, sqrt, fma, ==, < and <=. Comparisons give masks, with & | ! and select(mask, a, b).
+// Between them are to_float, truncate (whose value must fit), round_to_int (half to even,
+// saturated, NaN to 0), float_bits and bits_float. Literals are int or float.
+//
 // It may return a std::array for several results. Two optional promises make its CPU code smaller
 // and faster: `kBytesOnly`, that pixels and results are always uint8; and `kNumbersOnly`, that each
 // parameter is always one number.

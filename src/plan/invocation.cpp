@@ -120,14 +120,8 @@ std::shared_ptr<CachedPlan> Invocation::make(std::span<const Tensor> out, bool s
     nodes.push_back(input_node(tensor, static_cast<int>(nodes.size())));
     request.inputs.push_back(layout_of(tensor));
   });
-  auto next = nodes.begin();
-  std::vector<Given> given(arguments_.size());
-  for (std::size_t i = 0; i < given.size(); ++i) {
-    if (arguments_[i].tensor()) given[i].node = *next++;
-    for (const Number number : arguments_[i].numbers()) given[i].numbers.push_back(number.value());
-  }
-  request.results =
-      trace_ ? trace_->replay(given, {next, nodes.end()}) : std::vector{(*callee_.op())(given)};
+  request.results = trace_ ? trace_->replay(arguments_, nodes)
+                           : std::vector{(*callee_.op())(resolve(arguments_, nodes))};
 
   if (!out.empty() && out.size() != request.results.size()) {
     fail("{}: out must have one tensor for each of {} results, got {}", callee_.name(),
@@ -176,6 +170,7 @@ Tensor Invocation::allocate(const ResultSpec& result) const {
   }
   const Tensor block = foveal::allocate({offsets.back()}, DType::uint8, *queue_);
   std::vector<Tensor> images;
+  images.reserve(result.shapes.size());
   for (const Dims& shape : result.shapes) {
     images.push_back(view_of(block.internal(), shape, packed_strides(shape, result.dtype),
                              result.dtype, offsets[images.size()]));

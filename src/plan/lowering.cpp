@@ -64,6 +64,7 @@ class Lowering {
   std::vector<Kernel> finish(const std::vector<bool>& wanted) {
     if (!kernel_.resampling) {
       std::vector<Walk*> walks;
+      walks.reserve(after_.walks.list.size() + outputs_.list.size());
       for (Walk& walk : after_.walks.list) walks.push_back(&walk);
       for (Walk& walk : outputs_.list) walks.push_back(&walk);
       join_loops(loops_, walks);

@@ -23,6 +23,21 @@ void label(const Node& node, std::string_view origin) {
 
 }  // namespace
 
+void Given::add(Number number) {
+  numbers.push_back(Trace::current_value(number));
+  integers = integers && number.is_integer();
+}
+
+std::vector<Given> resolve(std::span<const Argument> arguments, std::span<const NodeRef> inputs) {
+  std::vector<Given> given(arguments.size());
+  auto next = inputs.begin();
+  for (std::size_t i = 0; i < given.size(); ++i) {
+    if (arguments[i].tensor()) given[i].node = *next++;
+    for (const Number number : arguments[i].numbers()) given[i].add(number);
+  }
+  return given;
+}
+
 Parameter Parameter::keyword() const {
   Parameter parameter = *this;
   parameter.keyword_only = true;

@@ -44,10 +44,11 @@ class Argument {
 
 struct Parameter {
   enum class Kind : std::uint8_t {
-    tensor,  ///< or a list of images
-    planes,  ///< a tensor or Planes, whose second plane fills the next parameter
-    chroma,  ///< that next parameter, which callers never name
-    values,  ///< a number, one per channel, or a tensor
+    tensor,   ///< or a list of images
+    planes,   ///< a tensor or Planes, whose further planes fill the next parameters
+    chroma,   ///< such a parameter, which callers never name
+    values,   ///< a number, one per channel, or a tensor
+    operand,  ///< the same, but a host array keeps its type and stays a tensor
     integer,
     flag,
     choice,
@@ -72,9 +73,16 @@ struct Parameter {
 struct Given {
   NodeRef node;
   std::vector<double> numbers;
+  /// Whether all the numbers were given as integer types.
+  bool integers = true;
 
+  /// Takes a traced number's value in the call being traced.
+  void add(Number number);
   explicit operator bool() const { return node || !numbers.empty(); }
 };
+
+/// The arguments, with `inputs` in place of their tensors.
+std::vector<Given> resolve(std::span<const Argument> arguments, std::span<const NodeRef> inputs);
 
 class Call;
 

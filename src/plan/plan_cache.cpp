@@ -70,7 +70,7 @@ const PlanKey& plan_key(std::uint64_t callee, const Queue& queue, bool staged,
     }
     key.push_back(argument.numbers().size());
     for (const Number number : argument.numbers()) {
-      key.push_back(std::bit_cast<std::uint64_t>(number.value()));
+      key.insert(key.end(), {std::bit_cast<std::uint64_t>(number.value()), number.is_integer()});
     }
   }
   for (const Tensor& tensor : out) append(key, tensor);

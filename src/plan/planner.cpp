@@ -121,6 +121,7 @@ void Planner::write(const Node& node, const Location& target, const std::vector<
   if (computed && choice) {
     for (int k = 0; k < std::ssize(node.inputs); ++k) {
       std::vector<bool> chosen;
+      chosen.reserve(choice->which.size());
       for (std::size_t i = 0; i < choice->which.size(); ++i) {
         chosen.push_back(choice->which[i] == k && (wanted.empty() || wanted[i]));
       }

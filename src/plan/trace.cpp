@@ -28,20 +28,27 @@ class Recording {
   Trace* outer_;
 };
 
-double calculate(Trace::Arithmetic operation, double a, double b) {
+Number calculate(Trace::Arithmetic operation, Number a, Number b) {
+  const double x = Trace::current_value(a);
+  const double y = Trace::current_value(b);
+  const auto typed = [](double value, bool integer) {
+    return integer && std::abs(value) < 0x1p62 ? Number(static_cast<std::int64_t>(value))
+                                               : Number(value);
+  };
+  const bool integers = a.is_integer() && b.is_integer();
   switch (operation) {
     case Trace::Arithmetic::add:
-      return a + b;
+      return typed(x + y, integers);
     case Trace::Arithmetic::subtract:
-      return a - b;
+      return typed(x - y, integers);
     case Trace::Arithmetic::multiply:
-      return a * b;
+      return typed(x * y, integers);
     case Trace::Arithmetic::divide:
-      return a / b;
+      return x / y;
     case Trace::Arithmetic::floor:
-      return std::floor(a);
+      return typed(std::floor(x), true);
     default:
-      return std::pow(a, b);
+      return typed(std::pow(x, y), integers && y >= 0);
   }
 }
 
@@ -66,14 +73,13 @@ Trace::Trace(const FusedBase::Body& body, std::span<const Argument> arguments)
   std::vector<Values> stand_ins;
   for (int i = 0; i < std::ssize(arguments); ++i) {
     if (const Tensor* tensor = arguments[i].tensor()) {
-      stand_ins.emplace_back(
-          define({nullptr, {}, i}, input_node(*tensor, i), *tensor->internal().backend));
+      stand_ins.emplace_back(define_input(*tensor));
       continue;
     }
     std::vector<Number> numbers;
     for (const Number number : arguments[i].numbers()) {
       const Term term{Arithmetic::argument, i, static_cast<double>(numbers.size())};
-      numbers.push_back(add_term(term, number.value()));
+      numbers.push_back(add_term(term, number));
     }
     stand_ins.emplace_back(std::span<const Number>(numbers));
   }
@@ -93,8 +99,7 @@ void Trace::check_own(std::uint32_t trace) const {
   if (trace != id_) fail("a value from one fused function was kept and used in another");
 }
 
-Number Trace::add_term(const Term& term, double value) {
-  Number number(value);
+Number Trace::add_term(const Term& term, Number number) {
   number.trace_ = id_;
   number.term_ = static_cast<std::int32_t>(terms_.size());
   terms_.push_back(term);
@@ -102,13 +107,12 @@ Number Trace::add_term(const Term& term, double value) {
 }
 
 Number Trace::combine(Arithmetic operation, Number a, Number b) {
-  if (!recording || (!a.is_traced() && !b.is_traced())) {
-    return calculate(operation, a.value(), b.value());
-  }
+  if (!a.is_traced() && !b.is_traced()) return calculate(operation, a, b);
+  if (!recording) fail("a number from inside a fused function was used outside it");
   for (const Number number : {a, b}) {
     if (number.is_traced()) recording->check_own(number.trace_);
   }
-  return recording->add_term({operation, a, b}, calculate(operation, a.value_, b.value_));
+  return recording->add_term({operation, a, b}, calculate(operation, a, b));
 }
 
 Tensor Trace::define(Definition definition, NodeRef node, Backend& backend) {
@@ -123,6 +127,11 @@ Tensor Trace::define(Definition definition, NodeRef node, Backend& backend) {
   return Tensor(std::move(data));
 }
 
+Tensor Trace::define_input(const Tensor& tensor) {
+  const int input = input_count_++;
+  return define({nullptr, {}, input}, input_node(tensor, input), *tensor.internal().backend);
+}
+
 /// The tensor as a value of this trace, capturing it if it is a real one.
 Tensor Trace::stand_in(const Tensor& tensor) {
   const TensorData& data = tensor.internal();
@@ -131,8 +140,7 @@ Tensor Trace::stand_in(const Tensor& tensor) {
     return tensor;
   }
   captured_.push_back(tensor);
-  const int source = -static_cast<int>(captured_.size());
-  return define({nullptr, {}, source}, input_node(tensor, source), *data.backend);
+  return define_input(tensor);
 }
 
 Tensor Trace::record(const Operator& op, std::span<const Argument> arguments) {
@@ -151,39 +159,38 @@ Tensor Trace::record(const Operator& op, std::span<const Argument> arguments) {
     for (const Number number : argument.numbers()) {
       if (number.is_traced()) check_own(number.trace_);
       recorded.numbers.push_back(number);
-      now.numbers.push_back(number.value_);
+      now.add(number);
     }
   }
   NodeRef result = op(given);
   return define(std::move(definition), std::move(result), backend ? *backend : cpu_backend());
 }
 
-std::vector<NodeRef> Trace::replay(std::span<const Given> arguments,
-                                   std::span<const NodeRef> captured) const {
-  std::vector<double> terms;
+std::vector<NodeRef> Trace::replay(std::span<const Argument> arguments,
+                                   std::span<const NodeRef> inputs) const {
+  std::vector<Number> terms;
   terms.reserve(terms_.size());
   const auto value = [&](Number number) {
-    return number.is_traced() ? terms[number.term_] : number.value_;
+    return number.is_traced() ? terms[number.term_] : number;
   };
   const auto position = [](Number number) { return static_cast<std::size_t>(number.value_); };
   for (const Term& term : terms_) {
     terms.push_back(term.operation == Arithmetic::argument
-                        ? arguments[position(term.a)].numbers[position(term.b)]
+                        ? arguments[position(term.a)].numbers()[position(term.b)]
                         : calculate(term.operation, value(term.a), value(term.b)));
   }
 
   std::vector<NodeRef> nodes;
   for (const Definition& definition : definitions_) {
     if (!definition.op) {
-      const int source = definition.source;
-      nodes.push_back(source < 0 ? captured[-source - 1] : arguments[source].node);
+      nodes.push_back(inputs[definition.input]);
       continue;
     }
     std::vector<Given> given;
     for (const Recorded& recorded : definition.arguments) {
       Given& now = given.emplace_back();
       if (recorded.tensor >= 0) now.node = nodes[recorded.tensor];
-      for (const Number number : recorded.numbers) now.numbers.push_back(value(number));
+      for (const Number number : recorded.numbers) now.add(value(number));
     }
     nodes.push_back((*definition.op)(given));
   }

@@ -21,9 +21,9 @@ class Trace {
   /// Runs `body` on stand-ins for `arguments`.
   Trace(const FusedBase::Body& body, std::span<const Argument> arguments);
 
-  /// The results' graphs. `captured` stands for captured().
-  std::vector<NodeRef> replay(std::span<const Given> arguments,
-                              std::span<const NodeRef> captured) const;
+  /// The results' graphs. `inputs` stand for the tensors among the arguments, then for captured().
+  std::vector<NodeRef> replay(std::span<const Argument> arguments,
+                              std::span<const NodeRef> inputs) const;
   /// Tensors that the function used without being passed them.
   const std::vector<Tensor>& captured() const { return captured_; }
   /// Whether the function looked at a shape, so that the trace holds for those sizes only.
@@ -50,15 +50,16 @@ class Trace {
     int tensor = -1;
     std::vector<Number> numbers;
   };
-  /// A tensor: an operator's result, else an argument or, with a negative `source`, captured.
+  /// A tensor: an operator's result, or else one of replay()'s inputs.
   struct Definition {
     const Operator* op = nullptr;
     std::vector<Recorded> arguments;
-    int source = 0;
+    int input = 0;
   };
 
-  Number add_term(const Term& term, double value);
+  Number add_term(const Term& term, Number number);
   Tensor define(Definition definition, NodeRef node, Backend& backend);
+  Tensor define_input(const Tensor& tensor);
   Tensor stand_in(const Tensor& tensor);
   void check_own(std::uint32_t trace) const;
 
@@ -67,6 +68,7 @@ class Trace {
   std::vector<Definition> definitions_;
   std::vector<int> results_;
   std::vector<Tensor> captured_;
+  int input_count_ = 0;
   bool read_sizes_ = false;
 };
 

@@ -2,12 +2,11 @@ import os
 from pathlib import Path
 
 import cv2
+import foveal as fv
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 from PIL import Image
-
-import foveal as fv
 
 cv2.ipp.setUseIPP(False)
 settings.register_profile(

@@ -4,9 +4,8 @@ import os
 import subprocess
 import sys
 
-import numpy as np
-
 import foveal as fv
+import numpy as np
 
 
 def noise(rng, shape, dtype="uint8"):

@@ -1,14 +1,13 @@
 import itertools
 
 import cv2
+import foveal as fv
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from oracles import nv12_definition, split_nv12
 from support import assert_same, noise, run, unaligned
-
-import foveal as fv
 
 CHANNELS = {"gray": (), "rgb": (3,), "bgr": (3,), "rgba": (4,), "bgra": (4,)}
 
@@ -45,7 +44,9 @@ def test_wider_types_match_opencv(device, rng, dtype, source, target):
 
 def test_gray_of_every_colour(device):
     colours = np.arange(1 << 24, dtype="<u4").view(np.uint8).reshape(4096, 4096, 4)[..., :3].copy()
-    assert_same(run(fv.convert_color, device, colours, "rgb", "gray"), opencv(colours, "rgb", "gray"))
+    assert_same(
+        run(fv.convert_color, device, colours, "rgb", "gray"), opencv(colours, "rgb", "gray")
+    )
 
 
 def test_nv12_of_every_colour_matches_opencv(device):

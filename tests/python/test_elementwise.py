@@ -1,5 +1,6 @@
 import itertools
 
+import foveal as fv
 import numpy as np
 import oracles
 import pytest
@@ -7,11 +8,22 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import assert_same, noise, run, unaligned
 
-import foveal as fv
-
 TYPES = ["uint8", "int8", "uint16", "int16", "int32", "float16", "float32"]
 AWKWARD = [0, -0.0, 0.5, 1.5, 2.5, -0.5, -1.5, 0.49999997, 127.5, 254.5, 255.5, -128.5, 32767.5]
-AWKWARD += [65519.99, 65520, 65535.5, 2**31, -(2**31), 3e9, -3e9, 1e-40, 3e-8, np.inf, -np.inf, np.nan]
+AWKWARD += [
+    65519.99,
+    65520,
+    65535.5,
+    2**31,
+    -(2**31),
+    3e9,
+    -3e9,
+    1e-40,
+    3e-8,
+    np.inf,
+    -np.inf,
+    np.nan,
+]
 
 
 def to_bfloat16(values):
@@ -60,7 +72,10 @@ def test_convert_scales_in_one_rounding(device, rng):
 )
 def test_normalize_types(device, rng, source, dtype, channels):
     x = noise(rng, (2, 19, 45, channels), source)
-    how = {"mean": rng.uniform(0, 99, channels).tolist(), "std": rng.uniform(1, 9, channels).tolist()}
+    how = {
+        "mean": rng.uniform(0, 99, channels).tolist(),
+        "std": rng.uniform(1, 9, channels).tolist(),
+    }
     how |= {"epsilon": 0.25, "global_scale": 7.5, "global_shift": -3, "dtype": dtype}
     assert_same(run(fv.normalize, device, x, **how), oracles.normalize(x, **how))
 

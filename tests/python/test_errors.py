@@ -1,8 +1,7 @@
+import foveal as fv
 import numpy as np
 import pytest
 from support import run_python
-
-import foveal as fv
 
 RGB = np.zeros((8, 12, 3), np.uint8)
 GRAY = np.zeros((9, 12), np.uint8)
@@ -33,7 +32,12 @@ NV12 = ("nv12", "rgb")
         (fv.resize, [[]], SIZE, "a list holds 1 to 65535 images"),
         (fv.resize, [[RGB, GRAY]], SIZE, "item 1 is uint8 (9, 12)"),
         (fv.resize, [[RGB, RGB[..., :2]]], SIZE, "share a count of 1 to 4 channels"),
-        (fv.resize, [RGB], SIZE | {"out": RGB}, "out must be uint8 (4, 4, 3), got uint8 (8, 12, 3)"),
+        (
+            fv.resize,
+            [RGB],
+            SIZE | {"out": RGB},
+            "out must be uint8 (4, 4, 3), got uint8 (8, 12, 3)",
+        ),
         (fv.convert_color, [GRAY, *NV12], {}, "nv12 needs a matrix"),
         (fv.convert_color, [GRAY[:8], *NV12], {"matrix": "bt709"}, "H * 3 / 2 rows"),
         (fv.convert_color, [fv.Planes(GRAY, GRAY), *NV12], {"matrix": "bt709"}, "(5, 6, 2)"),
@@ -85,10 +89,10 @@ def test_nothing_moves_between_devices_silently(gpu):
 @pytest.mark.parametrize(
     ("body", "words"),
     [
-        (lambda x, n: x if n else x, "cannot branch"),
-        (lambda x, n: x if n > 1 else x, "cannot branch"),
+        (lambda x, n: x if n else x[0], "cannot branch"),
+        (lambda x, n: x if n > 1 else x[0], "cannot branch"),
         (lambda x, n: fv.convert(x, "uint8", scale=float(n)), "cannot branch on it or convert it"),
-        (lambda x, n: x if x else x, "cannot branch"),
+        (lambda x, n: x if x else x[0], "cannot branch"),
         (lambda x, n: x.numpy()[n], "has no memory yet"),
         (lambda x, n: fv.to_planar(x, out=x), "out belongs on the call"),
         (lambda x, n: None, "at least one tensor"),

@@ -2,14 +2,13 @@ import pickle
 from concurrent.futures import ThreadPoolExecutor
 
 import cv2
+import foveal as fv
 import numpy as np
 import oracles
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import assert_same, noise, run, to_device, unaligned
-
-import foveal as fv
 
 MEAN, STD = (124, 116, 104), (58, 57, 57)
 
@@ -98,7 +97,9 @@ STEPS = {
     "last": lambda x: x[-1][None],
     "fold": lambda x: x.reshape(x.shape[0], x.shape[2], x.shape[1], -1),
     "planar": lambda x: fv.to_planar(x).permute(0, 2, 3, 1),
-    "crop": lambda x: fv.crop(x, x.shape[2] // 3, 0, width=(x.shape[2] + 1) // 2, height=x.shape[1]),
+    "crop": lambda x: fv.crop(
+        x, x.shape[2] // 3, 0, width=(x.shape[2] + 1) // 2, height=x.shape[1]
+    ),
     "gray": lambda x: fv.convert_color(x, "bgr", "gray") if channels_of(x) == 3 else x,
     "rgba": lambda x: fv.convert_color(x, {1: "gray", 3: "bgr", 4: "bgra"}[channels_of(x)], "rgba"),
     "linear": lambda x: fv.resize(x, width=37, height=22),
@@ -212,7 +213,11 @@ def test_a_function_that_reads_shapes_follows_them(rng):
 
 def test_constants_choose_a_trace(rng):
     image = noise(rng, (9, 9))
-    job = fv.fuse(lambda x, mode, smooth: fv.resize(x, width=4, height=5, interpolation=mode, antialias=smooth))
+    job = fv.fuse(
+        lambda x, mode, smooth: fv.resize(
+            x, width=4, height=5, interpolation=mode, antialias=smooth
+        )
+    )
     for mode, smooth in [("nearest", False), ("linear", False), ("linear", True)]:
         assert_same(job(image, mode, smooth), job.__wrapped__(image, mode, smooth))
 

@@ -3,11 +3,10 @@
 import gc
 import os
 
+import foveal as fv
 import numpy as np
 import pytest
 from support import assert_same, noise
-
-import foveal as fv
 
 os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
 # About 50 ms of GPU clock cycles: long enough that a missing wait shows.
@@ -36,7 +35,9 @@ def doubled(x, **kwargs):
 def test_numpy_is_shared_and_kept_alive(rng):
     array = noise(rng, (5, 8))
     tensor = fv.asarray(array[::-1])
-    assert np.shares_memory(tensor.numpy(), array) and np.shares_memory(np.from_dlpack(tensor), array)
+    assert np.shares_memory(tensor.numpy(), array) and np.shares_memory(
+        np.from_dlpack(tensor), array
+    )
     wanted = array[::-1].copy()
     del array
     gc.collect()
@@ -66,7 +67,9 @@ def test_jax(rng):
     array = noise(rng, (20, 30, 3))
     for device in {jax.devices()[0], jax.devices("cpu")[0]}:
         x = jax.device_put(array, device)
-        result = fv.normalize(x, scale=jax.device_put(np.float32([2] * 3), device), dtype=jax.numpy.float16)
+        result = fv.normalize(
+            x, scale=jax.device_put(np.float32([2] * 3), device), dtype=jax.numpy.float16
+        )
         assert isinstance(result, jax.Array) and result.device == device
         assert_same(np.asarray(result), array * np.float16(2))
         with pytest.raises(fv.InvalidArgument, match="read-only"):
@@ -165,7 +168,9 @@ def test_torch_captures_a_fused_call_with_scratch(torch, cuda, rng):
         small = fv.resize(fv.resize(images, width=90, height=70), width=33, height=21)
         return fv.normalize(small, mean=mean)
 
-    images = [torch.zeros(shape, dtype=torch.uint8, device=cuda) for shape in [(40, 50, 3), (9, 77, 3)]]
+    images = [
+        torch.zeros(shape, dtype=torch.uint8, device=cuda) for shape in [(40, 50, 3), (9, 77, 3)]
+    ]
     mean = torch.zeros(3, device=cuda)
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph):

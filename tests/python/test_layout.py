@@ -1,14 +1,14 @@
+import foveal as fv
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from support import assert_same, noise, run, unaligned
 
-import foveal as fv
-
 
 @pytest.mark.parametrize(
-    ("dtype", "channels"), [("uint8", 3), ("uint8", 4), ("int16", 2), ("float32", 3), ("float16", 1)]
+    ("dtype", "channels"),
+    [("uint8", 3), ("uint8", 4), ("int16", 2), ("float32", 3), ("float16", 1)],
 )
 @pytest.mark.parametrize("size", [(32, 64), (17, 41)])
 def test_to_planar(device, rng, dtype, channels, size):
@@ -24,7 +24,9 @@ def test_to_planar_of_gray_and_of_lists(device, rng):
     assert_same(run(fv.to_planar, device, gray), gray[None])
 
 
-@given(x=st.integers(0, 40), y=st.integers(0, 9), width=st.integers(1, 90), height=st.integers(1, 9))
+@given(
+    x=st.integers(0, 40), y=st.integers(0, 9), width=st.integers(1, 90), height=st.integers(1, 9)
+)
 def test_crop(device, x, y, width, height):
     image = noise(np.random.default_rng(x), (18, 130, 3))
     actual = run(fv.crop, device, image, x, y, width=width, height=height)
@@ -46,7 +48,9 @@ def test_a_permuted_tensor_is_as_its_packed_copy(device, rng):
     planar = noise(rng, (1, 3, 2, 4))
     view = fv.asarray(planar, device).permute(0, 2, 3, 1)
     packed = planar.transpose(0, 2, 3, 1).copy()
-    assert_same(fv.convert_color(view, "rgb", "gray").numpy(), fv.convert_color(packed, "rgb", "gray"))
+    assert_same(
+        fv.convert_color(view, "rgb", "gray").numpy(), fv.convert_color(packed, "rgb", "gray")
+    )
 
 
 def test_shifting_into_itself(device):

@@ -1,11 +1,10 @@
+import foveal as fv
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from oracles import opencv_resize, pillow_resize
 from support import assert_same, noise, run, run_python, unaligned
-
-import foveal as fv
 
 MODES = [("nearest", False), ("linear", False), ("linear", True), ("cubic", True)]
 sides = st.one_of(st.integers(1, 12), st.integers(1, 400))
@@ -126,7 +125,12 @@ def test_pillows_cubic_constant(device):
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize(
     ("shape", "size"),
-    [((600000, 1), (1, 250001)), ((1, 600000), (250001, 1)), ((3, 2), (2, 600000)), ((2, 70000), (3, 2))],
+    [
+        ((600000, 1), (1, 250001)),
+        ((1, 600000), (250001, 1)),
+        ((3, 2), (2, 600000)),
+        ((2, 70000), (3, 2)),
+    ],
 )
 def test_extreme_shapes(device, rng, mode, shape, size):
     check(noise(rng, shape), device, *size, *mode)

@@ -5,13 +5,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import foveal as fv
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from support import assert_same, noise, run_python
-
-import foveal as fv
 
 bounds = st.one_of(st.none(), st.integers(-9, 9))
 slices = st.builds(slice, bounds, bounds, st.sampled_from([None, 1, 2, -1, -3]))
@@ -33,7 +32,9 @@ def test_each_instruction_set_gives_the_oracles_pixels(name):
         pytest.skip("this CPU lacks it")
     files = [f"test_{family}.py" for family in ["color", "elementwise", "fuse", "layout", "resize"]]
     command = [sys.executable, "-m", "pytest", "-qx", "-k", "not past_2_to_the_31", *files]
-    done = subprocess.run(command, cwd=Path(__file__).parent, env=environment, capture_output=True, text=True)
+    done = subprocess.run(
+        command, cwd=Path(__file__).parent, env=environment, capture_output=True, text=True
+    )
     assert done.returncode == 0, done.stdout
 
 
@@ -143,7 +144,11 @@ def test_results_do_not_depend_on_the_threads(rng, count):
     def results():
         image = noise(np.random.default_rng(2), (701, 903, 3))
         smooth = fv.resize(image, width=333, height=211, antialias=True)
-        return [smooth, fv.resize(image, width=500, height=999), fv.normalize(image, mean=(1, 2, 3))]
+        return [
+            smooth,
+            fv.resize(image, width=500, height=999),
+            fv.normalize(image, mean=(1, 2, 3)),
+        ]
 
     wanted, before = results(), fv.num_threads()
     fv.set_num_threads(count)
@@ -161,14 +166,11 @@ print([name for name in ["libcuda", "libnvrtc", "libOpenCL", "numpy"] if name in
     assert run_python(code) == "[]"
 
 
-def test_the_stubs_have_each_operators_signature():
-    stubs = ast.parse((Path(fv.__file__).parent / "_core.pyi").read_text())
-    functions = {node.name: node for node in stubs.body if isinstance(node, ast.FunctionDef)}
-    operators = {name: f for name, f in vars(fv._core).items() if inspect.isbuiltin(f)}
-    assert "resize" in operators
-    for name, operator in operators.items():
-        arguments = functions[name].args
-        for argument in arguments.args + arguments.kwonlyargs:
-            argument.annotation = None
-        assert f"({ast.unparse(arguments)})" == str(inspect.signature(operator))
-        assert getattr(fv, name) is operator and name in fv.__all__
+def test_the_stubs_are_those_that_make_stubs_writes():
+    stubs = (Path(fv.__file__).parent / "_operators.pyi").read_text()
+    assert ast.dump(ast.parse(stubs)) == ast.dump(ast.parse(fv._core.operator_stubs()))
+
+
+def test_help_has_the_signature():
+    assert str(inspect.signature(fv.crop)) == "(image, x=0, y=0, *, width, height, out=None)"
+    assert "'nearest', 'linear'" in fv.resize.__doc__

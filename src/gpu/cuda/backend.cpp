@@ -79,7 +79,7 @@ ContextScope::ContextScope(Backend& backend) {
 }
 
 ContextScope::~ContextScope() {
-  if (restore_) driver().cuCtxSetCurrent(previous_);
+  if (restore_) loaded_driver().cuCtxSetCurrent(previous_);
 }
 
 CudaBackend::CudaBackend(int ordinal, const Nvrtc& compiler)
@@ -147,15 +147,21 @@ std::shared_ptr<Queue> CudaBackend::make_queue() {
 std::shared_ptr<Queue> CudaBackend::wrap(Handle stream, std::shared_ptr<void> owner) {
   if (reinterpret_cast<std::uintptr_t>(stream) <= kLegacyStream) return default_queue_;
   const ContextScope scope(*this);
+  // A new stream may get a destroyed one's handle, but not its id. Asking for that would end a
+  // capture, and a graph shares no memory with a stream's other work, so there the handle serves.
+  int capture = 0;
   std::uint64_t id = 0;
-  FOVEAL_CUDA(cuStreamGetId, stream, &id);
+  FOVEAL_CUDA(cuStreamIsCapturing, stream, &capture);
+  if (capture == 0) FOVEAL_CUDA(cuStreamGetId, stream, &id);
   const std::lock_guard lock(mutex_);
-  if (const auto known = queues_.find(id); known != queues_.end()) {
-    if (auto queue = known->second.lock()) return queue;
+  if (const auto found = queues_.find(stream); found != queues_.end()) {
+    Known& known = found->second;
+    if (known.id == 0) known.id = id;
+    if (auto queue = id == 0 || id == known.id ? known.queue.lock() : nullptr) return queue;
   }
-  std::erase_if(queues_, [](const auto& entry) { return entry.second.expired(); });
+  std::erase_if(queues_, [](const auto& entry) { return entry.second.queue.expired(); });
   auto queue = make_cuda_queue(*this, stream, std::move(owner));
-  queues_[id] = queue;
+  queues_[stream] = {id, queue};
   return queue;
 }
 
@@ -172,8 +178,7 @@ std::unique_ptr<gpu::Function> CudaBackend::load(const std::string& binary,
   FOVEAL_CUDA(cuModuleLoadData, &module, binary.c_str());
   FOVEAL_CUDA(cuModuleGetFunction, &function, module, entry.c_str());
   // Graphs can capture overlapping launches from CUDA 12.3 on.
-  return std::make_unique<CudaFunction>(
-      function, architecture_ >= 90 && driver().version >= 12030 && !std::getenv("T_NOPDL"));
+  return std::make_unique<CudaFunction>(function, architecture_ >= 90 && driver().version >= 12030);
 }
 
 void* CudaBackend::allocate_pinned(std::int64_t bytes) {

@@ -45,8 +45,11 @@ class CudaBackend final : public gpu::GpuBackend {
   Handle context_ = nullptr;
   std::shared_ptr<Queue> default_queue_;
   std::mutex mutex_;
-  /// By CUDA's id of the stream, since a new stream may get a destroyed one's handle.
-  std::map<std::uint64_t, std::weak_ptr<Queue>> queues_;
+  struct Known {
+    std::uint64_t id;
+    std::weak_ptr<Queue> queue;
+  };
+  std::map<Handle, Known> queues_;
 };
 
 /// Makes the back end's context current for a while.

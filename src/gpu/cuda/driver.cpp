@@ -24,10 +24,16 @@ const char* Driver::status_name(Status status) const {
   return cuGetErrorName(status, &name) == 0 ? name : "an unknown CUDA status";
 }
 
+namespace {
+const Driver* loaded = nullptr;
+}  // namespace
+
 const Driver& driver() {
-  static const auto& loaded = *new Driver;
-  return loaded;
+  static const Driver& once = *(loaded = new Driver);
+  return once;
 }
+
+const Driver& loaded_driver() noexcept { return *loaded; }
 
 void throw_status(Status status, const char* call) {
   const char* name = driver().status_name(status);

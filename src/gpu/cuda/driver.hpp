@@ -68,7 +68,6 @@ struct LaunchConfig {
   X(cuStreamCreate, "", Handle*, unsigned)                                                     \
   X(cuStreamDestroy, "_v2", Handle)                                                            \
   X(cuStreamGetCtx, "", Handle, Handle*)                                                       \
-  X(cuStreamGetFlags, "", Handle, unsigned*)                                                   \
   X(cuStreamGetId, "", Handle, std::uint64_t*)                                                 \
   X(cuStreamSynchronize, "", Handle)                                                           \
   X(cuStreamWaitEvent, "", Handle, Handle, unsigned)                                           \
@@ -102,6 +101,8 @@ struct Driver {
 
 /// Loads the driver on first use.
 const Driver& driver();
+/// For destructors, which run only once it has loaded.
+const Driver& loaded_driver() noexcept;
 
 [[noreturn]] void throw_status(Status status, const char* call);
 inline void check(Status status, const char* call) {

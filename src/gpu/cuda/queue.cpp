@@ -10,7 +10,7 @@ namespace {
 class RelaxedCapture {
  public:
   RelaxedCapture() { driver().cuThreadExchangeStreamCaptureMode(&mode_); }
-  ~RelaxedCapture() { driver().cuThreadExchangeStreamCaptureMode(&mode_); }
+  ~RelaxedCapture() { loaded_driver().cuThreadExchangeStreamCaptureMode(&mode_); }
   RelaxedCapture(const RelaxedCapture&) = delete;
   RelaxedCapture& operator=(const RelaxedCapture&) = delete;
 
@@ -24,7 +24,7 @@ class CudaEvent final : public Event {
  public:
   CudaEvent() { FOVEAL_CUDA(cuEventCreate, &handle_, kEventWithoutTiming); }
   ~CudaEvent() override {
-    if (!driver().library.inherited()) driver().cuEventDestroy(handle_);
+    if (!loaded_driver().library.inherited()) loaded_driver().cuEventDestroy(handle_);
   }
   CudaEvent(const CudaEvent&) = delete;
   CudaEvent& operator=(const CudaEvent&) = delete;
@@ -63,12 +63,11 @@ class CudaQueue final : public gpu::GpuQueue {
   void wait_for(Queue& other) override {
     const ContextScope scope(backend());
     if (capturing() && !other.capturing()) {
-      // A graph cannot wait for outside work, so the host does. Touching the default stream would
-      // end the capture of a blocking stream, which comes after its work anyway.
-      unsigned flags = 0;
-      FOVEAL_CUDA(cuStreamGetFlags, handle(), &flags);
+      // A graph cannot wait for outside work, so the host does. But while a blocking stream is
+      // captured the default stream is out of bounds, and that stream comes after its work anyway.
       const RelaxedCapture relaxed;
-      if (other.handle() != nullptr || (flags & kNonBlockingStream) != 0) other.synchronize();
+      int status = 0;
+      if (driver().cuStreamIsCapturing(other.handle(), &status) == 0) other.synchronize();
       return;
     }
     const CudaEvent event;
@@ -100,7 +99,7 @@ class CudaQueue final : public gpu::GpuQueue {
     return status != 0;
   }
 
-  void keep_in_graph(std::shared_ptr<const void> resource) override {
+  void keep_in_graph(const std::shared_ptr<const void>& resource) override {
     using Held = std::shared_ptr<const void>;
     constexpr unsigned kNoDestructorSync = 1;
     constexpr unsigned kMoveReference = 1;
@@ -112,8 +111,7 @@ class CudaQueue final : public gpu::GpuQueue {
     const auto release = [](void* held) {
       release_after(nullptr, std::move(*std::unique_ptr<Held>(static_cast<Held*>(held))));
     };
-    FOVEAL_CUDA(cuUserObjectCreate, &object, new Held(std::move(resource)), release, 1,
-                kNoDestructorSync);
+    FOVEAL_CUDA(cuUserObjectCreate, &object, new Held(resource), release, 1, kNoDestructorSync);
     FOVEAL_CUDA(cuGraphRetainUserObject, graph, object, 1, kMoveReference);
   }
 

@@ -13,19 +13,20 @@ INLINE int head_of(const Frame* frame, int y) {
 }
 
 // Rotates each periodic uniform so that its first value belongs to position `x`.
-#define TURN_UNIFORM(first, period)                                               \
-  UNROLL                                                                          \
-  for (int by = 1; by < period; ++by) {                                           \
-    UNROLL                                                                        \
-    for (int i = 0; i < period; ++i) {                                            \
-      if ((u32)x % period == by) {                                                \
+#define TURN_UNIFORM(first, period)                                     \
+  UNROLL                                                                \
+  for (int by = 1; by < period; ++by) {                                 \
+    UNROLL                                                              \
+    for (int i = 0; i < period; ++i) {                                  \
+      if ((u32)x % period == by) {                                      \
         turned[first + i] = frame->uniforms[first + (i + by) % period]; \
-      }                                                                           \
-    }                                                                             \
+      }                                                                 \
+    }                                                                   \
   }
 
 INLINE void turn_uniforms(const Frame* frame, int x, u32* turned) {
-  UNROLL for (int i = 0; i < UNIFORMS; ++i) turned[i] = frame->uniforms[i];
+  UNROLL
+  for (int i = 0; i < UNIFORMS; ++i) turned[i] = frame->uniforms[i];
   EACH_PERIODIC(TURN_UNIFORM)
 }
 

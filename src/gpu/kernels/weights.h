@@ -75,8 +75,10 @@ INLINE Window window_at(Axis axis, int position, int shape) {
   window.shape = shape;
   window.centre = multiply64(position + 0.5, step);
   window.narrowing = 1.0 / (step < 1.0 ? 1.0 : step);
+  // NOLINTBEGIN(bugprone-incorrect-roundings): this is how Pillow rounds
   window.first = max((int)(window.centre - reach + 0.5), 0);
   window.count = min((int)(window.centre + reach + 0.5), axis.source) - window.first;
+  // NOLINTEND(bugprone-incorrect-roundings)
   window.total = 0.0;
   for (int tap = 0; tap < window.count; ++tap) window.total += window_height(window, tap);
   return window;

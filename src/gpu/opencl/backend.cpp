@@ -94,6 +94,9 @@ bool OpenclBackend::is_gpu() const {
 }
 
 void* OpenclBackend::allocate(std::int64_t bytes) {
+  // Some drivers promise any size, and fail only at first use.
+  if (static_cast<cl_ulong>(bytes) > device_info<cl_ulong>(device_, CL_DEVICE_GLOBAL_MEM_SIZE))
+    return nullptr;
   cl_int status = CL_SUCCESS;
   cl_mem memory = driver().clCreateBuffer(context(), CL_MEM_READ_WRITE, bytes, nullptr, &status);
   if (status == CL_INVALID_BUFFER_SIZE || status == CL_MEM_OBJECT_ALLOCATION_FAILURE ||

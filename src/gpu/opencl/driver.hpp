@@ -86,7 +86,7 @@ T query(Get get, const char* call, Objects... objects) {
     check(get(objects..., 0, nullptr, &size), call);
     value.resize(size);
     check(get(objects..., size, value.data(), nullptr), call);
-    return value.c_str();
+    return value.substr(0, value.find('\0'));
   } else {
     check(get(objects..., sizeof(T), &value, nullptr), call);  // NOLINT(bugprone-sizeof-expression)
     return value;

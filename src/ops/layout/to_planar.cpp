@@ -8,7 +8,7 @@ namespace {
 NodeRef build(const Call& call) {
   const NodeRef& given = call.tensor("x");
   const Images x("x", given);
-  const NodeRef planar = permute(x.node(), {0, 3, 1, 2});
+  NodeRef planar = permute(x.node(), {0, 3, 1, 2});
   if (given->rank() == 4) return planar;
   ViewOp map = identity_view(4);
   for (int axis = 0; axis < 4; ++axis) map.axes[axis].follows = axis - 1;

@@ -125,13 +125,7 @@ Tensor take_view(const Operator& op, std::initializer_list<Argument> arguments) 
   if (data.node || std::any_of(arguments.begin(), arguments.end(), changes))
     return invoke(op, arguments);
 
-  std::vector<Given> given;
-  for (const Argument& argument : arguments) {
-    Given& each = given.emplace_back();
-    if (argument.tensor()) each.node = input_node(x, 0);
-    for (const Number number : argument.numbers()) each.numbers.push_back(number.value());
-  }
-  const NodeRef result = op(given);
+  const NodeRef result = op(resolve(arguments, std::array{input_node(x, 0)}));
   const auto* map = std::get_if<ViewOp>(&result->op);
   if (!map) {
     // Inside a fused function, a copy made now would miss later changes to the tensor.

@@ -1,0 +1,21 @@
+// An operator's parameter list as Python text.
+#pragma once
+
+#include <string>
+
+#include "plan/operator.hpp"
+
+namespace foveal::python {
+
+inline bool is_dtype(const Parameter& parameter) {
+  return parameter.choices.data() == kDTypeNames.data();
+}
+
+/// Such as "crop(image, x=0, y=0, *, width, height, out=None)".
+std::string signature_of(const Operator& op, bool annotated = false);
+/// What help() shows below that.
+std::string manual_of(const Operator& op);
+/// The text of foveal/_operators.pyi.
+std::string operator_stubs();
+
+}  // namespace foveal::python
