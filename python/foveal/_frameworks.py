@@ -34,6 +34,8 @@ class Framework(NamedTuple):
     #: Without `empty`, this turns a Tensor into the library's kind of array.
     adopt: Callable[[Any], Any] = lambda tensor: tensor
     writable: bool = True
+    #: A quicker `empty` for a result with the shape of a packed `like`.
+    empty_like: Callable[..., Any] | None = None
 
 
 def _torch() -> Framework:
@@ -42,7 +44,8 @@ def _torch() -> Framework:
     def stream(array: Any) -> tuple[int, object]:
         return torch.cuda.current_stream(array.device).cuda_stream, None
 
-    return Framework(stream, torch.Tensor.new_empty, [getattr(torch, n, None) for n in _DTYPES])
+    dtypes = [getattr(torch, name, None) for name in _DTYPES]
+    return Framework(stream, torch.Tensor.new_empty, dtypes, empty_like=torch.empty_like)
 
 
 def _cupy() -> Framework:

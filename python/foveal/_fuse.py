@@ -1,6 +1,8 @@
 """Fusion: a function's operators are traced once, planned together, and replayed."""
 
 import functools
+import sys
+import types
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
@@ -79,10 +81,12 @@ class Fused(Generic[Result]):
         like = next(leaf for leaf in leaves if not isinstance(leaf, int | float))
         return Bound(binding, like, unflatten(body.results, iter(results)))
 
-    def __reduce__(self) -> Any:
-        # Used as a decorator, it stands under its function's name, where pickle looks for that.
-        import sys
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
+        """As a method, it takes its instance as a constant."""
+        return self if instance is None else types.MethodType(self, instance)
 
+    def __reduce__(self) -> Any:
+        # A decorated function has lost its name to this object, so pickle could not find it.
         name = getattr(self, "__qualname__", "")
         if getattr(sys.modules.get(self.__module__), name, None) is self:
             return name

@@ -17,6 +17,7 @@ struct Framework {
   bool writable = true;
   nb::object stream;
   nb::object empty;
+  nb::object empty_like;
   nb::object dtypes;
   nb::object adopt;
 };
@@ -40,6 +41,7 @@ const Framework& framework_of(nb::handle object) {
                  nb::cast<bool>(adapter.attr("writable")),
                  adapter.attr("stream"),
                  adapter.attr("empty"),
+                 adapter.attr("empty_like"),
                  adapter.attr("dtypes"),
                  adapter.attr("adopt")};
   } else if (PyObject_CheckBuffer(object.ptr())) {
@@ -115,13 +117,15 @@ Tensor Arrays::import_one(nb::handle object, std::string_view name) {
         "{} must be an array (NumPy, PyTorch, CuPy, JAX or foveal's) or a list of them, got {}",
         name, name_of_type(object));
   }
+  Tensor tensor = framework.route == Route::foveal   ? *nb::inst_ptr<Tensor>(object)
+                  : framework.route == Route::buffer ? import_buffer(object, name)
+                                                     : import_foreign(object, framework);
   if (!framework_) {
     framework_ = &framework;
     first_ = object;
+    first_tensor_ = tensor;
   }
-  if (framework.route == Route::foveal) return *nb::inst_ptr<Tensor>(object);
-  return framework.route == Route::buffer ? import_buffer(object, name)
-                                          : import_foreign(object, framework);
+  return tensor;
 }
 
 Tensor Arrays::import_foreign(nb::handle object, const Framework& framework) {
@@ -142,21 +146,25 @@ Tensor Arrays::import_foreign(nb::handle object, const Framework& framework) {
   const nb::object pair = object.attr("__dlpack_device__")();
   const Device device = dlpack::device_of(
       static_cast<dlpack::DeviceType>(nb::cast<int>(nb::int_(pair[0]))), nb::cast<int>(pair[1]));
-  if (device.kind() == DeviceKind::cpu)
-    return dlpack::consume(object, nb::none(), !framework.writable);
+  const auto take = [&](nb::handle stream, bool owning) {
+    dlpack::Taken taken = dlpack::consume(object, stream);
+    return dlpack::wrap(taken.view, {0, taken.read_only || !framework.writable,
+                                     owning ? std::move(taken.owner) : nullptr});
+  };
+  if (device.kind() == DeviceKind::cpu) return take(nb::none(), true);
   if (framework.stream.is_none()) {
     // The producer makes our stream wait for it, and the tensor keeps it alive while we work.
     const Stream ours = Stream::current(device);
     const auto handle = reinterpret_cast<std::intptr_t>(ours.handle());
-    Tensor tensor =
-        dlpack::consume(object, nb::int_(handle == 0 ? 1 : handle), !framework.writable);
+    Tensor tensor = take(nb::int_(handle == 0 ? 1 : handle), true);
     tensor.internal().storage->begin_write(ours.queue());
     return tensor;
   }
   const nb::object stream = framework.stream(object);
   // NOLINTNEXTLINE(performance-no-int-to-ptr): frameworks give streams as integers
   void* handle = reinterpret_cast<void*>(nb::cast<std::intptr_t>(stream[0]));
-  Tensor tensor = dlpack::consume(object, nb::int_(-1), !framework.writable);
+  // The array outlives the call, and its framework's stream orders any reuse of its memory.
+  Tensor tensor = take(nb::int_(-1), lasting_);
   note_stream(tensor, wrap_cuda_stream(device.backend(), handle, keep_alive(stream)));
   return tensor;
 }
@@ -176,10 +184,16 @@ Tensor Arrays::allocate(const Invocation& call, const ResultSpec& result, nb::ob
   const nb::object dtype = framework_->dtypes[static_cast<int>(result.dtype)];
   if (dtype.is_none()) fail("{}: {} has no {}", call.name(), name_of_type(first_), result.dtype);
   const auto make = [&](const Dims& shape) {
-    const nb::tuple lengths = to_tuple(shape);
-    const std::array arguments{first_.ptr(), lengths.ptr(), dtype.ptr()};
-    PyObject* made =
-        PyObject_Vectorcall(framework_->empty.ptr(), arguments.data(), 2, keyword.ptr());
+    PyObject* made = nullptr;
+    if (!framework_->empty_like.is_none() && shape == first_tensor_.shape() &&
+        first_tensor_.is_contiguous()) {
+      const std::array arguments{first_.ptr(), dtype.ptr()};
+      made = PyObject_Vectorcall(framework_->empty_like.ptr(), arguments.data(), 1, keyword.ptr());
+    } else {
+      const nb::tuple lengths = to_tuple(shape);
+      const std::array arguments{first_.ptr(), lengths.ptr(), dtype.ptr()};
+      made = PyObject_Vectorcall(framework_->empty.ptr(), arguments.data(), 2, keyword.ptr());
+    }
     if (!made) throw nb::python_error();
     return nb::steal(made);
   };

@@ -39,6 +39,7 @@ class Arrays {
 
   bool lasting_;
   nb::handle first_;
+  Tensor first_tensor_;
   const Framework* framework_ = nullptr;
   std::vector<std::shared_ptr<Queue>> queues_;
   std::vector<nb::object> held_;

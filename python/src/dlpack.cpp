@@ -25,12 +25,12 @@ Holder* open_capsule(PyObject* capsule) {
 }
 
 template <class Holder>
-Tensor take(nb::handle capsule, Holder* holder, bool read_only) {
+Taken take(nb::handle capsule, Holder* holder, bool read_only) {
   PyCapsule_SetName(capsule.ptr(), kUsedName<Holder>);
   const auto release = [](Holder* held) {
     if (held->deleter) held->deleter(held);
   };
-  return wrap(holder->view, {0, read_only, release_with_gil(holder, release)});
+  return {holder->view, read_only, release_with_gil(holder, release)};
 }
 
 template <class Holder>
@@ -117,7 +117,7 @@ Tensor wrap(const View& view, WrapOptions options) {
       device_of(view.device_type, view.device_index).backend(), std::move(options));
 }
 
-Tensor consume(nb::handle producer, nb::handle stream, bool read_only) {
+Taken consume(nb::handle producer, nb::handle stream) {
   const nb::object method = producer.attr("__dlpack__");
   nb::object capsule;
   try {
@@ -127,11 +127,11 @@ Tensor consume(nb::handle producer, nb::handle stream, bool read_only) {
     if (!error.matches(PyExc_TypeError)) throw;
     capsule = method("stream"_a = stream);
   }
-  if (auto* holder = open_capsule<Managed>(capsule.ptr())) return take(capsule, holder, read_only);
+  if (auto* holder = open_capsule<Managed>(capsule.ptr())) return take(capsule, holder, false);
   auto* holder = open_capsule<Versioned>(capsule.ptr());
   if (!holder || holder->version.major != 1)
     fail("{} gave no DLPack 1.x tensor", name_of_type(producer));
-  return take(capsule, holder, read_only || (holder->flags & kReadOnly) != 0);
+  return take(capsule, holder, (holder->flags & kReadOnly) != 0);
 }
 
 nb::tuple device_pair(const Tensor& tensor) {

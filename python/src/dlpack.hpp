@@ -73,8 +73,14 @@ Device device_of(DeviceType type, int index);
 /// Null unless the type has a version that foveal can use.
 const ExchangeApi* exchange_api(nb::handle type);
 Tensor wrap(const View& view, WrapOptions options);
+/// A view that is valid while its owner lives.
+struct Taken {
+  View view;
+  bool read_only;
+  std::shared_ptr<void> owner;
+};
 /// Calls `__dlpack__` with the given `stream` value.
-Tensor consume(nb::handle producer, nb::handle stream, bool read_only);
+Taken consume(nb::handle producer, nb::handle stream);
 
 /// Tensor.__dlpack__ and Tensor.__dlpack_device__.
 nb::object produce(Tensor tensor, nb::handle stream, nb::handle max_version, nb::handle device,

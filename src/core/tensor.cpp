@@ -144,6 +144,10 @@ Tensor Tensor::list(std::vector<Tensor> images) {
   if (images.empty() || images.size() > kMaxListSize) {
     fail("a list holds 1 to {} images, got {}", kMaxListSize, images.size());
   }
+  if (std::any_of(images.begin(), images.end(),
+                  [](const Tensor& image) { return image.internal().node; })) {
+    fail("a list cannot be made inside a fused function; pass it in as one argument");
+  }
   auto data = std::make_shared<TensorData>();
   const TensorData& first = require_view(images.front(), "list");
   for (std::size_t i = 0; i < images.size(); ++i) {
@@ -188,7 +192,10 @@ const std::vector<Tensor>& Tensor::items() const {
 }
 
 const Dims& Tensor::shape() const {
-  if (is_list()) fail("shape: the images of a list each have their own");
+  if (is_list())
+    fail(
+        "a list of images has no one shape, and a fused function cannot take it apart; pass it "
+        "whole to operators");
   if (data_->node) Trace::note_sizes_read();
   return data_->shape;
 }

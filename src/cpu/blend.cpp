@@ -23,17 +23,47 @@ HWY_INLINE IntVector load(const void* from) {
   return hn::LoadU(IntTag(), static_cast<const std::int32_t*>(from));
 }
 
-void pairs_across(const std::uint8_t* row, PairTables tables, std::int32_t* sums, int count) {
-  for (Index x = 0; x < count; x += kLanes) {
+/// The two taps of outputs `x` on, as the halves of each lane.
+HWY_INLINE IntVector load_pairs(const std::uint8_t* row, const PairTables& tables, Index x) {
 #if HWY_TARGET == HWY_SCALAR
-    const std::uint8_t* taps = row + tables.offsets[x / 4] + (tables.picks[x] & 15);
-    const IntVector pairs = hn::Set(IntTag(), taps[0] | taps[1] << 16);
+  const std::uint8_t* taps = row + tables.offsets[x / 4] + (tables.picks[x] & 15);
+  return hn::Set(IntTag(), taps[0] | taps[1] << 16);
 #else
-    const IntVector pairs =
-        hn::TableLookupBytesOr0(load_blocks(row, tables.offsets + x / 4), load(tables.picks + x));
+  return hn::TableLookupBytesOr0(load_blocks(row, tables.offsets + x / 4), load(tables.picks + x));
 #endif
-    hn::StoreU(hn::ShiftRight<4>(multiply_pairs(pairs, load(tables.weights + x))), IntTag(),
-               sums + x);
+}
+
+/// All channels are loaded before any is stored, so that they share the loads of the tables.
+template <int kChannels>
+void pairs_across_of(Lines<const std::uint8_t> rows, PairTables tables, Lines<std::int32_t> sums,
+                     int count) {
+  for (Index x = 0; x < count; x += kLanes) {
+    std::array<IntVector, kChannels> blended;
+#pragma GCC unroll 4
+    for (Index c = 0; c < kChannels; ++c) {
+      blended[c] = multiply_pairs(load_pairs(rows.first + c * rows.pitch, tables, x),
+                                  load(tables.weights + x));
+    }
+#pragma GCC unroll 4
+    for (Index c = 0; c < kChannels; ++c) {
+      hn::StoreU(hn::ShiftRight<4>(blended[c]), IntTag(), sums.first + c * sums.pitch + x);
+    }
+  }
+}
+
+void pairs_across(Lines<const std::uint8_t> rows, PairTables tables, Lines<std::int32_t> sums,
+                  int count) {
+  constexpr std::array kByChannels{pairs_across_of<1>, pairs_across_of<2>, pairs_across_of<3>,
+                                   pairs_across_of<4>};
+  kByChannels[rows.count - 1](rows, tables, sums, count);
+}
+
+void pick_left(const std::uint8_t* row, PairTables tables, std::uint8_t* picked, int count) {
+  const auto at = [&](Index x) HWY_ATTR {
+    return hn::And(load_pairs(row, tables, x), hn::Set(IntTag(), 255));
+  };
+  for (Index x = 0; x < count; x += 4L * kLanes) {
+    store_bytes(at(x), at(x + kLanes), at(x + 2L * kLanes), at(x + 3L * kLanes), picked + x);
   }
 }
 
@@ -49,11 +79,11 @@ void pairs_down(const std::int32_t* upper, const std::int32_t* lower, int upper_
   }
 }
 
-void floats_across(const float* taps, const float* weights, float* sums, int count) {
+void floats_across(const float* taps, const std::uint32_t* weights, float* sums, int count) {
   const FloatTag f;
   for (Index x = 0; x < count; x += kLanes) {
     const auto product = [&](Index at) HWY_ATTR {
-      return hn::Mul(hn::LoadU(f, taps + at), hn::LoadU(f, weights + at));
+      return hn::Mul(hn::LoadU(f, taps + at), hn::BitCast(f, load(weights + at)));
     };
     const FloatVector low = product(2 * x);
     const FloatVector high = product(2 * x + kLanes);
@@ -196,8 +226,8 @@ void finish_sums(const double* sums, bool whole, float* row, int count) {
 }  // namespace
 
 Blend blend_routines() {
-  return {pairs_across,  pairs_down,  floats_across, floats_down, transpose_words,
-          window_across, window_down, accumulate,    finish_sums};
+  return {pairs_across,    pick_left,     pairs_down,  floats_across, floats_down,
+          transpose_words, window_across, window_down, accumulate,    finish_sums};
 }
 
 }  // namespace foveal::cpu::HWY_NAMESPACE

@@ -1,9 +1,18 @@
 // The vector arithmetic of resampling. Arrays are in a Workspace, so whole blocks may be touched.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 
 namespace foveal::cpu {
+
+/// One array per channel, at equal distances.
+template <class T>
+struct Lines {
+  T* first;
+  std::ptrdiff_t pitch;
+  int count;
+};
 
 /// Four outputs of a linear pass across, whose taps all lie within 16 bytes of `offset`.
 struct PairTables {
@@ -20,12 +29,15 @@ inline constexpr int kWindowRows = 16;
 
 struct Blend {
   /// OpenCV's horizontal sums, shifted right by 4.
-  void (*pairs_across)(const std::uint8_t* row, PairTables tables, std::int32_t* sums, int count);
+  void (*pairs_across)(Lines<const std::uint8_t> rows, PairTables tables, Lines<std::int32_t> sums,
+                       int count);
+  /// The left tap of each pair.
+  void (*pick_left)(const std::uint8_t* row, PairTables tables, std::uint8_t* picked, int count);
   void (*pairs_down)(const std::int32_t* upper, const std::int32_t* lower, int upper_weight,
                      int lower_weight, std::uint8_t* row, int count);
 
   /// `taps` and `weights` alternate between the left tap and the right.
-  void (*floats_across)(const float* taps, const float* weights, float* sums, int count);
+  void (*floats_across)(const float* taps, const std::uint32_t* weights, float* sums, int count);
   void (*floats_down)(const float* upper, const float* lower, float upper_weight,
                       float lower_weight, float* row, int count);
 

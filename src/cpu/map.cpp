@@ -1,5 +1,6 @@
 // The map pattern: a program at every position.
 #include <algorithm>
+#include <cstring>
 
 #include "core/arithmetic.hpp"
 #include "cpu/pattern.hpp"
@@ -7,6 +8,15 @@
 
 namespace foveal::cpu {
 namespace {
+
+/// The bytes per position, if the kernel only copies single elements; else 0.
+int copied_bytes(const Kernel& kernel) {
+  const Program& program = kernel.after;
+  const bool copies = program.values.size() == 1 && program.inputs.size() == 1 &&
+                      program.results.size() == 1 && program.inputs[0].channels == 1 &&
+                      program.inputs[0].shift_x == 0;
+  return copies ? program.inputs[0].pixel_bytes() : 0;
+}
 
 class Map final : public Pattern {
  public:
@@ -46,12 +56,18 @@ class Map final : public Pattern {
     memory.seek(kernel_.after.inputs, n, row % size.height, strips.inputs.data());
     memory.seek(kernel_.outputs, n, row % size.height, strips.outputs.data());
     const std::int64_t count = std::min(size.width - x, end - at);
-    strips.run(x, count);
+    if (const std::int64_t size = copied_bytes_;
+        size != 0 && strips.inputs[0].step == size && strips.outputs[0].step == size) {
+      std::memmove(strips.outputs[0].row + x * size, strips.inputs[0].row + x * size, count * size);
+    } else {
+      strips.run(x, count);
+    }
     return count;
   }
 
   const Kernel& kernel_;
   Chain chain_;
+  int copied_bytes_ = copied_bytes(kernel_);
   std::int64_t task_size_;
   /// The first position of each extent, and then the total.
   std::vector<std::int64_t> starts_;

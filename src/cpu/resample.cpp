@@ -86,10 +86,11 @@ class Resample final : public Pattern {
 
 }  // namespace
 
-PlaneBuffer::PlaneBuffer(int channels, std::int64_t bytes_each) {
-  const std::int64_t pitch = round_up(bytes_each, 64) + 5L * kStageBlock;
-  memory_ = Workspace(channels * pitch);
-  for (int c = 0; c < channels; ++c) planes_[c] = memory_.data() + c * pitch;
+PlaneBuffer::PlaneBuffer(int channels, std::int64_t bytes_each)
+    : channels_(channels),
+      pitch_(round_up(bytes_each, 64) + 5L * kStageBlock),
+      memory_(channels * pitch_) {
+  for (int c = 0; c < channels; ++c) planes_[c] = memory_.data() + c * pitch_;
 }
 
 RowPort::RowPort(const Kernel& kernel, const Chain& before, const Chain& after,

@@ -15,6 +15,17 @@ HWY_BEFORE_NAMESPACE();
 namespace foveal::cpu::HWY_NAMESPACE {
 namespace {
 
+/// Stages alternate between reading and writing memory, so the hardware's prefetcher keeps
+/// stopping.
+template <int kBytes, bool kWritten>
+HWY_INLINE void fetch_ahead(const void* at) {
+  constexpr int kDistance = 2048;
+#pragma GCC unroll 4
+  for (int line = 0; line < kBytes; line += 64) {
+    __builtin_prefetch(static_cast<const char*>(at) + kDistance + line, kWritten);
+  }
+}
+
 template <class T, int kChannels, bool kTwice>
 void split(const void* pixels, void* const* planes, int count) {
   constexpr int kCopies = kTwice ? 2 : 1;
@@ -27,6 +38,7 @@ void split(const void* pixels, void* const* planes, int count) {
   for (; x + static_cast<int>(hn::Lanes(tag)) <= count; x += hn::Lanes(tag)) {
     std::array<hn::Vec<decltype(tag)>, 4> v;
     const T* at = from + x * kChannels;
+    fetch_ahead<kChannels * sizeof(v[0]), false>(at);
     if constexpr (kChannels == 1) v[0] = hn::LoadU(tag, at);
     if constexpr (kChannels == 2) hn::LoadInterleaved2(tag, at, v[0], v[1]);
     if constexpr (kChannels == 3) hn::LoadInterleaved3(tag, at, v[0], v[1], v[2]);
@@ -65,6 +77,7 @@ void join(const void* const* planes, void* pixels, int count) {
 #pragma GCC unroll 4
     for (int c = 0; c < kChannels; ++c) v[c] = hn::LoadU(tag, from[c] + x);
     T* at = to + x * kChannels;
+    fetch_ahead<kChannels * sizeof(v[0]), true>(at);
     if constexpr (kChannels == 2) hn::StoreInterleaved2(v[0], v[1], tag, at);
     if constexpr (kChannels == 3) hn::StoreInterleaved3(v[0], v[1], v[2], tag, at);
     if constexpr (kChannels == 4) hn::StoreInterleaved4(v[0], v[1], v[2], v[3], tag, at);

@@ -11,19 +11,69 @@ namespace {
 
 using dialect::Quad;
 
-class Nearest final : public Sampler {
+/// Where each output's taps lie in a source row of bytes, for fetching them by byte shuffles.
+class Picks {
  public:
-  Nearest(Axis x, Axis y) : y_(y) {
-    for (int i = 0; i < x.count; ++i) columns_.push_back(dialect::nearest_index(x, x.first + i));
+  /// `left` has each output's left tap.
+  explicit Picks(std::vector<int> left) : first_(left.front()), count_(left.back() + 2 - first_) {
+    left.resize(round_up(std::ssize(left), kStageBlock), left.back());
+    for (std::size_t i = 0; i < left.size(); ++i) {
+      if (i % 4 == 0) offsets_.push_back(left[i] - first_);
+      const std::uint32_t tap = left[i] - left[i / 4 * 4];
+      usable_ = usable_ && tap < 15;
+      picks_.push_back(0x80008000 | tap | (tap + 1) << 16);
+    }
   }
 
+  /// False if some four outputs reach over more than 16 bytes. Then fetching just the taps beats
+  /// converting whole rows anyway.
+  bool usable() const { return usable_; }
+  /// The source columns that the taps span.
+  int first() const { return first_; }
+  int count() const { return count_; }
+  PairTables tables(const std::uint32_t* weights = nullptr) const {
+    return {offsets_.data(), picks_.data(), weights};
+  }
+
+ private:
+  int first_;
+  int count_;
+  bool usable_ = true;
+  std::vector<std::int32_t> offsets_;
+  std::vector<std::uint32_t> picks_;
+};
+
+template <class Column>
+std::vector<int> columns_of(Axis x, Column column) {
+  std::vector<int> columns(x.count);
+  for (int i = 0; i < x.count; ++i) columns[i] = static_cast<int>(column(i));
+  return columns;
+}
+
+class Nearest final : public Sampler {
+ public:
+  Nearest(Axis x, Axis y)
+      : y_(y),
+        columns_(columns_of(x, [&](int i) { return dialect::nearest_index(x, x.first + i); })),
+        picks_(columns_) {}
+
   void run(RowPort& port, int first, int last) const override {
+    const bool shuffled = picks_.usable() && size_of(port.type) == 1;
+    const PlaneBuffer source(port.channels, shuffled ? picks_.count() : 0);
     const PlaneBuffer row(port.channels, std::ssize(columns_) * size_of(port.type));
     int held = -1;
     for (int y = first; y < last; ++y) {
-      const int source = dialect::nearest_index(y_, y_.first + y);
-      if (source != held) port.read(source, columns_, row.planes());
-      held = source;
+      const int wanted = dialect::nearest_index(y_, y_.first + y);
+      if (wanted != held && shuffled) {
+        port.read(wanted, picks_.first(), picks_.count() - 1, source.planes());
+        for (int c = 0; c < port.channels; ++c) {
+          blend().pick_left(source.planes()[c], picks_.tables(), row.planes()[c],
+                            static_cast<int>(columns_.size()));
+        }
+      } else if (wanted != held) {
+        port.read(wanted, columns_, row.planes());
+      }
+      held = wanted;
       port.write(y, row.planes());
     }
   }
@@ -31,6 +81,27 @@ class Nearest final : public Sampler {
  private:
   Axis y_;
   std::vector<int> columns_;
+  Picks picks_;
+};
+
+/// Both taps of each output across, and their weights.
+struct TapsAcross {
+  TapsAcross(Axis x, bool fixed) {
+    for (int i = 0; i < x.count; ++i) {
+      const Quad taps = dialect::linear_taps(x, x.first + i, true, fixed);
+      columns.insert(columns.end(), {static_cast<int>(taps.x), static_cast<int>(taps.y)});
+      if (fixed) {
+        weights.push_back(taps.z | taps.w << 16);
+      } else {
+        weights.insert(weights.end(), {taps.z, taps.w});
+      }
+    }
+    weights.resize(round_up(std::ssize(weights), kStageBlock));
+  }
+
+  std::vector<int> columns;
+  /// Two int16 per output, or the bits of two floats.
+  std::vector<std::uint32_t> weights;
 };
 
 /// Keeps the two source rows that were last blended across, since output rows share them.
@@ -56,40 +127,27 @@ void blend_rows(int channels, Axis x, Axis y, bool fixed, int first, int last, A
 
 class LinearFixed final : public Sampler {
  public:
-  LinearFixed(Axis x, Axis y) : x_(x), y_(y) {
-    std::vector<int> left;
-    for (int i = 0; i < round_up(x.count, kStageBlock); ++i) {
-      const Quad taps = dialect::linear_taps(x, x.first + std::min(i, x.count - 1), true, true);
-      left.push_back(static_cast<int>(taps.x));
-      weights_.push_back(taps.z | taps.w << 16);
-    }
-    first_column_ = left.front();
-    column_count_ = left.back() + 2 - first_column_;
-    if (!make_picks(left)) {
-      // The taps lie far apart, so fetching just them beats converting whole rows.
-      for (int i = 0; i < std::ssize(left); ++i) {
-        if (i < x.count) columns_.insert(columns_.end(), {left[i], left[i] + 1});
-        left[i] = 2 * i;
-      }
-      column_count_ = 2 * static_cast<int>(left.size());
-      make_picks(left);
-    }
+  LinearFixed(Axis x, Axis y)
+      : x_(x),
+        y_(y),
+        taps_(x, true),
+        picks_(columns_of(x, [&](int i) { return taps_.columns[2L * i]; })),
+        whole_rows_(picks_.usable()) {
+    if (!whole_rows_) picks_ = Picks(columns_of(x, [](int i) { return 2 * i; }));
   }
 
   void run(RowPort& port, int first, int last) const override {
     const Blend& routines = blend();
-    const PlaneBuffer source(port.channels, column_count_);
+    const PlaneBuffer source(port.channels, picks_.count());
     const PlaneBuffer result(port.channels, x_.count);
-    const PairTables tables{offsets_.data(), picks_.data(), weights_.data()};
     const auto across = [&](int y, const PlaneBuffer& sums) {
-      if (columns_.empty()) {
-        port.read(y, first_column_, column_count_, source.planes());
+      if (whole_rows_) {
+        port.read(y, picks_.first(), picks_.count(), source.planes());
       } else {
-        port.read(y, columns_, source.planes());
+        port.read(y, taps_.columns, source.planes());
       }
-      for (int c = 0; c < port.channels; ++c) {
-        routines.pairs_across(source.planes()[c], tables, sums.plane<std::int32_t>(c), x_.count);
-      }
+      routines.pairs_across(source.lines<const std::uint8_t>(), picks_.tables(taps_.weights.data()),
+                            sums.lines<std::int32_t>(), x_.count);
     };
     const auto down = [&](int y, Quad taps, const PlaneBuffer& upper, const PlaneBuffer& lower) {
       for (int c = 0; c < port.channels; ++c) {
@@ -103,49 +161,27 @@ class LinearFixed final : public Sampler {
   }
 
  private:
-  /// False if some four outputs reach over more than 16 bytes.
-  bool make_picks(const std::vector<int>& left) {
-    offsets_.clear();
-    picks_.clear();
-    for (std::size_t i = 0; i < left.size(); ++i) {
-      if (i % 4 == 0) offsets_.push_back(left[i] - left.front());
-      const std::uint32_t tap = left[i] - left[i / 4 * 4];
-      if (tap > 14) return false;
-      picks_.push_back(0x80008000 | tap | (tap + 1) << 16);
-    }
-    return true;
-  }
-
   Axis x_;
   Axis y_;
-  int first_column_;
-  int column_count_;
-  std::vector<int> columns_;
-  std::vector<std::int32_t> offsets_;
-  std::vector<std::uint32_t> picks_;
-  std::vector<std::uint32_t> weights_;
+  TapsAcross taps_;
+  Picks picks_;
+  bool whole_rows_;
 };
 
 class LinearFloat final : public Sampler {
  public:
-  LinearFloat(Axis x, Axis y) : x_(x), y_(y) {
-    for (int i = 0; i < x.count; ++i) {
-      const Quad taps = dialect::linear_taps(x, x.first + i, true, false);
-      columns_.insert(columns_.end(), {static_cast<int>(taps.x), static_cast<int>(taps.y)});
-      weights_.insert(weights_.end(), {dialect::bits_float(taps.z), dialect::bits_float(taps.w)});
-    }
-    weights_.resize(round_up(std::ssize(weights_), kStageBlock));
-  }
+  LinearFloat(Axis x, Axis y) : x_(x), y_(y), taps_(x, false) {}
 
   void run(RowPort& port, int first, int last) const override {
     const Blend& routines = blend();
     FloatRows source(port, 2 * x_.count);
     FloatRows result(port, x_.count);
     const auto across = [&](int y, const PlaneBuffer& sums) {
-      port.read(y, columns_, source.planes());
+      port.read(y, taps_.columns, source.planes());
       source.widen();
       for (int c = 0; c < port.channels; ++c) {
-        routines.floats_across(source.floats(c), weights_.data(), sums.plane<float>(c), x_.count);
+        routines.floats_across(source.floats(c), taps_.weights.data(), sums.plane<float>(c),
+                               x_.count);
       }
     };
     const auto down = [&](int y, Quad taps, const PlaneBuffer& upper, const PlaneBuffer& lower) {
@@ -163,8 +199,7 @@ class LinearFloat final : public Sampler {
  private:
   Axis x_;
   Axis y_;
-  std::vector<int> columns_;
-  std::vector<float> weights_;
+  TapsAcross taps_;
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <array>
 #include <memory>
 
+#include "cpu/blend.hpp"
 #include "cpu/strips.hpp"
 
 namespace foveal::cpu {
@@ -20,7 +21,14 @@ class PlaneBuffer {
     return reinterpret_cast<T*>(planes_[c]);
   }
 
+  template <class T>
+  Lines<T> lines() const {
+    return {plane<T>(0), pitch_ / static_cast<int>(sizeof(T)), channels_};
+  }
+
  private:
+  int channels_;
+  std::ptrdiff_t pitch_;
   Workspace memory_;
   RowPlanes planes_{};
 };

@@ -21,13 +21,15 @@ int tune(const char* name, int fallback) {
 }  // TUNE
 
 // Measured on an H100.
-/// Bytes that a map's thread loads before it computes.
-#define kMapBytesInFlight tune("T_FLIGHT", 32)
-#define kMaxMapSpans tune("T_SPANS", 4)
+/// Neighbouring threads' stores interleave poorly once a span is longer than this.
+constexpr int kMapSpanBytes = 32;
+constexpr int kStagedSpanBytes = 64;
+/// Pixels of a row that a gathering thread makes.
+constexpr int kGatherSpan = 4;
 /// Rows that a gathering thread walks, if that still leaves enough work-groups.
 #define kGatherRows tune("T_ROWS", 8)
 #define kGroupsPerUnit tune("T_GROUPS", 12)
-#define kWindowArenaBytes tune("T_ARENA", 40 << 10)
+#define kWindowArenaBytes tune("T_ARENA", 44 << 10)
 /// Batches of kLanes source rows in a window tile: the first rows of each tile are read twice.
 #define kWindowBatches tune("T_BATCHES", 8)
 constexpr int kMaxWindowTileWidth = 128;
@@ -52,19 +54,17 @@ int word_span(std::span<const Operand> operands) {
 }
 
 /// The span at which the widest operand is read in whole vectors, and the others in whole words.
-int vector_span(std::span<const Operand> inputs, std::span<const Operand> outputs) {
+int vector_span(std::span<const Operand> inputs, std::span<const Operand> outputs, int most_bytes) {
   int span = kVectorBytes;
-  int longest = kVectorBytes;
   for (const auto operands : {inputs, outputs}) {
     for (const Operand& operand : operands) {
-      longest =
-          std::min(longest, 4 * kVectorBytes /
-                                static_cast<int>(std::bit_ceil<unsigned>(operand.pixel_bytes())));
+      span = std::min(
+          span, most_bytes / static_cast<int>(std::bit_ceil<unsigned>(operand.pixel_bytes())));
       if (stepping_of(operand) == Stepping::still) continue;
       span = std::min(span, kVectorBytes / unit_of(operand.pixel_bytes()));
     }
   }
-  return std::max({std::min(span, longest), word_span(inputs), word_span(outputs)});
+  return std::max({span, word_span(inputs), word_span(outputs)});
 }
 
 /// Gives `operands` the alignment of `pixels` of their pixels if all have it, and otherwise that of
@@ -108,12 +108,7 @@ Tiling tiling_of(const Extent& size, std::int64_t columns) {
 
 void shape_map(const Plan& plan, const Kernel& kernel, LaunchShape& shape) {
   const std::vector<Operand>& inputs = kernel.after.inputs;
-  shape.span = vector_span(inputs, kernel.outputs);
-  int loaded = 0;
-  for (const Operand& input : inputs) {
-    if (stepping_of(input) != Stepping::still) loaded += span_bytes(input, shape.span);
-  }
-  shape.spans = std::clamp(kMapBytesInFlight / std::max(loaded, 1), 1, kMaxMapSpans);
+  shape.span = vector_span(inputs, kernel.outputs, kMapSpanBytes);
 
   std::vector<int> outputs;
   shape.aligned = align(plan, kernel.outputs, shape.span, true, outputs);
@@ -127,8 +122,7 @@ void shape_map(const Plan& plan, const Kernel& kernel, LaunchShape& shape) {
       tiling.edge_groups = static_cast<int>(divide_up(size.height, kThreads / (2 * shape.span)));
     }
     shape.groups =
-        std::max(shape.groups, tiling.edge_groups +
-                                   divide_up(columns * size.height, 1L * kThreads * shape.spans));
+        std::max(shape.groups, tiling.edge_groups + divide_up(columns * size.height, kThreads));
   }
 }
 
@@ -162,8 +156,9 @@ Tiling tile_window(const Extent& size, Axis& x, Axis& y, const Kernel& kernel,
     return static_cast<int>(round_up(pixels, shape.span) / 4 * channels) | 1;
   };
   std::int64_t width = kMaxWindowTileWidth;
-  while (width > 1 && 1L * kLanes * stage_pitch(width) + width * (ring_groups * channels | 1) >
-                          shape.arena_words) {
+  while (width > 1 &&
+         1L * kLanes * stage_pitch(width) + width * ((ring_groups * channels | 1) + 4 * x.stride) >
+             shape.arena_words) {
     width -= width > kLanes ? kLanes : 1;
   }
   Tiling tiling = tiling_of(size, divide_up(size.width, width));
@@ -188,11 +183,14 @@ void shape_resample(const Plan& plan, const Kernel& kernel, const Traits& traits
   const Resampling& resampling = *kernel.resampling;
   const bool on_chip = resampling.sampling == Sampling::window;
   if (on_chip) {
-    shape.span = std::max(vector_span(kernel.before.inputs, {}), 4);
-    shape.spans = tune("T_WSPANS", 1);
+    shape.span = std::max(vector_span(kernel.before.inputs, {}, kStagedSpanBytes), 4);
+
     shape.arena_words = std::min(kWindowArenaBytes, traits.local_bytes) / 4;
   } else {
-    shape.span = std::max(word_span(kernel.outputs), tune("T_GSPAN", 1));
+    // A pass of a window loops over its taps for each pixel in turn, so it wants more threads.
+    const bool few_taps = resampling.sampling < Sampling::window && size_of(resampling.type) == 1;
+    shape.span = std::max(word_span(kernel.outputs), few_taps ? kGatherSpan : 1);
+    shape.spans = tune("T_FETCH", 1);
   }
   align(plan, kernel.before.inputs, on_chip ? shape.span : 1, true, shape.alignments);
   align(plan, kernel.after.inputs, 1, true, shape.alignments);

@@ -238,6 +238,18 @@ def test_fused_functions_nest(device, rng):
     assert outer.plan(frame).kernels == 1
 
 
+def test_methods_can_be_fused(rng):
+    class Model:
+        def __init__(self, size):
+            self.size = size
+
+        @fv.fuse
+        def prepare(self, image):
+            return fv.resize(image, width=self.size, height=self.size)
+
+    assert [Model(size).prepare(noise(rng, (9, 9))).shape for size in (3, 5)] == [(3, 3), (5, 5)]
+
+
 def test_a_bound_call_sees_new_contents(device, rng):
     frames = fv.empty((48, 64), "uint8", device)
     bound = camera_job.bind(frames)

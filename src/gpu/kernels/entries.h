@@ -17,13 +17,15 @@ namespace foveal::dialect {
 
 // For words of four pixels: each quad has the low, middle and signed high bytes of four weights,
 // and then the window's first word times 256, plus its number of words.
-INLINE void fill_word_weights(GLOBAL Quad* entry, Window window) {
+INLINE void fill_word_weights(GLOBAL Quad* entry, int stride, Window window) {
   const int skipped = window.first % 4;
   const int words = (skipped + window.count + 3) / 4;
-  for (int word = 0; word < words; ++word) {
+  NO_UNROLL
+  for (int word = 0; word < stride; ++word) {
     u32 low = 0;
     u32 middle = 0;
     u32 high = 0;
+    NO_UNROLL
     for (int i = 0; i < 4; ++i) {
       const u32 weight = fixed_window_weight(window, 4 * word + i - skipped);
       low |= (weight & 255) << 8 * i;
@@ -37,6 +39,7 @@ INLINE void fill_word_weights(GLOBAL Quad* entry, Window window) {
 // For single taps: (first, count), and then 8 bytes per tap, an int or a double.
 INLINE void fill_tap_weights(GLOBAL Quad* entry, Window window, bool fixed) {
   entry[0] = make_quad(window.first, window.count, 0, 0);
+  NO_UNROLL
   for (int tap = 0; tap < window.count; ++tap) {
     if (fixed) {
       ((GLOBAL i64*)(entry + 1))[tap] = fixed_window_weight(window, tap);
@@ -60,7 +63,7 @@ INLINE void fill_entry(GLOBAL Quad* tables, Tiling tiling, int index, int sampli
   } else if (sampling < WINDOW) {
     *entry = linear_taps(axis, position, across, sampling == LINEAR_FIXED);
   } else if (sampling == WINDOW) {
-    fill_word_weights(entry, window_at(axis, position, shape));
+    fill_word_weights(entry, axis.stride, window_at(axis, position, shape));
   } else if (across == (sampling == WINDOW_ACROSS)) {
     fill_tap_weights(entry, window_at(axis, position, shape), fixed);
   } else {

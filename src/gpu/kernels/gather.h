@@ -1,14 +1,38 @@
 // The resample pattern where each output pixel fetches its own taps. A thread keeps the columns of
-// one span and walks down its tile.
+// one span and walks down consecutive rows. Each sampling has a sample_span(), which may keep a
+// `Kept` from one row for the next.
+
+STRUCT(Columns) {
+  GLOBAL const Quad* entries[SPAN];
+  Quad taps[SPAN];
+};
 
 #if SAMPLING == NEAREST
 
-INLINE void sample(const Frame* frame, GLOBAL const Quad* entry, Quad across, Quad down,
-                   u32* samples) {
-  read_source(frame, across.x, down.x, samples);
+STRUCT(Kept) {
+  int rows[2];
+  u32 samples[SPAN][4];
+};
+
+INLINE void sample_span(const Frame* frame, const Columns* columns, GLOBAL const Quad* entry,
+                        Quad down, Kept* kept, u32 samples[SPAN][4]) {
+  if ((int)down.x != kept->rows[0]) {
+    UNROLL
+    for (int k = 0; k < SPAN; ++k) read_source(frame, columns->taps[k].x, down.x, kept->samples[k]);
+    kept->rows[0] = down.x;
+  }
+  UNROLL
+  for (int i = 0; i < SPAN * SAMPLES; ++i)
+    samples[i / SAMPLES][i % SAMPLES] = kept->samples[i / SAMPLES][i % SAMPLES];
 }
 
 #elif SAMPLING == LINEAR_FIXED || SAMPLING == LINEAR_FLOAT
+
+// The upper and the lower source row, blended across.
+STRUCT(Kept) {
+  int rows[2];
+  u32 sums[2][SPAN][4];
+};
 
 // Two adjacent pixels. Those that would take many narrow loads come in a few whole words.
 INLINE void load_pair(u32* left, u32* right, View view, int format, int x, int y) {
@@ -27,44 +51,75 @@ INLINE void load_pair(u32* left, u32* right, View view, int format, int x, int y
   }
 }
 
-#define LOAD_PAIR(i, buffer, format) load_pair(left[i], right[i], frame->views[i], format, x, y);
+#define LOAD_PAIR(i, buffer, format) \
+  load_pair(pairs[k][0][i], pairs[k][1][i], frame->views[i], format, columns->taps[k].x, y);
 
-INLINE void read_pair(const Frame* frame, int x, int y, u32 taps[2][4]) {
-  u32 left[OPERANDS][4];
-  u32 right[OPERANDS][4];
-  EACH_SOURCE(LOAD_PAIR)
-  before(left, frame->uniforms, taps[0]);
-  before(right, frame->uniforms, taps[1]);
+INLINE void load_row(const Frame* frame, const Columns* columns, int y,
+                     u32 pairs[SPAN][2][OPERANDS][4]) {
+  UNROLL
+  for (int k = 0; k < SPAN; ++k) {
+    EACH_SOURCE(LOAD_PAIR)
+  }
 }
 
-INLINE float blend(float a, float b, Quad taps) {
+INLINE float blend_floats(float a, float b, Quad taps) {
   return multiply32(a, bits_float(taps.z)) + multiply32(b, bits_float(taps.w));
 }
 
-INLINE void sample(const Frame* frame, GLOBAL const Quad* entry, Quad across, Quad down,
-                   u32* samples) {
-  u32 upper[2][4];
-  u32 lower[2][4];
-  read_pair(frame, across.x, down.x, upper);
-  read_pair(frame, across.x, down.y, lower);
+// In fixed point, OpenCV drops low bits at each step of these two.
+INLINE u32 blend_across(u32 left, u32 right, Quad taps) {
+  if (SAMPLING == LINEAR_FIXED) return (left * taps.z + right * taps.w) >> 4;
+  return float_bits(blend_floats(to_float(left, SAMPLE_TYPE), to_float(right, SAMPLE_TYPE), taps));
+}
+
+INLINE u32 blend_down(u32 upper, u32 lower, Quad taps) {
+  if (SAMPLING == LINEAR_FIXED)
+    return (((upper * taps.z + (2 << 16)) & 0xffff0000) + lower * taps.w) >> 18;
+  return from_float(blend_floats(bits_float(upper), bits_float(lower), taps), SAMPLE_TYPE);
+}
+
+INLINE void blend_row(const Frame* frame, const Columns* columns, u32 pairs[SPAN][2][OPERANDS][4],
+                      u32 sums[SPAN][4]) {
   UNROLL
-  for (int c = 0; c < SAMPLES; ++c) {
-#if SAMPLING == LINEAR_FIXED
-    // OpenCV drops low bits at each of these steps.
-    const u32 above = (upper[0][c] * across.z + upper[1][c] * across.w) >> 4;
-    const u32 below = (lower[0][c] * across.z + lower[1][c] * across.w) >> 4;
-    samples[c] = ((above * down.z >> 16) + ((below * down.w + (2 << 16)) >> 16)) >> 2;
-#else
-    const float above =
-        blend(to_float(upper[0][c], SAMPLE_TYPE), to_float(upper[1][c], SAMPLE_TYPE), across);
-    const float below =
-        blend(to_float(lower[0][c], SAMPLE_TYPE), to_float(lower[1][c], SAMPLE_TYPE), across);
-    samples[c] = from_float(blend(above, below, down), SAMPLE_TYPE);
-#endif
+  for (int k = 0; k < SPAN; ++k) {
+    u32 left[4];
+    u32 right[4];
+    before(pairs[k][0], frame->uniforms, left);
+    before(pairs[k][1], frame->uniforms, right);
+    UNROLL
+    for (int c = 0; c < SAMPLES; ++c)
+      sums[k][c] = blend_across(left[c], right[c], columns->taps[k]);
+  }
+}
+
+INLINE void sample_span(const Frame* frame, const Columns* columns, GLOBAL const Quad* entry,
+                        Quad down, Kept* kept, u32 samples[SPAN][4]) {
+  u32 pairs[2][SPAN][2][OPERANDS][4];
+  if ((int)down.x == kept->rows[1]) {
+    load_row(frame, columns, down.y, pairs[1]);
+    UNROLL
+    for (int i = 0; i < SPAN * SAMPLES; ++i)
+      kept->sums[0][i / SAMPLES][i % SAMPLES] = kept->sums[1][i / SAMPLES][i % SAMPLES];
+    blend_row(frame, columns, pairs[1], kept->sums[1]);
+  } else if ((int)down.x != kept->rows[0] || (int)down.y != kept->rows[1]) {
+    load_row(frame, columns, down.x, pairs[0]);
+    load_row(frame, columns, down.y, pairs[1]);
+    blend_row(frame, columns, pairs[0], kept->sums[0]);
+    blend_row(frame, columns, pairs[1], kept->sums[1]);
+  }
+  kept->rows[0] = down.x;
+  kept->rows[1] = down.y;
+  UNROLL
+  for (int i = 0; i < SPAN * SAMPLES; ++i) {
+    const int k = i / SAMPLES;
+    const int c = i % SAMPLES;
+    samples[k][c] = blend_down(kept->sums[0][k][c], kept->sums[1][k][c], down);
   }
 }
 
 #else
+
+STRUCT(Kept) { int rows[2]; };
 
 // One pass of Pillow's window: in fixed point for bytes, and otherwise in float64.
 INLINE void sample(const Frame* frame, GLOBAL const Quad* entry, Quad across, Quad down,
@@ -99,39 +154,67 @@ INLINE void sample(const Frame* frame, GLOBAL const Quad* entry, Quad across, Qu
   }
 }
 
+INLINE void sample_span(const Frame* frame, const Columns* columns, GLOBAL const Quad* entry,
+                        Quad down, Kept* kept, u32 samples[SPAN][4]) {
+  UNROLL
+  for (int k = 0; k < SPAN; ++k) {
+    sample(frame, SAMPLING == WINDOW_ACROSS ? columns->entries[k] : entry, columns->taps[k], down,
+           samples[k]);
+  }
+}
+
 #endif
+
+#define FETCH_ROW(i, buffer, format) \
+  fetch_ahead(pixel_at(frame->views[i], format, columns->taps[0].x, y));
+
+INLINE void fetch_row(const Frame* frame, const Columns* columns, int y){EACH_SOURCE(FETCH_ROW)}
 
 INLINE void gather_tile(const Frame* frame, GLOBAL const Quad* tables) {
   const Tiling tiling = frame->tiling;
   const int tile_row = row_of(frame, GROUP_X);
   const int first =
       (GROUP_X - tile_row * tiling.columns) * tiling.tile_width + THREAD % LANES * SPAN;
-  if (first >= tiling.width) return;
+  const int rows = tiling.tile_height / (THREADS / LANES);
+  const int top = tile_row * tiling.tile_height + THREAD / LANES * rows;
+  const int bottom = min(top + rows, tiling.height);
+  if (first >= tiling.width || top >= bottom) return;
   const int count = min(tiling.width - first, SPAN);
 
-  GLOBAL const Quad* column_entries[SPAN];
-  Quad columns[SPAN];
+  Quad next = *entry_of(tables, tiling.y, top);
+  Columns columns;
   UNROLL
   for (int k = 0; k < SPAN; ++k) {
-    column_entries[k] = entry_of(tables, tiling.x, first + min(k, count - 1));
-    columns[k] = *column_entries[k];
+    columns.entries[k] = entry_of(tables, tiling.x, first + min(k, count - 1));
+    columns.taps[k] = *columns.entries[k];
   }
-  const int top = tile_row * tiling.tile_height;
-  const int bottom = min(top + tiling.tile_height, tiling.height);
+  if (SPANS == 3 && SAMPLING < WINDOW) {
+    const Quad last = *entry_of(tables, tiling.y, bottom - 1);
+    const int end = SAMPLING == NEAREST ? last.x : last.y;
+    if (end - (int)next.x < 2 * rows) {
+      NO_UNROLL
+      for (int y = next.x + 1; y <= end; ++y) fetch_row(frame, &columns, y);
+    }
+  }
+  Kept kept;
+  kept.rows[0] = kept.rows[1] = -1;
   NO_UNROLL
-  for (int y = top + THREAD / LANES; y < bottom; y += THREADS / LANES) {
-    GLOBAL const Quad* row_entry = entry_of(tables, tiling.y, y);
-    const Quad row = *row_entry;
+  for (int y = top; y < bottom; ++y) {
+    const Quad down = next;
+    next = *entry_of(tables, tiling.y, min(y + 1, bottom - 1));
+    u32 samples[SPAN][4];
+    sample_span(frame, &columns, entry_of(tables, tiling.y, y), down, &kept, samples);
+    if (SPANS == 2 && SAMPLING < WINDOW) {
+      fetch_row(frame, &columns, next.x);
+      if (SAMPLING != NEAREST) fetch_row(frame, &columns, next.y);
+    }
     u32 words[OPERANDS][SPAN_WORDS];
     UNROLL
     for (int k = 0; k < SPAN; ++k) {
-      u32 samples[4];
-      sample(frame, SAMPLING == WINDOW_ACROSS ? column_entries[k] : row_entry, columns[k], row,
-             samples);
       u32 pixels[OPERANDS][4];
       const int x = first + min(k, count - 1);
       EACH_INPUT(LOAD_PIXEL)
-      after(pixels, frame->uniforms, 0, samples);
+      after(pixels, frame->uniforms, 0, samples[k]);
       EACH_OUTPUT(PUT_SPAN_PIXEL)
     }
     const int x = first;

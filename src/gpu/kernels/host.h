@@ -7,6 +7,7 @@
 
 #define INLINE inline
 #define GLOBAL
+#define NO_UNROLL
 #define STRUCT(name) struct name
 #define COMPARABLE(name) bool operator==(const name&) const = default;
 #define HAS_FLOAT64 1

@@ -21,6 +21,31 @@ INLINE double multiply64(double a, double b) {
 }
 #endif
 
+#ifdef __CUDA_ARCH__
+#define global_pointer(address) ((u8*)__cvta_global_to_generic(address))
+#else
+#define global_pointer(address) ((GLOBAL u8*)(address))
+#endif
+
+// `start + index * size` in one instruction. Left alone, the compiler redoes a row's 64-bit sum for
+// each of its pixels.
+INLINE GLOBAL u8* advance(GLOBAL u8* start, u32 index, u32 size) {
+#if PTX_ARCH
+  i64 address = (i64)start;
+  asm("mad.wide.u32 %0, %1, %2, %0;" : "+l"(address) : "r"(index), "r"(size));
+  return global_pointer(address);
+#else
+  return start + (i64)index * size;
+#endif
+}
+
+// Asks for memory that will be read soon.
+INLINE void fetch_ahead(GLOBAL const u8* from) {
+#if PTX_ARCH
+  asm volatile("prefetch.global.L2 [%0];" : : "l"((i64)from));
+#endif
+}
+
 // Byte i of the result is the byte of (low, high) that hex digit i of `picks` names.
 INLINE u32 pick_bytes(u32 low, u32 high, u32 picks) {
   u32 result = 0;

@@ -1,5 +1,5 @@
-// The map pattern. A thread takes SPANS whole spans, and loads them all before it computes.
-// The pixels at each end of a row that fill no span go to the first work-groups, one per thread.
+// The map pattern. A thread takes one whole span. The pixels at each end of a row that fill no span
+// go to the first work-groups, one per thread.
 
 // How many pixels of row `y` come before the first span, which is aligned in the first output.
 INLINE int head_of(const Frame* frame, int y) {
@@ -43,40 +43,23 @@ INLINE void map_edges(const Frame* frame, int group) {
   write_pixel(frame, turned, x, y, 0);
 }
 
-INLINE void map_spans(const Frame* frame, int group) {
-  int xs[SPANS];
-  int ys[SPANS];
-  bool whole[SPANS];
-  u32 spans[SPANS][OPERANDS][SPAN_WORDS];
+INLINE void map_span(const Frame* frame, int index) {
+  const int y = row_of(frame, index);
+  const int x = (index - y * frame->tiling.columns) * SPAN + head_of(frame, y);
+  if (y >= frame->tiling.height || x + SPAN > frame->tiling.width) return;
+  u32 words[OPERANDS][SPAN_WORDS];
+  EACH_INPUT(LOAD_SPAN)
+  u32 turned[UNIFORMS];
+  turn_uniforms(frame, x, turned);
   UNROLL
-  for (int s = 0; s < SPANS; ++s) {
-    const int index = (group * SPANS + s) * THREADS + THREAD;
-    const int y = ys[s] = row_of(frame, index);
-    const int x = xs[s] = (index - y * frame->tiling.columns) * SPAN + head_of(frame, y);
-    u32(*words)[SPAN_WORDS] = spans[s];
-    whole[s] = y < frame->tiling.height && x + SPAN <= frame->tiling.width;
-    if (whole[s]) {
-      EACH_INPUT(LOAD_SPAN)
-    }
+  for (int k = 0; k < SPAN; ++k) {
+    u32 pixels[OPERANDS][4];
+    EACH_INPUT(GET_SPAN_PIXEL)
+    after(pixels, turned, k, 0);
+    EACH_OUTPUT(PUT_SPAN_PIXEL)
   }
-  UNROLL
-  for (int s = 0; s < SPANS; ++s) {
-    if (!whole[s]) continue;
-    const int x = xs[s];
-    const int y = ys[s];
-    const int count = SPAN;
-    u32(*words)[SPAN_WORDS] = spans[s];
-    u32 turned[UNIFORMS];
-    turn_uniforms(frame, x, turned);
-    UNROLL
-    for (int k = 0; k < SPAN; ++k) {
-      u32 pixels[OPERANDS][4];
-      EACH_INPUT(GET_SPAN_PIXEL)
-      after(pixels, turned, k, 0);
-      EACH_OUTPUT(PUT_SPAN_PIXEL)
-    }
-    EACH_OUTPUT(STORE_SPAN)
-  }
+  const int count = SPAN;
+  EACH_OUTPUT(STORE_SPAN)
 }
 
 KERNEL void map(KERNEL_PARAMETERS) {
@@ -84,6 +67,6 @@ KERNEL void map(KERNEL_PARAMETERS) {
   if (GROUP_X < frame.tiling.edge_groups) {
     map_edges(&frame, GROUP_X);
   } else {
-    map_spans(&frame, GROUP_X - frame.tiling.edge_groups);
+    map_span(&frame, (GROUP_X - frame.tiling.edge_groups) * THREADS + THREAD);
   }
 }

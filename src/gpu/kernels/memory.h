@@ -74,6 +74,24 @@ INLINE void load_bytes(u32* words, GLOBAL const u8* from, int bytes, int alignme
   }
 }
 
+// Stores whole words at any address, as aligned words with up to four single bytes around them.
+INLINE void store_bytes(const u32* words, GLOBAL u8* to, int bytes) {
+  const u32 head = (0 - (u32)(size_t)to) & 3;
+  if (head == 0) {
+    store_words(words, to, bytes, 4);
+    return;
+  }
+  UNROLL
+  for (int i = 0; i < 4; ++i) {
+    to[i < head ? i : bytes - 4 + i] = (u8)((i < head ? words[0] : words[bytes / 4 - 1]) >> 8 * i);
+  }
+  UNROLL
+  for (int i = 0; i < SPAN_WORDS - 1; ++i) {
+    if (4 * i + 4 < bytes)
+      ((GLOBAL u32*)(to + head))[i] = shift_bytes(words[i], words[i + 1], head);
+  }
+}
+
 INLINE u32 load_element(GLOBAL const u8* from, int format) {
   const int size = element_size(format);
   if (size == 1) return *from;
@@ -109,8 +127,9 @@ INLINE GLOBAL u8* pixel_at(View view, int format, int x, int y) {
   const u32 column = shift_x_of(format) ? (u32)(x + view.phase_x) >> 1 : x;
   const u32 row = shift_y_of(format) ? (u32)(y + view.phase_y) >> 1 : y;
   const int stepping = stepping_of(format);
-  const i64 step = stepping == DENSE ? pixel_size(format) : stepping == STILL ? 0 : view.step;
-  return view.start + row * view.row + column * step;
+  const i64 step = stepping == STILL ? 0 : view.step;
+  GLOBAL u8* start = view.start + row * view.row;
+  return stepping == DENSE ? advance(start, column, pixel_size(format)) : start + column * step;
 }
 
 // Pixel `index` of packed words, as one element per channel.
@@ -203,9 +222,14 @@ INLINE void store_span(const u32* words, View view, int format, int x, int y, in
   const int bytes = SPAN * pixel_size(format);
   const int unit = unit_of(bytes, 16);
   GLOBAL u8* to = pixel_at(view, format, x, y);
-  if (stepping_of(format) == DENSE && count == SPAN &&
-      (alignment_of(format) >= unit || ((u32)(size_t)to & (unit - 1)) == 0)) {
-    store_words(words, to, bytes, unit);
+  if (stepping_of(format) == DENSE && count == SPAN) {
+    if (alignment_of(format) >= unit || (unit > 4 && ((u32)(size_t)to & (unit - 1)) == 0)) {
+      store_words(words, to, bytes, unit);
+    } else if (alignment_of(format) >= 4) {
+      store_words(words, to, bytes, 4);
+    } else {
+      store_bytes(words, to, bytes);
+    }
     return;
   }
   UNROLL

@@ -80,6 +80,7 @@ INLINE Window window_at(Axis axis, int position, int shape) {
   window.count = min((int)(window.centre + reach + 0.5), axis.source) - window.first;
   // NOLINTEND(bugprone-incorrect-roundings)
   window.total = 0.0;
+  NO_UNROLL
   for (int tap = 0; tap < window.count; ++tap) window.total += window_height(window, tap);
   return window;
 }
