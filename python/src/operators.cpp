@@ -150,6 +150,38 @@ class OperatorFunction {
     return to_numbers(object, values) ? values : Values(arrays.import(object, parameter.name));
   }
 
+  static std::vector<Tensor> import_tuple(nb::handle out, Arrays& arrays) {
+    if (!PyTuple_Check(out.ptr()) || nb::len(out) == 0) {
+      fail<BadCall>("out must be a tuple with an array for each result, got {}", name_of_type(out));
+    }
+    std::vector<Tensor> tensors;
+    for (const nb::handle array : out) tensors.push_back(arrays.import(array, "out"));
+    return tensors;
+  }
+
+  nb::object call_for_tuple(std::span<const Argument> arguments, std::vector<Tensor> results,
+                            nb::handle given_out, Arrays& arrays) const {
+    nb::list objects;
+    if (Trace::active()) {
+      for (const Tensor& result : invoke_tuple(op_, arguments, results)) objects.append(result);
+      return nb::steal(PyList_AsTuple(objects.ptr()));
+    }
+    const Invocation call(op_, arguments, results, arrays.queue());
+    if (given_out.is_valid()) {
+      arrays.run(call, results);
+      return nb::borrow(given_out);
+    }
+    std::vector<nb::object> made;
+    for (const ResultSpec& result : call.results()) {
+      results.push_back(arrays.allocate(call, result, made.emplace_back()));
+    }
+    arrays.run(call, results);
+    for (std::size_t i = 0; i < results.size(); ++i) {
+      objects.append(made[i].is_valid() ? made[i] : arrays.adopt(results[i]));
+    }
+    return nb::steal(PyList_AsTuple(objects.ptr()));
+  }
+
   nb::object call(Objects objects) const {
     const bool tracing = Trace::active() != nullptr;
     const std::size_t count = op_.parameters.size();
@@ -160,6 +192,7 @@ class OperatorFunction {
     values.reserve(count);
     std::array<Argument, kMaxParameters> arguments;
     Tensor result;
+    std::vector<Tensor> results;
     try {
       for (std::size_t i = 0; i < count; ++i) {
         static const nb::handle planes = helper("Planes").release();
@@ -170,11 +203,19 @@ class OperatorFunction {
         }
         arguments[i] = values.emplace_back(convert(op_.parameters[i], objects[i], arrays));
       }
-      if (given_out.is_valid()) result = arrays.import(given_out, "out");
+      if (given_out.is_valid() && op_.returns_tuple()) {
+        results = import_tuple(given_out, arrays);
+      } else if (given_out.is_valid()) {
+        result = arrays.import(given_out, "out");
+      }
     } catch (const BadCall& error) {
       fail<BadCall>("{}: {}", op_.name, error.what());
     } catch (const InvalidArgument& error) {
       fail("{}: {}", op_.name, error.what());
+    }
+    if (op_.returns_tuple()) {
+      return call_for_tuple(std::span(arguments).first(count), std::move(results), given_out,
+                            arrays);
     }
     if (tracing) return nb::cast(invoke(op_, std::span(arguments).first(count), result));
 

@@ -58,6 +58,7 @@ std::string manual_of(const Operator& op) {
     if (parameter.kind != Parameter::Kind::choice || is_dtype(parameter)) continue;
     text += fmt::format("\n{}: '{}'", parameter.name, fmt::join(parameter.choices, "', '"));
   }
+  if (op.returns_tuple()) return text + "\nout: a tuple that says where to write each result";
   return text + "\nout: where to write the result; it may overlap the input";
 }
 
@@ -76,7 +77,8 @@ _DType: TypeAlias = object
   std::vector<const Operator*> operators = listed_operators();
   std::sort(operators.begin(), operators.end(), [](auto* a, auto* b) { return a->name < b->name; });
   for (const Operator* op : operators)
-    text += fmt::format("def {} -> _Array: ...\n", signature_of(*op, true));
+    text += fmt::format("def {} -> {}: ...\n", signature_of(*op, true),
+                        op->returns_tuple() ? "tuple[_Array, ...]" : "_Array");
   text += "\n__all__ = [";
   for (const Operator* op : operators) text += fmt::format("'{}', ", op->name);
   return text + "]\n";

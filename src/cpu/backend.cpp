@@ -8,6 +8,7 @@
 #include "core/arithmetic.hpp"
 #include "cpu/instruction_set.hpp"
 #include "cpu/pattern.hpp"
+#include "plan/pattern.hpp"
 
 namespace foveal {
 namespace {
@@ -20,7 +21,9 @@ class CpuExecutable final : public Executable {
  public:
   explicit CpuExecutable(const Plan& plan) : plan_(plan) {
     for (const Kernel& kernel : plan.kernels) {
-      patterns_.push_back(kernel.resampling ? cpu::make_resample(kernel) : cpu::make_map(kernel));
+      patterns_.push_back(kernel.pattern      ? kernel.pattern->on_cpu(kernel)
+                          : kernel.resampling ? cpu::make_resample(kernel)
+                                              : cpu::make_map(kernel));
     }
   }
 

@@ -7,6 +7,7 @@
 #include "core/storage.hpp"
 #include "gpu/kernels/entries.h"
 #include "gpu/source.hpp"
+#include "plan/pattern.hpp"
 
 namespace foveal::gpu {
 namespace {
@@ -26,11 +27,9 @@ void append_bytes(std::vector<std::byte>& bytes, const T& value) {
 class CompiledKernel {
  public:
   CompiledKernel(GpuBackend& backend, const Plan& plan, const Kernel& kernel)
-      : backend_(backend),
-        plan_(plan),
-        kernel_(kernel),
-        shape_(choose_launch_shape(plan, kernel, backend.traits())),
-        buffers_(buffers_of(kernel)) {
+      : backend_(backend), plan_(plan), kernel_(kernel), buffers_(buffers_of(kernel)) {
+    Kernel::for_each_operand(kernel,
+                             [&](const Operand& operand) { operands_.push_back(&operand); });
     const auto& resampling = kernel.resampling;
     if (resampling && resampling->sampling > Sampling::window && resampling->type != DType::uint8 &&
         !backend.traits().float64) {
@@ -38,24 +37,18 @@ class CompiledKernel {
           "{} has no float64, which antialiasing of {} needs; use uint8 or another device",
           backend.name(), resampling->type);
     }
-    function_ = &backend.library().get(generate_source(kernel, shape_));
+    if (kernel.pattern) {
+      PatternWork work = kernel.pattern->on_gpu(plan, kernel, backend.traits());
+      shape_ = std::move(work.shape);
+      for (const PatternLaunch& launch : work.launches) {
+        add_launch(generate_source(kernel, shape_, launch), launch.groups, launch.parameters);
+      }
+    } else {
+      shape_ = choose_launch_shape(plan, kernel, backend.traits());
+      add_launch(generate_source(kernel, shape_), shape_.groups, {});
+    }
     if (resampling && backend.traits().float64)
       fill_tables_ = &backend.library().get(table_source());
-
-    // The struct Arguments of kernels/frame.h.
-    Kernel::for_each_operand(kernel,
-                             [&](const Operand& operand) { operands_.push_back(&operand); });
-    append_bytes(arguments_, shape_.tilings.front());
-    for (const Operand* operand : operands_) append_bytes(arguments_, operand->places.front());
-    append_bytes(arguments_, std::array{0, static_cast<int>(kernel.batch)});
-    for (const Uniform& uniform : kernel.uniforms) {
-      for (int i = 0; i < uniform.period; ++i) append_bytes(arguments_, uniform.bits[i]);
-    }
-    arguments_.resize(
-        round_up(std::ssize(arguments_) + (kernel.uniforms.empty() ? 4 : 0), alignof(Place)));
-    if (arguments_.size() > kMaxArgumentBytes || buffers_.size() >= kMaxBuffers) {
-      fail("one step has too many operands for a kernel; pack its planar or strided inputs");
-    }
   }
 
   /// The descriptors and resampling tables, if the kernel has any.
@@ -63,7 +56,8 @@ class CompiledKernel {
     if (shape_.table_quads == 0) return nullptr;
     auto tables = std::make_unique<Storage>(shape_.table_quads * sizeof(Quad), queue);
     const bool on_host = kernel_.resampling && !fill_tables_;
-    std::vector<Quad> host(on_host ? shape_.table_quads : shape_.descriptor_quads);
+    std::vector<Quad> host(on_host || kernel_.pattern ? shape_.table_quads
+                                                      : shape_.descriptor_quads);
     if (kernel_.ragged) describe_images(addresses, reinterpret_cast<std::byte*>(host.data()));
     if (on_host) fill_on_host(host.data());
     if (!host.empty())
@@ -74,9 +68,40 @@ class CompiledKernel {
   }
 
   void launch(std::span<const Address> addresses, const Storage* tables, Queue& queue) const {
-    if (shape_.groups == 0) return;
+    for (const Launch& one : launches_) launch(one, addresses, tables, queue);
+  }
+
+ private:
+  struct Launch {
+    const Function* function;
+    std::int64_t groups;
+    /// The struct Arguments of kernels/frame.h.
+    std::vector<std::byte> arguments;
+  };
+
+  void add_launch(const KernelSource& source, std::int64_t groups,
+                  std::span<const int> parameters) {
+    if (groups == 0) return;
+    std::vector<std::byte> bytes;
+    append_bytes(bytes, shape_.tilings.front());
+    for (const Operand* operand : operands_) append_bytes(bytes, operand->places.front());
+    append_bytes(bytes, std::array{0, static_cast<int>(kernel_.batch)});
+    for (const Uniform& uniform : kernel_.uniforms) {
+      for (int i = 0; i < uniform.period; ++i) append_bytes(bytes, uniform.bits[i]);
+    }
+    if (kernel_.uniforms.empty()) append_bytes(bytes, 0);
+    for (const int parameter : parameters) append_bytes(bytes, parameter);
+    bytes.resize(round_up(std::ssize(bytes), alignof(Place)));
+    if (bytes.size() > kMaxArgumentBytes || buffers_.size() >= kMaxBuffers) {
+      fail("one step has too many operands for a kernel; pack its planar or strided inputs");
+    }
+    launches_.push_back({&backend_.library().get(source), groups, std::move(bytes)});
+  }
+
+  void launch(const Launch& one, std::span<const Address> addresses, const Storage* tables,
+              Queue& queue) const {
     alignas(Place) std::array<std::byte, kMaxArgumentBytes> arguments;
-    std::memcpy(arguments.data(), arguments_.data(), arguments_.size());
+    std::memcpy(arguments.data(), one.arguments.data(), one.arguments.size());
     auto* places = reinterpret_cast<Place*>(arguments.data() + sizeof(Tiling));
     for (std::size_t i = 0; i < operands_.size(); ++i) {
       places[i].offset += address_of(addresses, operands_[i]->buffer, 0).offset;
@@ -89,14 +114,13 @@ class CompiledKernel {
         handles[i + 1] = address_of(addresses, buffers_[i], first).handle;
       }
       *reinterpret_cast<int*>(places + operands_.size()) = static_cast<int>(first);
-      function_->launch(queue, {shape_.groups, count},
-                        std::span(arguments).first(arguments_.size()),
-                        std::span(handles).first(buffers_.size() + 1));
+      one.function->launch(queue, {one.groups, count},
+                           std::span(arguments).first(one.arguments.size()),
+                           std::span(handles).first(buffers_.size() + 1));
       first += count;
     }
   }
 
- private:
   const Address& address_of(std::span<const Address> addresses, int buffer,
                             std::size_t image) const {
     return addresses[plan_.buffers[buffer].address(image)];
@@ -163,9 +187,8 @@ class CompiledKernel {
   LaunchShape shape_;
   std::vector<int> buffers_;
   std::vector<const Operand*> operands_;
-  const Function* function_ = nullptr;
   const Function* fill_tables_ = nullptr;
-  std::vector<std::byte> arguments_;
+  std::vector<Launch> launches_;
 };
 
 struct Tables final : Prepared {

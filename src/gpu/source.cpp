@@ -45,6 +45,26 @@ class Generator {
     return std::move(source_);
   }
 
+  KernelSource generate(const PatternLaunch& launch) {
+    source_.entry = launch.entry;
+    source_.files = {"kernels/memory.h", "kernels/frame.h"};
+    source_.files.insert(source_.files.end(), launch.files.begin(), launch.files.end());
+    add_options();
+    int number = static_cast<int>(kernel_.before.inputs.size());
+    define("FIRST_INPUT", number);
+    for (std::size_t k = 0; k < kernel_.after.inputs.size(); ++k) {
+      define(fmt::format("INPUT_FORMAT_{}", k), format_of(kernel_.after.inputs[k], number++));
+    }
+    for (std::size_t k = 0; k < kernel_.outputs.size(); ++k) {
+      define(fmt::format("OUTPUT_FORMAT_{}", k), format_of(kernel_.outputs[k], number++));
+    }
+    if (!launch.parameters.empty()) define("PARAMETERS", launch.parameters.size());
+    source_.options += launch.options;
+    add_before();
+    add_after();
+    return std::move(source_);
+  }
+
  private:
   template <class T>
   void define(std::string_view name, const T& value) {
@@ -53,9 +73,11 @@ class Generator {
 
   std::string format_of(const Operand& operand, int number) const {
     constexpr std::array kSteppings{"DENSE", "STILL", "STRIDED"};
-    return fmt::format("FORMAT({}, {}, {}, {}, {}, {})", type_name(operand.type), operand.channels,
-                       kSteppings[static_cast<int>(stepping_of(operand))], operand.shift_x,
-                       operand.shift_y, shape_.alignments[number]);
+    const int words = size_of(operand.type) == 8 ? 2 : 1;
+    return fmt::format("FORMAT({}, {}, {}, {}, {}, {})",
+                       type_name(words == 2 ? DType::int32 : operand.type),
+                       operand.channels * words, kSteppings[static_cast<int>(stepping_of(operand))],
+                       operand.shift_x, operand.shift_y, shape_.alignments[number]);
   }
 
   void list_operands(std::string_view name, const std::vector<Operand>& operands, int& number) {
@@ -92,7 +114,11 @@ class Generator {
 
     const auto& resampling = kernel_.resampling;
     define("SAMPLING", resampling ? static_cast<int>(resampling->sampling) : -1);
-    define("SAMPLE_TYPE", type_name(resampling ? resampling->type : DType::uint8));
+    const Program& before = kernel_.before;
+    define("SAMPLE_TYPE",
+           type_name(resampling               ? resampling->type
+                     : before.results.empty() ? DType::uint8
+                                              : before.values[before.results[0]].type));
     define("SAMPLES", kernel_.before.results.size());
     define("RAGGED", kernel_.ragged ? 1 : 0);
     define("ALIGNED", shape_.aligned ? 1 : 0);
@@ -161,7 +187,7 @@ class Generator {
     std::size_t operand = kernel_.before.inputs.size() + kernel_.after.inputs.size();
     auto result = kernel_.after.results.begin();
     for (const Operand& output : kernel_.outputs) {
-      for (int c = 0; c < output.channels; ++c)
+      for (int c = 0; c < output.channels && !kernel_.pattern; ++c)
         append(text, "  pixels[{}][{}] = v{};\n", operand, c, *result++);
       ++operand;
     }
@@ -189,6 +215,11 @@ std::vector<int> buffers_of(const Kernel& kernel) {
 
 KernelSource generate_source(const Kernel& kernel, const LaunchShape& shape) {
   return Generator(kernel, shape).generate();
+}
+
+KernelSource generate_source(const Kernel& kernel, const LaunchShape& shape,
+                             const PatternLaunch& launch) {
+  return Generator(kernel, shape).generate(launch);
 }
 
 KernelSource table_source() { return {"fill_tables", "", {}, "", {"kernels/tables.h"}}; }

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "gpu/kernel_library.hpp"
-#include "gpu/launch_shape.hpp"
+#include "gpu/pattern_launch.hpp"
 
 namespace foveal::gpu {
 
@@ -13,6 +13,9 @@ std::vector<int> buffers_of(const Kernel& kernel);
 
 /// The text depends on types, modes and classes of alignment, never on sizes or values.
 KernelSource generate_source(const Kernel& kernel, const LaunchShape& shape);
+
+KernelSource generate_source(const Kernel& kernel, const LaunchShape& shape,
+                             const PatternLaunch& launch);
 
 KernelSource table_source();
 

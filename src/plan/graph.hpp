@@ -13,6 +13,7 @@
 
 namespace foveal {
 
+class Pattern;
 struct Node;
 using NodeRef = std::shared_ptr<const Node>;
 
@@ -67,8 +68,24 @@ struct ChoiceOp {
   std::vector<int> which;
 };
 
+/// A run of a pattern (plan/pattern.hpp) over its sources, which come first, and its tables.
+/// The node has no elements of its own.
+struct PatternOp {
+  std::shared_ptr<const Pattern> pattern;
+  int sources;
+  /// For their types and shapes: these have no inputs.
+  std::vector<NodeRef> results;
+};
+
+/// One result of the pattern that is the node's input.
+struct ResultOp {
+  int index;
+};
+
 struct Node {
-  std::variant<InputOp, ConstantOp, ViewOp, ReshapeOp, MapOp, MergeOp, ResampleOp, ChoiceOp> op;
+  std::variant<InputOp, ConstantOp, ViewOp, ReshapeOp, MapOp, MergeOp, ResampleOp, ChoiceOp,
+               PatternOp, ResultOp>
+      op;
   std::vector<NodeRef> inputs;
   DType dtype = DType::uint8;
   /// One shape; for a list, each image's, of rank 4 with the list's length in front.

@@ -1,5 +1,6 @@
 #include "plan/invocation.hpp"
 
+#include <algorithm>
 #include <optional>
 
 #include "core/arithmetic.hpp"
@@ -121,7 +122,7 @@ std::shared_ptr<CachedPlan> Invocation::make(std::span<const Tensor> out, bool s
     request.inputs.push_back(layout_of(tensor));
   });
   request.results = trace_ ? trace_->replay(arguments_, nodes)
-                           : std::vector{(*callee_.op())(resolve(arguments_, nodes))};
+                           : callee_.op()->results(resolve(arguments_, nodes));
 
   if (!out.empty() && out.size() != request.results.size()) {
     fail("{}: out must have one tensor for each of {} results, got {}", callee_.name(),
@@ -130,10 +131,6 @@ std::shared_ptr<CachedPlan> Invocation::make(std::span<const Tensor> out, bool s
   auto cached = std::make_shared<CachedPlan>();
   for (std::size_t i = 0; i < request.results.size(); ++i) {
     const ResultSpec& result = cached->results.emplace_back(spec_of(*request.results[i]));
-    if (size_of(result.dtype) > 4) {
-      fail("{}: kernels take elements of up to 32 bits, got {}; convert it first", callee_.name(),
-           result.dtype);
-    }
     if (!out.empty()) {
       check_device(out[i]);
       check_out(callee_.name(), out[i], result, *request.results[i]);
@@ -261,12 +258,32 @@ void Binding::run(Queue& queue) const {
   cached_->executable->launch(addresses_, prepared_.get(), queue);
 }
 
-Tensor invoke(const Operator& op, std::span<const Argument> arguments, const Tensor& out) {
+std::vector<Tensor> invoke_tuple(const Operator& op, std::span<const Argument> arguments,
+                                 std::span<const Tensor> out) {
+  const auto absent = std::count_if(out.begin(), out.end(), [](const Tensor& one) { return !one; });
+  if (absent == std::ssize(out)) {
+    out = {};
+  } else if (absent != 0) {
+    fail("{}: out must have a tensor for each result, but lacks {}", op.name, absent);
+  }
   if (Trace* trace = Trace::active()) {
-    if (out) fail("{}: out belongs on the call of the fused function, not inside it", op.name);
+    if (!out.empty())
+      fail("{}: out belongs on the call of the fused function, not inside it", op.name);
     return trace->record(op, arguments);
   }
-  const Invocation call(op, arguments, std::span(&out, out ? 1 : 0));
+  const Invocation call(op, arguments, out);
+  std::vector<Tensor> results(out.begin(), out.end());
+  if (out.empty()) {
+    for (const ResultSpec& result : call.results()) results.push_back(call.allocate(result));
+  }
+  call.run(results);
+  return results;
+}
+
+Tensor invoke(const Operator& op, std::span<const Argument> arguments, const Tensor& out) {
+  const std::span given(&out, out ? 1 : 0);
+  if (Trace::active()) return invoke_tuple(op, arguments, given).front();
+  const Invocation call(op, arguments, given);
   Tensor result = out ? out : call.allocate(call.results().front());
   call.run(std::span(&result, 1));
   return result;

@@ -134,7 +134,7 @@ Operand to_operand(const Walk& walk, const Loops& loops, const std::array<int, 3
 
 void split_to_limits(Kernel kernel, std::vector<Kernel>& pieces) {
   const auto too_large = [&](const Extent& size) {
-    return !kernel.resampling && size.width * size.height > kMaxMapPositions;
+    return !kernel.resampling && !kernel.pattern && size.width * size.height > kMaxMapPositions;
   };
   // A multiple of every period and of every subsampling.
   const auto half = [](std::int64_t length) { return round_up(length / 2, length > 24 ? 12 : 2); };

@@ -12,4 +12,9 @@ namespace foveal {
 std::vector<Kernel> lower(Planner& planner, const Node& root, const Location& target,
                           const std::vector<bool>& wanted);
 
+/// The kernels of a PatternOp node, whose tables and results have whole pixels at these locations.
+std::vector<Kernel> lower_pattern(Planner& planner, const Node& call,
+                                  std::span<const Location> tables,
+                                  std::span<const Location> results);
+
 }  // namespace foveal

@@ -57,11 +57,13 @@ Parameter Parameter::optional(const Argument& value) const {
   return parameter;
 }
 
-NodeRef Operator::operator()(std::span<const Given> arguments) const {
+std::vector<NodeRef> Operator::results(std::span<const Given> arguments) const {
   try {
-    NodeRef result = build(Call(*this, arguments));
-    label(*result, name);
-    return result;
+    const Call call(*this, arguments);
+    std::vector<NodeRef> nodes =
+        returns_tuple() ? std::get<1>(build)(call) : std::vector{std::get<0>(build)(call)};
+    for (const NodeRef& result : nodes) label(*result, name);
+    return nodes;
   } catch (const InvalidArgument& error) {
     fail("{}: {}", name, error.what());
   }

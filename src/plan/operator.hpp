@@ -7,6 +7,7 @@
 #include <span>
 #include <string_view>
 #include <type_traits>
+#include <variant>
 #include <vector>
 
 #include "core/fail.hpp"
@@ -90,10 +91,14 @@ struct Operator {
   std::string_view name;
   std::string_view summary;
   std::vector<Parameter> parameters;
-  NodeRef (*build)(const Call&);
+  /// Gives one result, or several, which Python sees as a tuple. If how many depends on a shape,
+  /// it must call Trace::note_sizes_read().
+  std::variant<NodeRef (*)(const Call&), std::vector<NodeRef> (*)(const Call&)> build;
 
-  /// Checks the arguments and builds the result's graph.
-  NodeRef operator()(std::span<const Given> arguments) const;
+  bool returns_tuple() const { return build.index() == 1; }
+  /// Checks the arguments and builds the results' graphs.
+  std::vector<NodeRef> results(std::span<const Given> arguments) const;
+  NodeRef operator()(std::span<const Given> arguments) const { return results(arguments).front(); }
 };
 
 /// An operator's arguments, by name. Each getter refuses a value of the wrong form.
@@ -130,6 +135,15 @@ Tensor invoke(const Operator& op, std::span<const Argument> arguments, const Ten
 inline Tensor invoke(const Operator& op, std::initializer_list<Argument> arguments,
                      const Tensor& out = {}) {
   return invoke(op, std::span(arguments), out);
+}
+
+/// The same for an operator with several results. `out` has a tensor for each, or none at all.
+std::vector<Tensor> invoke_tuple(const Operator& op, std::span<const Argument> arguments,
+                                 std::span<const Tensor> out = {});
+inline std::vector<Tensor> invoke_tuple(const Operator& op,
+                                        std::initializer_list<Argument> arguments,
+                                        std::span<const Tensor> out = {}) {
+  return invoke_tuple(op, std::span(arguments), out);
 }
 
 /// Copies between views of one shape, type and device, at once even inside a fused function.

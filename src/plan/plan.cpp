@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/fail.hpp"
+#include "plan/pattern.hpp"
 
 namespace foveal {
 namespace {
@@ -35,8 +36,9 @@ std::string describe_work(const Kernel& kernel) {
                                   "window",  "window across", "window down"};
   const Extent& size = kernel.extents.front();
   if (!kernel.resampling) {
-    if (kernel.ragged) return fmt::format("map over {} images of mixed sizes", kernel.batch);
-    return fmt::format("map over {} x {} x {}", kernel.batch, size.height, size.width);
+    const std::string_view name = kernel.pattern ? kernel.pattern->name() : "map";
+    if (kernel.ragged) return fmt::format("{} over {} images of mixed sizes", name, kernel.batch);
+    return fmt::format("{} over {} x {} x {}", name, kernel.batch, size.height, size.width);
   }
   const Resampling& resampling = *kernel.resampling;
   const std::string sizes = kernel.ragged
@@ -56,7 +58,8 @@ bool Plan::ragged() const {
 bool Plan::allows_in_place(int input) const {
   if (kernels.size() != 1) return false;
   const Kernel& kernel = kernels.front();
-  if (kernel.resampling || kernel.ragged || kernel.outputs.size() != 1) return false;
+  if (kernel.resampling || kernel.pattern || kernel.ragged || kernel.outputs.size() != 1)
+    return false;
   const Operand& output = kernel.outputs.front();
   return std::all_of(
       kernel.after.inputs.begin(), kernel.after.inputs.end(), [&](const Operand& in) {

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -15,6 +16,7 @@
 
 namespace foveal {
 
+class Pattern;
 using dialect::Place;
 
 /// Pixels of `channels` adjacent elements in one buffer. Each plane of planar data is an operand.
@@ -65,11 +67,14 @@ struct Extent {
   std::int64_t height;
 };
 
-/// One pass over `batch` images: a map, or a resampling with a map folded into each side.
+/// One pass over `batch` images: a map, a resampling with a map folded into each side, or another
+/// pattern.
 struct Kernel {
   /// At source positions; its results are the channels that are resampled.
   Program before;
   std::optional<Resampling> resampling;
+  /// If set, plan/pattern.hpp says what the other members mean.
+  std::shared_ptr<const Pattern> pattern;
   /// At output positions; its results are the channels of `outputs`, in order.
   Program after;
   std::vector<Operand> outputs;

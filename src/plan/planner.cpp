@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "core/arithmetic.hpp"
+#include "core/fail.hpp"
 #include "core/tensor_data.hpp"
+#include "plan/locations.hpp"
 #include "plan/lowering.hpp"
 
 namespace foveal {
@@ -26,6 +28,12 @@ bool holds_packed(const Location& location, const Node& node) {
 Location reinterpret(const Location& location, const Node& node) {
   return {location.buffer,
           {{location.items.front().offset, packed_strides(node.shape(), node.dtype)}}};
+}
+
+/// The same memory, with each 64-bit element as two words along a new last axis.
+Location in_words(Location location) {
+  for (Location::Item& one : location.items) one.strides.push_back(4);
+  return location;
 }
 
 }  // namespace
@@ -55,6 +63,11 @@ void Planner::visit(const Node& node, std::vector<const Node*>& seen) {
   seen.push_back(&node);
   if (const auto* input = std::get_if<InputOp>(&node.op)) {
     if (!find(node)) stored_[&node] = location_of(input->index, request_.inputs[input->index]);
+  } else if (std::holds_alternative<PatternOp>(node.op)) {
+    if (std::find(patterns_.begin(), patterns_.end(), &node) != patterns_.end()) return;
+    std::vector<const Node*> seen_by_pattern;
+    for (const NodeRef& source : node.inputs) visit(*source, seen_by_pattern);
+    patterns_.push_back(&node);
   } else if (!std::holds_alternative<ResampleOp>(node.op)) {
     for (const NodeRef& source : node.inputs) visit(*source, seen);
   } else if (++readers_[&node] == 1) {
@@ -64,6 +77,15 @@ void Planner::visit(const Node& node, std::vector<const Node*>& seen) {
 }
 
 Plan Planner::finish() {
+  const auto output = [&](int i) {
+    return location_of(plan_.input_count + i, request_.outputs[i]);
+  };
+  std::vector<bool> aimed(request_.results.size());
+  for (int i = 0; i < std::ssize(aimed); ++i) {
+    aimed[i] = !request_.staged && aim(*request_.results[i], output(i));
+  }
+  for (const Node* call : patterns_) run_pattern(*call);
+
   if (request_.staged) {
     // A view of an input counts as stored, but the outputs may overwrite it.
     std::vector<Location> copies;
@@ -74,15 +96,78 @@ Plan Planner::finish() {
   }
   for (int i = 0; i < std::ssize(request_.results); ++i) {
     const Node& result = *request_.results[i];
-    const Location target = location_of(plan_.input_count + i, request_.outputs[i]);
-    write(result, target);
-    stored_.emplace(&result, target);
+    if (!aimed[i]) write(result, output(i));
+    stored_.emplace(&result, output(i));
   }
   place_scratch();
   return std::move(plan_);
 }
 
+/// Has a pattern write `node` at `target`, if the node is a result of one under other axes.
+bool Planner::aim(const Node& node, const Location& target) {
+  if (const auto* result = std::get_if<ResultOp>(&node.op)) {
+    return has_whole_pixels(plan_, node, target) &&
+           pattern_results_.emplace(std::pair(node.inputs[0].get(), result->index), target).second;
+  }
+  if (std::holds_alternative<ReshapeOp>(node.op)) {
+    return holds_packed(target, node) && aim(*node.inputs[0], reinterpret(target, *node.inputs[0]));
+  }
+  if (patterns_.empty() || !std::holds_alternative<ViewOp>(node.op)) return false;
+  const std::optional<Location> under = location_under_view(node, target);
+  return under && aim(*node.inputs[0], *under);
+}
+
+void Planner::run_pattern(const Node& call) {
+  const auto& op = std::get<PatternOp>(call.op);
+  std::vector<Location> tables;
+  for (const NodeRef& table : std::span(call.inputs).subspan(op.sources)) {
+    std::optional<Location> location = locate(*table);
+    if (!location || !has_whole_pixels(plan_, *table, *location)) {
+      location = new_scratch(*table);
+      write(*table, *location);
+    }
+    tables.push_back(std::move(*location));
+  }
+  std::vector<Location> results;
+  for (int k = 0; k < std::ssize(op.results); ++k) {
+    const auto [result, missing] = pattern_results_.try_emplace({&call, k});
+    if (missing) result->second = new_scratch(*op.results[k]);
+    results.push_back(result->second);
+  }
+  for (Kernel& kernel : lower_pattern(*this, call, tables, results)) {
+    plan_.kernels.push_back(std::move(kernel));
+  }
+}
+
+/// Where a node lies that is in memory, or is a view of one that is.
+std::optional<Location> Planner::locate(const Node& node) {
+  if (const Location* known = find(node)) return *known;
+  if (std::holds_alternative<ReshapeOp>(node.op)) return store(node);
+  if (!std::holds_alternative<ViewOp>(node.op)) return std::nullopt;
+  const std::optional<Location> input = locate(*node.inputs[0]);
+  return input ? location_of_view(node, *input) : std::nullopt;
+}
+
+/// A 64-bit node as in_words() has it. Maps can copy that.
+NodeRef Planner::as_words(const Node& node) {
+  const std::optional<Location> location = locate(node);
+  if (!location || node.rank() == kMaxRank) {
+    fail("{}: kernels take elements of up to 32 bits, got {}; convert it first", node.origin,
+         node.dtype);
+  }
+  std::vector<Dims> shapes = node.shapes;
+  for (Dims& shape : shapes) shape.push_back(2);
+  if (shapes.size() == 1) shapes.resize(location->items.size(), Dims(shapes.front()));
+  const bool list = shapes.size() > 1;
+  made_.push_back(make_node({InputOp{}, {}, DType::int32, std::move(shapes), list}));
+  stored_[made_.back().get()] = in_words(*location);
+  return made_.back();
+}
+
 const Location* Planner::find(const Node& node) const {
+  if (const auto* result = std::get_if<ResultOp>(&node.op); result && !stored_.contains(&node)) {
+    return &pattern_results_.at({node.inputs[0].get(), result->index});
+  }
   const auto found = stored_.find(&node);
   return found == stored_.end() ? nullptr : &found->second;
 }
@@ -130,6 +215,8 @@ void Planner::write(const Node& node, const Location& target, const std::vector<
   } else if (computed && std::holds_alternative<ReshapeOp>(node.op) && wanted.empty() &&
              holds_packed(target, node)) {
     write(*node.inputs.front(), reinterpret(target, *node.inputs.front()));
+  } else if (size_of(node.dtype) == 8) {
+    write(*as_words(node), in_words(target), wanted);
   } else {
     for (Kernel& kernel : lower(*this, node, target, wanted)) {
       plan_.kernels.push_back(std::move(kernel));

@@ -1,6 +1,7 @@
 // Decides which nodes are stored, and where. Everything else is fused into its consumers.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <span>
 #include <unordered_map>
@@ -55,6 +56,10 @@ class Planner {
   void visit(const Node& node, std::vector<const Node*>& seen);
   Location new_scratch(const Node& node);
   void write(const Node& node, const Location& target, const std::vector<bool>& wanted = {});
+  bool aim(const Node& node, const Location& target);
+  void run_pattern(const Node& call);
+  std::optional<Location> locate(const Node& node);
+  NodeRef as_words(const Node& node);
   void place_scratch();
 
   const PlanRequest& request_;
@@ -62,6 +67,12 @@ class Planner {
   std::unordered_map<const Node*, Location> stored_;
   /// For each resampling, how many results and other resamplings read it.
   std::unordered_map<const Node*, int> readers_;
+  /// The PatternOp nodes, producers first.
+  std::vector<const Node*> patterns_;
+  /// Where each result of each of those is written.
+  std::map<std::pair<const Node*, int>, Location> pattern_results_;
+  /// Nodes made while planning. `stored_` knows them by address.
+  std::vector<NodeRef> made_;
   /// Until place_scratch(), scratch tensor k is buffer `scratch_buffer() + k`.
   std::vector<std::int64_t> scratch_sizes_;
 };

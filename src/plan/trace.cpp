@@ -143,7 +143,7 @@ Tensor Trace::stand_in(const Tensor& tensor) {
   return define_input(tensor);
 }
 
-Tensor Trace::record(const Operator& op, std::span<const Argument> arguments) {
+std::vector<Tensor> Trace::record(const Operator& op, std::span<const Argument> arguments) {
   Definition definition{&op, {}, 0};
   std::vector<Given> given;
   Backend* backend = nullptr;
@@ -162,8 +162,12 @@ Tensor Trace::record(const Operator& op, std::span<const Argument> arguments) {
       now.add(number);
     }
   }
-  NodeRef result = op(given);
-  return define(std::move(definition), std::move(result), backend ? *backend : cpu_backend());
+  std::vector<Tensor> results;
+  for (NodeRef& result : op.results(given)) {
+    results.push_back(define(std::exchange(definition, {nullptr, {}, -1}), std::move(result),
+                             backend ? *backend : cpu_backend()));
+  }
+  return results;
 }
 
 std::vector<NodeRef> Trace::replay(std::span<const Argument> arguments,
@@ -183,7 +187,7 @@ std::vector<NodeRef> Trace::replay(std::span<const Argument> arguments,
   std::vector<NodeRef> nodes;
   for (const Definition& definition : definitions_) {
     if (!definition.op) {
-      nodes.push_back(inputs[definition.input]);
+      if (definition.input >= 0) nodes.push_back(inputs[definition.input]);
       continue;
     }
     std::vector<Given> given;
@@ -192,7 +196,7 @@ std::vector<NodeRef> Trace::replay(std::span<const Argument> arguments,
       if (recorded.tensor >= 0) now.node = nodes[recorded.tensor];
       for (const Number number : recorded.numbers) now.add(value(number));
     }
-    nodes.push_back((*definition.op)(given));
+    for (NodeRef& result : definition.op->results(given)) nodes.push_back(std::move(result));
   }
   std::vector<NodeRef> results;
   results.reserve(results_.size());

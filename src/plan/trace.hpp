@@ -32,7 +32,7 @@ class Trace {
   /// The trace that this thread is recording, if any.
   static Trace* active();
   static void note_sizes_read();
-  Tensor record(const Operator& op, std::span<const Argument> arguments);
+  std::vector<Tensor> record(const Operator& op, std::span<const Argument> arguments);
 
   /// Arithmetic on numbers, recorded if either changes per call.
   static Number combine(Arithmetic operation, Number a, Number b);
@@ -50,7 +50,8 @@ class Trace {
     int tensor = -1;
     std::vector<Number> numbers;
   };
-  /// A tensor: an operator's result, or else one of replay()'s inputs.
+  /// A tensor: an operator's first result; else one of replay()'s inputs; else, with `input` -1, a
+  /// further result of the operator before it.
   struct Definition {
     const Operator* op = nullptr;
     std::vector<Recorded> arguments;

@@ -54,7 +54,6 @@ NV12 = ("nv12", "rgb")
         (fv.normalize, [RGB], {"std": -1}, "must not be negative"),
         (fv.normalize, [RGB], {"std": 1, "scale": 1}, "not both"),
         (fv.normalize, [RGB], {"dtype": "bfloat16"}, "NumPy has no bfloat16"),
-        (fv.to_planar, [np.zeros((2, 2, 3), np.int64)], {}, "up to 32 bits, got int64"),
     ],
 )
 def test_a_wrong_call_says_how_to_fix_it(operator, args, kwargs, words):

@@ -12,6 +12,9 @@ STRUCT(Arguments) {
   int first_image;
   int images;
   u32 uniforms[UNIFORMS];
+#ifdef PARAMETERS
+  int parameters[PARAMETERS];
+#endif
 };
 
 #define KERNEL_PARAMETERS const Arguments arguments, GLOBAL const Quad *tables, BUFFER_PARAMETERS
@@ -37,6 +40,7 @@ INLINE View view_of(GLOBAL u8* buffer, Place place, int image) {
   frame.views[i] = view_of(          \
       buffer, ((GLOBAL const Place*)(TILINGS + arguments.images))[IMAGE * OPERANDS + i], 0);
 #else
+#define IMAGE GROUP_Y
 #define TILING arguments.tiling
 #define OPEN_VIEW(i, buffer, format) frame.views[i] = view_of(buffer, arguments.places[i], GROUP_Y);
 #endif

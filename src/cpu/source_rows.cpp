@@ -1,0 +1,72 @@
+#include "cpu/source_rows.hpp"
+
+#include <algorithm>
+
+namespace foveal::cpu {
+namespace {
+
+/// The input whose dense pixels are just these values, or -1.
+int input_holding(const Program& program, std::span<const int> values) {
+  const int index = program.values[values.front()].index;
+  for (int c = 0; c < std::ssize(values); ++c) {
+    const Value& value = program.values[values[c]];
+    if (value.kind != Value::Kind::load || value.index != index || value.channel != c) return -1;
+  }
+  const Operand& input = program.inputs[index];
+  const auto dense = [&](const Place& place) { return place.step == input.pixel_bytes(); };
+  const bool same = input.channels == std::ssize(values) && input.shift_x == 0 &&
+                    std::all_of(input.places.begin(), input.places.end(), dense);
+  return same ? index : -1;
+}
+
+}  // namespace
+
+SourceChain::SourceChain(const Kernel& kernel, std::vector<int> channels) : kernel_(kernel) {
+  std::span<const int> results = kernel.before.results;
+  if (channels.empty()) channels.assign(results.size(), 1);
+  Program computed = kernel.before;
+  computed.results.clear();
+  std::vector<Operand> outputs;
+  for (const int count : channels) {
+    const auto values = results.first(count);
+    results = results.subspan(count);
+    const Operand array{0, computed.values[values.front()].type, count, 0, 0, {}};
+    arrays_.push_back({array.pixel_bytes(), input_holding(computed, values)});
+    if (arrays_.back().input >= 0) continue;
+    outputs.push_back(array);
+    computed.results.insert(computed.results.end(), values.begin(), values.end());
+  }
+  if (!outputs.empty()) chain_.emplace(computed, outputs, kernel.uniforms);
+}
+
+SourceRows::SourceRows(const SourceChain& chain, const Memory& memory, std::int64_t capacity)
+    : chain_(chain),
+      memory_(memory),
+      inputs_(chain.kernel_.before.inputs.size()),
+      arrays_(chain.arrays_.size()) {
+  if (chain.chain_) strips_.emplace(*chain.chain_);
+  for (const SourceChain::Array& array : chain.arrays_) {
+    if (array.input < 0) computed_.emplace_back(capacity * array.pixel_bytes);
+  }
+}
+
+std::span<const std::uint8_t* const> SourceRows::read(std::int64_t n, std::int64_t y,
+                                                      std::int64_t x, std::int64_t count) {
+  std::vector<Cursor>& inputs = strips_ ? strips_->inputs : inputs_;
+  memory_.seek(chain_.kernel_.before.inputs, n, y, inputs.data());
+  std::size_t next = 0;
+  for (std::size_t k = 0; k < arrays_.size(); ++k) {
+    const auto [bytes, input] = chain_.arrays_[k];
+    if (input >= 0) {
+      arrays_[k] = inputs[input].row + x * bytes;
+    } else if (strips_) {
+      arrays_[k] = computed_[next].data();
+      strips_->outputs[next] = {computed_[next].data() - x * bytes, bytes, 0};
+      ++next;
+    }
+  }
+  if (strips_) strips_->run(x, count);
+  return arrays_;
+}
+
+}  // namespace foveal::cpu

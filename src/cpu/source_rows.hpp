@@ -1,0 +1,51 @@
+// The fused sources of a Pattern (plan/pattern.hpp), a piece of a row at a time.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "cpu/strips.hpp"
+
+namespace foveal::cpu {
+
+/// A kernel's `before` program, with its results grouped into arrays of packed pixels.
+class SourceChain {
+ public:
+  /// Array k has the next `channels[k]` results. With no `channels`, each result is an array.
+  explicit SourceChain(const Kernel& kernel, std::vector<int> channels = {});
+
+ private:
+  friend class SourceRows;
+
+  struct Array {
+    int pixel_bytes;
+    /// The input that holds exactly these pixels, or -1 if they are computed.
+    int input;
+  };
+  const Kernel& kernel_;
+  std::vector<Array> arrays_;
+  std::optional<Chain> chain_;
+};
+
+/// One thread's memory for reading sources.
+class SourceRows {
+ public:
+  /// A read takes up to `capacity` pixels.
+  SourceRows(const SourceChain& chain, const Memory& memory, std::int64_t capacity);
+
+  /// Each array's `count` pixels from (x, y) of image `n`, until the next read. They may be the
+  /// input's own memory, so they have no alignment and nothing past them may be read.
+  std::span<const std::uint8_t* const> read(std::int64_t n, std::int64_t y, std::int64_t x,
+                                            std::int64_t count);
+
+ private:
+  const SourceChain& chain_;
+  const Memory& memory_;
+  std::optional<Strips> strips_;
+  std::vector<Cursor> inputs_;
+  std::vector<Workspace> computed_;
+  std::vector<const std::uint8_t*> arrays_;
+};
+
+}  // namespace foveal::cpu

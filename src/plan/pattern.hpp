@@ -1,0 +1,66 @@
+// Patterns other than map and resample. A new one is new files only:
+//
+// 1. Derive from Pattern, with whatever numbers it needs as members.
+// 2. In the operator's build function, call apply_pattern().
+// 3. on_cpu() returns a cpu::Pattern. cpu/source_rows.hpp runs the fused inputs along a row, and
+//    Memory::seek() finds the other operands.
+// 4. on_gpu() names a file in gpu/kernels and its launches; see gpu/pattern_launch.hpp.
+//
+// In the Kernel that these two get:
+//   before        gives each channel of each source, in order, at any position of `extents`;
+//   after.inputs  are the tables, and `outputs` the results, an operand each, with adjacent
+//                 channels and aligned elements, at any pitch and step. `after` has no values or
+//                 steps;
+//   extents       are the sources' sizes or, with no source, the first result's. They may be empty,
+//                 and each side is at most 2^30;
+//   batch         is at most kMaxKernelBatch, so a long batch is several kernels.
+// No result overlaps a source or a table.
+#pragma once
+
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "plan/graph.hpp"
+#include "plan/plan.hpp"
+
+namespace foveal {
+namespace cpu {
+class Pattern;
+}
+namespace gpu {
+struct Traits;
+struct PatternWork;
+}  // namespace gpu
+
+class Pattern {
+ public:
+  virtual ~Pattern() = default;
+
+  /// For the printed plan.
+  virtual std::string_view name() const = 0;
+  /// Whether it may walk an image whose rows are adjacent in memory as one long row.
+  virtual bool joins_rows() const { return false; }
+  /// The kernel, which owns this pattern, outlives the result.
+  virtual std::unique_ptr<cpu::Pattern> on_cpu(const Kernel& kernel) const = 0;
+  virtual gpu::PatternWork on_gpu(const Plan& plan, const Kernel& kernel,
+                                  const gpu::Traits& traits) const = 0;
+};
+
+/// A result's type, which may have 64 bits, and its shape, or each image's if it is a list.
+struct PatternResult {
+  DType dtype;
+  std::vector<Dims> shapes;
+  bool list = false;
+};
+
+/// The nodes of `results`. All shapes are (N, H, W, C), with one N and at most 4 channels.
+///
+/// Element-wise steps and views fuse into the `sources`, which share H and W. The `tables` are read
+/// from memory. A result that nothing reads serves as scratch. A result goes straight to the
+/// caller's tensor through views that only rename axes, such as Images::restore() and permute().
+std::vector<NodeRef> apply_pattern(std::shared_ptr<const Pattern> pattern,
+                                   std::vector<NodeRef> sources, const std::vector<NodeRef>& tables,
+                                   const std::vector<PatternResult>& results);
+
+}  // namespace foveal
