@@ -8,7 +8,7 @@ from typing import Any, Generic, TypeVar
 
 from . import _core
 from ._errors import InvalidArgument
-from ._tree import Structure, flatten, leaves_like, unflatten
+from ._tree import Structure, flatten, leaf_types, leaves_like, unflatten
 
 Result = TypeVar("Result")
 
@@ -56,7 +56,7 @@ class Fused(Generic[Result]):
     def __init__(self, function: Callable[..., Result]) -> None:
         self._function = function
         self._name = getattr(function, "__name__", "fused function")
-        self._forms: dict[Structure, tuple[_Body, _core.FlatFunction]] = {}
+        self._forms: dict[Structure | int, tuple[_Body, _core.FlatFunction]] = {}
         functools.update_wrapper(self, function, updated=())
 
     def __call__(self, *args: Any, out: Any = None, **kwargs: Any) -> Result:
@@ -64,9 +64,14 @@ class Fused(Generic[Result]):
             if out is not None:
                 raise InvalidArgument(f"{self._name}: out belongs on the outermost fused call")
             return self._function(*args, **kwargs)
-        body, flat, leaves, out_leaves = self._prepare(args, kwargs, out)
-        results = flat.run(leaves, out_leaves)
-        result: Result = unflatten(body.results, iter(results))
+        # A frame loop passes only arrays and numbers, which need no flattening.
+        form = self._forms.get(len(args))
+        if form and out is None and not kwargs and leaf_types.issuperset(map(type, args)):
+            body, results = form[0], form[1].run(args, None)
+        else:
+            body, flat, leaves, out_leaves = self._prepare(args, kwargs, out)
+            results = flat.run(leaves, out_leaves)
+        result: Result = unflatten(body.results, iter(results)) if body.results else results[0]
         return result
 
     def plan(self, *args: Any, **kwargs: Any) -> _core.Plan:
@@ -99,12 +104,13 @@ class Fused(Generic[Result]):
         leaves: list[Any] = []
         positional = tuple, tuple([flatten(argument, leaves) for argument in args])
         arguments = tuple, (positional, flatten(kwargs, leaves) if kwargs else (None, None))
-        form = self._forms.get(arguments)
+        key = arguments if kwargs or any(positional[1]) else len(args)
+        form = self._forms.get(key)
         if form is None:
             if len(self._forms) == _MAX_FORMS:
                 self._forms.clear()
             body = _Body(self._function, arguments)
-            form = self._forms[arguments] = body, _core.FlatFunction(body, self._name)
+            form = self._forms[key] = body, _core.FlatFunction(body, self._name)
         body, flat = form
         if out is None:
             return body, flat, leaves, None

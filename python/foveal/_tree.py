@@ -9,7 +9,8 @@ from ._frameworks import is_numpy
 #: None for a leaf; else (kind, parts), where a constant's kind is None.
 Structure = tuple[Any, Any] | None
 
-_leaf_types: set[type] = {int, float}
+#: Types that are leaves whatever their value. Each library's array joins when first seen.
+leaf_types: set[type] = {int, float}
 
 
 def _is_array(value: object) -> bool:
@@ -26,7 +27,7 @@ def _is_host_parameter(value: Any, leaves: list[Any]) -> bool:
 def flatten(value: Any, leaves: list[Any], lists_are_batches: bool = True) -> Structure:
     """Arrays, numbers and lists of arrays are leaves. Other values are constants."""
     kind = type(value)
-    if kind in _leaf_types:
+    if kind in leaf_types:
         leaves.append(value)
         return None
     if isinstance(value, tuple | list):
@@ -40,7 +41,7 @@ def flatten(value: Any, leaves: list[Any], lists_are_batches: bool = True) -> St
         if _is_host_parameter(value, leaves):
             return flatten(value.tolist(), leaves)
         if not is_numpy(value):
-            _leaf_types.add(kind)
+            leaf_types.add(kind)
     elif kind.__name__ == "bool" or not hasattr(kind, "__float__") or isinstance(value, type):
         if not isinstance(value, Hashable):
             raise BadCall(

@@ -11,9 +11,9 @@ namespace {
 /// One call, with its arrays imported.
 class FusedCall {
  public:
-  FusedCall(const FusedBase& function, const nb::list& leaves, nb::handle out, bool lasting)
+  FusedCall(const FusedBase& function, nb::handle leaves, nb::handle out, bool lasting)
       : arrays_(lasting) {
-    values_.reserve(leaves.size());
+    values_.reserve(nb::len(leaves));
     for (const nb::handle leaf : leaves) {
       Number number;
       values_.push_back(to_number(leaf, number) ? Values(number)
@@ -146,17 +146,17 @@ void bind_fuse(nb::module_& module) {
            })
       .def(
           "run",
-          [](const FusedBase& self, const nb::list& leaves, nb::handle out) {
+          [](const FusedBase& self, nb::handle leaves, nb::handle out) {
             return FusedCall(self, leaves, out, false).run();
           },
           "leaves"_a, "out"_a.none())
       .def(
           "bind",
-          [](const FusedBase& self, const nb::list& leaves, nb::handle out) {
+          [](const FusedBase& self, nb::handle leaves, nb::handle out) {
             return FusedCall(self, leaves, out, true).bind();
           },
           "leaves"_a, "out"_a.none())
-      .def("plan", [](const FusedBase& self, const nb::list& leaves) {
+      .def("plan", [](const FusedBase& self, nb::handle leaves) {
         return FusedCall(self, leaves, nb::none(), false).plan();
       });
 }

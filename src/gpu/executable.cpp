@@ -37,6 +37,9 @@ class CompiledKernel {
           "{} has no float64, which antialiasing of {} needs; use uint8 or another device",
           backend.name(), resampling->type);
     }
+    std::future<const Function*> fill_tables;
+    if (resampling && backend.traits().float64)
+      fill_tables = backend.library().get_soon(table_source());
     if (kernel.pattern) {
       PatternWork work = kernel.pattern->on_gpu(plan, kernel, backend.traits());
       shape_ = std::move(work.shape);
@@ -47,8 +50,7 @@ class CompiledKernel {
       shape_ = choose_launch_shape(plan, kernel, backend.traits());
       add_launch(generate_source(kernel, shape_), shape_.groups, {});
     }
-    if (resampling && backend.traits().float64)
-      fill_tables_ = &backend.library().get(table_source());
+    if (fill_tables.valid()) fill_tables_ = fill_tables.get();
   }
 
   /// The descriptors and resampling tables, if the kernel has any.
@@ -67,8 +69,9 @@ class CompiledKernel {
     return tables;
   }
 
-  void launch(std::span<const Address> addresses, const Storage* tables, Queue& queue) const {
-    for (const Launch& one : launches_) launch(one, addresses, tables, queue);
+  void launch(std::span<const Address> addresses, const Storage* tables, bool new_tables,
+              Queue& queue) const {
+    for (const Launch& one : launches_) launch(one, addresses, tables, new_tables, queue);
   }
 
  private:
@@ -99,7 +102,7 @@ class CompiledKernel {
   }
 
   void launch(const Launch& one, std::span<const Address> addresses, const Storage* tables,
-              Queue& queue) const {
+              bool new_tables, Queue& queue) const {
     alignas(Place) std::array<std::byte, kMaxArgumentBytes> arguments;
     std::memcpy(arguments.data(), one.arguments.data(), one.arguments.size());
     auto* places = reinterpret_cast<Place*>(arguments.data() + sizeof(Tiling));
@@ -114,7 +117,7 @@ class CompiledKernel {
         handles[i + 1] = address_of(addresses, buffers_[i], first).handle;
       }
       *reinterpret_cast<int*>(places + operands_.size()) = static_cast<int>(first);
-      one.function->launch(queue, {one.groups, count},
+      one.function->launch(queue, {one.groups, count, new_tables},
                            std::span(arguments).first(one.arguments.size()),
                            std::span(handles).first(buffers_.size() + 1));
       first += count;
@@ -193,6 +196,8 @@ class CompiledKernel {
 
 struct Tables final : Prepared {
   std::vector<std::unique_ptr<Storage>> of_kernel;
+  /// The id of the queue that is filling them, until a launch has followed on it.
+  mutable std::uint64_t filling = 0;
 };
 
 class GpuExecutable final : public Executable {
@@ -204,6 +209,7 @@ class GpuExecutable final : public Executable {
 
   std::unique_ptr<Prepared> prepare(std::span<const Address> buffers, Queue& queue) const override {
     auto tables = std::make_unique<Tables>();
+    tables->filling = queue.id();
     for (const CompiledKernel& kernel : kernels_)
       tables->of_kernel.push_back(kernel.prepare(buffers, queue));
     return tables;
@@ -211,9 +217,13 @@ class GpuExecutable final : public Executable {
 
   void launch(std::span<const Address> buffers, const Prepared* prepared,
               Queue& queue) const override {
-    const auto& tables = static_cast<const Tables*>(prepared)->of_kernel;
-    for (std::size_t i = 0; i < kernels_.size(); ++i)
-      kernels_[i].launch(buffers, tables[i].get(), queue);
+    const auto& tables = static_cast<const Tables&>(*prepared);
+    const bool fresh = tables.filling == queue.id();
+    if (fresh) tables.filling = 0;
+    for (std::size_t i = 0; i < kernels_.size(); ++i) {
+      const Storage* own = tables.of_kernel[i].get();
+      kernels_[i].launch(buffers, own, fresh && own != nullptr, queue);
+    }
   }
 
  private:

@@ -24,6 +24,8 @@ struct Traits {
 struct Grid {
   std::int64_t x;
   std::int64_t y;
+  /// The work before it must end before the kernel starts, not only before its begin_kernel().
+  bool after_all = false;
 };
 
 inline constexpr int kThreads = 256;

@@ -41,23 +41,31 @@ void dump(const std::string& entry, const std::string& text) {
 struct KernelLibrary::Entry {
   std::mutex mutex;
   std::unique_ptr<Function> function;
+  std::atomic<bool> made = false;
 };
 
 KernelLibrary::KernelLibrary(GpuBackend& backend) : backend_(backend) {}
 KernelLibrary::~KernelLibrary() = default;
 
-const Function& KernelLibrary::get(const KernelSource& source) {
+KernelLibrary::Entry& KernelLibrary::entry_for(const KernelSource& source) {
   backend_.check_usable();
-  Entry* entry = nullptr;
-  {
-    const std::lock_guard lock(mutex_);
-    auto& slot = entries_[source.entry + source.options + source.programs];
-    if (!slot) slot = std::make_unique<Entry>();
-    entry = slot.get();
-  }
-  const std::lock_guard lock(entry->mutex);
-  if (!entry->function) entry->function = make(source);
-  return *entry->function;
+  const std::lock_guard lock(mutex_);
+  auto& slot = entries_[source.entry + source.options + source.programs];
+  if (!slot) slot = std::make_unique<Entry>();
+  return *slot;
+}
+
+const Function& KernelLibrary::get(const KernelSource& source) {
+  Entry& entry = entry_for(source);
+  const std::lock_guard lock(entry.mutex);
+  if (!entry.function) entry.function = make(source);
+  entry.made = true;
+  return *entry.function;
+}
+
+std::future<const Function*> KernelLibrary::get_soon(KernelSource source) {
+  const auto policy = entry_for(source).made ? std::launch::deferred : std::launch::async;
+  return std::async(policy, [this, source = std::move(source)] { return &get(source); });
 }
 
 std::unique_ptr<Function> KernelLibrary::make(const KernelSource& source) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <future>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -31,8 +32,12 @@ class KernelLibrary {
   /// Different kernels compile in parallel; callers of the same one wait for one compile.
   const Function& get(const KernelSource& source);
 
+  /// The same, but on a thread of its own if the kernel has yet to be made.
+  std::future<const Function*> get_soon(KernelSource source);
+
  private:
   struct Entry;
+  Entry& entry_for(const KernelSource& source);
   std::unique_ptr<Function> make(const KernelSource& source);
 
   GpuBackend& backend_;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstdlib>
+
 #include <limits>
 
 #include "core/arithmetic.hpp"
@@ -15,11 +15,6 @@ namespace {
 using dialect::Axis;
 using dialect::Tiling;
 
-int tune(const char* name, int fallback) {
-  const char* v = std::getenv(name);
-  return v ? std::atoi(v) : fallback;
-}  // TUNE
-
 // Measured on an H100.
 /// Neighbouring threads' stores interleave poorly once a span is longer than this.
 constexpr int kMapSpanBytes = 32;
@@ -27,11 +22,11 @@ constexpr int kStagedSpanBytes = 64;
 /// Pixels of a row that a gathering thread makes.
 constexpr int kGatherSpan = 4;
 /// Rows that a gathering thread walks, if that still leaves enough work-groups.
-#define kGatherRows tune("T_ROWS", 8)
-#define kGroupsPerUnit tune("T_GROUPS", 12)
-#define kWindowArenaBytes tune("T_ARENA", 44 << 10)
+constexpr int kGatherRows = 8;
+constexpr int kGroupsPerUnit = 10;
+constexpr int kWindowArenaBytes = 44 << 10;
 /// Batches of kLanes source rows in a window tile: the first rows of each tile are read twice.
-#define kWindowBatches tune("T_BATCHES", 8)
+constexpr int kWindowBatches = 8;
 constexpr int kMaxWindowTileWidth = 128;
 
 constexpr int kVectorBytes = 16;
@@ -190,7 +185,6 @@ void shape_resample(const Plan& plan, const Kernel& kernel, const Traits& traits
     // A pass of a window loops over its taps for each pixel in turn, so it wants more threads.
     const bool few_taps = resampling.sampling < Sampling::window && size_of(resampling.type) == 1;
     shape.span = std::max(word_span(kernel.outputs), few_taps ? kGatherSpan : 1);
-    shape.spans = tune("T_FETCH", 1);
   }
   align(plan, kernel.before.inputs, on_chip ? shape.span : 1, true, shape.alignments);
   align(plan, kernel.after.inputs, 1, true, shape.alignments);

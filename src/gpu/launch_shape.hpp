@@ -12,10 +12,8 @@ namespace foveal::gpu {
 inline constexpr int kLanes = 32;
 
 struct LaunchShape {
-  /// Pixels of a row that a thread loads or stores together, and how many such spans it has in
-  /// flight.
+  /// Pixels of a row that a thread loads or stores together.
   int span = 1;
-  int spans = 1;
   /// Local memory, for Sampling::window.
   int arena_words = 0;
   /// Whether a map's spans start at multiples of `span` in every row.

@@ -39,7 +39,7 @@ class CudaFunction final : public gpu::Function {
                               0,
                               queue.handle(),
                               &kOverlap,
-                              overlaps_ ? 1U : 0U};
+                              overlaps_ && !grid.after_all ? 1U : 0U};
     const ContextScope scope(queue.backend());
     FOVEAL_CUDA(cuLaunchKernelEx, &config, function_, parameters.data(), nullptr);
   }

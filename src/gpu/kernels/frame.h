@@ -45,8 +45,12 @@ INLINE View view_of(GLOBAL u8* buffer, Place place, int image) {
 #define OPEN_VIEW(i, buffer, format) frame.views[i] = view_of(buffer, arguments.places[i], GROUP_Y);
 #endif
 
-#define OPEN_FRAME                                                              \
-  begin_kernel();                                                               \
+#define OPEN_FRAME \
+  begin_kernel();  \
+  OPEN_FRAME_EARLY
+
+// Tables are complete before a kernel starts, so it may read them before begin_kernel().
+#define OPEN_FRAME_EARLY                                                        \
   Frame frame;                                                                  \
   frame.tiling = TILING;                                                        \
   UNROLL                                                                        \

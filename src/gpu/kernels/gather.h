@@ -188,14 +188,7 @@ INLINE void gather_tile(const Frame* frame, GLOBAL const Quad* tables) {
     columns.entries[k] = entry_of(tables, tiling.x, first + min(k, count - 1));
     columns.taps[k] = *columns.entries[k];
   }
-  if (SPANS == 3 && SAMPLING < WINDOW) {
-    const Quad last = *entry_of(tables, tiling.y, bottom - 1);
-    const int end = SAMPLING == NEAREST ? last.x : last.y;
-    if (end - (int)next.x < 2 * rows) {
-      NO_UNROLL
-      for (int y = next.x + 1; y <= end; ++y) fetch_row(frame, &columns, y);
-    }
-  }
+  begin_kernel();
   Kept kept;
   kept.rows[0] = kept.rows[1] = -1;
   NO_UNROLL
@@ -204,7 +197,7 @@ INLINE void gather_tile(const Frame* frame, GLOBAL const Quad* tables) {
     next = *entry_of(tables, tiling.y, min(y + 1, bottom - 1));
     u32 samples[SPAN][4];
     sample_span(frame, &columns, entry_of(tables, tiling.y, y), down, &kept, samples);
-    if (SPANS == 2 && SAMPLING < WINDOW) {
+    if (SAMPLING < WINDOW && y + 1 < bottom) {
       fetch_row(frame, &columns, next.x);
       if (SAMPLING != NEAREST) fetch_row(frame, &columns, next.y);
     }
@@ -223,6 +216,6 @@ INLINE void gather_tile(const Frame* frame, GLOBAL const Quad* tables) {
 }
 
 KERNEL void gather(KERNEL_PARAMETERS) {
-  OPEN_FRAME
+  OPEN_FRAME_EARLY
   gather_tile(&frame, tables);
 }

@@ -28,8 +28,7 @@ INLINE int unit_of(int bytes, int limit) {
 // Loads words at multiples of `unit`, which is 4, 8 or 16.
 INLINE void load_words(u32* words, GLOBAL const u8* from, int bytes, int unit) {
   UNROLL
-  for (int i = 0; i < SPAN_WORDS; ++i) {
-    if (4 * i >= bytes || 4 * i % unit != 0) continue;
+  for (int i = 0; 4 * i < bytes; i += unit / 4) {
     if (unit == 16) {
       const Quad quad = *(GLOBAL const Quad*)(from + 4 * i);
       words[i] = quad.x, words[i + 1] = quad.y, words[i + 2] = quad.z, words[i + 3] = quad.w;
@@ -44,8 +43,7 @@ INLINE void load_words(u32* words, GLOBAL const u8* from, int bytes, int unit) {
 
 INLINE void store_words(const u32* words, GLOBAL u8* to, int bytes, int unit) {
   UNROLL
-  for (int i = 0; i < SPAN_WORDS; ++i) {
-    if (4 * i >= bytes || 4 * i % unit != 0) continue;
+  for (int i = 0; 4 * i < bytes; i += unit / 4) {
     if (unit == 16) {
       *(GLOBAL Quad*)(to + 4 * i) = make_quad(words[i], words[i + 1], words[i + 2], words[i + 3]);
     } else if (unit == 8) {
@@ -69,9 +67,7 @@ INLINE void load_bytes(u32* words, GLOBAL const u8* from, int bytes, int alignme
   load_words(raw, from - skipped, bytes, 4);
   raw[count] = skipped + bytes > 4 * count ? ((GLOBAL const u32*)(from - skipped))[count] : 0;
   UNROLL
-  for (int i = 0; i < SPAN_WORDS; ++i) {
-    if (i < count) words[i] = shift_bytes(raw[i], raw[i + 1], skipped);
-  }
+  for (int i = 0; i < count; ++i) words[i] = shift_bytes(raw[i], raw[i + 1], skipped);
 }
 
 // Stores whole words at any address, as aligned words with up to four single bytes around them.
@@ -86,9 +82,8 @@ INLINE void store_bytes(const u32* words, GLOBAL u8* to, int bytes) {
     to[i < head ? i : bytes - 4 + i] = (u8)((i < head ? words[0] : words[bytes / 4 - 1]) >> 8 * i);
   }
   UNROLL
-  for (int i = 0; i < SPAN_WORDS - 1; ++i) {
-    if (4 * i + 4 < bytes)
-      ((GLOBAL u32*)(to + head))[i] = shift_bytes(words[i], words[i + 1], head);
+  for (int i = 0; i < bytes / 4 - 1; ++i) {
+    ((GLOBAL u32*)(to + head))[i] = shift_bytes(words[i], words[i + 1], head);
   }
 }
 
@@ -135,16 +130,14 @@ INLINE GLOBAL u8* pixel_at(View view, int format, int x, int y) {
 // Pixel `index` of packed words, as one element per channel.
 INLINE void get_pixel(u32* pixel, const u32* words, int index, int format) {
   UNROLL
-  for (int c = 0; c < 4; ++c) {
-    if (c >= channels_of(format)) continue;
+  for (int c = 0; c < channels_of(format); ++c) {
     pixel[c] = get_element(words, index * channels_of(format) + c, element_size(format));
   }
 }
 
 INLINE void put_pixel(u32* words, int index, const u32* pixel, int format) {
   UNROLL
-  for (int c = 0; c < 4; ++c) {
-    if (c >= channels_of(format)) continue;
+  for (int c = 0; c < channels_of(format); ++c) {
     put_element(words, index * channels_of(format) + c, element_size(format), pixel[c]);
   }
 }
@@ -163,8 +156,8 @@ INLINE void load_pixel(u32* pixel, GLOBAL const u8* from, int format) {
     return;
   }
   UNROLL
-  for (int c = 0; c < 4; ++c) {
-    if (c < channels_of(format)) pixel[c] = load_element(from + c * element_size(format), format);
+  for (int c = 0; c < channels_of(format); ++c) {
+    pixel[c] = load_element(from + c * element_size(format), format);
   }
 }
 
@@ -178,8 +171,8 @@ INLINE void store_pixel(const u32* pixel, GLOBAL u8* to, int format) {
     return;
   }
   UNROLL
-  for (int c = 0; c < 4; ++c) {
-    if (c < channels_of(format)) store_element(pixel[c], to + c * element_size(format), format);
+  for (int c = 0; c < channels_of(format); ++c) {
+    store_element(pixel[c], to + c * element_size(format), format);
   }
 }
 

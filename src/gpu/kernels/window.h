@@ -86,7 +86,7 @@ INLINE void stage(const Frame* frame, LOCAL_POINTER u32* staged, int left, int r
 KERNEL void window(KERNEL_PARAMETERS) {
   // The weights across, the staged rows, and the ring.
   LOCAL Quad arena[ARENA_WORDS / 4];
-  OPEN_FRAME
+  OPEN_FRAME_EARLY
   const Tiling tiling = frame.tiling;
   const int tile_row = row_of(&frame, GROUP_X);
   const int x0 = (GROUP_X - tile_row * tiling.columns) * tiling.tile_width;
@@ -112,6 +112,7 @@ KERNEL void window(KERNEL_PARAMETERS) {
 
   int y = y0 + team;
   Quad down = *entry_of(tables, tiling.y, min(y, y_end - 1));
+  begin_kernel();
   for (int top = first_row; top < bottom; top += LANES) {
     stage(&frame, staged, left, right, top, bottom - top);
     BARRIER();
