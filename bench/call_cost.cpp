@@ -2,8 +2,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <chrono>
+#include <functional>
+#include <map>
+#include <utility>
 
 #include "foveal/foveal.hpp"
 #include "gpu/cuda/backend.hpp"
@@ -12,34 +14,42 @@ namespace fv = foveal;
 
 namespace {
 
-/// The median of many bursts, each short enough that the driver's queue never fills.
-template <class Call>
-double microseconds(const fv::Stream& stream, Call call) {
+using Call = std::function<void()>;
+
+/// Medians of many bursts, each short enough that the driver's queue never fills. The calls take
+/// turns, so that the host's changes of speed touch them all alike.
+void report(const fv::Stream& stream, const std::map<std::string, Call>& calls) {
   constexpr int kCalls = 200;
-  std::array<double, 51> times{};
-  for (double& time : times) {
-    const auto start = std::chrono::steady_clock::now();
-    for (int i = 0; i < kCalls; ++i) call();
-    time = std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start)
-               .count() /
-           kCalls;
-    stream.synchronize();
+  constexpr int kRounds = 51;
+  std::map<std::string, std::vector<double>> times;
+  for (int round = 0; round < kRounds; ++round) {
+    for (const auto& [name, call] : calls) {
+      const auto start = std::chrono::steady_clock::now();
+      for (int i = 0; i < kCalls; ++i) call();
+      const std::chrono::duration<double, std::micro> spent =
+          std::chrono::steady_clock::now() - start;
+      times[name].push_back(spent.count() / kCalls);
+      stream.synchronize();
+    }
   }
-  std::sort(times.begin(), times.end());
-  return times[times.size() / 2];
+  const char* separator = "{";
+  for (auto& [name, list] : times) {
+    std::sort(list.begin(), list.end());
+    fmt::print("{}\"{}\": {:.2f}", std::exchange(separator, ", "), name, list[kRounds / 2]);
+  }
+  fmt::print("}}\n");
 }
 
-double bare_launch(const fv::Stream& stream) {
+Call bare_launch(const fv::Stream& stream) {
   auto& backend = static_cast<fv::cuda::CudaBackend&>(stream.device().backend());
-  const fv::cuda::ContextScope scope(backend);
+
   const std::string binary = backend.build("#define THREADS 256\nKERNEL void nothing() {}\n");
   fv::cuda::Handle module = nullptr;
   fv::cuda::Handle function = nullptr;
   FOVEAL_CUDA(cuModuleLoadData, &module, binary.c_str());
   FOVEAL_CUDA(cuModuleGetFunction, &function, module, "nothing");
   const fv::cuda::LaunchConfig config{{1, 1, 1}, {256, 1, 1}, 0, stream.handle(), nullptr, 0};
-  return microseconds(stream,
-                      [&] { FOVEAL_CUDA(cuLaunchKernelEx, &config, function, nullptr, nullptr); });
+  return [=] { FOVEAL_CUDA(cuLaunchKernelEx, &config, function, nullptr, nullptr); };
 }
 
 void measure() {
@@ -56,15 +66,13 @@ void measure() {
   const fv::Bound bound = job.bind({frame});
   double scale = 1;
 
-  fmt::print("{{\"launch\": {:.2f}", bare_launch(stream));
-  const auto report = [&](const char* name, auto call) {
-    fmt::print(", \"{}\": {:.2f}", name, microseconds(stream, call));
-  };
-  report("operator", [&] { fv::convert(image, fv::DType::float32, {.scale = 2.0}); });
-  report("fused", [&] { job(frame); });
-  report("bound", [&] { bound.run(stream); });
-  report("new_number", [&] { fv::convert(image, fv::DType::float32, {.scale = ++scale}); });
-  fmt::print("}}\n");
+  const fv::cuda::ContextScope context(stream.device().backend());
+  report(stream,
+         {{"launch", bare_launch(stream)},
+          {"operator", [&] { fv::convert(image, fv::DType::float32, {.scale = 2.0}); }},
+          {"fused", [&] { job(frame); }},
+          {"bound", [&] { bound.run(stream); }},
+          {"new_number", [&] { fv::convert(image, fv::DType::float32, {.scale = ++scale}); }}});
 }
 
 }  // namespace

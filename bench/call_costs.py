@@ -29,17 +29,21 @@ print(time.perf_counter() - t)
 """
 
 
-def host_time(call: Callable[[], object]) -> float:
-    """The median of many bursts, each short enough that the driver's queue never fills."""
+def host_times(calls: dict[str, Callable[[], object]]) -> dict[str, float]:
+    """Medians of many bursts, each short enough that the driver's queue never fills.
 
-    def burst() -> float:
+    The calls take turns, so that the host's changes of speed touch them all alike.
+    """
+
+    def burst(call: Callable[[], object]) -> float:
         fv.synchronize()
         start = time.perf_counter()
         for _ in range(200):
             call()
         return (time.perf_counter() - start) * 1e6 / 200
 
-    return statistics.median(burst() for _ in range(51))
+    rounds = [{name: burst(call) for name, call in calls.items()} for _ in range(51)]
+    return {name: statistics.median(times[name] for times in rounds) for name in calls}
 
 
 def in_new_process(code: str, cache: str) -> float:
@@ -57,14 +61,17 @@ def measure_call_costs(program: Path) -> dict[str, float]:
     costs = {
         f"cpp_{name}": us for name, us in json.loads(subprocess.check_output([program])).items()
     }
-    costs |= {
-        "torch_add": host_time(lambda: image + 1),
-        "python_tensor": host_time(lambda: fv.convert(tensor, "uint8", shift=1)),
-        "python_torch": host_time(lambda: fv.convert(image, "uint8", shift=1)),
-        "python_fused": host_time(lambda: job(frame)),
-    }
-    with tempfile.TemporaryDirectory() as cache:
-        costs["import"] = statistics.median(in_new_process(IMPORT, cache) for _ in range(5))
-        costs["first_call"] = in_new_process(FIRST_CALL, cache)
-        costs["first_call_cached"] = in_new_process(FIRST_CALL, cache)
-    return costs
+    costs |= host_times(
+        {
+            "torch_add": lambda: image + 1,
+            "python_tensor": lambda: fv.convert(tensor, "uint8", shift=1),
+            "python_torch": lambda: fv.convert(image, "uint8", shift=1),
+            "python_fused": lambda: job(frame),
+        }
+    )
+    runs = []
+    for _ in range(3):
+        with tempfile.TemporaryDirectory() as cache:
+            runs.append([in_new_process(code, cache) for code in (IMPORT, FIRST_CALL, FIRST_CALL)])
+    medians = map(statistics.median, zip(*runs, strict=True))
+    return costs | dict(zip(["import", "first_call", "first_call_cached"], medians, strict=True))

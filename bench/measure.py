@@ -60,7 +60,7 @@ class Case:
 
     def pool(self, upload: Callable[[Any], Any]) -> list[tuple[Any, Any]]:
         """Pairs of an input and its checked result."""
-        inputs = [each(self.row.view, each(upload, self.input)) for _ in range(self.copies)]
+        inputs = [each(self.row.view, upload(self.input)) for _ in range(self.copies)]
         pool = [(x, self.job(x)) for x in inputs]
         results = images_of(fv.asarray(pool[-1][1]), self.is_batch)
         for i, expected in self.expected.items():
@@ -103,7 +103,7 @@ def measure_cuda(row: Row, device: fv.Device, peers: set[str]) -> Result:
     import torch
 
     case = Case(row, None)
-    pool = case.pool(lambda image: torch.from_numpy(image).to(str(device)))
+    pool = case.pool(functools.partial(each, lambda x: torch.from_numpy(x).to(str(device))))
     calls: dict[str, Callable[[Any, Any], object]] = {}
     if (job := row.torch) and "torch" in peers:
         calls["PyTorch"] = lambda x, _out: job(x)
@@ -126,7 +126,7 @@ def measure_cuda(row: Row, device: fv.Device, peers: set[str]) -> Result:
 
 def measure_by_wall_clock(row: Row, device: fv.Device) -> Result:
     case = Case(row, None)
-    pool = case.pool(lambda image: fv.asarray(image, device))
+    pool = case.pool(lambda batch: fv.asarray(batch, device))
     bound = [(case.job.bind(x, out=out), None) for x, out in pool]
     ours = by_wall_clock(*rotating(lambda call, _out: call.run(), bound))
     same_card = has_cuda_tools() and fv.Device("cuda").description == device.description
@@ -137,7 +137,7 @@ def measure_cpu(row: Row, threads: int, with_peers: bool) -> Result:
     fv.set_num_threads(threads)
     cv2.setNumThreads(threads)
     case = Case(row, CPU_BATCH)
-    pool = case.pool(np.copy)
+    pool = case.pool(functools.partial(each, np.copy))
     halves = [np.ones((2, case.bytes // 2), np.uint8) for _ in pool]
 
     def timed(call: Callable[[Any, Any], object], pairs: list[Any]) -> float:

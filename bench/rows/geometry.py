@@ -3,6 +3,7 @@
 from typing import Any
 
 import cv2
+import numpy as np
 import foveal as fv
 
 from tests.python import oracles
@@ -52,5 +53,17 @@ def resize_row(
 ROWS = [
     resize_row("resize_linear", (*UHD, 3), 2560, 1440, "linear", 1.15),
     resize_row("resize_linear_odd", (1537, 2731, 3), 3001, 1999, "linear"),
+    resize_row("resize_linear_far", (*UHD, 3), 640, 360, "linear"),
     resize_row("resize_nearest", (*UHD, 3), 2560, 1440, "nearest"),
+    Row(
+        "resize_linear_float",
+        "4K gray float32, linear to 2560x1440",
+        UHD,
+        lambda x: fv.resize(x, width=2560, height=1440),
+        lambda x: oracles.opencv_resize(x, 2560, 1440),
+        prepare=np.float32,
+        tolerance=255e-6,
+        torch=lambda x: torch_resize(x[None, None], 1440, 2560, "bilinear"),
+        cpu={"OpenCV": lambda x, out: cv2.resize(x, (2560, 1440), out)},
+    ),
 ]

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/arithmetic.hpp"
 #include "core/fail.hpp"
 #include "core/tensor_data.hpp"
 #include "plan/trace.hpp"
@@ -84,6 +85,21 @@ Tensor allocate(const Dims& shape, DType dtype, Queue& queue) {
   data->shape = shape;
   data->strides = packed_strides(shape, dtype);
   return Tensor(std::move(data));
+}
+
+Tensor allocate_list(std::span<const Dims> shapes, DType dtype, Queue& queue) {
+  constexpr std::int64_t kAlignment = 256;
+  std::vector<std::int64_t> offsets{0};
+  for (const Dims& shape : shapes)
+    offsets.push_back(round_up(offsets.back() + checked_bytes(shape, dtype), kAlignment));
+  const Tensor block = allocate({offsets.back()}, DType::uint8, queue);
+  std::vector<Tensor> images;
+  images.reserve(shapes.size());
+  for (const Dims& shape : shapes) {
+    images.push_back(view_of(block.internal(), shape, packed_strides(shape, dtype), dtype,
+                             offsets[images.size()]));
+  }
+  return Tensor::list(std::move(images));
 }
 
 Tensor view_of(const TensorData& base, const Dims& shape, const Dims& strides, DType dtype,

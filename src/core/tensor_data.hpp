@@ -52,6 +52,8 @@ std::pair<std::int64_t, std::int64_t> byte_range(const Dims& shape, const Dims& 
 
 /// Packed memory for use on `queue`.
 Tensor allocate(const Dims& shape, DType dtype, Queue& queue);
+/// Packed images in one block, so that one OpenCL launch can reach them all.
+Tensor allocate_list(std::span<const Dims> shapes, DType dtype, Queue& queue);
 /// Tensor::wrap for memory that is known to lie on the device.
 Tensor wrap_unchecked(void* memory, const Dims& shape, const Dims& byte_strides, DType dtype,
                       Backend& backend, WrapOptions options);

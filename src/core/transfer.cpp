@@ -57,10 +57,12 @@ void Tensor::copy_from(const Tensor& source) const {
 Tensor Tensor::to(Device device) const {
   if (device == this->device()) return *this;
   if (!internal().items.empty()) {
-    std::vector<Tensor> moved;
-    moved.reserve(items().size());
-    for (const Tensor& item : items()) moved.push_back(item.to(device));
-    return list(std::move(moved));
+    std::vector<Dims> shapes;
+    shapes.reserve(items().size());
+    for (const Tensor& item : items()) shapes.push_back(item.shape());
+    Tensor moved = allocate_list(shapes, dtype(), current_queue(device.backend()));
+    for (std::size_t i = 0; i < shapes.size(); ++i) moved.items()[i].copy_from(items()[i]);
+    return moved;
   }
   const TensorData& data = require_view(*this, "to");
   Tensor copy = empty(data.shape, data.dtype, device);

@@ -16,6 +16,11 @@ std::vector<Operand> plane_formats(const Kernel& kernel) {
   return {kernel.before.results.size(), plane};
 }
 
+Program without_subsampling(Program program) {
+  for (Operand& input : program.inputs) input.shift_x = 0;
+  return program;
+}
+
 std::unique_ptr<Sampler> make_sampler(const Resampling& resampling, std::size_t image) {
   const auto axis = [](const ResampledAxis& a) {
     return Axis{a.source, a.target, a.first, a.count, 0, 0};
@@ -41,8 +46,9 @@ class Resample final : public Pattern {
  public:
   explicit Resample(const Kernel& kernel)
       : kernel_(kernel),
-        before_(kernel.before, plane_formats(kernel), kernel.uniforms),
-        after_(kernel.after, kernel.outputs, kernel.uniforms) {
+        chains_{{kernel.before, plane_formats(kernel), kernel.uniforms},
+                {without_subsampling(kernel.before), plane_formats(kernel), kernel.uniforms},
+                {kernel.after, kernel.outputs, kernel.uniforms}} {
     // A list's tables are made by the threads that use them, and are not worth keeping.
     if (!kernel.ragged) sampler_ = make_sampler(*kernel.resampling, 0);
   }
@@ -50,7 +56,7 @@ class Resample final : public Pattern {
   void run(const Memory& memory) const override {
     const std::int64_t bands = band_count();
     run_tasks(kernel_.batch * bands, [&](Tasks& tasks) {
-      RowPort port(kernel_, before_, after_, memory);
+      RowPort port(kernel_, chains_, memory);
       for (std::int64_t task = 0; tasks.next(task);) {
         port.image = task / bands;
         const std::int64_t height = item(kernel_.extents, port.image).height;
@@ -79,8 +85,7 @@ class Resample final : public Pattern {
   }
 
   const Kernel& kernel_;
-  Chain before_;
-  Chain after_;
+  RowPort::Chains chains_;
   std::unique_ptr<Sampler> sampler_;
 };
 
@@ -93,26 +98,43 @@ PlaneBuffer::PlaneBuffer(int channels, std::int64_t bytes_each)
   for (int c = 0; c < channels; ++c) planes_[c] = memory_.data() + c * pitch_;
 }
 
-RowPort::RowPort(const Kernel& kernel, const Chain& before, const Chain& after,
-                 const Memory& memory)
+RowPort::RowPort(const Kernel& kernel, const Chains& chains, const Memory& memory)
     : channels(static_cast<int>(kernel.before.results.size())),
       type(kernel.resampling->type),
       kernel_(kernel),
+      chains_(chains),
       memory_(memory),
-      before_(before),
-      after_(after) {}
+      before_(chains.before),
+      after_(chains.after) {}
 
-void RowPort::read(int y, int first, int count, const RowPlanes& planes) {
+void RowPort::run_before(Strips& strips, int first, int count, const RowPlanes& planes) const {
   const std::int64_t size = size_of(type);
-  memory_.seek(kernel_.before.inputs, image, y, before_.inputs.data());
-  for (int c = 0; c < channels; ++c) before_.outputs[c] = {planes[c] - first * size, size, 0};
-  before_.run(first, count);
+  for (int c = 0; c < channels; ++c) strips.outputs[c] = {planes[c] - first * size, size, 0};
+  strips.run(first, count);
 }
 
-void RowPort::read(int y, std::span<const int> columns, const RowPlanes& planes) {
-  before_.columns = columns.data();
-  read(y, 0, static_cast<int>(columns.size()), planes);
-  before_.columns = nullptr;
+void RowPort::read(int y, int first, int count, const RowPlanes& planes) {
+  memory_.seek(kernel_.before.inputs, image, y, before_.inputs.data());
+  run_before(before_, first, count, planes);
+}
+
+void RowPort::read(int y, Columns columns, const RowPlanes& planes) {
+  const std::vector<Operand>& operands = kernel_.before.inputs;
+  if (!before_fetched_) before_fetched_.emplace(chains_.before_fetched);
+  if (columns.list.size() > fetched_columns_) {
+    fetched_columns_ = columns.list.size();
+    fetched_.clear();
+    for (const Operand& operand : operands)
+      fetched_.emplace_back(std::ssize(columns.list) * operand.pixel_bytes());
+  }
+  std::vector<Cursor>& cursors = before_fetched_->inputs;
+  memory_.seek(operands, image, y, cursors.data());
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    if (cursors[i].step == 0) continue;
+    fetch_columns(operands[i], cursors[i], columns, fetched_[i].data());
+    cursors[i] = {fetched_[i].data(), operands[i].pixel_bytes(), 0};
+  }
+  run_before(*before_fetched_, 0, static_cast<int>(columns.list.size()), planes);
 }
 
 void RowPort::write(int y, const RowPlanes& planes) {

@@ -71,7 +71,7 @@ class Nearest final : public Sampler {
                             static_cast<int>(columns_.size()));
         }
       } else if (wanted != held) {
-        port.read(wanted, columns_, row.planes());
+        port.read(wanted, {columns_}, row.planes());
       }
       held = wanted;
       port.write(y, row.planes());
@@ -144,7 +144,7 @@ class LinearFixed final : public Sampler {
       if (whole_rows_) {
         port.read(y, picks_.first(), picks_.count(), source.planes());
       } else {
-        port.read(y, taps_.columns, source.planes());
+        port.read(y, {taps_.columns, true}, source.planes());
       }
       routines.pairs_across(source.lines<const std::uint8_t>(), picks_.tables(taps_.weights.data()),
                             sums.lines<std::int32_t>(), x_.count);
@@ -177,7 +177,7 @@ class LinearFloat final : public Sampler {
     FloatRows source(port, 2 * x_.count);
     FloatRows result(port, x_.count);
     const auto across = [&](int y, const PlaneBuffer& sums) {
-      port.read(y, taps_.columns, source.planes());
+      port.read(y, {taps_.columns, true}, source.planes());
       source.widen();
       for (int c = 0; c < port.channels; ++c) {
         routines.floats_across(source.floats(c), taps_.weights.data(), sums.plane<float>(c),

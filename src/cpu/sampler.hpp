@@ -3,8 +3,10 @@
 
 #include <array>
 #include <memory>
+#include <optional>
 
 #include "cpu/blend.hpp"
+#include "cpu/columns.hpp"
 #include "cpu/strips.hpp"
 
 namespace foveal::cpu {
@@ -37,7 +39,13 @@ class PlaneBuffer {
 /// the second.
 class RowPort {
  public:
-  RowPort(const Kernel& kernel, const Chain& before, const Chain& after, const Memory& memory);
+  struct Chains {
+    Chain before;
+    /// The same over fetched columns, in which nothing is subsampled any more.
+    Chain before_fetched;
+    Chain after;
+  };
+  RowPort(const Kernel& kernel, const Chains& chains, const Memory& memory);
 
   std::int64_t image = 0;
   const int channels;
@@ -46,13 +54,19 @@ class RowPort {
   /// Source columns `first` up to `first + count` of row `y`.
   void read(int y, int first, int count, const RowPlanes& planes);
   /// The listed source columns of row `y`.
-  void read(int y, std::span<const int> columns, const RowPlanes& planes);
+  void read(int y, Columns columns, const RowPlanes& planes);
   void write(int y, const RowPlanes& planes);
 
  private:
+  void run_before(Strips& strips, int first, int count, const RowPlanes& planes) const;
+
   const Kernel& kernel_;
+  const Chains& chains_;
   const Memory& memory_;
   Strips before_;
+  std::optional<Strips> before_fetched_;
+  std::vector<Workspace> fetched_;
+  std::size_t fetched_columns_ = 0;
   Strips after_;
 };
 

@@ -120,6 +120,8 @@ class Generator {
                      : before.results.empty() ? DType::uint8
                                               : before.values[before.results[0]].type));
     define("SAMPLES", kernel_.before.results.size());
+    define("SOURCE_STEPS", kernel_.before.steps.size());
+
     define("RAGGED", kernel_.ragged ? 1 : 0);
     define("ALIGNED", shape_.aligned ? 1 : 0);
     define("LANES", kLanes);

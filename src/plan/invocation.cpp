@@ -3,15 +3,12 @@
 #include <algorithm>
 #include <optional>
 
-#include "core/arithmetic.hpp"
 #include "core/tensor_data.hpp"
 #include "plan/overlap.hpp"
 #include "plan/planner.hpp"
 
 namespace foveal {
 namespace {
-
-constexpr std::int64_t kImageAlignment = 256;
 
 /// A list's strides as the graph has them: with the list's axis, and always with channels.
 Dims list_strides(const Dims& strides) {
@@ -159,20 +156,8 @@ bool Invocation::needs_staging(std::span<const Tensor> out) const {
 }
 
 Tensor Invocation::allocate(const ResultSpec& result) const {
-  if (!result.list) return foveal::allocate(result.shapes.front(), result.dtype, *queue_);
-  std::vector<std::int64_t> offsets{0};
-  for (const Dims& shape : result.shapes) {
-    offsets.push_back(
-        round_up(offsets.back() + checked_bytes(shape, result.dtype), kImageAlignment));
-  }
-  const Tensor block = foveal::allocate({offsets.back()}, DType::uint8, *queue_);
-  std::vector<Tensor> images;
-  images.reserve(result.shapes.size());
-  for (const Dims& shape : result.shapes) {
-    images.push_back(view_of(block.internal(), shape, packed_strides(shape, result.dtype),
-                             result.dtype, offsets[images.size()]));
-  }
-  return Tensor::list(std::move(images));
+  return result.list ? allocate_list(result.shapes, result.dtype, *queue_)
+                     : foveal::allocate(result.shapes.front(), result.dtype, *queue_);
 }
 
 void Invocation::compile() const {

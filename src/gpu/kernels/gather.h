@@ -34,6 +34,10 @@ STRUCT(Kept) {
   u32 sums[2][SPAN][4];
 };
 
+// Where `before` only picks channels, both taps of bytes pass through it as one `left`, in the form
+// that the dot product takes.
+#define PAIRED (SAMPLING == LINEAR_FIXED && SOURCE_STEPS == 0)
+
 // Two adjacent pixels. Those that would take many narrow loads come in a few whole words.
 INLINE void load_pair(u32* left, u32* right, View view, int format, int x, int y) {
   GLOBAL const u8* from = pixel_at(view, format, x, y);
@@ -45,9 +49,16 @@ INLINE void load_pair(u32* left, u32* right, View view, int format, int x, int y
     load_bytes(words, from, 2 * bytes, 1);
     get_pixel(left, words, 0, format);
     get_pixel(right, words, 1, format);
+    UNROLL
+    for (int c = 0; PAIRED && c < channels_of(format); ++c) {
+      left[c] = pick_bytes(words[0], words[1], c | (c + channels_of(format)) << 4);
+    }
   } else {
     load_pixel(left, from, format);
     load_pixel(right, adjacent ? from + bytes : pixel_at(view, format, x + 1, y), format);
+    UNROLL
+    for (int c = 0; PAIRED && c < channels_of(format); ++c)
+      left[c] = pick_bytes(left[c], right[c], 0x40);
   }
 }
 
@@ -68,6 +79,7 @@ INLINE float blend_floats(float a, float b, Quad taps) {
 
 // In fixed point, OpenCV drops low bits at each step of these two.
 INLINE u32 blend_across(u32 left, u32 right, Quad taps) {
+  if (PAIRED) return dot_pair(left, taps.z | taps.w << 16) >> 4;
   if (SAMPLING == LINEAR_FIXED) return (left * taps.z + right * taps.w) >> 4;
   return float_bits(blend_floats(to_float(left, SAMPLE_TYPE), to_float(right, SAMPLE_TYPE), taps));
 }
@@ -165,11 +177,6 @@ INLINE void sample_span(const Frame* frame, const Columns* columns, GLOBAL const
 
 #endif
 
-#define FETCH_ROW(i, buffer, format) \
-  fetch_ahead(pixel_at(frame->views[i], format, columns->taps[0].x, y));
-
-INLINE void fetch_row(const Frame* frame, const Columns* columns, int y){EACH_SOURCE(FETCH_ROW)}
-
 INLINE void gather_tile(const Frame* frame, GLOBAL const Quad* tables) {
   const Tiling tiling = frame->tiling;
   const int tile_row = row_of(frame, GROUP_X);
@@ -197,10 +204,6 @@ INLINE void gather_tile(const Frame* frame, GLOBAL const Quad* tables) {
     next = *entry_of(tables, tiling.y, min(y + 1, bottom - 1));
     u32 samples[SPAN][4];
     sample_span(frame, &columns, entry_of(tables, tiling.y, y), down, &kept, samples);
-    if (SAMPLING < WINDOW && y + 1 < bottom) {
-      fetch_row(frame, &columns, next.x);
-      if (SAMPLING != NEAREST) fetch_row(frame, &columns, next.y);
-    }
     u32 words[OPERANDS][SPAN_WORDS];
     UNROLL
     for (int k = 0; k < SPAN; ++k) {

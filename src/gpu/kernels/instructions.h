@@ -39,6 +39,15 @@ INLINE GLOBAL u8* advance(GLOBAL u8* start, u32 index, u32 size) {
 #endif
 }
 
+// The aligned word that holds a byte.
+INLINE GLOBAL const u8* word_start(GLOBAL const u8* byte) {
+#if PTX_ARCH
+  return global_pointer((i64)byte & ~(i64)3);
+#else
+  return byte - ((size_t)byte & 3);
+#endif
+}
+
 // Asks for memory that will be read soon.
 INLINE void fetch_ahead(GLOBAL const u8* from) {
 #if PTX_ARCH
@@ -83,6 +92,16 @@ INLINE int dot_bytes(u32 pixels, u32 weights, bool is_signed, int sum) {
   (int)(pixels >> 8 * i & 255) * \
       (is_signed ? (int)(weights << (24 - 8 * i)) >> 24 : (int)(weights >> 8 * i & 255))
   return sum + DOT_BYTE(0) + DOT_BYTE(1) + DOT_BYTE(2) + DOT_BYTE(3);
+#endif
+}
+
+// The two low bytes of `pixels` times the two halves of `weights`, all unsigned.
+INLINE u32 dot_pair(u32 pixels, u32 weights) {
+#if PTX_ARCH >= 61
+  asm("dp2a.lo.u32.u32 %0, %1, %0, 0;" : "+r"(pixels) : "r"(weights));
+  return pixels;
+#else
+  return (pixels & 255) * (weights & 0xffff) + (pixels >> 8 & 255) * (weights >> 16);
 #endif
 }
 

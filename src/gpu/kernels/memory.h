@@ -63,9 +63,10 @@ INLINE void load_bytes(u32* words, GLOBAL const u8* from, int bytes, int alignme
   }
   const int count = (bytes + 3) / 4;
   const u32 skipped = (u32)(size_t)from & 3;
+  GLOBAL const u8* aligned = word_start(from);
   u32 raw[SPAN_WORDS + 1];
-  load_words(raw, from - skipped, bytes, 4);
-  raw[count] = skipped + bytes > 4 * count ? ((GLOBAL const u32*)(from - skipped))[count] : 0;
+  load_words(raw, aligned, bytes, 4);
+  raw[count] = skipped > 4 * count - bytes ? ((GLOBAL const u32*)aligned)[count] : 0;
   UNROLL
   for (int i = 0; i < count; ++i) words[i] = shift_bytes(raw[i], raw[i + 1], skipped);
 }
