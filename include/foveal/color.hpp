@@ -7,14 +7,36 @@
 
 namespace foveal {
 
-enum class Color : std::uint8_t { gray, rgb, bgr, rgba, bgra, nv12 };
+enum class Color : std::uint8_t {
+  gray,
+  rgb,
+  bgr,
+  rgba,
+  bgra,
+  hsv,
+  hls,
+  lab,
+  xyz,
+  ycrcb,
+  yuv,
+  nv12,
+  nv21,
+  p010,
+  i420,
+  yuv444,
+  yuyv,
+  uyvy
+};
 enum class Matrix : std::uint8_t { bt601, bt709, bt2020 };
 enum class Range : std::uint8_t { limited, full };
 
-/// A video frame whose planes lie apart: luma, and half-size interleaved chroma.
+/// A video frame whose planes lie apart: {y, uv} for nv12, nv21 and p010, and {y, u, v} for i420
+/// and yuv444.
 struct Planes {
   Tensor y;
+  /// Interleaved chroma; u alone if there is a `v`.
   Tensor uv;
+  Tensor v{};
 };
 
 struct ColorOptions {

@@ -13,13 +13,16 @@ _DTYPES = ("uint8", "int8", "uint16", "int16", "int32", "float16", "bfloat16", "
 
 
 class Planes(NamedTuple):
-    """A video frame whose planes lie apart: luma, and half-size interleaved chroma.
+    """A video frame whose planes lie apart: Planes(y, uv), or Planes(y, u, v).
 
-    Each is an image, a batch or a list. `uv` is (H / 2, W / 2, 2), or its rows of bytes.
+    Each is an image, a batch or a list. nv12, nv21 and p010 have two planes, the second
+    (H / 2, W / 2, 2) or the same elements as rows. i420 and yuv444 have three.
     """
 
     y: Any
+    #: Interleaved chroma; u alone if there is a `v`.
     uv: Any
+    v: Any = None
 
 
 class Framework(NamedTuple):

@@ -13,8 +13,46 @@ def convert(
 ) -> _Array: ...
 def convert_color(
     x: _Array,
-    source: Literal["gray", "rgb", "bgr", "rgba", "bgra", "nv12"],
-    target: Literal["gray", "rgb", "bgr", "rgba", "bgra", "nv12"],
+    source: Literal[
+        "gray",
+        "rgb",
+        "bgr",
+        "rgba",
+        "bgra",
+        "hsv",
+        "hls",
+        "lab",
+        "xyz",
+        "ycrcb",
+        "yuv",
+        "nv12",
+        "nv21",
+        "p010",
+        "i420",
+        "yuv444",
+        "yuyv",
+        "uyvy",
+    ],
+    target: Literal[
+        "gray",
+        "rgb",
+        "bgr",
+        "rgba",
+        "bgra",
+        "hsv",
+        "hls",
+        "lab",
+        "xyz",
+        "ycrcb",
+        "yuv",
+        "nv12",
+        "nv21",
+        "p010",
+        "i420",
+        "yuv444",
+        "yuyv",
+        "uyvy",
+    ],
     *,
     matrix: Literal["bt601", "bt709", "bt2020"] | None = None,
     range: Literal["limited", "full"] = "limited",
@@ -23,6 +61,11 @@ def convert_color(
 def crop(
     image: _Array, x: int = 0, y: int = 0, *, width: int, height: int, out: _Array = None
 ) -> _Array: ...
+def flip(
+    x: _Array, direction: Literal["horizontal", "vertical", "both"], *, out: _Array = None
+) -> _Array: ...
+def from_planar(x: _Array, *, out: _Array = None) -> _Array: ...
+def merge(channels: _Array, *, out: _Array = None) -> _Array: ...
 def normalize(
     x: _Array,
     *,
@@ -45,13 +88,18 @@ def resize(
     antialias: bool = False,
     out: _Array = None,
 ) -> _Array: ...
+def swap_channels(x: _Array, order: _Values, *, out: _Array = None) -> _Array: ...
 def to_planar(x: _Array, *, out: _Array = None) -> _Array: ...
 
 __all__ = [
     "convert",
     "convert_color",
     "crop",
+    "flip",
+    "from_planar",
+    "merge",
     "normalize",
     "resize",
+    "swap_channels",
     "to_planar",
 ]

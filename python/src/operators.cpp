@@ -111,6 +111,23 @@ class OperatorFunction {
     return objects;
   }
 
+  /// Gives the parts of Planes, or of a sequence of channels, to parameter `i` and those after it.
+  void spread(Objects& objects, std::size_t i) const {
+    static const nb::handle planes = helper("Planes").release();
+    const std::string_view name = op_.parameters[i].name;
+    PyObject* parts = objects[i].ptr();
+    if (name != "channels" && !objects[i].type().is(planes)) return;
+    if (!PyTuple_Check(parts) && !PyList_Check(parts)) {
+      fail<BadCall>("{} must be a tuple or list of images, got {}", name, Py_TYPE(parts)->tp_name);
+    }
+    const auto is_named = [](const Parameter& next) { return next.kind != Kind::chroma; };
+    const auto first = op_.parameters.begin() + static_cast<std::ptrdiff_t>(i);
+    const auto most = std::find_if(first + 1, op_.parameters.end(), is_named) - first;
+    const Py_ssize_t count = PySequence_Fast_GET_SIZE(parts);
+    if (count < 1 || count > most) fail("{} must hold 1 to {} images, got {}", name, most, count);
+    for (Py_ssize_t k = 0; k < count; ++k) objects[i + k] = PySequence_Fast_GET_ITEM(parts, k);
+  }
+
   static Values convert(const Parameter& parameter, nb::handle object, Arrays& arrays) {
     if (!object.is_valid() || object.is_none()) {
       if (parameter.required && parameter.kind != Kind::chroma)
@@ -195,12 +212,7 @@ class OperatorFunction {
     std::vector<Tensor> results;
     try {
       for (std::size_t i = 0; i < count; ++i) {
-        static const nb::handle planes = helper("Planes").release();
-        if (op_.parameters[i].kind == Kind::planes && objects[i].is_valid() &&
-            objects[i].type().is(planes)) {
-          const auto frame = nb::borrow<nb::tuple>(objects[i]);
-          for (std::size_t k = 0; k < frame.size(); ++k) objects[i + k] = frame[k];
-        }
+        if (op_.parameters[i].kind == Kind::planes && objects[i].is_valid()) spread(objects, i);
         arguments[i] = values.emplace_back(convert(op_.parameters[i], objects[i], arrays));
       }
       if (given_out.is_valid() && op_.returns_tuple()) {

@@ -1,3 +1,4 @@
+import cv2
 import foveal as fv
 import numpy as np
 import pytest
@@ -86,3 +87,75 @@ def test_out_for_a_list(device, rng):
     tensors = fv.asarray([image.copy() for image in images], device)
     fv.convert_color(tensors, "rgb", "bgr", out=tensors)
     assert_same([tensor.numpy() for tensor in tensors], [image[..., ::-1] for image in images])
+
+
+@pytest.mark.parametrize(("dtype", "channels"), [("uint8", 3), ("float32", 2)])
+def test_from_planar(device, rng, dtype, channels):
+    batch = noise(rng, (2, channels, 17, 41), dtype)
+    assert_same(run(fv.from_planar, device, batch), batch.transpose(0, 2, 3, 1))
+    assert_same(run(fv.from_planar, device, batch[1]), batch[1].transpose(1, 2, 0))
+
+
+def test_from_planar_undoes_to_planar_of_a_list(device, rng):
+    images = [noise(rng, shape) for shape in [(5, 9, 3), (40, 33, 3), (2, 3, 3)]]
+    planar = [image.transpose(2, 0, 1).copy() for image in images]
+    assert_same(run(fv.from_planar, device, planar), images)
+
+
+@pytest.mark.parametrize(("dtype", "count"), [("uint8", 3), ("uint16", 4), ("float32", 2)])
+def test_merge(device, rng, dtype, count):
+    planes = [noise(rng, (9, 71), dtype) for _ in range(count)]
+    merged = fv.merge([fv.asarray(plane, device) for plane in planes])
+    assert_same(merged.numpy(), cv2.merge(planes))
+
+
+def test_merge_of_batches_lists_and_several_channels(rng):
+    rgb, alpha = noise(rng, (2, 5, 9, 3)), noise(rng, (2, 5, 9, 1))
+    rgba = np.concatenate([rgb, alpha], 3)
+    assert_same(fv.merge((rgb, alpha)), rgba)
+    assert_same(fv.fuse(lambda a, b: fv.merge([a, b]))(rgb, alpha), rgba)
+    parts = [[batch[0], batch[1, :3]] for batch in (rgb, alpha, rgba)]
+    assert_same(fv.merge(parts[:2]), parts[2])
+
+
+@pytest.mark.parametrize(("direction", "code"), [("horizontal", 1), ("vertical", 0), ("both", -1)])
+def test_flip(device, rng, direction, code):
+    images = [noise(rng, shape) for shape in [(9, 171, 3), (1, 1, 3), (4, 64, 3)]]
+    expected = [cv2.flip(image, code) for image in images]
+    assert_same(run(fv.flip, device, images, direction), expected)
+    tensor = fv.asarray(images[0].copy(), device)
+    assert_same(fv.flip(tensor, direction, out=tensor).numpy(), expected[0])
+
+
+@pytest.mark.parametrize("order", [(2, 1, 0, 3), (3, 3, 0), (1,)])
+def test_swap_channels(device, rng, order):
+    batch = noise(rng, (2, 9, 71, 4))
+    assert_same(run(fv.swap_channels, device, batch, order), batch[..., order])
+
+
+def test_swap_channels_in_place(device, rng):
+    image = noise(rng, (9, 71, 4))
+    tensor = fv.asarray(image.copy(), device)
+    fv.swap_channels(tensor, (1, 2, 3, 0), out=tensor)
+    assert_same(tensor.numpy(), image[..., (1, 2, 3, 0)])
+
+
+RGB = np.zeros((5, 6, 3), np.uint8)
+
+
+@pytest.mark.parametrize(
+    ("function", "arguments", "advice"),
+    [
+        (fv.from_planar, [RGB], r"\(C, H, W\)"),
+        (fv.merge, [[RGB, RGB]], "at most 4 channels"),
+        (fv.merge, [[RGB, RGB[1:, :, 0]]], "one size and type"),
+        (fv.merge, [[RGB[..., 0]] * 5], "1 to 4 images"),
+        (fv.merge, [RGB], "tuple or list"),
+        (fv.swap_channels, [RGB, (0, 1, 3)], "from 0 to 2"),
+        (fv.swap_channels, [RGB, (0.5,)], "whole numbers"),
+        (fv.flip, [RGB, "x"], "horizontal"),
+    ],
+)
+def test_bad_calls_say_what_to_do(function, arguments, advice):
+    with pytest.raises(fv.Error, match=advice):
+        function(*arguments)

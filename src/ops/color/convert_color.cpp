@@ -2,73 +2,78 @@
 
 #include "foveal/color.hpp"
 #include "ops/arguments.hpp"
+#include "ops/color/spaces.hpp"
 #include "ops/color/video.hpp"
-#include "ops/formula.hpp"
 
 namespace foveal {
 namespace ops::convert_color {
 namespace {
 
-constexpr std::array<std::string_view, 6> kColors{"gray", "rgb", "bgr", "rgba", "bgra", "nv12"};
-constexpr std::array<int, 6> kChannels{1, 3, 3, 4, 4, 1};
+constexpr std::array<std::string_view, 18> kColors{
+    "gray",  "rgb", "bgr",  "rgba", "bgra", "hsv",  "hls",    "lab",  "xyz",
+    "ycrcb", "yuv", "nv12", "nv21", "p010", "i420", "yuv444", "yuyv", "uyvy"};
 constexpr std::array<std::string_view, 3> kMatrices{"bt601", "bt709", "bt2020"};
 constexpr std::array<std::string_view, 2> kRanges{"limited", "full"};
 
-struct GrayFromInts {
-  static constexpr std::string_view kName = "gray_from_ints";
-  static constexpr int kPixelInputs = 3;
-  template <class Int, class Float>
-  FOVEAL_FORMULA Int apply(Int red, Int green, Int blue) {
-    return (red * 9798 + green * 19235 + blue * 3735 + (1 << 14)) >> 15;
-  }
-};
-
-struct GrayFromFloats {
-  static constexpr std::string_view kName = "gray_from_floats";
-  static constexpr int kPixelInputs = 3;
-  template <class Int, class Float>
-  FOVEAL_FORMULA Float apply(Float red, Float green, Float blue) {
-    return fma(red, 0.299F, fma(green, 0.587F, blue * 0.114F));
-  }
-};
-
-int channels_of(Color color) { return kChannels[static_cast<int>(color)]; }
 bool is_reversed(Color color) { return color == Color::bgr || color == Color::bgra; }
 
+int channels_of(Color color) {
+  if (color == Color::rgba || color == Color::bgra) return 4;
+  if (color == Color::yuyv || color == Color::uyvy) return 2;
+  return color == Color::gray || color >= Color::nv12 ? 1 : 3;
+}
+
+void check_type(const Call& call, std::string_view parameter, DType dtype) {
+  const auto color = call.choice<Color>(parameter);
+  const auto require = [&](std::initializer_list<DType> types) {
+    require_type(fmt::format("for {}, the type of x", call.choice_name(parameter)), dtype, types);
+  };
+  if (color == Color::p010) return require({DType::uint16});
+  if (is_video(color)) return require({DType::uint8});
+  if (color == Color::hsv || color == Color::hls || color == Color::lab) {
+    return require({DType::uint8, DType::float16, DType::float32});
+  }
+  require({DType::uint8, DType::uint16, DType::float16, DType::float32});
+}
+
+Coding coding_of(const Call& call, std::string_view parameter) {
+  if (!call["matrix"]) {
+    fail(
+        "{} needs a matrix, as a wrong guess shifts every colour: bt709 for most HD video, "
+        "bt601 for OpenCV's pixels, or bt2020",
+        call.choice_name(parameter));
+  }
+  return {call.choice<Matrix>("matrix"), call.choice<Range>("range")};
+}
+
+Channels frame_of(const Call& call) {
+  return video_planes({call.tensor("x"), call["uv"].node, call["v"].node},
+                      call.choice<Color>("source"), call.choice_name("source"));
+}
+
 /// Red, green, blue and, if the source has it, alpha.
-std::vector<NodeRef> decode(const Call& call, const Images& x, Color source) {
-  if (source == Color::nv12) {
-    if (!call["matrix"]) {
-      fail(
-          "nv12 needs a matrix, as a wrong guess shifts every colour: bt709 for most HD video, "
-          "bt601 for OpenCV's pixels, or bt2020");
-    }
-    return yuv_to_rgb(nv12_planes(x, call["uv"].node), call.choice<Matrix>("matrix"),
-                      call.choice<Range>("range"));
-  }
-  if (call["uv"] || call["matrix"] || call.choice<Range>("range") != Range::limited) {
-    fail("Planes, matrix and range are for video formats, but the source is {}",
-         call.choice_name("source"));
-  }
+Channels decode(const Call& call, const Images& x, Color source) {
+  if (is_video(source)) return yuv_to_rgb(frame_of(call), coding_of(call, "source"));
   if (source == Color::gray) return {x.node(), x.node(), x.node()};
-  std::vector<NodeRef> planes;
+  Channels planes;
   planes.reserve(x.channels());
   for (int c = 0; c < x.channels(); ++c) planes.push_back(channel(x.node(), c));
   if (is_reversed(source)) std::swap(planes[0], planes[2]);
-  return planes;
+  if (source == Color::hsv || source == Color::hls) return hue_to_rgb(planes, source);
+  if (source == Color::lab) return lab_to_rgb(planes);
+  return source >= Color::xyz ? linear_to_rgb(planes, source) : planes;
 }
 
-NodeRef encode(std::vector<NodeRef> planes, Color target, DType dtype) {
-  if (target == Color::gray) {
-    planes.resize(3);
-    return apply(is_float(dtype) ? formula<GrayFromFloats>() : formula<GrayFromInts>(), planes,
-                 dtype)[0];
-  }
+NodeRef encode(Channels planes, Color target, DType dtype) {
   if (std::ssize(planes) < channels_of(target)) {
     planes.push_back(fill(is_float(dtype) ? 1 : (1 << 8 * size_of(dtype)) - 1, dtype));
   }
-  planes.resize(channels_of(target));
+  planes.resize(std::max(channels_of(target), 3));
+  if (target == Color::gray) return rgb_to_gray(planes);
   if (is_reversed(target)) std::swap(planes[0], planes[2]);
+  if (target == Color::hsv || target == Color::hls) planes = rgb_to_hue(planes, target);
+  if (target == Color::lab) planes = rgb_to_lab(planes);
+  if (target >= Color::xyz) planes = rgb_to_linear(planes, target);
   return merge(std::move(planes), dtype);
 }
 
@@ -77,20 +82,23 @@ NodeRef build(const Call& call) {
   const auto target = call.choice<Color>("target");
   const NodeRef& given = call.tensor("x");
   const Images x("x", given);
-  require_type("the type of x", given->dtype,
-               std::array{DType::uint8, DType::uint16, DType::float16, DType::float32});
+  check_type(call, "source", given->dtype);
+  check_type(call, "target", given->dtype);
   if (x.channels() != channels_of(source)) {
     fail("a {} image has {} channel{}, but x is {}", call.choice_name("source"),
          channels_of(source), channels_of(source) == 1 ? "" : "s", describe(*given));
   }
-  if (target == Color::nv12) fail("target must be gray, rgb, bgr, rgba or bgra, got nv12");
-  // As in OpenCV, a video frame's gray is its luma.
-  if (source == Color::nv12 && target == Color::gray) {
-    return x.restore(nv12_planes(x, call["uv"].node)[0], true);
+  if (is_video(target))
+    fail("target must not be a video format, got {}", call.choice_name("target"));
+  const bool coded = call["matrix"] || call.choice<Range>("range") != Range::limited;
+  if (!is_video(source) && (call["uv"] || call["v"] || coded)) {
+    fail("Planes, matrix and range are for video formats, but the source is {}",
+         call.choice_name("source"));
   }
-  const std::vector<NodeRef> planes = decode(call, x, source);
-  if (source == Color::gray && target == Color::gray) return x.restore(x.node(), true);
-  return x.restore(encode(planes, target, given->dtype), true);
+  // As in OpenCV, a video frame's gray is its luma.
+  if (is_video(source) && target == Color::gray) return x.restore(frame_of(call)[0], true);
+  if (source == target) return x.restore(x.node(), true);
+  return x.restore(encode(decode(call, x, source), target, given->dtype), true);
 }
 
 const Operator& definition() {
@@ -98,11 +106,12 @@ const Operator& definition() {
   static const Operator op{
       "convert_color",
       "Converts between colour formats, with OpenCV's pixels.\n\n"
-      "An NV12 frame is one (H * 3 / 2, W) image, a batch (N, H * 3 / 2, W, 1) or Planes(y, uv), "
-      "and needs `matrix`; 'bt601' with the limited range is OpenCV's. Its gray is the y plane as "
-      "it is. A new alpha channel is opaque.",
+      "A 4:2:0 frame is one (H * 3 / 2, W) image, a batch (N, H * 3 / 2, W, 1), Planes(y, uv) or "
+      "Planes(y, u, v). Video formats need `matrix`; 'bt601' with the limited range is OpenCV's. "
+      "A frame's gray is the y plane as it is. A new alpha channel is opaque.",
       {{"x", Kind::planes},
        {"uv", Kind::chroma},
+       {"v", Kind::chroma},
        {"source", Kind::choice, kColors},
        {"target", Kind::choice, kColors},
        Parameter{"matrix", Kind::choice, kMatrices}.optional(defaults.matrix),
@@ -119,7 +128,7 @@ const Listing kListing(definition);
 Tensor convert_color(const Planes& x, Color source, Color target, const ColorOptions& options,
                      const Tensor& out) {
   return invoke(ops::convert_color::definition(),
-                {x.y, x.uv, source, target, options.matrix, options.range}, out);
+                {x.y, x.uv, x.v, source, target, options.matrix, options.range}, out);
 }
 
 Tensor convert_color(const Tensor& x, Color source, Color target, const ColorOptions& options,

@@ -1,16 +1,30 @@
+// Video frames: where their samples lie (frames.cpp), and what they mean (video.cpp).
 #pragma once
 
-#include <vector>
+#include <string_view>
 
-#include "foveal/color.hpp"
-#include "ops/arguments.hpp"
+#include "ops/color/spaces.hpp"
 
 namespace foveal::ops {
 
-/// The y, u and v planes, all at full size, of NV12 `frames` alone or with `chroma` as Planes.
-std::vector<NodeRef> nv12_planes(const Images& frames, const NodeRef& chroma);
+inline bool is_video(Color color) { return color >= Color::nv12 && color <= Color::uyvy; }
+
+struct Coding {
+  Matrix matrix;
+  Range range;
+};
+
+/// As the caller gave it: one image, or Planes.
+struct Frame {
+  NodeRef first;
+  NodeRef second;
+  NodeRef third;
+};
+
+/// The y, u and v planes, all at full size. `name` is the format's.
+Channels video_planes(const Frame& frame, Color format, std::string_view name);
 
 /// The red, green and blue planes.
-std::vector<NodeRef> yuv_to_rgb(std::vector<NodeRef> planes, Matrix matrix, Range range);
+Channels yuv_to_rgb(Channels planes, const Coding& coding);
 
 }  // namespace foveal::ops

@@ -1,0 +1,68 @@
+// Small steps that the colour formulas share.
+#pragma once
+
+#include <array>
+
+#include "ops/formula.hpp"
+
+namespace foveal::ops::color {
+
+/// Adding 1.5 * 2^23 rounds half to even, and leaves the integer in the low bits.
+inline constexpr float kRounder = 0x1.8p23F;
+
+/// The product rounded to an integer, with no rounding before that. It must be under 2^22.
+template <class Float>
+FOVEAL_FORMULA auto round_product(Float a, Float b) {
+  return float_bits(fma(a, b, Float(kRounder))) - 0x4b400000;
+}
+
+/// Ties go up.
+template <class Int>
+FOVEAL_FORMULA Int round_shift(Int value, int bits) {
+  return (value + (1 << (bits - 1))) >> bits;
+}
+
+template <class Float>
+FOVEAL_FORMULA Float lesser(Float a, Float b) {
+  return select(a < b, a, b);
+}
+
+template <class Float>
+FOVEAL_FORMULA Float greater(Float a, Float b) {
+  return select(a < b, b, a);
+}
+
+template <class Float>
+FOVEAL_FORMULA Float unsigned_part(Float a) {
+  return bits_float(float_bits(a) & 0x7fffffff);
+}
+
+/// To [0, 1]. Positive floats are in the order of their bits.
+template <class Float>
+FOVEAL_FORMULA Float clamp_to_unit(Float a) {
+  return bits_float(min(max(float_bits(a), 0), 0x3f800000));
+}
+
+using Matrix3 = std::array<std::array<double, 3>, 3>;
+
+inline constexpr Matrix3 kRgbToXyz{{{0.412453, 0.357580, 0.180423},
+                                    {0.212671, 0.715160, 0.072169},
+                                    {0.019334, 0.119193, 0.950227}}};
+inline constexpr Matrix3 kXyzToRgb{{{3.240479, -1.53715, -0.498535},
+                                    {-0.969256, 1.875991, 0.041556},
+                                    {0.055648, -0.204043, 1.057311}}};
+
+/// A row of a matrix times a colour, where the row has 12 bits after the point.
+template <class Int>
+FOVEAL_FORMULA Int fixed_dot(const std::array<double, 3>& row, Int a, Int b, Int c) {
+  const auto fixed = [](double w) { return static_cast<int>(w * 4096 + (w < 0 ? -0.5 : 0.5)); };
+  return a * fixed(row[0]) + b * fixed(row[1]) + c * fixed(row[2]);
+}
+
+template <class Float>
+FOVEAL_FORMULA Float float_dot(const std::array<double, 3>& row, Float a, Float b, Float c) {
+  return fma(a, Float(static_cast<float>(row[0])),
+             fma(b, Float(static_cast<float>(row[1])), c * static_cast<float>(row[2])));
+}
+
+}  // namespace foveal::ops::color

@@ -1,0 +1,181 @@
+// CIE Lab of sRGB, under D65.
+//
+// For bytes, OpenCV goes through three tables: sRGB's curve, its inverse, and Lab's cube root. Here
+// each entry is computed, which vectorises. The curves below round to the very same entries; a few
+// of those are near ties, so run the test of all colours after any change to an operation.
+#include "ops/color/arithmetic.hpp"
+#include "ops/color/spaces.hpp"
+
+namespace foveal::ops {
+namespace color {
+namespace {
+
+constexpr std::array kWhite{0.950456, 1.0, 1.088754};
+
+/// Between RGB and XYZ over the white point.
+constexpr Matrix3 white_balanced(bool forward) {
+  Matrix3 rows = forward ? kRgbToXyz : kXyzToRgb;
+  for (int i = 0; i < 3; ++i) {
+    for (int j = 0; j < 3; ++j) rows[i][j] *= forward ? 1 / kWhite[i] : kWhite[j];
+  }
+  return rows;
+}
+constexpr Matrix3 kToBalanced = white_balanced(true);
+constexpr Matrix3 kFromBalanced = white_balanced(false);
+
+/// x^(-1/kDegree), by Newton's method from a guess made of the bits of x.
+template <int kDegree, int kGuess, int kSteps, class Float>
+FOVEAL_FORMULA Float inverse_root(Float x) {
+  static_assert(kDegree == 3 || kDegree == 12);
+  Float root = bits_float(kGuess - (float_bits(x) >> 16) * (65536 / kDegree));
+  const Float slope = x * (-1.0F / kDegree);
+#pragma GCC unroll 4
+  for (int step = 0; step < kSteps; ++step) {
+    Float power = root * root * root;
+    if constexpr (kDegree == 12) {
+      power = power * power;
+      power = power * power;
+    }
+    root = fma(root, fma(slope, power, Float(1.0F / kDegree)), root);
+  }
+  return root;
+}
+
+/// sRGB to linear light on [0, 1], within 8e-7: a least-squares fit at Chebyshev's nodes.
+template <class Float>
+FOVEAL_FORMULA Float light_of(Float x) {
+  Float curve = -0.06936493F;
+#pragma GCC unroll 8
+  for (const float term : {0.34472603F, -0.7489343F, 0.95905805F, -0.8699634F, 0.8628651F,
+                           0.48547652F, 0.03528142F, 0.00085521897F}) {
+    curve = fma(curve, x, Float(term));
+  }
+  return select(x <= 0.04045F, x * static_cast<float>(1 / 12.92), curve);
+}
+
+/// Linear light to sRGB on [0, 1].
+template <class Float>
+FOVEAL_FORMULA Float srgb_of(Float x) {
+  const Float root = inverse_root<12, 0x44c44000, 3>(x);
+  const Float cube = root * root * root;
+  const Float power = x * root * (cube * cube);  // x^(1/2.4)
+  return select(x <= 0.0031308F, x * 12.92F, fma(power, Float(1.055F), Float(-0.055F)));
+}
+
+/// Lab's cube root, with its straight piece near black.
+template <class Float>
+FOVEAL_FORMULA Float compress(Float x) {
+  const Float root = inverse_root<3, 0x54a23000, 2>(x);
+  const Float square = root * root;
+  const Float near = x * square;
+  const Float refined = fma(fma(near * near, near, x * -1.0F), square * (-1.0F / 3), near);
+  return select(x <= 216.0F / 24389, fma(x, Float(841.0F / 108), Float(4.0F / 29)), refined);
+}
+
+template <class Float>
+FOVEAL_FORMULA Float expand(Float x) {
+  return select(x <= 6.0F / 29, (x - 4.0F / 29) * (108.0F / 841), x * x * x);
+}
+
+struct LabFromFloats {
+  static constexpr std::string_view kName = "lab_from_floats";
+  static constexpr int kPixelInputs = 3;
+  template <class Int, class Float>
+  FOVEAL_FORMULA std::array<Float, 3> apply(Float red, Float green, Float blue) {
+    const Float r = light_of(clamp_to_unit(red));
+    const Float g = light_of(clamp_to_unit(green));
+    const Float b = light_of(clamp_to_unit(blue));
+    const Float x = compress(float_dot(kToBalanced[0], r, g, b));
+    const Float y = compress(float_dot(kToBalanced[1], r, g, b));
+    const Float z = compress(float_dot(kToBalanced[2], r, g, b));
+    return {y * 116.0F - 16.0F, (x - y) * 500.0F, (y - z) * 200.0F};
+  }
+};
+
+struct FloatsFromLab {
+  static constexpr std::string_view kName = "floats_from_lab";
+  static constexpr int kPixelInputs = 3;
+  template <class Int, class Float>
+  FOVEAL_FORMULA std::array<Float, 3> apply(Float lightness, Float a, Float b) {
+    const Float middle = (lightness + 16.0F) * (1.0F / 116);
+    const Float x = expand(fma(a, 1.0F / 500, middle));
+    const Float y = expand(middle);
+    const Float z = expand(fma(b, -1.0F / 200, middle));
+    return {srgb_of(clamp_to_unit(float_dot(kFromBalanced[0], x, y, z))),
+            srgb_of(clamp_to_unit(float_dot(kFromBalanced[1], x, y, z))),
+            srgb_of(clamp_to_unit(float_dot(kFromBalanced[2], x, y, z)))};
+  }
+};
+
+struct LabFromBytes {
+  static constexpr std::string_view kName = "lab_from_bytes";
+  static constexpr int kPixelInputs = 3;
+  static constexpr bool kBytesOnly = true;
+
+  /// Light runs to 2040.
+  template <class Int, class Float>
+  FOVEAL_FORMULA Int light(Int byte) {
+    return round_product(light_of(to_float(byte) * (1.0F / 255)), Float(2040.0F));
+  }
+  /// With 15 bits after the point. The factor is the float just under 1 / 2040.
+  template <class Int, class Float>
+  FOVEAL_FORMULA Int compressed(Int sum) {
+    return round_product(compress(to_float(round_shift(sum, 12)) * 0x1.0101p-11F), Float(0x1p15F));
+  }
+
+  template <class Int, class Float>
+  FOVEAL_FORMULA std::array<Int, 3> apply(Int red, Int green, Int blue) {
+    const Int r = light<Int, Float>(red);
+    const Int g = light<Int, Float>(green);
+    const Int b = light<Int, Float>(blue);
+    const Int x = compressed<Int, Float>(fixed_dot(kToBalanced[0], r, g, b));
+    const Int y = compressed<Int, Float>(fixed_dot(kToBalanced[1], r, g, b));
+    const Int z = compressed<Int, Float>(fixed_dot(kToBalanced[2], r, g, b));
+    return {round_shift(y * 296 - 1336934, 15), round_shift((x - y) * 500, 15) + 128,
+            round_shift((y - z) * 200, 15) + 128};
+  }
+};
+
+/// Its integers have 14 bits after the point, and OpenCV's roundings.
+struct BytesFromLab {
+  static constexpr std::string_view kName = "bytes_from_lab";
+  static constexpr int kPixelInputs = 3;
+  static constexpr bool kBytesOnly = true;
+
+  template <class Int>
+  FOVEAL_FORMULA Int expanded(Int x) {
+    // A little over 108 / 841, so that exact quotients survive the truncation.
+    const Int straight = truncate(to_float(x) * 0.12841858F) - 290;
+    return select(x < 3391, straight, ((x * x) >> 14) * x >> 14);
+  }
+  template <class Int, class Float>
+  FOVEAL_FORMULA Int byte(Int sum) {
+    const Int light = min(max(round_shift(sum, 14), 0), 4095);
+    return round_product(srgb_of(to_float(light) * 0x1p-12F), Float(255.0F));
+  }
+
+  template <class Int, class Float>
+  FOVEAL_FORMULA std::array<Int, 3> apply(Int lightness, Int a, Int b) {
+    const Float level = fma(to_float(lightness), 5.0F / 1479, 4.0F / 29);
+    const Int middle = round_product(level, Float(0x1p14F));
+    const Int x = expanded(middle + ((a * 268435 + 128) >> 13) - 4194);
+    const Int y = round_product(expand(level), Float(0x1p14F));
+    const Int z = expanded(middle - ((b * 41943 + 16) >> 9) + 10484);
+    return {byte<Int, Float>(fixed_dot(kFromBalanced[0], x, y, z)),
+            byte<Int, Float>(fixed_dot(kFromBalanced[1], x, y, z)),
+            byte<Int, Float>(fixed_dot(kFromBalanced[2], x, y, z))};
+  }
+};
+
+}  // namespace
+}  // namespace color
+
+Channels rgb_to_lab(const Channels& rgb) {
+  return convert_by_type<color::LabFromBytes, color::LabFromFloats>(rgb);
+}
+
+Channels lab_to_rgb(const Channels& lab) {
+  return convert_by_type<color::BytesFromLab, color::FloatsFromLab>(lab);
+}
+
+}  // namespace foveal::ops
