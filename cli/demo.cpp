@@ -7,7 +7,6 @@
 
 #include "foveal/foveal.hpp"
 #include "foveal/io.hpp"
-#include "nv12.hpp"
 #include "photos.hpp"
 #include "scene.hpp"
 #include "sheet.hpp"
@@ -36,6 +35,16 @@ Tensor to_model_input(const Tensor& y, const Tensor& uv) {
 Tensor to_picture(const Tensor& planar) {
   return convert(planar.permute({1, 2, 0}), DType::uint8,
                  {.scale = channel_deviations(), .shift = channel_means()});
+}
+
+/// As a camera would deliver it. An odd size repeats its last row or column in the chroma.
+Planes encode_nv12(const Tensor& rgb) {
+  const std::int64_t height = rgb.shape()[0];
+  const std::int64_t width = rgb.shape()[1];
+  const Tensor even = pad(rgb, 0, height % 2, 0, width % 2, {.border = Border::replicate});
+  const Tensor frame = convert_color(even, Color::rgb, Color::nv12, {.matrix = Matrix::bt709});
+  return {frame.slice(0, {0, height}).slice(1, {0, width}).expand(2),
+          frame.slice(0, {even.shape()[0], frame.shape()[0]}).reshape({(height + 1) / 2, -1, 2})};
 }
 
 struct Batch {

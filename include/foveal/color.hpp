@@ -25,7 +25,11 @@ enum class Color : std::uint8_t {
   i420,
   yuv444,
   yuyv,
-  uyvy
+  uyvy,
+  bayer_rggb,
+  bayer_grbg,
+  bayer_gbrg,
+  bayer_bggr
 };
 enum class Matrix : std::uint8_t { bt601, bt709, bt2020 };
 enum class Range : std::uint8_t { limited, full };

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "foveal/border.hpp"
 #include "foveal/tensor.hpp"
 #include "foveal/values.hpp"
 
@@ -23,6 +24,8 @@ Tensor to_planar(const Tensor& x, const Tensor& out = {});
 /// (C, H, W) to (H, W, C), and (N, C, H, W) to (N, H, W, C).
 Tensor from_planar(const Tensor& x, const Tensor& out = {});
 
+/// Each channel as an image of its own. `out` has a tensor for each, or none.
+std::vector<Tensor> split(const Tensor& x, const std::vector<Tensor>& out = {});
 /// The channels of up to four images of one size and type, in one image.
 Tensor merge(const std::vector<Tensor>& channels, const Tensor& out = {});
 
@@ -32,5 +35,26 @@ Tensor swap_channels(const Tensor& x, const Values& order, const Tensor& out = {
 enum class Flip : std::uint8_t { horizontal, vertical, both };
 /// `horizontal` exchanges left and right.
 Tensor flip(const Tensor& x, Flip direction, const Tensor& out = {});
+
+/// Exchanges the rows and columns of each image.
+Tensor transpose(const Tensor& x, const Tensor& out = {});
+
+struct PadOptions {
+  Border border = Border::constant;
+  /// Of the constant border: one number, or one per channel.
+  Values value = 0;
+};
+
+/// Puts a border around each image.
+Tensor pad(const Tensor& x, Number top, Number bottom, Number left, Number right,
+           const PadOptions& options = {}, const Tensor& out = {});
+
+struct TakeOptions {
+  Number axis = 0;
+};
+
+/// Picks entries along an axis, as NumPy does. An index outside it, or negative, gives zeros.
+Tensor take(const Tensor& x, const Tensor& indices, const TakeOptions& options = {},
+            const Tensor& out = {});
 
 }  // namespace foveal

@@ -32,6 +32,10 @@ def convert_color(
         "yuv444",
         "yuyv",
         "uyvy",
+        "bayer_rggb",
+        "bayer_grbg",
+        "bayer_gbrg",
+        "bayer_bggr",
     ],
     target: Literal[
         "gray",
@@ -52,6 +56,10 @@ def convert_color(
         "yuv444",
         "yuyv",
         "uyvy",
+        "bayer_rggb",
+        "bayer_grbg",
+        "bayer_gbrg",
+        "bayer_bggr",
     ],
     *,
     matrix: Literal["bt601", "bt709", "bt2020"] | None = None,
@@ -79,6 +87,17 @@ def normalize(
     dtype: _DType = "float32",
     out: _Array = None,
 ) -> _Array: ...
+def pad(
+    x: _Array,
+    top: int,
+    bottom: int,
+    left: int,
+    right: int,
+    *,
+    border: Literal["constant", "replicate", "reflect", "reflect101", "wrap"] = "constant",
+    value: _Values = 0,
+    out: _Array = None,
+) -> _Array: ...
 def resize(
     x: _Array,
     *,
@@ -88,8 +107,11 @@ def resize(
     antialias: bool = False,
     out: _Array = None,
 ) -> _Array: ...
+def split(x: _Array, *, out: _Array = None) -> tuple[_Array, ...]: ...
 def swap_channels(x: _Array, order: _Values, *, out: _Array = None) -> _Array: ...
+def take(x: _Array, indices: _Array, axis: int = 0, *, out: _Array = None) -> _Array: ...
 def to_planar(x: _Array, *, out: _Array = None) -> _Array: ...
+def transpose(x: _Array, *, out: _Array = None) -> _Array: ...
 
 __all__ = [
     "convert",
@@ -99,7 +121,11 @@ __all__ = [
     "from_planar",
     "merge",
     "normalize",
+    "pad",
     "resize",
+    "split",
     "swap_channels",
+    "take",
     "to_planar",
+    "transpose",
 ]

@@ -118,3 +118,72 @@ PLANE = np.zeros((6, 6), np.uint8)
 def test_bad_frames_are_refused(frame, source, advice):
     with pytest.raises(fv.InvalidArgument, match=advice):
         fv.convert_color(frame, source, "rgb", matrix="bt709")
+
+
+def encode(device, image, target, source="rgb"):
+    return run(fv.convert_color, device, image, source, target, matrix="bt601")
+
+
+def opencv_frame(rgb, target):
+    if target in ("yuyv", "uyvy"):
+        return cv2.cvtColor(rgb, getattr(cv2, f"COLOR_RGB2YUV_{target.upper()}"))
+    if target == "yuv444":
+        y, u, v = split_i420(opencv_frame(rgb.repeat(2, 0).repeat(2, 1), "i420"))
+        return np.vstack([y[::2, ::2], u, v])
+    frame = cv2.cvtColor(rgb, cv2.COLOR_RGB2YUV_I420)
+    y, *chroma = split_i420(frame)
+    pairs = np.dstack(chroma[::-1] if target == "nv21" else chroma)
+    return frame if target == "i420" else np.vstack([y, pairs.reshape(len(y) // 2, -1)])
+
+
+@pytest.mark.parametrize("target", ["nv12", "nv21", "i420", "yuv444", "yuyv", "uyvy"])
+def test_encoding_matches_opencv(device, rng, target):
+    for size in [(32, 128), (6, 1102), (10, 70), (2, 2), *[(3, 37)] * (target == "yuv444")]:
+        batch = noise(rng, (2, *size, 3))
+        expected = np.stack([np.atleast_3d(opencv_frame(rgb, target)) for rgb in batch])
+        assert_same(encode(device, batch, target), expected)
+
+
+@pytest.mark.parametrize("target", ["i420", "yuyv"])
+def test_encoding_of_every_colour(device, target):
+    colours = np.arange(1 << 24, dtype="<u4").view(np.uint8).reshape(4096, 4096, 4)[..., :3].copy()
+    assert np.array_equal(encode(device, colours, target), opencv_frame(colours, target))
+
+
+def test_encoding_of_lists_and_into_strided_memory(device, rng):
+    images = [noise(rng, shape) for shape in [(6, 14, 4), (32, 100, 4), (2, 2, 4)]]
+    expected = [opencv_frame(image[..., 2::-1].copy(), "i420") for image in images]
+    assert_same(encode(device, images, "i420", "bgra"), expected)
+    out = fv.empty(expected[1].shape, "uint8", device)[:, ::-1]
+    fv.convert_color(fv.asarray(images[1], device), "bgra", "i420", matrix="bt601", out=out)
+    assert_same(out.numpy(), expected[1])
+
+
+@pytest.mark.parametrize(("matrix", "range"), CODINGS)
+@pytest.mark.parametrize("target", ["nv12", "p010", "yuyv"])
+def test_encoding_rounds_its_definition(device, rng, matrix, range, target):
+    if target != "p010" and (matrix, range) == CODINGS[0]:
+        matrix = "bt709"  # OpenCV's coefficients have only three decimals
+    rgb = noise(rng, (32, 128, 3), "uint16" if target == "p010" else "uint8")
+    white, step = np.iinfo(rgb.dtype).max, 4 if target == "p010" else 1
+    rgb[0, :8] = white * np.eye(4, 3, dtype=rgb.dtype).repeat(2, 0)
+    red, blue = LUMA[matrix]
+    y = rgb / white @ [red, 1 - red - blue, blue]
+    uv = (rgb[..., [2, 0]] / white - y[..., None]) / [2 - 2 * blue, 2 - 2 * red]
+    top = 256 * step - 1
+    y, uv = ((16 + 219 * y) * step, 224 * step * uv) if range == "limited" else (y * top, uv * top)
+    uv = np.minimum(uv + 128 * step, top + 0.5)
+    if target == "yuyv":
+        expected = np.dstack([y, (uv[:, ::2] + uv[:, 1::2]).reshape(y.shape) / 2])
+    else:
+        expected = np.vstack([y, uv[::2, ::2].reshape(16, -1)])
+    actual = run(fv.convert_color, device, rgb, "rgb", target, matrix=matrix, range=range)
+    # Up to six coefficients, each within 2^-21, times at most 255.
+    assert np.abs(actual / (64 if target == "p010" else 1) - expected).max() < 0.5 + 2**-10
+
+
+def test_encoding_refuses_odd_sizes_and_a_missing_matrix():
+    with pytest.raises(fv.InvalidArgument, match="even width and height, got 4x3"):
+        fv.convert_color(np.zeros((3, 4, 3), np.uint8), "rgb", "nv12", matrix="bt709")
+    with pytest.raises(fv.InvalidArgument, match="uyvy needs a matrix"):
+        fv.convert_color(np.zeros((3, 4, 3), np.uint8), "rgb", "uyvy")

@@ -1,13 +1,14 @@
-// The planes of video frames, as views.
+// Where the planes of video frames lie.
 #include "core/arithmetic.hpp"
+#include "gpu/kernels/packing.h"
 #include "ops/color/video.hpp"
+#include "ops/moves.hpp"
 
 namespace foveal::ops {
 namespace frames {
 namespace {
 
 bool has_pairs(Color format) { return format <= Color::p010; }
-bool is_packed(Color format) { return format >= Color::yuyv; }
 
 /// Channel `c`, with each sample serving 2^across by 2^down pixels.
 ViewOp spread(int across, int down, int c) {
@@ -109,7 +110,7 @@ NodeRef chroma_plane(std::string_view name, const NodeRef& given, const Node& lu
 }
 
 Channels gather(const Frame& frame, Color format, std::string_view name) {
-  if (is_packed(format)) fail("a {} frame is one (H, W, 2) image, not Planes", name);
+  if (is_packed_video(format)) fail("a {} frame is one (H, W, 2) image, not Planes", name);
   if (!frame.second || has_pairs(format) == (frame.third != nullptr)) {
     fail("the planes of {} are Planes({})", name, has_pairs(format) ? "y, uv" : "y, u, v");
   }
@@ -137,10 +138,32 @@ Channels gather(const Frame& frame, Color format, std::string_view name) {
 
 Channels video_planes(const Frame& frame, Color format, std::string_view name) {
   Channels planes = frame.second || frame.third ? frames::gather(frame, format, name)
-                    : frames::is_packed(format) ? frames::split_packed(frame.first, format, name)
+                    : is_packed_video(format)   ? frames::split_packed(frame.first, format, name)
                                                 : frames::split_stacked(frame.first, format, name);
   if (format == Color::nv21) std::swap(planes[1], planes[2]);
   return planes;
+}
+
+NodeRef pack_frame(Channels planes, Color format, std::string_view name) {
+  const int packing = format == Color::yuyv     ? PACK_FIRST_EVEN
+                      : format == Color::uyvy   ? PACK_FIRST_ODD
+                      : format == Color::yuv444 ? PACK_WHOLE
+                      : format == Color::i420   ? PACK_QUARTERS
+                                                : PACK_PAIRS;
+  const bool packed = is_packed_video(format);
+  std::vector<Dims> shapes = planes[0]->shapes;
+  for (Dims& shape : shapes) {
+    if (packing != PACK_WHOLE && (shape[2] % 2 != 0 || (!packed && shape[1] % 2 != 0))) {
+      fail("{} needs an even width{}, got {}x{}; pad or crop the image", name,
+           packed ? "" : " and height", shape[2], shape[1]);
+    }
+    if (shape[1] > kMaxImageSide)
+      fail("a frame has at most {} rows, got {}", kMaxImageSide, shape[1]);
+    if (!packed) shape[1] = shape[1] * 3 / (packing == PACK_WHOLE ? 1 : 2);
+    shape[3] = packed ? 2 : 1;
+  }
+  if (format == Color::nv21) std::swap(planes[1], planes[2]);
+  return moves::apply(moves::Subsample{packing}, planes, std::move(shapes));
 }
 
 }  // namespace foveal::ops

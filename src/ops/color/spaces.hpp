@@ -1,6 +1,7 @@
 // Colour spaces of three channels, to and from red, green and blue.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -13,14 +14,15 @@ namespace foveal::ops {
 /// Images of one size and type, with one channel each.
 using Channels = std::vector<NodeRef>;
 
-/// The results of formula `F`, in the type of the channels, with `numbers` as its last inputs.
+/// The results of formula `F`, with `numbers` as its last inputs; by default in the channels' type.
 template <class F>
-Channels convert_with(Channels inputs, std::span<const double> numbers = {}) {
+Channels convert_with(Channels inputs, std::span<const double> numbers = {},
+                      std::optional<DType> dtype = {}) {
   const Formula& described = formula<F>();
   for (const double number : numbers) {
     inputs.push_back(constant(number, described.inputs[inputs.size()]));
   }
-  return apply(described, inputs, inputs[0]->dtype);
+  return apply(described, inputs, dtype.value_or(inputs[0]->dtype));
 }
 
 template <class OfInts, class OfFloats>

@@ -1,0 +1,361 @@
+// The patterns of ops/moves.hpp.
+#include "ops/moves.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "cpu/bands.hpp"
+#include "cpu/move_rows.hpp"
+#include "cpu/source_rows.hpp"
+#include "gpu/kernels/border.h"
+#include "gpu/kernels/packing.h"
+
+namespace foveal::cpu {
+namespace {
+
+SourceChain whole_pixels(const Kernel& kernel) {
+  return SourceChain(kernel, {static_cast<int>(kernel.before.results.size())});
+}
+
+/// Fills `count` pixels with the one at `pixel`.
+void repeat_pixel(const std::uint8_t* pixel, std::uint8_t* to, std::int64_t count, int bytes) {
+  if (count == 0) return;
+  std::memcpy(to, pixel, bytes);
+  for (std::int64_t done = 1; done < count; done *= 2) {
+    std::memcpy(to + done * bytes, to, std::min(done, count - done) * bytes);
+  }
+}
+
+class ExtendRows final : public Pattern {
+ public:
+  ExtendRows(const Kernel& kernel, const moves::Extend& how)
+      : kernel_(kernel),
+        how_(how),
+        chain_(whole_pixels(kernel)),
+        bands_(kernel, 1, how.top + how.bottom),
+        bytes_(kernel.outputs.front().pixel_bytes()) {
+    const std::size_t size = size_of(kernel.outputs.front().type);
+    for (std::size_t c = 0; c < how.value.size(); ++c)
+      std::memcpy(&constant_[c * size], &how.value[c], size);
+  }
+
+  void run(const Memory& memory) const override {
+    const std::int64_t ends = how_.left + how_.right;
+    bands_.run([&] {
+      return
+          [&, source = SourceRows(chain_, memory, bands_.widest()),
+           result = ResultRows(kernel_, memory, bands_.widest() + ends)](const Band& band) mutable {
+            const int width = static_cast<int>(band.size.width);
+            for (std::int64_t y = band.first; y < band.end; ++y) {
+              const int row = source_of(y - how_.top, band.size.height);
+              result.write(band.image, y, 0, width + ends, [&](std::uint8_t* to) {
+                if (row < 0) return repeat_pixel(constant_.data(), to, width + ends, bytes_);
+                const std::uint8_t* from = source.read(band.image, row, 0, width)[0];
+                fill_end(from, width, -how_.left, how_.left, to);
+                std::memcpy(to + 1L * how_.left * bytes_, from, 1L * width * bytes_);
+                fill_end(from, width, width, how_.right, to + 1L * (how_.left + width) * bytes_);
+              });
+            }
+          };
+    });
+  }
+
+ private:
+  int source_of(std::int64_t i, std::int64_t length) const {
+    return dialect::border_index(static_cast<int>(i), static_cast<int>(length),
+                                 static_cast<int>(how_.border));
+  }
+
+  void fill_end(const std::uint8_t* row, int width, int first, int count, std::uint8_t* to) const {
+    const auto pixel = [&](std::int64_t x) {
+      return row + 1L * source_of(first + x, width) * bytes_;
+    };
+    if (how_.border == Border::constant) return repeat_pixel(constant_.data(), to, count, bytes_);
+    if (how_.border == Border::replicate) return repeat_pixel(pixel(0), to, count, bytes_);
+    for (std::int64_t x = 0; x < count; ++x) std::memcpy(to + x * bytes_, pixel(x), bytes_);
+  }
+
+  const Kernel& kernel_;
+  moves::Extend how_;
+  SourceChain chain_;
+  Bands bands_;
+  int bytes_;
+  std::array<std::uint8_t, 16> constant_{};
+};
+
+class TurnTiles final : public Pattern {
+ public:
+  explicit TurnTiles(const Kernel& kernel)
+      : kernel_(kernel),
+        bytes_(kernel.outputs.front().pixel_bytes()),
+        rows_(bytes_ <= 2 ? 256 / bytes_ : 64),
+        columns_(round_up(kTileRowBytes / bytes_, kStageBlock)),
+        chain_(whole_pixels(kernel)),
+        bands_(kernel, rows_),
+        turn_(block_turner(bytes_)) {}
+
+  void run(const Memory& memory) const override {
+    // The odd cache line keeps the rows of a tile out of each other's cache sets.
+    const std::int64_t pitch = columns_ * bytes_ + 64;
+    bands_.run([&] {
+      return [&, source = SourceRows(chain_, memory, columns_),
+              tile = Workspace(rows_ * pitch)](const Band& band) mutable {
+        for (std::int64_t top = band.first; top < band.end; top += rows_) {
+          const std::int64_t height = std::min(rows_, band.end - top);
+          for (std::int64_t left = 0; left < band.size.width; left += columns_) {
+            const std::int64_t width = std::min(columns_, band.size.width - left);
+            for (std::int64_t y = 0; y < height; ++y) {
+              std::memcpy(tile.data() + y * pitch, source.read(band.image, top + y, left, width)[0],
+                          width * bytes_);
+            }
+            store(tile.data(), pitch, {width, height},
+                  row_of(memory, kernel_.outputs.front(), band.image, left),
+                  item(kernel_.outputs.front().places, band.image).row, top);
+          }
+        }
+      };
+    });
+  }
+
+ private:
+  static constexpr int kTileRowBytes = 1024;
+
+  void store(const std::uint8_t* tile, std::int64_t pitch, const Extent& size, const Cursor& to,
+             std::int64_t to_pitch, std::int64_t top) const {
+    std::uint8_t* first = to.row + top * to.step;
+    if (to.step == bytes_) {
+      return turn_(tile, pitch, first, to_pitch, static_cast<int>(size.width),
+                   static_cast<int>(size.height));
+    }
+    for (std::int64_t x = 0; x < size.width; ++x) {
+      copy_pixels(tile + x * bytes_, pitch, first + x * to_pitch, to.step, size.height, bytes_);
+    }
+  }
+
+  const Kernel& kernel_;
+  int bytes_;
+  std::int64_t rows_;
+  std::int64_t columns_;
+  SourceChain chain_;
+  Bands bands_;
+  TurnBlock turn_;
+};
+
+class MosaicRows final : public Pattern {
+ public:
+  MosaicRows(const Kernel& kernel, const moves::Mosaic& how)
+      : kernel_(kernel),
+        how_(how),
+        chain_(kernel),
+        bands_(kernel, 16),
+        size_(size_of(kernel.outputs.front().type)),
+        pitch_(round_up(bands_.widest() * size_, kMargin) + 3 * kMargin),
+        interpolate_(mosaic_interpolator(size_)),
+        join_(joiner(size_, kernel.outputs.front().channels)) {}
+
+  void run(const Memory& memory) const override {
+    bands_.run([&] {
+      // Three source rows, three planes and the opaque one.
+      Workspace lines(7 * pitch_);
+      std::memset(lines.data(), 0xff, 7 * pitch_);
+      return [&, source = SourceRows(chain_, memory, bands_.widest()),
+              result = ResultRows(kernel_, memory, bands_.widest()), lines = std::move(lines)](
+                 const Band& band) mutable { run_band(band, source, result, lines); };
+    });
+  }
+
+ private:
+  static constexpr std::int64_t kMargin = 64;
+
+  void run_band(const Band& band, SourceRows& source, const ResultRows& result,
+                const Workspace& lines) const {
+    const auto line = [&](std::int64_t i) { return lines.data() + i * pitch_ + kMargin; };
+    const std::int64_t width = band.size.width;
+    const std::int64_t bytes = kernel_.outputs.front().pixel_bytes();
+    std::int64_t unread = 0;
+    for (std::int64_t row = band.first; row < band.end; ++row) {
+      // The outermost pixels repeat their inner neighbours.
+      const std::int64_t y = std::clamp<std::int64_t>(row, 1, band.size.height - 2);
+      for (unread = std::max(unread, y - 1); unread <= y + 1; ++unread) {
+        std::memcpy(line(unread % 3), source.read(band.image, unread, 0, width)[0], width * size_);
+      }
+      const std::int64_t swapped = (y ^ how_.y) & 1;
+      const std::int64_t early = (how_.x ^ swapped) * size_;
+      interpolate_({line((y - 1) % 3) - early, line(y % 3) - early, line((y + 1) % 3) - early},
+                   {line(3 + 2 * swapped) - early, line(4) - early, line(5 - 2 * swapped) - early},
+                   width + 1);
+      const std::array<const void*, 4> planes{line(3), line(4), line(5), line(6)};
+      result.write(band.image, row, 0, width, [&](std::uint8_t* to) {
+        join_(planes.data(), to, static_cast<int>(width));
+        std::memcpy(to, to + bytes, bytes);
+        std::memcpy(to + (width - 1) * bytes, to + (width - 2) * bytes, bytes);
+      });
+    }
+  }
+
+  const Kernel& kernel_;
+  moves::Mosaic how_;
+  SourceChain chain_;
+  Bands bands_;
+  int size_;
+  std::int64_t pitch_;
+  MosaicRow interpolate_;
+  Join join_;
+};
+
+/// The kernel without the steps that only its second and third source planes need.
+Kernel first_plane_only(Kernel kernel) {
+  Program& program = kernel.before;
+  program.results.resize(1);
+  std::vector<int> needed = program.results;
+  for (auto i = std::ssize(program.steps) - 1; i >= 0; --i) {
+    const Step& step = program.steps[i];
+    if (std::find_first_of(needed.begin(), needed.end(), step.results.begin(),
+                           step.results.end()) == needed.end()) {
+      program.steps.erase(program.steps.begin() + i);
+    } else {
+      needed.insert(needed.end(), step.inputs.begin(), step.inputs.end());
+    }
+  }
+  return kernel;
+}
+
+class SubsampleRows final : public Pattern {
+ public:
+  SubsampleRows(const Kernel& kernel, const moves::Subsample& how)
+      : kernel_(kernel),
+        packing_(how.packing),
+        first_kernel_(first_plane_only(kernel)),
+        all_(kernel),
+        first_(first_kernel_),
+        bands_(kernel, 2),
+        size_(size_of(kernel.outputs.front().type)),
+        split_(splitter(size_, 2, false)),
+        join_(joiner(size_, 2)),
+        sum_(pair_summer()) {}
+
+  void run(const Memory& memory) const override {
+    bands_.run([&] {
+      return [&, all = SourceRows(all_, memory, kPiece), first = SourceRows(first_, memory, kPiece),
+              result = ResultRows(kernel_, memory, kPiece),
+              lines = Workspace(3 * kLineBytes)](const Band& band) mutable {
+        const bool skips_rows = packing_ == PACK_QUARTERS || packing_ == PACK_PAIRS;
+        for (std::int64_t y = band.first; y < band.end; ++y) {
+          for (std::int64_t x = 0; x < band.size.width; x += kPiece) {
+            const int count = static_cast<int>(std::min(kPiece, band.size.width - x));
+            SourceRows& source = skips_rows && y % 2 == 1 ? first : all;
+            pack(band, y, x, count, source.read(band.image, y, x, count), result, lines.data());
+          }
+        }
+      };
+    });
+  }
+
+ private:
+  static constexpr std::int64_t kPiece = 1024;
+  static constexpr std::int64_t kLineBytes = 2 * kPiece;
+
+  void pack(const Band& band, std::int64_t y, std::int64_t x, int count,
+            std::span<const std::uint8_t* const> planes, const ResultRows& result,
+            std::uint8_t* lines) const {
+    const auto copy = [&](const void* from, std::int64_t row, std::int64_t column,
+                          std::int64_t length) {
+      result.write(band.image, row, column, length,
+                   [&](std::uint8_t* to) { std::memcpy(to, from, length * size_); });
+    };
+    const auto join = [&](std::array<const void*, 2> from, std::int64_t row, int pairs) {
+      result.write(band.image, row, x, count,
+                   [&](std::uint8_t* to) { join_(from.data(), to, pairs); });
+    };
+    if (packing_ >= PACK_FIRST_EVEN) {
+      sum_(reinterpret_cast<const std::int32_t*>(planes[1]),
+           reinterpret_cast<const std::int32_t*>(planes[2]), lines, count);
+      return packing_ == PACK_FIRST_EVEN ? join({planes[0], lines}, y, count)
+                                         : join({lines, planes[0]}, y, count);
+    }
+    const auto [width, height] = band.size;
+    copy(planes[0], y, x, count);
+    for (std::int64_t i = 1; i < std::ssize(planes); ++i) {
+      if (packing_ == PACK_WHOLE) {
+        copy(planes[i], y + i * height, x, count);
+        continue;
+      }
+      const std::array<void*, 2> even_and_odd{lines + i * kLineBytes, lines};
+      split_(planes[i], even_and_odd.data(), count / 2);
+      const std::int64_t half_row = (y + (i - 1) * height) / 2;
+      if (packing_ == PACK_QUARTERS) {
+        copy(even_and_odd[0], height + half_row / 2, (x + half_row % 2 * width) / 2, count / 2);
+      } else if (i == 2) {
+        join({lines + kLineBytes, lines + 2 * kLineBytes}, height + y / 2, count / 2);
+      }
+    }
+  }
+
+  const Kernel& kernel_;
+  int packing_;
+  Kernel first_kernel_;
+  SourceChain all_;
+  SourceChain first_;
+  Bands bands_;
+  int size_;
+  Split split_;
+  Join join_;
+  PairSums sum_;
+};
+
+class PickedRows final : public Pattern {
+ public:
+  PickedRows(const Kernel& kernel, const moves::PickRows& how)
+      : kernel_(kernel), how_(how), bands_(kernel) {}
+
+  void run(const Memory& memory) const override {
+    bands_.run([&] { return [&](const Band& band) { run_band(memory, band); }; });
+  }
+
+ private:
+  void run_band(const Memory& memory, const Band& band) const {
+    const Operand& table = kernel_.after.inputs[0];
+    const Operand& indices = kernel_.after.inputs[1];
+    const int bytes = table.pixel_bytes();
+    for (std::int64_t y = band.first; y < band.end; ++y) {
+      std::uint64_t index = 0;  // a negative one is too large
+      std::memcpy(&index, row_of(memory, indices, 0, y % how_.count).row, indices.pixel_bytes());
+      std::array<std::uint8_t, 8> zero{};
+      Cursor from{zero.data(), 0, 0};
+      if (index < static_cast<std::uint64_t>(how_.length)) {
+        from = row_of(memory, table, 0,
+                      y / how_.count * how_.length + static_cast<std::int64_t>(index));
+      }
+      const Cursor to = row_of(memory, kernel_.outputs.front(), 0, y);
+      copy_pixels(from.row, from.step, to.row, to.step, band.size.width, bytes);
+    }
+  }
+
+  const Kernel& kernel_;
+  moves::PickRows how_;
+  Bands bands_;
+};
+
+}  // namespace
+
+std::unique_ptr<Pattern> make_move(const Kernel& kernel, const moves::Extend& how) {
+  return std::make_unique<ExtendRows>(kernel, how);
+}
+
+std::unique_ptr<Pattern> make_move(const Kernel& kernel, const moves::Turn& /*how*/) {
+  return std::make_unique<TurnTiles>(kernel);
+}
+
+std::unique_ptr<Pattern> make_move(const Kernel& kernel, const moves::Mosaic& how) {
+  return std::make_unique<MosaicRows>(kernel, how);
+}
+
+std::unique_ptr<Pattern> make_move(const Kernel& kernel, const moves::Subsample& how) {
+  return std::make_unique<SubsampleRows>(kernel, how);
+}
+
+std::unique_ptr<Pattern> make_move(const Kernel& kernel, const moves::PickRows& how) {
+  return std::make_unique<PickedRows>(kernel, how);
+}
+
+}  // namespace foveal::cpu

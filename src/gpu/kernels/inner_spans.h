@@ -1,0 +1,63 @@
+// Fills a result whose rows have a regular inner part and irregular ends. The inner part goes in
+// spans that are aligned in the result; the rest goes to the first work-groups, a pixel per thread.
+//
+// The tiling has the result's size, the source's in x.source and y.source, and the inner part in
+// x.first and x.count. The file before this one defines
+//   make_span(frame, parameters, x, y, words) and make_pixel(frame, parameters, x, y, pixel).
+
+// Where the spans of row `y` start.
+INLINE int first_span_of(const Frame* frame, int y) {
+  const int bytes = pixel_size(OUTPUT_FORMAT_0);
+  const int even = unit_of(bytes, 16);
+  const u32 missing = 0 - (u32)(size_t)pixel_at(frame->views[FIRST_OUTPUT], OUTPUT_FORMAT_0, 0, y);
+  const u32 aligned = ALIGNED ? 0 : missing / even * (bytes == even ? 1 : 11);  // 3 * 11 % 16 = 1
+  return frame->tiling.x.first + (int)((aligned - frame->tiling.x.first) % SPAN);
+}
+
+INLINE void fill_ends(const Frame* frame, const int* parameters, u32 index) {
+  const Axis inner = frame->tiling.x;
+  const u32 slots = frame->tiling.width - inner.count + 2 * SPAN;
+  const int y = index / slots;
+  if (y >= frame->tiling.height) return;
+  const int first = first_span_of(frame, y);
+  const int end = first + max(inner.first + inner.count - first, 0) / SPAN * SPAN;
+  const int slot = index % slots;
+  const int x = slot < first ? slot : slot - first + end;
+  if (x >= frame->tiling.width) return;
+  u32 pixel[4];
+  make_pixel(frame, parameters, x, y, pixel);
+  store_pixel(pixel, pixel_at(frame->views[FIRST_OUTPUT], OUTPUT_FORMAT_0, x, y), OUTPUT_FORMAT_0);
+}
+
+INLINE void fill_spans(const Frame* frame, const int* parameters, int group) {
+  int xs[SPANS];
+  int ys[SPANS];
+  bool whole[SPANS];
+  u32 words[SPANS][SPAN_WORDS];
+  UNROLL
+  for (int s = 0; s < SPANS; ++s) {
+    const int index = (group * SPANS + s) * THREADS + THREAD;
+    const int y = ys[s] = (u32)index / frame->tiling.columns;
+    const int x = xs[s] = (index - y * frame->tiling.columns) * SPAN + first_span_of(frame, y);
+    whole[s] =
+        y < frame->tiling.height && x + SPAN <= frame->tiling.x.first + frame->tiling.x.count;
+    if (whole[s]) make_span(frame, parameters, x, y, words[s]);
+  }
+  UNROLL
+  for (int s = 0; s < SPANS; ++s) {
+    if (whole[s])
+      store_span(words[s], frame->views[FIRST_OUTPUT], OUTPUT_FORMAT_0, xs[s], ys[s], SPAN);
+  }
+}
+
+KERNEL void ENTRY(KERNEL_PARAMETERS) {
+  OPEN_FRAME
+  int parameters[PARAMETERS];
+  UNROLL
+  for (int i = 0; i < PARAMETERS; ++i) parameters[i] = arguments.parameters[i];
+  if (GROUP_X < frame.tiling.edge_groups) {
+    fill_ends(&frame, parameters, (u32)GROUP_X * THREADS + THREAD);
+  } else {
+    fill_spans(&frame, parameters, GROUP_X - frame.tiling.edge_groups);
+  }
+}

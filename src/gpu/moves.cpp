@@ -1,0 +1,173 @@
+// Launch shapes of the patterns in ops/moves.hpp.
+#include "ops/moves.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+#include <limits>
+
+#include "core/arithmetic.hpp"
+#include "core/fail.hpp"
+#include "gpu/kernels/packing.h"
+
+namespace foveal::gpu {
+namespace {
+
+/// The most local memory that the pixels of a turned tile take.
+constexpr int kTurnTileBytes = 16 << 10;
+
+/// Kernels number their threads in an int.
+std::int64_t groups_for(std::int64_t threads) {
+  if (threads > std::numeric_limits<int>::max() - 16 * kThreads) {
+    fail("this image is too large for one GPU kernel; pass it in parts");
+  }
+  return divide_up(threads, kThreads);
+}
+
+dialect::Tiling in_columns(const Extent& size, std::int64_t columns) {
+  dialect::Tiling tiling{};
+  tiling.columns = static_cast<int>(std::max<std::int64_t>(columns, 1));
+  tiling.width = static_cast<int>(size.width);
+  tiling.height = static_cast<int>(size.height);
+  return tiling;
+}
+
+LaunchShape span_shape(const MoveRequest& request) {
+  return span_shape(request.plan, request.kernel, request.traits, true);
+}
+
+/// Whether the source is just the dense pixels of one operand.
+bool is_plain(const Program& source) {
+  if (source.inputs.size() != 1 || !source.steps.empty()) return false;
+  const Operand& input = source.inputs.front();
+  bool plain = stepping_of(input) == Stepping::dense && input.shift_x == 0 &&
+               input.channels == std::ssize(source.results);
+  for (int c = 0; plain && c < input.channels; ++c) {
+    const Value& value = source.values[source.results[c]];
+    plain = value.kind == Value::Kind::load && value.channel == c;
+  }
+  return plain;
+}
+
+/// `launch`, with kernels/source_span.h before its own files.
+PatternWork reading_spans(const MoveRequest& request, LaunchShape shape, PatternLaunch launch) {
+  launch.files.insert(launch.files.begin(), "kernels/source_span.h");
+  launch.options += fmt::format("#define PLAIN {}\n", is_plain(request.kernel.before) ? 1 : 0);
+  return {std::move(shape), {std::move(launch)}};
+}
+
+/// For kernels/inner_spans.h. The result is `added` larger than the source, and the inner part of
+/// its rows starts at `first` and leaves `ends` pixels in all.
+PatternWork fill_inner_spans(const MoveRequest& request, LaunchShape shape, PatternLaunch launch,
+                             const Extent& added, int first, int ends) {
+  for (std::size_t i = 0; i < shape.tilings.size(); ++i) {
+    const Extent& source = request.kernel.extents[i];
+    const Extent size{source.width + added.width, source.height + added.height};
+    const std::int64_t columns = (size.width - ends) / shape.span;
+    dialect::Tiling& tiling = shape.tilings[i] = in_columns(size, columns);
+    tiling.x = {static_cast<int>(source.width), 0, first, tiling.width - ends, 0, 0};
+    tiling.y.source = static_cast<int>(source.height);
+    tiling.edge_groups = static_cast<int>(groups_for(size.height * (ends + 2L * shape.span)));
+    launch.groups =
+        std::max(launch.groups,
+                 tiling.edge_groups + divide_up(groups_for(columns * size.height), shape.spans));
+  }
+  launch.files.emplace_back("kernels/inner_spans.h");
+  return reading_spans(request, std::move(shape), std::move(launch));
+}
+
+}  // namespace
+
+PatternWork shape_move(const MoveRequest& request, const moves::Extend& how) {
+  LaunchShape shape = span_shape(request);
+  const std::vector<Operand>& sources = request.kernel.before.inputs;
+  for (std::size_t i = 0; i < sources.size() && how.left % shape.span != 0; ++i) {
+    shape.alignments[i] = std::min(shape.alignments[i], size_of(sources[i].type));
+  }
+  PatternLaunch launch{"extend",
+                       {"kernels/border.h", "kernels/extend.h"},
+                       "",
+                       0,
+                       {how.value.begin(), how.value.end()}};
+  launch.parameters.insert(launch.parameters.end(), {how.top, static_cast<int>(how.border)});
+  const int ends = how.left + how.right;
+  return fill_inner_spans(request, std::move(shape), std::move(launch),
+                          {ends, how.top + how.bottom}, how.left, ends);
+}
+
+PatternWork shape_move(const MoveRequest& request, const moves::Mosaic& how) {
+  LaunchShape shape = span_shape(request);
+  shape.spans = 1;
+  return fill_inner_spans(request, std::move(shape),
+                          {"mosaic", {"kernels/mosaic.h"}, "", 0, {how.x, how.y}}, {0, 0}, 1, 2);
+}
+
+PatternWork shape_move(const MoveRequest& request, const moves::Turn& /*how*/) {
+  LaunchShape shape = span_shape(request);
+  const Operand& result = request.kernel.outputs.front();
+  const int bytes = result.pixel_bytes();
+  int side = 128;
+  while (side * side * bytes > std::min(kTurnTileBytes, request.traits.local_bytes * 3 / 4))
+    side /= 2;
+  const int stack = std::max(4 / (bytes & -bytes), 1);
+  PatternLaunch launch{"turn",
+                       {"kernels/turn.h"},
+                       fmt::format("#define SIDE {}\n#define STACK {}\n#define SAMPLE_BYTES {}\n",
+                                   side, stack, size_of(result.type)),
+                       0,
+                       {}};
+  for (std::size_t i = 0; i < shape.tilings.size(); ++i) {
+    const Extent& size = request.kernel.extents[i];
+    shape.tilings[i] = in_columns(size, divide_up(size.width, side));
+    launch.groups =
+        std::max(launch.groups, divide_up(size.width, side) * divide_up(size.height, side));
+  }
+  return reading_spans(request, std::move(shape), std::move(launch));
+}
+
+PatternWork shape_move(const MoveRequest& request, const moves::Subsample& how) {
+  LaunchShape shape = span_shape(request);
+  const int rows = how.packing == PACK_QUARTERS || how.packing == PACK_PAIRS ? 2 : 1;
+  PatternLaunch launch{"subsample",
+                       {"kernels/packing.h", "kernels/subsample.h"},
+                       fmt::format("#define PACKING {}\n", how.packing),
+                       0,
+                       {}};
+  for (std::size_t i = 0; i < shape.tilings.size(); ++i) {
+    const Extent& size = request.kernel.extents[i];
+    const std::int64_t columns =
+        size.width / shape.span + size.width % shape.span / (how.packing == PACK_WHOLE ? 1 : 2);
+    shape.tilings[i] = in_columns(size, columns);
+    launch.groups = std::max(launch.groups, groups_for(columns * size.height / rows));
+  }
+  return reading_spans(request, std::move(shape), std::move(launch));
+}
+
+PatternWork shape_move(const MoveRequest& request, const moves::PickRows& how) {
+  const Kernel& kernel = request.kernel;
+  const Extent& size = kernel.extents.front();
+  const int element = kernel.outputs.front().pixel_bytes();
+  std::int64_t bits = size.width * element;
+  LaunchShape shape;
+  Kernel::for_each_operand(kernel, [&](const Operand& operand) {
+    const int alignment = row_alignment(request.plan, operand);
+    shape.alignments.push_back(std::min(alignment, operand.pixel_bytes()));
+    if (&operand != &kernel.after.inputs[1])
+      bits |= stepping_of(operand) == Stepping::dense ? alignment : 1;
+  });
+  const int bytes = static_cast<int>(bits & -bits);
+  const int unit = bytes < 4 ? 1 : std::max(bytes / element, 1);
+  const auto threads = std::bit_ceil<unsigned>(std::min<std::int64_t>(size.width / unit, kThreads));
+  const std::int64_t across = divide_up(size.width / unit, threads);
+  shape.tilings = {in_columns(size, 1)};
+  PatternLaunch launch{
+      "pick_rows",
+      {"kernels/pick_rows.h"},
+      fmt::format("#define UNIT {}\n", unit),
+      across * divide_up(size.height, kThreads / threads),
+      {how.length, how.count, std::countr_zero(threads), static_cast<int>(across)}};
+  return {std::move(shape), {std::move(launch)}};
+}
+
+}  // namespace foveal::gpu
