@@ -9,4 +9,5 @@
 #include "foveal/geometry.hpp"
 #include "foveal/layout.hpp"
 #include "foveal/tensor.hpp"
+#include "foveal/tensor_operators.hpp"
 #include "foveal/values.hpp"

@@ -110,7 +110,12 @@ void bind_number(nb::module_& module) {
   // Each of these would bake one call's value into the trace, so value() refuses.
   for (const char* name : {"__bool__", "__int__", "__float__", "__index__", "__round__", "__eq__",
                            "__ne__", "__lt__", "__le__", "__gt__", "__ge__"}) {
-    type.def(name, [](Number self, const nb::args& /*others*/) { return self.value(); });
+    type.def(name, [](Number self, const nb::args& others) {
+      // A comparison with a tensor is the tensor's to make.
+      if (others.size() == 1 && nb::isinstance<Tensor>(others[0]))
+        return nb::borrow(Py_NotImplemented);
+      return nb::cast(self.value());
+    });
   }
 }
 

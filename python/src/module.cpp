@@ -112,5 +112,6 @@ NB_MODULE(_core, module) {
   bind_runtime(module);
   bind_tensor(module);
   bind_operators(module);
+  bind_tensor_operators(module);
   bind_fuse(module);
 }

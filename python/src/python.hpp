@@ -51,6 +51,8 @@ nb::tuple to_tuple(const Dims& dims);
 void bind_runtime(nb::module_& module);
 void bind_tensor(nb::module_& module);
 void bind_operators(nb::module_& module);
+/// After the two before it.
+void bind_tensor_operators(nb::module_& module);
 void bind_fuse(nb::module_& module);
 
 }  // namespace foveal::python

@@ -85,6 +85,8 @@ template <class F>
 Stage stage_of(bool byte_pixels, bool byte_results) {
   if constexpr (Signature<F, Int, Float>::kBytesOnly) {
     return &StageOf<F, true, true>::run;
+  } else if constexpr (Signature<F, Int, Float>::kWideOnly) {
+    return byte_pixels || byte_results ? nullptr : &StageOf<F, false, false>::run;
   } else if (byte_pixels) {
     return byte_results ? &StageOf<F, true, true>::run : &StageOf<F, true, false>::run;
   } else {

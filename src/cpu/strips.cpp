@@ -1,8 +1,11 @@
 #include "cpu/strips.hpp"
 
 #include <algorithm>
+#include <bit>
+#include <cmath>
 #include <cstring>
 #include <new>
+#include <optional>
 
 #include "core/arithmetic.hpp"
 #include "plan/graph.hpp"
@@ -55,6 +58,19 @@ void with_format(int size, int channels, Use use) {
   return with_size.template operator()<4>();
 }
 
+/// The uniform's values as bytes, if they all are whole numbers that fit one.
+std::optional<Uniform> as_bytes(Uniform uniform, DType type) {
+  for (std::uint32_t& bits : std::span(uniform.bits).first(uniform.period)) {
+    if (type == DType::float32) {
+      const auto value = std::bit_cast<float>(bits);
+      if (std::signbit(value) || value > 255 || value != std::floor(value)) return std::nullopt;
+      bits = static_cast<std::uint32_t>(value);
+    }
+    if (bits > 255) return std::nullopt;
+  }
+  return uniform;
+}
+
 }  // namespace
 
 Workspace::Workspace(std::int64_t bytes)
@@ -91,12 +107,12 @@ Chain::Chain(const Program& program, std::span<const Operand> outputs,
   for (int slot = 0; slot < std::ssize(program.values); ++slot) {
     const Value& value = program.values[slot];
     if (value.kind == Value::Kind::load) loads_[value.index].slots[value.channel] = slot;
-    if (value.kind == Value::Kind::uniform) uniforms_.push_back({slot, uniforms[value.index]});
+    if (value.kind == Value::Kind::uniform) uniforms_.push_back({slot, uniforms[value.index], 4});
     if (value.kind == Value::Kind::sample) {
       samples_.push_back({slot, value.channel, size_of(value.type)});
     }
   }
-  for (const Step& step : program.steps) add_step(program, step);
+  for (const Step& step : program.steps) add_step(program, step, uniforms);
 
   auto result = program.results.begin();
   for (const Operand& output : outputs) {
@@ -116,20 +132,30 @@ int Chain::add_conversion(Stage stage, int from, int to) {
   return to;
 }
 
-void Chain::add_step(const Program& program, const Step& step) {
+void Chain::add_step(const Program& program, const Step& step, std::span<const Uniform> uniforms) {
   const Formula& formula = *step.formula;
-  const auto is_byte = [&](int value) { return program.values[value].type == DType::uint8; };
-  const bool byte_pixels =
+  const auto is_byte = [&](int index) {
+    const Value& value = program.values[index];
+    return value.type == DType::uint8 || value.type == DType::boolean ||
+           (value.kind == Value::Kind::uniform && as_bytes(uniforms[value.index], value.type));
+  };
+  bool byte_pixels =
       std::all_of(step.inputs.begin(), step.inputs.begin() + formula.pixel_inputs, is_byte);
-  const bool byte_results = is_byte(step.results.front());
+  bool byte_results = is_byte(step.results.front());
+  if (!formula.stage(byte_pixels, byte_results)) byte_pixels = byte_results = false;
 
   Call call{formula.stage(byte_pixels, byte_results), 0, 0, {}};
-  for (const int input : step.inputs) {
-    const DType type = program.values[input].type;
+  for (int slot : step.inputs) {
+    const Value& value = program.values[slot];
     const DType wide = formula.inputs[call.inputs];
-    const bool ready = type == wide || (byte_pixels && call.inputs < formula.pixel_inputs);
-    call.slots[call.inputs++] =
-        ready ? input : add_conversion(widener(type, wide), input, slot_count_++);
+    if (!byte_pixels || call.inputs >= formula.pixel_inputs) {
+      if (value.type != wide) slot = add_conversion(widener(value.type, wide), slot, slot_count_++);
+    } else if (value.kind == Value::Kind::uniform) {
+      slot = slot_count_++;
+      uniforms_.push_back(
+          {slot, as_bytes(uniforms[value.index], value.type).value_or(Uniform{}), 1});
+    }
+    call.slots[call.inputs++] = slot;
   }
   for (const int result : step.results) {
     const bool ready = byte_results || program.values[result].type == formula.results[call.results];
@@ -152,10 +178,11 @@ Strips::Strips(const Chain& chain)
       memory_(chain.slot_count_ * kStripBytes),
       arrays_(chain.slot_count_) {
   for (int slot = 0; slot < chain.slot_count_; ++slot) arrays_[slot] = own(slot);
-  for (const auto& [slot, uniform] : chain.uniforms_) {
-    // Twelve is a multiple of every period.
-    std::array<std::uint32_t, 12> pattern{};
-    for (int i = 0; i < std::ssize(pattern); ++i) pattern[i] = uniform.bits[i % uniform.period];
+  for (const auto& [slot, uniform, size] : chain.uniforms_) {
+    // A whole number of periods, at either size.
+    std::array<std::uint8_t, 48> pattern{};
+    for (int i = 0; i * size < std::ssize(pattern); ++i)
+      std::memcpy(pattern.data() + 1L * i * size, &uniform.bits[i % uniform.period], size);
     for (std::size_t at = 0; at + sizeof(pattern) <= kStripBytes; at += sizeof(pattern)) {
       std::memcpy(own(slot) + at, pattern.data(), sizeof(pattern));
     }
@@ -178,8 +205,8 @@ void Strips::run(std::int64_t x, std::int64_t count) {
 
 void Strips::run_strip(std::int64_t x, int count) {
   for (std::size_t i = 0; i < inputs.size(); ++i) load(chain_.loads_[i], inputs[i], x, count);
-  for (const auto& [slot, uniform] : chain_.uniforms_) {
-    if (uniform.period != 1) arrays_[slot] = own(slot) + 4 * (x % uniform.period);
+  for (const auto& [slot, uniform, size] : chain_.uniforms_) {
+    if (uniform.period != 1) arrays_[slot] = own(slot) + size * (x % uniform.period);
   }
   for (const auto& [slot, channel, size] : chain_.samples_) {
     arrays_[slot] = const_cast<std::uint8_t*>(samples[channel]) + x * size;

@@ -75,6 +75,7 @@ class Chain {
   struct Fixed {
     int slot;
     Uniform uniform;
+    int size;
   };
   struct Sample {
     int slot;
@@ -82,7 +83,7 @@ class Chain {
     int size;
   };
 
-  void add_step(const Program& program, const Step& step);
+  void add_step(const Program& program, const Step& step, std::span<const Uniform> uniforms);
   int add_conversion(Stage stage, int from, int to);
 
   int slot_count_;

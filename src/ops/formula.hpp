@@ -14,7 +14,8 @@
 //
 // It may return a std::array for several results. Two optional promises make its CPU code smaller
 // and faster: `kBytesOnly`, that pixels and results are always uint8; and `kNumbersOnly`, that each
-// parameter is always one number.
+// parameter is always one number. A formula that is long, or seldom meets bytes, saves build time
+// with `kWideOnly`: bytes are then converted in passes of their own.
 #pragma once
 
 #include <type_traits>

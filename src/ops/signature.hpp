@@ -35,6 +35,7 @@ struct SignatureOf<Returned (*)(Parameters...)> : ResultsOf<Returned> {
 template <class F, class Int, class Float>
 struct Signature : detail::SignatureOf<decltype(&F::template apply<Int, Float>)> {
   static constexpr bool kBytesOnly = requires { F::kBytesOnly; };
+  static constexpr bool kWideOnly = requires { F::kWideOnly; };
   static constexpr bool kNumbersOnly = requires { F::kNumbersOnly; };
 };
 

@@ -26,7 +26,8 @@ struct Formula {
   std::vector<DType> results;
   /// How many leading inputs are pixels rather than parameters.
   int pixel_inputs;
-  /// The stage for this CPU. It can read its pixels, and write its results, as uint8.
+  /// The stage for this CPU. It can read its pixels, and write its results, as uint8;
+  /// it is null if the formula was built without that.
   Stage (*stage)(bool byte_pixels, bool byte_results);
   /// The formula as a function in the kernel dialect.
   const std::string& (*text)();

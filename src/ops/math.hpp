@@ -1,0 +1,113 @@
+// Functions for formulas. They use only correctly rounded steps, so all devices agree.
+#pragma once
+
+#include <limits>
+
+#include "ops/formula.hpp"
+
+namespace foveal::ops::math {
+
+inline constexpr int kIntMax = std::numeric_limits<int>::max();
+inline constexpr float kInfinity = std::numeric_limits<float>::infinity();
+inline constexpr float kNaN = std::numeric_limits<float>::quiet_NaN();
+/// ln 2 in two parts. The first has few bits, so that its multiples are exact.
+inline constexpr float kLn2High = 0.693145751953125F;
+inline constexpr float kLn2Low = static_cast<float>(0.6931471805599453 - kLn2High);
+
+template <class Float>
+FOVEAL_FORMULA Float absolute(Float x) {
+  return bits_float(float_bits(x) & kIntMax);
+}
+
+template <class Float>
+FOVEAL_FORMULA Float negated(Float x) {
+  return bits_float(float_bits(x) ^ ~kIntMax);
+}
+
+/// The end of int32's range that has the sign of `x`.
+template <class Int>
+FOVEAL_FORMULA Int limit_towards(Int x) {
+  return (x >> 31) ^ kIntMax;
+}
+
+/// A saturated integer, from its low 32 bits and a float near it.
+template <class Int, class Float>
+FOVEAL_FORMULA Int saturated(Int wrapped, Float estimate) {
+  return select(0x1p30F < absolute(estimate - to_float(wrapped)),
+                limit_towards(float_bits(estimate)), wrapped);
+}
+
+template <class Int>
+FOVEAL_FORMULA Int saturated_product(Int a, Int b) {
+  return saturated(a * b, to_float(a) * to_float(b));
+}
+
+/// The coefficients go from the constant term up.
+template <class Float, class... Rest>
+FOVEAL_FORMULA Float polynomial(Float x, float first, Rest... rest) {
+  if constexpr (sizeof...(rest) == 0) {
+    return first;
+  } else {
+    return fma(polynomial(x, rest...), x, first);
+  }
+}
+
+/// e^(x + small), within 1 ulp.
+template <class Float>
+FOVEAL_FORMULA Float exponential(Float x, Float small) {
+  x = select(x < -105.0F, -105.0F, select(89.0F < x, 89.0F, x));
+  // Adding 1.5 * 2^23 leaves the nearest integer in the low bits.
+  const Float shifted = fma(x, 1.44269504F, 0x1.8p23F);
+  const Float n = shifted - 0x1.8p23F;
+  const Float r = fma(n, -kLn2High, x) + fma(n, -kLn2Low, small);
+  const Float series =
+      polynomial(r, 1.0F, 1.0F, 1.0F / 2, 1.0F / 6, 1.0F / 24, 1.0F / 120, 1.0F / 720, 1.0F / 5040);
+  // Two factors make up 2^n, as it may be out of range when the result is not.
+  const auto biased = float_bits(shifted) - (0x4b400000 - 2 * 127);
+  const auto half = biased >> 1;
+  return series * bits_float(half << 23) * bits_float((biased - half) << 23);
+}
+
+/// The natural logarithm of `x`, which is not negative, as a rounded value and its error.
+template <class Float>
+FOVEAL_FORMULA std::array<Float, 2> logarithm(Float x) {
+  constexpr int kRootHalf = 0x3f3504f3;
+  const auto subnormal = x < 0x1p-126F;
+  const auto bits = float_bits(select(subnormal, x * 0x1p24F, x)) - kRootHalf;
+  const Float e = to_float((bits >> 23) - select(subnormal, 24, 0));
+  // x = 2^e * (1 + f), and ln(1 + f) = 2 atanh(s).
+  const Float f = bits_float((bits & 0x7fffff) + kRootHalf) - 1.0F;
+  const Float s = f / (f + 2.0F);
+  const Float z = s * s;
+  // What the rounding of s lost, times the slope of 2 atanh there.
+  const Float lost = fma(s, f, fma(s, 2.0F, 0.0F - f)) * fma(s - 1.0F, z, s - 1.0F);
+  const Float series = polynomial(z, 2.0F / 3, 2.0F / 5, 2.0F / 7, 2.0F / 9, 2.0F / 11);
+  const Float tail = fma(e, kLn2Low, fma(s * z, series, lost));
+  const Float whole = e * kLn2High;
+  const Float high = fma(s, 2.0F, whole);
+  const Float low = fma(s, 2.0F, whole - high) + tail;
+  const Float sum = high + low;
+  return {select(x == 0.0F, -kInfinity, select(x < kInfinity, sum, x)), (high - sum) + low};
+}
+
+/// The angle of (x, y) from the nearer half of the x axis, in eighths of a turn: 0 to 2.
+template <class Float>
+FOVEAL_FORMULA Float acute_angle(Float x, Float y) {
+  x = absolute(x);
+  y = absolute(y);
+  const auto steep = x < y;
+  const Float longer = select(steep, y, x);
+  const Float scale = select(longer < 1.0F, 1.0F, 0.5F);
+  const Float a = select(steep, x, y) * scale;
+  const Float b = longer * scale;
+  // Past 22.5 degrees the angle is measured from the diagonal, which keeps the series short.
+  const auto diagonal = (b * 0.41421356F < a) | (a == kInfinity);
+  const Float ratio = select(diagonal, a - b, a) / select(diagonal, a + b, b);
+  const Float t = select(a == b, 0.0F, ratio);
+  const Float series = polynomial(t * t, 1.0F, -1.0F / 3, 1.0F / 5, -1.0F / 7, 1.0F / 9, -1.0F / 11,
+                                  1.0F / 13, -1.0F / 15, 1.0F / 17);
+  const Float angle = fma(t * series, 1.27323954F, select(diagonal, 1.0F, 0.0F));
+  return select(steep, 2.0F - angle, angle);
+}
+
+}  // namespace foveal::ops::math
