@@ -10,6 +10,10 @@ add_executable(prepare_frame prepare_frame.cpp)
 target_link_libraries(prepare_frame PRIVATE foveal::foveal)
 add_test(NAME example_prepare_frame COMMAND prepare_frame)
 
+add_executable(flat_field flat_field.cpp)
+target_link_libraries(flat_field PRIVATE foveal::foveal)
+add_test(NAME example_flat_field COMMAND flat_field)
+
 add_executable(thumbnail thumbnail.cpp)
 target_link_libraries(thumbnail PRIVATE foveal::io)
 

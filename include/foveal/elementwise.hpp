@@ -141,4 +141,7 @@ struct ThresholdOptions {
 Tensor threshold(const Tensor& x, const Values& thresh, const Values& max_value = {},
                  const ThresholdOptions& options = {}, const Tensor& out = {});
 
+/// `table[x]`. The table is (L), or (L, C) with one for each channel, or (N, L, C) for a batch.
+Tensor lut(const Tensor& x, const Tensor& table, const Tensor& out = {});
+
 }  // namespace foveal

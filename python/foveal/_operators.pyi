@@ -8,59 +8,38 @@ _Values: TypeAlias = Any
 # A name, or a NumPy, PyTorch or JAX type.
 _DType: TypeAlias = object
 
+def abs(x: _Array, *, dtype: _DType = None, out: _Array = None) -> _Array: ...
+def absdiff(a: _Values, b: _Values, *, dtype: _DType = None, out: _Array = None) -> _Array: ...
+def add(a: _Values, b: _Values, *, dtype: _DType = None, out: _Array = None) -> _Array: ...
+def add_weighted(
+    a: _Values,
+    alpha: _Values,
+    b: _Values,
+    beta: _Values,
+    gamma: _Values = 0,
+    *,
+    dtype: _DType = None,
+    out: _Array = None,
+) -> _Array: ...
+def bitwise_and(a: _Values, b: _Values, *, out: _Array = None) -> _Array: ...
+def bitwise_not(x: _Array, *, out: _Array = None) -> _Array: ...
+def bitwise_or(a: _Values, b: _Values, *, out: _Array = None) -> _Array: ...
+def bitwise_xor(a: _Values, b: _Values, *, out: _Array = None) -> _Array: ...
+def compare(
+    a: _Values,
+    b: _Values,
+    op: Literal["eq", "ne", "lt", "le", "gt", "ge"],
+    *,
+    dtype: _DType = "bool",
+    out: _Array = None,
+) -> _Array: ...
 def convert(
     x: _Array, dtype: _DType, *, scale: _Values = None, shift: _Values = None, out: _Array = None
 ) -> _Array: ...
 def convert_color(
     x: _Array,
-    source: Literal[
-        "gray",
-        "rgb",
-        "bgr",
-        "rgba",
-        "bgra",
-        "hsv",
-        "hls",
-        "lab",
-        "xyz",
-        "ycrcb",
-        "yuv",
-        "nv12",
-        "nv21",
-        "p010",
-        "i420",
-        "yuv444",
-        "yuyv",
-        "uyvy",
-        "bayer_rggb",
-        "bayer_grbg",
-        "bayer_gbrg",
-        "bayer_bggr",
-    ],
-    target: Literal[
-        "gray",
-        "rgb",
-        "bgr",
-        "rgba",
-        "bgra",
-        "hsv",
-        "hls",
-        "lab",
-        "xyz",
-        "ycrcb",
-        "yuv",
-        "nv12",
-        "nv21",
-        "p010",
-        "i420",
-        "yuv444",
-        "yuyv",
-        "uyvy",
-        "bayer_rggb",
-        "bayer_grbg",
-        "bayer_gbrg",
-        "bayer_bggr",
-    ],
+    source: Literal["gray", "rgb", "bgr", "rgba", "bgra", "nv12"],
+    target: Literal["gray", "rgb", "bgr", "rgba", "bgra", "nv12"],
     *,
     matrix: Literal["bt601", "bt709", "bt2020"] | None = None,
     range: Literal["limited", "full"] = "limited",
@@ -69,11 +48,35 @@ def convert_color(
 def crop(
     image: _Array, x: int = 0, y: int = 0, *, width: int, height: int, out: _Array = None
 ) -> _Array: ...
-def flip(
-    x: _Array, direction: Literal["horizontal", "vertical", "both"], *, out: _Array = None
+def divide(
+    a: _Values, b: _Values, *, scale: _Values = None, dtype: _DType = None, out: _Array = None
 ) -> _Array: ...
-def from_planar(x: _Array, *, out: _Array = None) -> _Array: ...
-def merge(channels: _Array, *, out: _Array = None) -> _Array: ...
+def exp(x: _Array, *, dtype: _DType = None, out: _Array = None) -> _Array: ...
+def in_range(
+    x: _Array, lower: _Values, upper: _Values, *, dtype: _DType = "bool", out: _Array = None
+) -> _Array: ...
+def log(x: _Array, *, dtype: _DType = None, out: _Array = None) -> _Array: ...
+def lut(x: _Array, table: _Array, *, out: _Array = None) -> _Array: ...
+def magnitude(
+    x: _Values,
+    y: _Values,
+    *,
+    norm: Literal["l2", "l1"] = "l2",
+    dtype: _DType = None,
+    out: _Array = None,
+) -> _Array: ...
+def maximum(a: _Values, b: _Values, *, dtype: _DType = None, out: _Array = None) -> _Array: ...
+def minimum(a: _Values, b: _Values, *, dtype: _DType = None, out: _Array = None) -> _Array: ...
+def multiply(
+    a: _Values,
+    b: _Values,
+    *,
+    scale: _Values = None,
+    rounding: Literal["half_even", "half_up", "toward_zero"] = "half_even",
+    overflow: Literal["saturate", "wrap"] = "saturate",
+    dtype: _DType = None,
+    out: _Array = None,
+) -> _Array: ...
 def normalize(
     x: _Array,
     *,
@@ -87,17 +90,16 @@ def normalize(
     dtype: _DType = "float32",
     out: _Array = None,
 ) -> _Array: ...
-def pad(
-    x: _Array,
-    top: int,
-    bottom: int,
-    left: int,
-    right: int,
+def phase(
+    x: _Values,
+    y: _Values,
     *,
-    border: Literal["constant", "replicate", "reflect", "reflect101", "wrap"] = "constant",
-    value: _Values = 0,
+    angle_in_degrees: bool = False,
+    signed: bool = True,
+    dtype: _DType = None,
     out: _Array = None,
 ) -> _Array: ...
+def pow(x: _Values, power: _Values, *, dtype: _DType = None, out: _Array = None) -> _Array: ...
 def resize(
     x: _Array,
     *,
@@ -107,25 +109,52 @@ def resize(
     antialias: bool = False,
     out: _Array = None,
 ) -> _Array: ...
-def split(x: _Array, *, out: _Array = None) -> tuple[_Array, ...]: ...
-def swap_channels(x: _Array, order: _Values, *, out: _Array = None) -> _Array: ...
-def take(x: _Array, indices: _Array, axis: int = 0, *, out: _Array = None) -> _Array: ...
+def select(
+    mask: _Array, a: _Values, b: _Values, *, dtype: _DType = None, out: _Array = None
+) -> _Array: ...
+def sigmoid(x: _Array, *, dtype: _DType = None, out: _Array = None) -> _Array: ...
+def sqrt(x: _Array, *, dtype: _DType = None, out: _Array = None) -> _Array: ...
+def subtract(a: _Values, b: _Values, *, dtype: _DType = None, out: _Array = None) -> _Array: ...
+def threshold(
+    x: _Array,
+    thresh: _Values,
+    max_value: _Values = None,
+    mode: Literal["binary", "binary_inv", "trunc", "tozero", "tozero_inv"] = "binary",
+    *,
+    out: _Array = None,
+) -> _Array: ...
 def to_planar(x: _Array, *, out: _Array = None) -> _Array: ...
-def transpose(x: _Array, *, out: _Array = None) -> _Array: ...
 
 __all__ = [
+    "abs",
+    "absdiff",
+    "add",
+    "add_weighted",
+    "bitwise_and",
+    "bitwise_not",
+    "bitwise_or",
+    "bitwise_xor",
+    "compare",
     "convert",
     "convert_color",
     "crop",
-    "flip",
-    "from_planar",
-    "merge",
+    "divide",
+    "exp",
+    "in_range",
+    "log",
+    "lut",
+    "magnitude",
+    "maximum",
+    "minimum",
+    "multiply",
     "normalize",
-    "pad",
+    "phase",
+    "pow",
     "resize",
-    "split",
-    "swap_channels",
-    "take",
+    "select",
+    "sigmoid",
+    "sqrt",
+    "subtract",
+    "threshold",
     "to_planar",
-    "transpose",
 ]

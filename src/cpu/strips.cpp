@@ -6,8 +6,10 @@
 #include <cstring>
 #include <new>
 #include <optional>
+#include <utility>
 
 #include "core/arithmetic.hpp"
+#include "cpu/stage.hpp"
 #include "plan/graph.hpp"
 
 namespace foveal::cpu {
@@ -106,13 +108,18 @@ Chain::Chain(const Program& program, std::span<const Operand> outputs,
   }
   for (int slot = 0; slot < std::ssize(program.values); ++slot) {
     const Value& value = program.values[slot];
-    if (value.kind == Value::Kind::load) loads_[value.index].slots[value.channel] = slot;
+    if (value.kind == Value::Kind::load) {
+      loads_[value.index].slots[value.channel] = slot;
+      loads_[value.index].used = true;
+    }
     if (value.kind == Value::Kind::uniform) uniforms_.push_back({slot, uniforms[value.index], 4});
     if (value.kind == Value::Kind::sample) {
       samples_.push_back({slot, value.channel, size_of(value.type)});
     }
   }
-  for (const Step& step : program.steps) add_step(program, step, uniforms);
+  for (const Step& step : program.steps) {
+    step.formula ? add_step(program, step, uniforms) : add_lookup(program, step, uniforms);
+  }
 
   auto result = program.results.begin();
   for (const Operand& output : outputs) {
@@ -171,12 +178,31 @@ void Chain::add_step(const Program& program, const Step& step, std::span<const U
   }
 }
 
+void Chain::add_lookup(const Program& program, const Step& step,
+                       std::span<const Uniform> uniforms) {
+  const Table& table = step.table;
+  const auto number = [&](int uniform) { return static_cast<int>(uniforms[uniform].bits[0]); };
+  int index = step.inputs[0];
+  const DType type = program.values[index].type;
+  const bool bytes = type == DType::uint8 && table.last < 0;
+  if (!bytes && type != DType::int32)
+    index = add_conversion(widener(type, DType::int32), index, slot_count_++);
+  const Lookup lookup{table.input,
+                      loads_[table.input].size,
+                      number(table.stride),
+                      table.last < 0 ? 65535 : number(table.last),
+                      bytes,
+                      slot_count_++};
+  calls_.push_back({nullptr, 1, 1, {index, step.results[0]}, lookup});
+}
+
 Strips::Strips(const Chain& chain)
     : inputs(chain.loads_.size()),
       outputs(chain.stores_.size()),
       chain_(chain),
       memory_(chain.slot_count_ * kStripBytes),
-      arrays_(chain.slot_count_) {
+      arrays_(chain.slot_count_),
+      packed_from_(chain.slot_count_) {
   for (int slot = 0; slot < chain.slot_count_; ++slot) arrays_[slot] = own(slot);
   for (const auto& [slot, uniform, size] : chain.uniforms_) {
     // A whole number of periods, at either size.
@@ -204,7 +230,9 @@ void Strips::run(std::int64_t x, std::int64_t count) {
 }
 
 void Strips::run_strip(std::int64_t x, int count) {
-  for (std::size_t i = 0; i < inputs.size(); ++i) load(chain_.loads_[i], inputs[i], x, count);
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    if (chain_.loads_[i].used) load(chain_.loads_[i], inputs[i], x, count);
+  }
   for (const auto& [slot, uniform, size] : chain_.uniforms_) {
     if (uniform.period != 1) arrays_[slot] = own(slot) + size * (x % uniform.period);
   }
@@ -218,12 +246,48 @@ void Strips::run_strip(std::int64_t x, int count) {
     arrays_[store.slots[0]] = in_place ? outputs[i].row + x * store.size : own(store.slots[0]);
   }
   for (const Chain::Call& call : chain_.calls_) {
+    if (!call.stage) {
+      look_up(call, count);
+      continue;
+    }
     std::array<void*, kMaxFormulaValues> arrays;
     for (int i = 0; i < call.inputs + call.results; ++i) arrays[i] = arrays_[call.slots[i]];
     call.stage(arrays.data(), arrays.data() + call.inputs,
                static_cast<int>(round_up(count, kStageBlock)));
   }
   for (std::size_t i = 0; i < outputs.size(); ++i) store(chain_.stores_[i], outputs[i], x, count);
+}
+
+void Strips::look_up(const Chain::Call& call, int count) {
+  const Chain::Lookup& lookup = call.lookup;
+  const std::uint8_t* table = inputs[lookup.input].row;
+  const std::int64_t stride = lookup.stride;
+  const void* indices = arrays_[call.slots[0]];
+  const Arrays entries{arrays_[call.slots[1]]};
+  if (lookup.bytes && lookup.size == 1) {
+    static const Stage stage = FOVEAL_DISPATCH(look_up_bytes);
+    if (std::exchange(packed_from_[lookup.packed], table) != table)
+      gather<1, 1>(
+          table, [=](auto i) { return i * stride; }, {own(lookup.packed)}, 256);
+    stage(std::array<const void*, 2>{own(lookup.packed), indices}.data(), entries.data(),
+          static_cast<int>(round_up(count, kStageBlock)));
+    return;
+  }
+  with_format(lookup.size, 1, [&]<int kSize, int kChannels>() {
+    if (lookup.bytes) {
+      const auto offset_of = [=](auto i) {
+        return static_cast<const std::uint8_t*>(indices)[i] * stride;
+      };
+      gather<kSize, 1>(table, offset_of, entries, count);
+    } else {
+      const auto offset_of = [=, last = lookup.last](auto i) {
+        int index = 0;
+        std::memcpy(&index, static_cast<const std::uint8_t*>(indices) + 4 * i, 4);
+        return std::clamp(index, 0, last) * stride;
+      };
+      gather<kSize, 1>(table, offset_of, entries, count);
+    }
+  });
 }
 
 void Strips::load(const Chain::Transfer& load, const Cursor& cursor, std::int64_t x, int count) {

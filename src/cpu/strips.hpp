@@ -65,12 +65,26 @@ class Chain {
     Join join;
     /// An output that its last stage can write by itself.
     bool direct;
+    /// An input that is only a table is not loaded.
+    bool used = false;
+  };
+  struct Lookup {
+    int input;
+    int size;
+    int stride;
+    int last;
+    /// The indices are bytes that all lie in the table; otherwise they are int32.
+    bool bytes;
+    /// A slot for a packed copy of a table of 256 bytes.
+    int packed;
   };
   struct Call {
+    /// Null for a lookup.
     Stage stage;
     int inputs;
     int results;
     std::array<int, kMaxFormulaValues> slots;
+    Lookup lookup{};
   };
   struct Fixed {
     int slot;
@@ -84,6 +98,7 @@ class Chain {
   };
 
   void add_step(const Program& program, const Step& step, std::span<const Uniform> uniforms);
+  void add_lookup(const Program& program, const Step& step, std::span<const Uniform> uniforms);
   int add_conversion(Stage stage, int from, int to);
 
   int slot_count_;
@@ -114,11 +129,14 @@ class Strips {
   void run_strip(std::int64_t x, int count);
   void load(const Chain::Transfer& load, const Cursor& cursor, std::int64_t x, int count);
   void store(const Chain::Transfer& store, const Cursor& cursor, std::int64_t x, int count);
+  void look_up(const Chain::Call& call, int count);
   std::uint8_t* own(int slot) const;
 
   const Chain& chain_;
   Workspace memory_;
   std::vector<void*> arrays_;
+  /// For each slot that holds a packed table, where that came from.
+  std::vector<const std::uint8_t*> packed_from_;
 };
 
 }  // namespace foveal::cpu

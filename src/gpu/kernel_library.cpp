@@ -20,7 +20,7 @@ std::atomic<std::int64_t> loaded = 0;
 std::string assemble(const KernelSource& source) {
   std::string text = fmt::format("#define THREADS {}\n{}", kThreads, source.options);
   for (const char* helpers : {"kernels/layout.h", "kernels/instructions.h", "kernels/elements.h",
-                              "kernels/weights.h", "kernels/entries.h"}) {
+                              "kernels/weights.h", "kernels/entries.h", "kernels/lookup.h"}) {
     text += embedded_file(helpers);
   }
   for (const std::string* formula : source.formulas) text += *formula;

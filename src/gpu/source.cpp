@@ -110,6 +110,16 @@ class Generator {
       if (period > 1) append(list, " DO({}, {})", uniform_starts_[i], period);
     }
     define("EACH_PERIODIC(DO)", list);
+    list.clear();
+    std::size_t first = 0;
+    for (const Program* program : {&kernel_.before, &kernel_.after}) {
+      for (const Step& step : program->steps) {
+        if (step.formula) continue;
+        append(list, " DO({}, {})", first + step.table.input, uniform_starts_[step.table.address]);
+      }
+      first += program->inputs.size();
+    }
+    define("EACH_TABLE(DO)", list);
     define("UNIFORMS", std::max(uniform_words_, 1));
 
     const auto& resampling = kernel_.resampling;
@@ -143,7 +153,22 @@ class Generator {
                uniform_starts_[value.index], kernel_.uniforms[value.index].period);
       }
     }
-    for (const Step& step : program.steps) add_step(program, step);
+    for (const Step& step : program.steps) {
+      step.formula ? add_step(program, step) : add_lookup(program, step, first_operand);
+    }
+  }
+
+  void add_lookup(const Program& program, const Step& step, std::size_t first_operand) {
+    const Table& table = step.table;
+    std::string index = fmt::format("to_int(v{}, {})", step.inputs[0],
+                                    type_name(program.values[step.inputs[0]].type));
+    if (table.last >= 0)
+      index = fmt::format("max(min({}, (int)uniforms[{}]), 0)", index, uniform_starts_[table.last]);
+    append(source_.programs,
+           "  const u32 v{} = look_up(uniforms + {}, {}, uniforms[{}], {}, {});\n", step.results[0],
+           uniform_starts_[table.address], index, uniform_starts_[table.stride],
+           type_name(program.inputs[table.input].type),
+           shape_.alignments[first_operand + table.input]);
   }
 
   void add_step(const Program& program, const Step& step) {

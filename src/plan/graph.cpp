@@ -136,6 +136,16 @@ std::vector<NodeRef> apply(const Formula& formula, const std::vector<NodeRef>& i
   return results;
 }
 
+NodeRef lookup(const NodeRef& index, const NodeRef& table, int axis) {
+  LookupOp op{identity_view(table->rank()), axis};
+  for (int k = 0; k < table->rank(); ++k) {
+    const bool fixed = k == axis || table->shape()[k] == 1;
+    op.first.axes[k].follows = fixed ? -1 : k < axis ? 0 : index->rank() - 1;
+  }
+  return make_node(
+      {std::move(op), {index, table}, table->dtype, index->shapes, index->list, index->bare});
+}
+
 NodeRef channel(const NodeRef& x, int c) {
   const int last = x->rank() - 1;
   ViewOp map = identity_view(x->rank());

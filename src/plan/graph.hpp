@@ -53,6 +53,14 @@ struct MapOp {
   int result;
 };
 
+/// Entries of a table, which is the second input, at the indices in the first.
+struct LookupOp {
+  /// From a position to its table's first entry.
+  ViewOp first;
+  /// The table's axis of entries.
+  int axis;
+};
+
 /// Input c, whose last axis has length 1, becomes channel c.
 struct MergeOp {};
 
@@ -84,7 +92,7 @@ struct ResultOp {
 
 struct Node {
   std::variant<InputOp, ConstantOp, ViewOp, ReshapeOp, MapOp, MergeOp, ResampleOp, ChoiceOp,
-               PatternOp, ResultOp>
+               PatternOp, ResultOp, LookupOp>
       op;
   std::vector<NodeRef> inputs;
   DType dtype = DType::uint8;
@@ -123,6 +131,11 @@ NodeRef broadcast(const NodeRef& x, const Node& like);
 
 /// Each result of `formula`, converted to `dtype`. Inputs have one shape, or rank 0.
 std::vector<NodeRef> apply(const Formula& formula, const std::vector<NodeRef>& inputs, DType dtype);
+
+/// The entries of `table` at the integers in `index`, which are clamped to it. They lie along its
+/// `axis`. An axis before that one gives a table for each position along the first axis of `index`,
+/// and one after it a table for each of up to four channels in the last; either may have length 1.
+NodeRef lookup(const NodeRef& index, const NodeRef& table, int axis = 0);
 
 /// Channel `c` of the last axis, which stays, with length 1.
 NodeRef channel(const NodeRef& x, int c);

@@ -1,6 +1,8 @@
 #include "plan/lowering.hpp"
 
 #include <algorithm>
+#include <cstdlib>
+#include <limits>
 
 #include "core/fail.hpp"
 #include "plan/locations.hpp"
@@ -103,7 +105,10 @@ class Lowering {
     if (loops_.ragged && count > 3) fail("this layout of a list is not supported; pack its images");
     std::array<int, 3> chosen{count - 3, count - 2, count - 1};
     for (int& loop : chosen) loop = loop < lowest ? -1 : loop;
-    if (loops_.ragged) chosen[0] = 0;
+    if (loops_.ragged || (table_per_image_ && count < 3)) {
+      std::replace(chosen.begin(), chosen.end(), 0, -1);
+      chosen[0] = 0;
+    }
     set_shape(chosen, wanted);
 
     // Loops beyond three are left only by odd views of tensors of high rank.
@@ -189,9 +194,46 @@ class Lowering {
     } else if (index != Index{}) {
       return evaluate(side, node, Index{});  // one argument serves all channels
     }
+    return side.add({Value::Kind::uniform, node.dtype, add_uniform(uniform)});
+  }
+
+  int add_uniform(const Uniform& uniform) {
     kernel_.uniforms.push_back(uniform);
-    const int position = static_cast<int>(kernel_.uniforms.size()) - 1;
-    return side.add({Value::Kind::uniform, node.dtype, position});
+    return static_cast<int>(kernel_.uniforms.size()) - 1;
+  }
+
+  std::optional<int> fuse(Side& side, const Node& node, const LookupOp& op, const Index& index) {
+    const Node& entries = *node.inputs[1];
+    const auto first = index.through(op.first, entries.rank());
+    if (!first) return std::nullopt;
+    // A table stays in place throughout an image, so only the outermost loop may move it.
+    for (const Index::Axis& axis : first->axes) {
+      if (axis.loop > 0 || axis.shift != 0) return std::nullopt;
+      table_per_image_ = table_per_image_ || axis.loop == 0;
+    }
+    const Location location = planner_.reach(entries);
+    const std::int64_t stride = location.items.front().strides[op.axis];
+    if (std::abs(stride) > std::numeric_limits<int>::max())
+      fail("{}: the entries of a table lie too far apart; pack it first", node.origin);
+    const auto number = [&](std::int64_t value) {
+      return add_uniform({{static_cast<std::uint32_t>(value)}, 1});
+    };
+    const std::int64_t length = entries.shape()[op.axis];
+    const DType type = node.inputs[0]->dtype;
+    const bool covered =
+        (type == DType::uint8 || type == DType::uint16) && length >> 8 * size_of(type) != 0;
+    const Table table{side.walks.add(entries, location, *first, -1).operand, number(stride),
+                      covered ? -1 : number(length - 1), number(0)};
+    number(0);
+    Step step{nullptr, {evaluate(side, *node.inputs[0], index)}, {}, table};
+    step.results = {side.add({Value::Kind::computed, node.dtype})};
+    note_computed(node);
+    return side.program.steps.emplace_back(std::move(step)).results[0];
+  }
+
+  void note_computed(const Node& node) {
+    if (std::find(computed_.begin(), computed_.end(), &node) == computed_.end())
+      computed_.push_back(&node);
   }
 
   std::optional<int> fuse(Side& side, const Node& node, const ViewOp& op, const Index& index) {
@@ -223,9 +265,7 @@ class Lowering {
     for (std::size_t i = 0; i < op.formula->results.size(); ++i) {
       step.results.push_back(side.add({Value::Kind::computed, node.dtype}));
     }
-    if (std::find(computed_.begin(), computed_.end(), &node) == computed_.end()) {
-      computed_.push_back(&node);
-    }
+    note_computed(node);
     return side.program.steps.emplace_back(std::move(step)).results[op.result];
   }
 
@@ -310,6 +350,8 @@ class Lowering {
   Walks outputs_;
   /// The part of the anchor that the kernel computes.
   Index window_;
+  /// Loop 0 moves a lookup's table, so it must become the kernel's batch.
+  bool table_per_image_ = false;
   /// The fused formulas, producers first.
   std::vector<const Node*> computed_;
 };

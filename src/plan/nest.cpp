@@ -38,6 +38,14 @@ class Survey {
       for (const NodeRef& input : node.inputs) visit(*input, index.with_fixed(last, 0));
     } else if (std::holds_alternative<MapOp>(node.op)) {
       for (const NodeRef& input : node.inputs) visit(*input, index);
+    } else if (const auto* lookup = std::get_if<LookupOp>(&node.op)) {
+      const auto first = index.through(lookup->first, node.inputs[1]->rank());
+      for (int axis = 0; first && axis < node.inputs[1]->rank(); ++axis) {
+        const int loop = first->axes[axis].loop;
+        if (axis < lookup->axis && batch < 0) batch = loop;
+        if (axis > lookup->axis && channel < 0 && is_small(loop)) channel = loop;
+      }
+      visit(*node.inputs[0], index);
     }
   }
 
@@ -66,6 +74,7 @@ class Survey {
 
   int list_axis = -1;
   int channel = -1;      ///< must be unrolled: its elements have different formulas
+  int batch = -1;        ///< must be outermost: its elements have different tables
   int periodic = -1;     ///< numbers vary along it
   int interleaved = -1;  ///< some operand is packed along it
   unsigned shifted = 0;
@@ -77,6 +86,7 @@ class Survey {
   bool use_list_axis(const Node& node, const Index& index) {
     const int axis = index.axes[0].loop;
     if (axis < 0 || !index.follows(0, axis) || root_.shape()[axis] != node.shape()[0]) return false;
+    if (batch >= 0 && axis != batch) return false;
     if (list_axis < 0 && !anchor && axis != channel) list_axis = axis;
     return list_axis == axis;
   }
@@ -84,6 +94,8 @@ class Survey {
   void try_anchor(const Node& node, const Index& index) {
     const std::vector loops{index.axes[0].loop, index.axes[1].loop, index.axes[2].loop};
     if (list_axis >= 0 && loops[0] != list_axis) return;
+    if (batch >= 0 && loops[0] != batch) return;
+    if (channel >= 0 && std::count(loops.begin(), loops.end(), channel) != 0) return;
     if (index.axes[0].shift != 0) return;
     for (const int axis : {1, 2}) {
       if (loops[axis] >= 0 && !index.follows(axis, loops[axis])) return;
@@ -148,7 +160,7 @@ Nest choose_nest(const Planner& planner, const Node& root, const Location& targe
   // Follow the output's memory order. Only rows and columns can be subsampled.
   const Dims& strides = target.items.front().strides;
   const auto rank = [&](int axis) {
-    return std::tuple(axis != survey.list_axis, survey.shifted >> axis & 1,
+    return std::tuple(axis != survey.list_axis, axis != survey.batch, survey.shifted >> axis & 1,
                       -std::abs(strides[axis]));
   };
   std::stable_sort(loops.begin(), loops.end(), [&](int a, int b) { return rank(a) < rank(b); });
@@ -163,7 +175,7 @@ Nest choose_nest(const Planner& planner, const Node& root, const Location& targe
     // The survey saw only the first image of a list.
     if (channel >= 0 && !ragged && channels_join_row(survey, root, loops, channel)) channel = -1;
   }
-  if (channel == survey.list_axis) channel = -1;
+  if (channel == survey.list_axis || channel == survey.batch) channel = -1;
   std::erase(loops, channel);
   return {loops, channel, ragged, nullptr};
 }

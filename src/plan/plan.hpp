@@ -48,10 +48,24 @@ struct Value {
   int channel = 0;  ///< of the input or the resampled pixel
 };
 
+/// Where a lookup finds its table. The rest are numbers of uniforms.
+struct Table {
+  /// The input whose first element, in each image, is the first entry.
+  int input;
+  /// Bytes from one entry to the next.
+  int stride;
+  /// The last index; or -1, if the type of the indices keeps them within the table.
+  int last;
+  /// The first of two that a back end may fill with the table's address.
+  int address;
+};
+
+/// A formula or, if that is null, a lookup of one index.
 struct Step {
   const Formula* formula;
   std::vector<int> inputs;
   std::vector<int> results;
+  Table table{};
 };
 
 /// Straight-line arithmetic at one position. Steps and `results` refer to `values`.

@@ -186,6 +186,11 @@ const Location& Planner::store(const Node& node) {
   return stored_[&node] = std::move(target);
 }
 
+Location Planner::reach(const Node& node) {
+  std::optional<Location> location = locate(node);
+  return location && location->items.size() == 1 ? std::move(*location) : store(node);
+}
+
 Location Planner::new_scratch(const Node& node) {
   Location location{plan_.scratch_buffer() + static_cast<int>(scratch_sizes_.size()), {}};
   std::int64_t bytes = 0;

@@ -49,6 +49,8 @@ class Planner {
   const Location* find(const Node& node) const;
   /// Puts the node in scratch memory, unless it is in memory already.
   const Location& store(const Node& node);
+  /// As store(), but a view of something in memory is read where it lies.
+  Location reach(const Node& node);
   /// Whether several kernels need the node, so that fusing it would repeat its work.
   bool is_shared(const Node& node) const;
 

@@ -176,7 +176,10 @@ def test_abs_saturates(rng, dtype):
     assert_same(fv.abs(x), saturate(np.abs(x.astype(np.float64)), dtype))
 
 
-@pytest.mark.parametrize("name", "add sub mul truediv and_ or_ xor eq ne lt le gt ge".split())
+@pytest.mark.parametrize(
+    "name",
+    ["add", "sub", "mul", "truediv", "and_", "or_", "xor", "eq", "ne", "lt", "le", "gt", "ge"],
+)
 def test_operators_match_numpy(rng, name):
     apply = getattr(operator, name)
     a, b = rng.integers(1, 9, (2, 40), np.int16)
