@@ -38,8 +38,54 @@ def convert(
 ) -> _Array: ...
 def convert_color(
     x: _Array,
-    source: Literal["gray", "rgb", "bgr", "rgba", "bgra", "nv12"],
-    target: Literal["gray", "rgb", "bgr", "rgba", "bgra", "nv12"],
+    source: Literal[
+        "gray",
+        "rgb",
+        "bgr",
+        "rgba",
+        "bgra",
+        "hsv",
+        "hls",
+        "lab",
+        "xyz",
+        "ycrcb",
+        "yuv",
+        "nv12",
+        "nv21",
+        "p010",
+        "i420",
+        "yuv444",
+        "yuyv",
+        "uyvy",
+        "bayer_rggb",
+        "bayer_grbg",
+        "bayer_gbrg",
+        "bayer_bggr",
+    ],
+    target: Literal[
+        "gray",
+        "rgb",
+        "bgr",
+        "rgba",
+        "bgra",
+        "hsv",
+        "hls",
+        "lab",
+        "xyz",
+        "ycrcb",
+        "yuv",
+        "nv12",
+        "nv21",
+        "p010",
+        "i420",
+        "yuv444",
+        "yuyv",
+        "uyvy",
+        "bayer_rggb",
+        "bayer_grbg",
+        "bayer_gbrg",
+        "bayer_bggr",
+    ],
     *,
     matrix: Literal["bt601", "bt709", "bt2020"] | None = None,
     range: Literal["limited", "full"] = "limited",
@@ -52,6 +98,10 @@ def divide(
     a: _Values, b: _Values, *, scale: _Values = None, dtype: _DType = None, out: _Array = None
 ) -> _Array: ...
 def exp(x: _Array, *, dtype: _DType = None, out: _Array = None) -> _Array: ...
+def flip(
+    x: _Array, direction: Literal["horizontal", "vertical", "both"], *, out: _Array = None
+) -> _Array: ...
+def from_planar(x: _Array, *, out: _Array = None) -> _Array: ...
 def in_range(
     x: _Array, lower: _Values, upper: _Values, *, dtype: _DType = "bool", out: _Array = None
 ) -> _Array: ...
@@ -66,6 +116,7 @@ def magnitude(
     out: _Array = None,
 ) -> _Array: ...
 def maximum(a: _Values, b: _Values, *, dtype: _DType = None, out: _Array = None) -> _Array: ...
+def merge(channels: _Array, *, out: _Array = None) -> _Array: ...
 def minimum(a: _Values, b: _Values, *, dtype: _DType = None, out: _Array = None) -> _Array: ...
 def multiply(
     a: _Values,
@@ -88,6 +139,17 @@ def normalize(
     global_shift: _Values = 0,
     input_scale: _Values = 1,
     dtype: _DType = "float32",
+    out: _Array = None,
+) -> _Array: ...
+def pad(
+    x: _Array,
+    top: int,
+    bottom: int,
+    left: int,
+    right: int,
+    *,
+    border: Literal["constant", "replicate", "reflect", "reflect101", "wrap"] = "constant",
+    value: _Values = 0,
     out: _Array = None,
 ) -> _Array: ...
 def phase(
@@ -113,8 +175,11 @@ def select(
     mask: _Array, a: _Values, b: _Values, *, dtype: _DType = None, out: _Array = None
 ) -> _Array: ...
 def sigmoid(x: _Array, *, dtype: _DType = None, out: _Array = None) -> _Array: ...
+def split(x: _Array, *, out: _Array = None) -> tuple[_Array, ...]: ...
 def sqrt(x: _Array, *, dtype: _DType = None, out: _Array = None) -> _Array: ...
 def subtract(a: _Values, b: _Values, *, dtype: _DType = None, out: _Array = None) -> _Array: ...
+def swap_channels(x: _Array, order: _Values, *, out: _Array = None) -> _Array: ...
+def take(x: _Array, indices: _Array, axis: int = 0, *, out: _Array = None) -> _Array: ...
 def threshold(
     x: _Array,
     thresh: _Values,
@@ -124,6 +189,7 @@ def threshold(
     out: _Array = None,
 ) -> _Array: ...
 def to_planar(x: _Array, *, out: _Array = None) -> _Array: ...
+def transpose(x: _Array, *, out: _Array = None) -> _Array: ...
 
 __all__ = [
     "abs",
@@ -140,21 +206,29 @@ __all__ = [
     "crop",
     "divide",
     "exp",
+    "flip",
+    "from_planar",
     "in_range",
     "log",
     "lut",
     "magnitude",
     "maximum",
+    "merge",
     "minimum",
     "multiply",
     "normalize",
+    "pad",
     "phase",
     "pow",
     "resize",
     "select",
     "sigmoid",
+    "split",
     "sqrt",
     "subtract",
+    "swap_channels",
+    "take",
     "threshold",
     "to_planar",
+    "transpose",
 ]

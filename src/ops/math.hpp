@@ -21,7 +21,7 @@ FOVEAL_FORMULA Float absolute(Float x) {
 
 template <class Float>
 FOVEAL_FORMULA Float negated(Float x) {
-  return bits_float(float_bits(x) ^ ~kIntMax);
+  return -0.0F - x;
 }
 
 /// The end of int32's range that has the sign of `x`.
@@ -68,19 +68,38 @@ FOVEAL_FORMULA Float exponential(Float x, Float small) {
   return series * bits_float(half << 23) * bits_float((biased - half) << 23);
 }
 
-/// The natural logarithm of `x`, which is not negative, as a rounded value and its error.
+/// e and f, such that a positive x is 2^e * (1 + f), with 1 + f between the roots of 1/2 and 2.
 template <class Float>
-FOVEAL_FORMULA std::array<Float, 2> logarithm(Float x) {
+FOVEAL_FORMULA std::array<Float, 2> split_exponent(Float x) {
   constexpr int kRootHalf = 0x3f3504f3;
   const auto subnormal = x < 0x1p-126F;
-  const auto bits = float_bits(select(subnormal, x * 0x1p24F, x)) - kRootHalf;
-  const Float e = to_float((bits >> 23) - select(subnormal, 24, 0));
-  // x = 2^e * (1 + f), and ln(1 + f) = 2 atanh(s).
-  const Float f = bits_float((bits & 0x7fffff) + kRootHalf) - 1.0F;
-  const Float s = f / (f + 2.0F);
+  const auto bits = float_bits(select(subnormal, x * 0x1p24F, x));
+  const auto exponent = (bits - kRootHalf) & ~0x7fffff;
+  return {fma(to_float(exponent), 0x1p-23F, select(subnormal, -24.0F, 0.0F)),
+          bits_float(bits - exponent) - 1.0F};
+}
+
+/// The natural logarithm, within 1 ulp. The polynomial is a minimax fit, to 6e-9.
+template <class Float>
+FOVEAL_FORMULA Float logarithm(Float x) {
+  const auto [e, f] = split_exponent(x);
+  const Float series = polynomial(f, -0.5F, 0.3333333F, -0.2500082F, 0.20001227F, -0.16623357F,
+                                  0.14201757F, -0.13160184F, 0.12761582F, -0.076344974F);
+  const Float result = fma(e, kLn2High, fma(f * series, f, e * kLn2Low) + f);
+  const Float special = select(x == 0.0F, -kInfinity, fma(x, kInfinity, kInfinity));
+  return select((0.0F < x) & (x < kInfinity), result, special);
+}
+
+/// The natural logarithm of `x`, which is not negative, as a rounded value and its error.
+template <class Float>
+FOVEAL_FORMULA std::array<Float, 2> long_logarithm(Float x) {
+  const auto [e, f] = split_exponent(x);
+  // ln(1 + f) = 2 atanh(s), where s = f / (2 + f). A fit to 1e-6 is quicker than dividing.
+  const Float s = f * polynomial(f, 0.50000024F, -0.24999394F, 0.124963835F, -0.0627621F,
+                                 0.032284494F, -0.013656944F);
   const Float z = s * s;
-  // What the rounding of s lost, times the slope of 2 atanh there.
-  const Float lost = fma(s, f, fma(s, 2.0F, 0.0F - f)) * fma(s - 1.0F, z, s - 1.0F);
+  // What s lacks, times the slope of 2 atanh there.
+  const Float lost = fma(s, f, fma(s, 2.0F, negated(f))) * fma(s - 1.0F, z, s - 1.0F);
   const Float series = polynomial(z, 2.0F / 3, 2.0F / 5, 2.0F / 7, 2.0F / 9, 2.0F / 11);
   const Float tail = fma(e, kLn2Low, fma(s * z, series, lost));
   const Float whole = e * kLn2High;

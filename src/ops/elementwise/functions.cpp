@@ -32,7 +32,7 @@ struct Logarithm {
   static constexpr bool kWideOnly = true;
   template <class Int, class Float>
   FOVEAL_FORMULA Float apply(Float x) {
-    return select(x < 0.0F, math::kNaN, math::logarithm(x)[0]);
+    return math::logarithm(x);
   }
 };
 
@@ -48,29 +48,40 @@ struct Sigmoid {
   }
 };
 
-/// With the special cases of C's pow.
-struct Power {
-  static constexpr std::string_view kName = "power";
-  static constexpr int kPixelInputs = 2;
+/// What Power needs to know of its exponent. For a number, this is worked out once.
+struct PowerTraits {
+  static constexpr std::string_view kName = "power_traits";
+  static constexpr int kPixelInputs = 1;
   static constexpr bool kWideOnly = true;
   template <class Int, class Float>
-  FOVEAL_FORMULA Float apply(Float x, Float y) {
-    const Float size = math::absolute(x);
-    const auto [high, low] = math::logarithm(size);
-    const Float exponent =
-        select((size == 1.0F) & (math::absolute(y) == math::kInfinity), 0.0F, y * high);
-    const Float error = fma(y, low, fma(y, high, math::negated(exponent)));
-    const auto in_range =
-        (math::absolute(exponent) < 128.0F) & (math::absolute(y) < math::kInfinity);
-    const Float power = math::exponential(exponent, select(in_range, error, 0.0F));
-
+  FOVEAL_FORMULA std::array<Int, 3> apply(Float y) {
     // From 2^24 on, every float is even.
     const Float small = select(math::absolute(y) < 0x1p24F, y, 0.0F);
     const Int whole = truncate(small);
     const auto is_whole = to_float(whole) == small;
-    const Int sign = select(is_whole, float_bits(x) & (whole << 31), 0);
-    const auto complex = (x < 0.0F) & (size < math::kInfinity) & !is_whole;
-    const Float result = select(complex, math::kNaN, bits_float(float_bits(power) | sign));
+    const Float finite = select(0x1p120F < y, 0x1p120F, select(y < -0x1p120F, -0x1p120F, y));
+    return {float_bits(finite), select(is_whole, whole << 31, 0),
+            select(is_whole, ~math::kIntMax, ~0x800000)};
+  }
+};
+
+/// With the special cases of C's pow.
+struct Power {
+  static constexpr std::string_view kName = "power";
+  static constexpr int kPixelInputs = 1;
+  static constexpr bool kWideOnly = true;
+  /// Less 1, the bits of finite negative floats are the lowest integers: those with no real power
+  /// lie below `first_real`.
+  template <class Int, class Float>
+  FOVEAL_FORMULA Float apply(Float x, Int y_bits, Int kept_sign, Int first_real) {
+    const Float y = bits_float(y_bits);
+    const auto [high, low] = math::long_logarithm(math::absolute(x));
+    const Float exponent = y * high;
+    const Float error = fma(y, low, fma(y, high, math::negated(exponent)));
+    const Float size =
+        math::exponential(exponent, select(math::absolute(exponent) < 128.0F, error, 0.0F));
+    const Float result = select(float_bits(x) - 1 < first_real, math::kNaN,
+                                bits_float(float_bits(size) | (float_bits(x) & kept_sign)));
     return select((x == 1.0F) | (y == 0.0F), 1.0F, result);
   }
 };
@@ -117,8 +128,11 @@ NodeRef build_pow(const Call& call) {
       (operands.needs_floats(dtype) || size_of(dtype) < 4)) {
     return apply(formula<Square>(), {operands.node("x", DType::float32)}, dtype)[0];
   }
-  return operands.apply(operands.needs_floats(dtype) ? formula<Power>() : formula<IntegerPower>(),
-                        dtype);
+  if (!operands.needs_floats(dtype)) return operands.apply(formula<IntegerPower>(), dtype);
+  std::vector<NodeRef> inputs =
+      apply(formula<PowerTraits>(), {operands.node("power", DType::float32)}, DType::int32);
+  inputs.insert(inputs.begin(), operands.node("x", DType::float32));
+  return apply(formula<Power>(), inputs, dtype)[0];
 }
 
 const Operator& sqrt_definition() {
