@@ -33,8 +33,9 @@ struct Side {
 /// Turns a node and all that fuses into it into one kernel, by following indices down the graph.
 class Lowering {
  public:
-  Lowering(Planner& planner, const Node& root, const Location& target, bool by_image)
-      : planner_(planner), nest_(choose_nest(planner, root, target, by_image)) {
+  Lowering(Planner& planner, std::span<const Result> results, Nest nest)
+      : planner_(planner), nest_(std::move(nest)) {
+    const Node& root = *results.front().node;
     Index index;
     loops_.ragged = nest_.ragged;
     loops_.lengths.resize(root.shapes.size());
@@ -51,8 +52,10 @@ class Lowering {
     const std::int64_t channels = nest_.channel_axis < 0 ? 1 : root.shape()[nest_.channel_axis];
     for (int c = 0; c < channels; ++c) {
       const Index at = nest_.channel_axis < 0 ? index : index.with_fixed(nest_.channel_axis, c);
-      const Walks::Element element = outputs_.add(root, target, at, inner_loop());
-      stores.push_back({{element.operand, element.channel}, evaluate(after_, root, at)});
+      for (const auto& [node, target] : results) {
+        const Walks::Element element = outputs_.add(*node, target, at, inner_loop());
+        stores.push_back({{element.operand, element.channel}, evaluate(after_, *node, at)});
+      }
     }
     std::sort(stores.begin(), stores.end());
     for (const auto& store : stores) after_.program.results.push_back(store.second);
@@ -420,12 +423,19 @@ std::vector<Kernel> lower_pattern(Planner& planner, const Node& call,
   return kernels;
 }
 
+std::vector<Kernel> lower_together(Planner& planner, std::span<const Result> results,
+                                   const Nest& nest) {
+  Lowering lowering(planner, results, nest);
+  return lowering.excess() ? std::vector<Kernel>() : lowering.finish({});
+}
+
 std::vector<Kernel> lower(Planner& planner, const Node& root, const Location& target,
                           const std::vector<bool>& wanted) {
   const auto is_empty = [](const Dims& shape) { return shape.product() == 0; };
   if (std::all_of(root.shapes.begin(), root.shapes.end(), is_empty)) return {};
   while (true) {
-    Lowering lowering(planner, root, target, !wanted.empty());
+    Lowering lowering(planner, std::array{Result{&root, target}},
+                      choose_nest(planner, root, target, !wanted.empty()));
     const Node* excess = lowering.excess();
     if (excess == nullptr) return lowering.finish(wanted);
     planner.store(*excess);

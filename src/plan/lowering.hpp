@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "plan/nest.hpp"
 #include "plan/planner.hpp"
 
 namespace foveal {
@@ -11,6 +12,11 @@ namespace foveal {
 /// those images are written.
 std::vector<Kernel> lower(Planner& planner, const Node& root, const Location& target,
                           const std::vector<bool>& wanted);
+
+/// The same for results that share a shape and a nest with no anchor. It gives no kernels if one
+/// would need too many arguments.
+std::vector<Kernel> lower_together(Planner& planner, std::span<const Result> results,
+                                   const Nest& nest);
 
 /// The kernels of a PatternOp node, whose tables and results have whole pixels at these locations.
 std::vector<Kernel> lower_pattern(Planner& planner, const Node& call,

@@ -16,6 +16,8 @@ struct Nest {
   bool ragged = false;
   /// The resampling that the kernel is built around. The loops are then its N, H and W.
   const Node* anchor = nullptr;
+
+  bool operator==(const Nest&) const = default;
 };
 
 /// `by_image` asks for a ragged kernel over axis 0 even if no list is involved.

@@ -12,6 +12,8 @@ namespace foveal {
 namespace {
 
 constexpr std::int64_t kScratchAlignment = 256;
+/// More results in one kernel would leave a GPU's threads short of registers.
+constexpr std::size_t kMaxSharedResults = 4;
 
 Location location_of(int buffer, const TensorLayout& layout) {
   Location location{buffer, {}};
@@ -88,19 +90,62 @@ Plan Planner::finish() {
 
   if (request_.staged) {
     // A view of an input counts as stored, but the outputs may overwrite it.
-    std::vector<Location> copies;
-    for (const NodeRef& result : request_.results) {
-      write(*result, copies.emplace_back(new_scratch(*result)));
-    }
-    for (std::size_t i = 0; i < copies.size(); ++i) stored_[request_.results[i].get()] = copies[i];
+    std::vector<Result> copies;
+    copies.reserve(request_.results.size());
+    for (const NodeRef& result : request_.results)
+      copies.push_back({result.get(), new_scratch(*result)});
+    write_all(copies);
+    for (const auto& [node, copy] : copies) stored_[node] = copy;
   }
+  std::vector<Result> results;
   for (int i = 0; i < std::ssize(request_.results); ++i) {
-    const Node& result = *request_.results[i];
-    if (!aimed[i]) write(result, output(i));
-    stored_.emplace(&result, output(i));
+    if (aimed[i]) {
+      stored_.emplace(request_.results[i].get(), output(i));
+    } else {
+      results.push_back({request_.results[i].get(), output(i)});
+    }
   }
+  write_all(std::move(results));
   place_scratch();
   return std::move(plan_);
+}
+
+void Planner::write_all(std::vector<Result> results) {
+  while (!results.empty()) {
+    for (const auto& [node, target] : write_group(results)) stored_.emplace(node, target);
+  }
+}
+
+/// Writes the first result, and those that can share its kernel, and takes them out of `results`.
+std::vector<Result> Planner::write_group(std::vector<Result>& results) {
+  const Result first = results.front();
+  const auto shared_nest = [&](const Result& result) -> std::optional<Nest> {
+    const Node& node = *result.node;
+    if (results.size() == 1 || node.shapes != first.node->shapes || node.shape().product() == 0 ||
+        size_of(node.dtype) > 4 || find(node) || std::holds_alternative<ReshapeOp>(node.op) ||
+        std::holds_alternative<ChoiceOp>(node.op)) {
+      return std::nullopt;
+    }
+    Nest nest = choose_nest(*this, node, result.target, false);
+    return nest.anchor ? std::nullopt : std::optional(std::move(nest));
+  };
+  std::vector<Result> group;
+  std::vector<Result> rest;
+  const std::optional<Nest> nest = shared_nest(first);
+  for (const Result& result : results) {
+    const bool joins = nest && group.size() < kMaxSharedResults && shared_nest(result) == nest;
+    (joins ? group : rest).push_back(result);
+  }
+  std::vector<Kernel> kernels;
+  if (nest && group.size() > 1) kernels = lower_together(*this, group, *nest);
+  if (kernels.empty()) {
+    write(*first.node, first.target);
+    results.erase(results.begin());
+    return {first};
+  }
+  for (Kernel& kernel : kernels) plan_.kernels.push_back(std::move(kernel));
+  results = std::move(rest);
+  return group;
 }
 
 /// Has a pattern write `node` at `target`, if the node is a result of one under other axes.

@@ -23,6 +23,12 @@ struct Location {
   std::vector<Item> items;
 };
 
+/// A node, and where it is wanted.
+struct Result {
+  const Node* node;
+  Location target;
+};
+
 /// The layout of one of the call's tensors. For a list, each image has its own address.
 struct TensorLayout {
   std::vector<Dims> strides;
@@ -58,6 +64,8 @@ class Planner {
   void visit(const Node& node, std::vector<const Node*>& seen);
   Location new_scratch(const Node& node);
   void write(const Node& node, const Location& target, const std::vector<bool>& wanted = {});
+  void write_all(std::vector<Result> results);
+  std::vector<Result> write_group(std::vector<Result>& results);
   bool aim(const Node& node, const Location& target);
   void run_pattern(const Node& call);
   std::optional<Location> locate(const Node& node);
