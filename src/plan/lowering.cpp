@@ -1,6 +1,8 @@
 #include "plan/lowering.hpp"
 
 #include <algorithm>
+#include <cstdlib>
+#include <limits>
 
 #include "core/fail.hpp"
 #include "plan/locations.hpp"
@@ -31,8 +33,9 @@ struct Side {
 /// Turns a node and all that fuses into it into one kernel, by following indices down the graph.
 class Lowering {
  public:
-  Lowering(Planner& planner, const Node& root, const Location& target, bool by_image)
-      : planner_(planner), nest_(choose_nest(planner, root, target, by_image)) {
+  Lowering(Planner& planner, std::span<const Result> results, Nest nest)
+      : planner_(planner), nest_(std::move(nest)) {
+    const Node& root = *results.front().node;
     Index index;
     loops_.ragged = nest_.ragged;
     loops_.lengths.resize(root.shapes.size());
@@ -49,8 +52,10 @@ class Lowering {
     const std::int64_t channels = nest_.channel_axis < 0 ? 1 : root.shape()[nest_.channel_axis];
     for (int c = 0; c < channels; ++c) {
       const Index at = nest_.channel_axis < 0 ? index : index.with_fixed(nest_.channel_axis, c);
-      const Walks::Element element = outputs_.add(root, target, at, inner_loop());
-      stores.push_back({{element.operand, element.channel}, evaluate(after_, root, at)});
+      for (const auto& [node, target] : results) {
+        const Walks::Element element = outputs_.add(*node, target, at, inner_loop());
+        stores.push_back({{element.operand, element.channel}, evaluate(after_, *node, at)});
+      }
     }
     std::sort(stores.begin(), stores.end());
     for (const auto& store : stores) after_.program.results.push_back(store.second);
@@ -103,7 +108,10 @@ class Lowering {
     if (loops_.ragged && count > 3) fail("this layout of a list is not supported; pack its images");
     std::array<int, 3> chosen{count - 3, count - 2, count - 1};
     for (int& loop : chosen) loop = loop < lowest ? -1 : loop;
-    if (loops_.ragged) chosen[0] = 0;
+    if (loops_.ragged || (table_per_image_ && count < 3)) {
+      std::replace(chosen.begin(), chosen.end(), 0, -1);
+      chosen[0] = 0;
+    }
     set_shape(chosen, wanted);
 
     // Loops beyond three are left only by odd views of tensors of high rank.
@@ -189,9 +197,46 @@ class Lowering {
     } else if (index != Index{}) {
       return evaluate(side, node, Index{});  // one argument serves all channels
     }
+    return side.add({Value::Kind::uniform, node.dtype, add_uniform(uniform)});
+  }
+
+  int add_uniform(const Uniform& uniform) {
     kernel_.uniforms.push_back(uniform);
-    const int position = static_cast<int>(kernel_.uniforms.size()) - 1;
-    return side.add({Value::Kind::uniform, node.dtype, position});
+    return static_cast<int>(kernel_.uniforms.size()) - 1;
+  }
+
+  std::optional<int> fuse(Side& side, const Node& node, const LookupOp& op, const Index& index) {
+    const Node& entries = *node.inputs[1];
+    const auto first = index.through(op.first, entries.rank());
+    if (!first) return std::nullopt;
+    // A table stays in place throughout an image, so only the outermost loop may move it.
+    for (const Index::Axis& axis : first->axes) {
+      if (axis.loop > 0 || axis.shift != 0) return std::nullopt;
+      table_per_image_ = table_per_image_ || axis.loop == 0;
+    }
+    const Location location = planner_.reach(entries);
+    const std::int64_t stride = location.items.front().strides[op.axis];
+    if (std::abs(stride) > std::numeric_limits<int>::max())
+      fail("{}: the entries of a table lie too far apart; pack it first", node.origin);
+    const auto number = [&](std::int64_t value) {
+      return add_uniform({{static_cast<std::uint32_t>(value)}, 1});
+    };
+    const std::int64_t length = entries.shape()[op.axis];
+    const DType type = node.inputs[0]->dtype;
+    const bool covered =
+        (type == DType::uint8 || type == DType::uint16) && length >> 8 * size_of(type) != 0;
+    const Table table{side.walks.add(entries, location, *first, -1).operand, number(stride),
+                      covered ? -1 : number(length - 1), number(0)};
+    number(0);
+    Step step{nullptr, {evaluate(side, *node.inputs[0], index)}, {}, table};
+    step.results = {side.add({Value::Kind::computed, node.dtype})};
+    note_computed(node);
+    return side.program.steps.emplace_back(std::move(step)).results[0];
+  }
+
+  void note_computed(const Node& node) {
+    if (std::find(computed_.begin(), computed_.end(), &node) == computed_.end())
+      computed_.push_back(&node);
   }
 
   std::optional<int> fuse(Side& side, const Node& node, const ViewOp& op, const Index& index) {
@@ -223,9 +268,7 @@ class Lowering {
     for (std::size_t i = 0; i < op.formula->results.size(); ++i) {
       step.results.push_back(side.add({Value::Kind::computed, node.dtype}));
     }
-    if (std::find(computed_.begin(), computed_.end(), &node) == computed_.end()) {
-      computed_.push_back(&node);
-    }
+    note_computed(node);
     return side.program.steps.emplace_back(std::move(step)).results[op.result];
   }
 
@@ -310,6 +353,8 @@ class Lowering {
   Walks outputs_;
   /// The part of the anchor that the kernel computes.
   Index window_;
+  /// Loop 0 moves a lookup's table, so it must become the kernel's batch.
+  bool table_per_image_ = false;
   /// The fused formulas, producers first.
   std::vector<const Node*> computed_;
 };
@@ -378,12 +423,19 @@ std::vector<Kernel> lower_pattern(Planner& planner, const Node& call,
   return kernels;
 }
 
+std::vector<Kernel> lower_together(Planner& planner, std::span<const Result> results,
+                                   const Nest& nest) {
+  Lowering lowering(planner, results, nest);
+  return lowering.excess() ? std::vector<Kernel>() : lowering.finish({});
+}
+
 std::vector<Kernel> lower(Planner& planner, const Node& root, const Location& target,
                           const std::vector<bool>& wanted) {
   const auto is_empty = [](const Dims& shape) { return shape.product() == 0; };
   if (std::all_of(root.shapes.begin(), root.shapes.end(), is_empty)) return {};
   while (true) {
-    Lowering lowering(planner, root, target, !wanted.empty());
+    Lowering lowering(planner, std::array{Result{&root, target}},
+                      choose_nest(planner, root, target, !wanted.empty()));
     const Node* excess = lowering.excess();
     if (excess == nullptr) return lowering.finish(wanted);
     planner.store(*excess);

@@ -1,0 +1,206 @@
+#include "foveal/elementwise.hpp"
+#include "ops/elementwise/operands.hpp"
+#include "ops/math.hpp"
+
+namespace foveal {
+namespace ops::functions {
+namespace {
+
+struct Root {
+  static constexpr std::string_view kName = "root";
+  static constexpr int kPixelInputs = 1;
+  static constexpr bool kWideOnly = true;
+  template <class Int, class Float>
+  FOVEAL_FORMULA Float apply(Float x) {
+    return sqrt(x);
+  }
+};
+
+struct Exponential {
+  static constexpr std::string_view kName = "exponential";
+  static constexpr int kPixelInputs = 1;
+  static constexpr bool kWideOnly = true;
+  template <class Int, class Float>
+  FOVEAL_FORMULA Float apply(Float x) {
+    return math::exponential(x, Float(0.0F));
+  }
+};
+
+struct Logarithm {
+  static constexpr std::string_view kName = "logarithm";
+  static constexpr int kPixelInputs = 1;
+  static constexpr bool kWideOnly = true;
+  template <class Int, class Float>
+  FOVEAL_FORMULA Float apply(Float x) {
+    return math::logarithm(x);
+  }
+};
+
+struct Sigmoid {
+  static constexpr std::string_view kName = "sigmoid";
+  static constexpr int kPixelInputs = 1;
+  static constexpr bool kWideOnly = true;
+  template <class Int, class Float>
+  FOVEAL_FORMULA Float apply(Float x) {
+    // This exponential cannot overflow.
+    const Float e = math::exponential(0.0F - math::absolute(x), Float(0.0F));
+    return select(x < 0.0F, e, 1.0F) / (1.0F + e);
+  }
+};
+
+/// What Power needs to know of its exponent. For a number, this is worked out once.
+struct PowerTraits {
+  static constexpr std::string_view kName = "power_traits";
+  static constexpr int kPixelInputs = 1;
+  static constexpr bool kWideOnly = true;
+  template <class Int, class Float>
+  FOVEAL_FORMULA std::array<Int, 3> apply(Float y) {
+    // From 2^24 on, every float is even.
+    const Float small = select(math::absolute(y) < 0x1p24F, y, 0.0F);
+    const Int whole = truncate(small);
+    const auto is_whole = to_float(whole) == small;
+    const Float finite = select(0x1p120F < y, 0x1p120F, select(y < -0x1p120F, -0x1p120F, y));
+    return {float_bits(finite), select(is_whole, whole << 31, 0),
+            select(is_whole, ~math::kIntMax, ~0x800000)};
+  }
+};
+
+/// With the special cases of C's pow.
+struct Power {
+  static constexpr std::string_view kName = "power";
+  static constexpr int kPixelInputs = 1;
+  static constexpr bool kWideOnly = true;
+  /// Less 1, the bits of finite negative floats are the lowest integers: those with no real power
+  /// lie below `first_real`.
+  template <class Int, class Float>
+  FOVEAL_FORMULA Float apply(Float x, Int y_bits, Int kept_sign, Int first_real) {
+    const Float y = bits_float(y_bits);
+    const auto [high, low] = math::long_logarithm(math::absolute(x));
+    const Float exponent = y * high;
+    const Float error = fma(y, low, fma(y, high, math::negated(exponent)));
+    const Float size =
+        math::exponential(exponent, select(math::absolute(exponent) < 128.0F, error, 0.0F));
+    const Float result = select(float_bits(x) - 1 < first_real, math::kNaN,
+                                bits_float(float_bits(size) | (float_bits(x) & kept_sign)));
+    return select((x == 1.0F) | (y == 0.0F), 1.0F, result);
+  }
+};
+
+struct IntegerPower {
+  static constexpr std::string_view kName = "integer_power";
+  static constexpr int kPixelInputs = 2;
+  static constexpr bool kWideOnly = true;
+  template <class Int, class Float>
+  FOVEAL_FORMULA Int apply(Int x, Int y) {
+    // Past 31 only an exponent's parity counts.
+    const Int exponent = select(y < 0, y & 1, min(y, (y & 1) + 32));
+    Int result = select((exponent & 1) == 0, 1, x);
+    Int square = x;
+    for (int bit = 2; bit <= 32; bit *= 2) {
+      square = math::saturated_product(square, square);
+      result = math::saturated_product(result, select((exponent & bit) == 0, 1, square));
+    }
+    return select((y < 0) & !(square == 1), 0, result);
+  }
+};
+
+struct Square {
+  static constexpr std::string_view kName = "square";
+  static constexpr int kPixelInputs = 1;
+  static constexpr bool kWideOnly = true;
+  template <class Int, class Float>
+  FOVEAL_FORMULA Float apply(Float x) {
+    return x * x;
+  }
+};
+
+template <class Function>
+NodeRef build(const Call& call) {
+  const Operands operands(call, {"x"});
+  return operands.apply(formula<Function>(), operands.real_type());
+}
+
+NodeRef build_pow(const Call& call) {
+  const Operands operands(call, {"x", "power"});
+  const DType dtype = operands.sum_type();
+  // A float holds the square of any integer whose square fits 16 bits.
+  if (call["power"].numbers == std::vector{2.0} &&
+      (operands.needs_floats(dtype) || size_of(dtype) < 4)) {
+    return apply(formula<Square>(), {operands.node("x", DType::float32)}, dtype)[0];
+  }
+  if (!operands.needs_floats(dtype)) return operands.apply(formula<IntegerPower>(), dtype);
+  std::vector<NodeRef> inputs =
+      apply(formula<PowerTraits>(), {operands.node("power", DType::float32)}, DType::int32);
+  inputs.insert(inputs.begin(), operands.node("x", DType::float32));
+  return apply(formula<Power>(), inputs, dtype)[0];
+}
+
+const Operator& sqrt_definition() {
+  static const Operator op{"sqrt",
+                           "The square root, correctly rounded. Integers give float32.",
+                           {{"x", Kind::tensor}, dtype_parameter()},
+                           build<Root>};
+  return op;
+}
+
+const Operator& exp_definition() {
+  static const Operator op{"exp",
+                           "Computes `e**x`. Integers give float32.",
+                           {{"x", Kind::tensor}, dtype_parameter()},
+                           build<Exponential>};
+  return op;
+}
+
+const Operator& log_definition() {
+  static const Operator op{"log",
+                           "The natural logarithm. Integers give float32.",
+                           {{"x", Kind::tensor}, dtype_parameter()},
+                           build<Logarithm>};
+  return op;
+}
+
+const Operator& sigmoid_definition() {
+  static const Operator op{"sigmoid",
+                           "Computes `1 / (1 + e**-x)`. Integers give float32.",
+                           {{"x", Kind::tensor}, dtype_parameter()},
+                           build<Sigmoid>};
+  return op;
+}
+
+const Operator& pow_definition() {
+  static const Operator op{
+      "pow",
+      "Computes `x**power`. Powers of integers to integers are exact, and saturate.",
+      {{"x", Kind::operand}, {"power", Kind::operand}, dtype_parameter()},
+      build_pow};
+  return op;
+}
+
+const std::array kListings{Listing(sqrt_definition), Listing(exp_definition),
+                           Listing(log_definition), Listing(sigmoid_definition),
+                           Listing(pow_definition)};
+
+}  // namespace
+}  // namespace ops::functions
+
+Tensor sqrt(const Tensor& x, const ResultOptions& options, const Tensor& out) {
+  return invoke(ops::functions::sqrt_definition(), {x, options.dtype}, out);
+}
+
+Tensor exp(const Tensor& x, const ResultOptions& options, const Tensor& out) {
+  return invoke(ops::functions::exp_definition(), {x, options.dtype}, out);
+}
+
+Tensor log(const Tensor& x, const ResultOptions& options, const Tensor& out) {
+  return invoke(ops::functions::log_definition(), {x, options.dtype}, out);
+}
+
+Tensor sigmoid(const Tensor& x, const ResultOptions& options, const Tensor& out) {
+  return invoke(ops::functions::sigmoid_definition(), {x, options.dtype}, out);
+}
+
+Tensor pow(const Values& x, const Values& power, const ResultOptions& options, const Tensor& out) {
+  return invoke(ops::functions::pow_definition(), {x, power, options.dtype}, out);
+}
+
+}  // namespace foveal
