@@ -14,6 +14,8 @@ inline constexpr int kLanes = 32;
 struct LaunchShape {
   /// Pixels of a row that a thread loads or stores together.
   int span = 1;
+  /// How many spans it loads before it computes, in the patterns that take several.
+  int spans = 1;
   /// Local memory, for Sampling::window.
   int arena_words = 0;
   /// Whether a map's spans start at multiples of `span` in every row.

@@ -136,6 +136,7 @@ class Generator {
     define("ALIGNED", shape_.aligned ? 1 : 0);
     define("LANES", kLanes);
     define("SPAN", shape_.span);
+    define("SPANS", shape_.spans);
 
     define("ARENA_WORDS", shape_.arena_words);
   }
