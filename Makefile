@@ -27,10 +27,12 @@ test: suites lint
 # The suites dump each kernel that they run, so that NVRTC can check it where there is no GPU.
 suites: export FOVEAL_DUMP_KERNELS := $(KERNELS)
 suites: export FOVEAL_CACHE_DIR := $(CURDIR)/$(BUILD)/cache
+# Otherwise PoCL compiles each kernel twice.
+suites: export POCL_WORK_GROUP_SPECIALIZATION := 0
 suites: develop
 	rm -rf "$(KERNELS)" && mkdir "$(KERNELS)"
 	ctest --test-dir $(BUILD) --output-on-failure --no-tests=error
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses $$(nproc)
 	FOVEAL_NVRTC_LIBRARY="$(NVRTC)" $(BUILD)/tests/foveal_nvrtc_tests
 
 lint: develop
