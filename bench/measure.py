@@ -37,6 +37,10 @@ def images_of(batch: Any, is_batch: bool) -> Any:
     return batch if is_batch else [batch]
 
 
+def parts_of(result: Any) -> tuple[Any, ...]:
+    return result if isinstance(result, tuple) else (result,)
+
+
 class Case:
     """A row's input, its expected form, and how many copies make a pool."""
 
@@ -52,21 +56,24 @@ class Case:
         self.input = each(lambda one: row.prepare(np.resize(random_bytes(), one)), shape)
         images = images_of(each(row.view, self.input), self.is_batch)
         cv2.ipp.setUseIPP(False)
-        self.expected = {i: row.oracle(images[i]) for i in (0, len(images) // 2, len(images) - 1)}
+        self.expected = {
+            i: parts_of(row.oracle(images[i])) for i in (0, len(images) // 2, len(images) - 1)
+        }
         cv2.ipp.setUseIPP(True)
         read = sum(image.nbytes for image in images) * row.share_read
-        self.bytes = int(read) + len(images) * self.expected[0].nbytes
+        self.bytes = int(read) + len(images) * sum(part.nbytes for part in self.expected[0])
         self.copies = math.ceil(POOL_BYTES / self.bytes)
 
     def pool(self, upload: Callable[[Any], Any]) -> list[tuple[Any, Any]]:
         """Pairs of an input and its checked result."""
         inputs = [each(self.row.view, upload(self.input)) for _ in range(self.copies)]
         pool = [(x, self.job(x)) for x in inputs]
-        results = images_of(fv.asarray(pool[-1][1]), self.is_batch)
-        for i, expected in self.expected.items():
-            np.testing.assert_allclose(
-                results[i].numpy(), expected, 0, self.row.tolerance, err_msg=self.row.name
-            )
+        results = [images_of(fv.asarray(part), self.is_batch) for part in parts_of(pool[-1][1])]
+        for i, parts in self.expected.items():
+            for result, expected in zip(results, parts, strict=True):
+                np.testing.assert_allclose(
+                    result[i].numpy(), expected, 0, self.row.tolerance, err_msg=self.row.name
+                )
         return pool
 
 

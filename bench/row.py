@@ -16,7 +16,7 @@ class Row:
     #: Of one call's random uint8 input: a tensor's, or each image's of a list.
     shape: tuple[int, ...] | list[tuple[int, ...]]
     job: Job
-    #: The expected result for one image.
+    #: The expected result for one image, or a tuple of them.
     oracle: Job
     #: The GPU time to reach, as a multiple of the copy's or else in microseconds. With neither,
     #: the rule holds: twice as fast as the fastest peer, or within 15% of the copy.

@@ -8,6 +8,7 @@
 #include "foveal/fuse.hpp"
 #include "foveal/geometry.hpp"
 #include "foveal/layout.hpp"
+#include "foveal/statistics.hpp"
 #include "foveal/tensor.hpp"
 #include "foveal/tensor_operators.hpp"
 #include "foveal/values.hpp"

@@ -8,8 +8,11 @@ from typing import Any, NamedTuple
 
 from ._errors import BadCall
 
-# In the order of the C++ DType, up to the widest that operators make.
-_DTYPES = ("uint8", "int8", "uint16", "int16", "int32", "float16", "bfloat16", "float32", "bool")
+# In the order of the C++ DType.
+_DTYPES = (
+    *("uint8", "int8", "uint16", "int16", "int32", "float16", "bfloat16", "float32", "bool"),
+    *("int64", "uint64", "float64"),
+)
 
 
 class Planes(NamedTuple):

@@ -25,6 +25,10 @@ def bitwise_and(a: _Values, b: _Values, *, out: _Array = None) -> _Array: ...
 def bitwise_not(x: _Array, *, out: _Array = None) -> _Array: ...
 def bitwise_or(a: _Values, b: _Values, *, out: _Array = None) -> _Array: ...
 def bitwise_xor(a: _Values, b: _Values, *, out: _Array = None) -> _Array: ...
+def clahe(
+    x: _Array, clip_limit: _Values = 40, tile_grid_size: _Values = None, *, out: _Array = None
+) -> _Array: ...
+def column_sum(x: _Array, *, dtype: _DType = None, out: _Array = None) -> _Array: ...
 def compare(
     a: _Values,
     b: _Values,
@@ -91,20 +95,32 @@ def convert_color(
     range: Literal["limited", "full"] = "limited",
     out: _Array = None,
 ) -> _Array: ...
+def count_nonzero(x: _Array, *, mask: _Array = None, out: _Array = None) -> _Array: ...
 def crop(
     image: _Array, x: int = 0, y: int = 0, *, width: int, height: int, out: _Array = None
 ) -> _Array: ...
 def divide(
     a: _Values, b: _Values, *, scale: _Values = None, dtype: _DType = None, out: _Array = None
 ) -> _Array: ...
+def equalize_hist(x: _Array, *, out: _Array = None) -> _Array: ...
 def exp(x: _Array, *, dtype: _DType = None, out: _Array = None) -> _Array: ...
 def flip(
     x: _Array, direction: Literal["horizontal", "vertical", "both"], *, out: _Array = None
 ) -> _Array: ...
 def from_planar(x: _Array, *, out: _Array = None) -> _Array: ...
+def histogram(
+    x: _Array,
+    bins: int | None = None,
+    range: _Values = None,
+    *,
+    edges: _Values = None,
+    mask: _Array = None,
+    out: _Array = None,
+) -> _Array: ...
 def in_range(
     x: _Array, lower: _Values, upper: _Values, *, dtype: _DType = "bool", out: _Array = None
 ) -> _Array: ...
+def integral(x: _Array, *, dtype: _DType = None, out: _Array = None) -> _Array: ...
 def log(x: _Array, *, dtype: _DType = None, out: _Array = None) -> _Array: ...
 def lut(x: _Array, table: _Array, *, out: _Array = None) -> _Array: ...
 def magnitude(
@@ -116,7 +132,12 @@ def magnitude(
     out: _Array = None,
 ) -> _Array: ...
 def maximum(a: _Values, b: _Values, *, dtype: _DType = None, out: _Array = None) -> _Array: ...
+def mean_stddev(
+    x: _Array, *, mask: _Array = None, dtype: _DType = "float64", out: _Array = None
+) -> tuple[_Array, ...]: ...
 def merge(channels: _Array, *, out: _Array = None) -> _Array: ...
+def min_max(x: _Array, *, mask: _Array = None, out: _Array = None) -> tuple[_Array, ...]: ...
+def min_max_loc(x: _Array, *, mask: _Array = None, out: _Array = None) -> tuple[_Array, ...]: ...
 def minimum(a: _Values, b: _Values, *, dtype: _DType = None, out: _Array = None) -> _Array: ...
 def multiply(
     a: _Values,
@@ -126,6 +147,13 @@ def multiply(
     rounding: Literal["half_even", "half_up", "toward_zero"] = "half_even",
     overflow: Literal["saturate", "wrap"] = "saturate",
     dtype: _DType = None,
+    out: _Array = None,
+) -> _Array: ...
+def norm(
+    x: _Array,
+    norm_type: Literal["l1", "l2", "inf"] = "l2",
+    *,
+    mask: _Array = None,
     out: _Array = None,
 ) -> _Array: ...
 def normalize(
@@ -141,6 +169,7 @@ def normalize(
     dtype: _DType = "float32",
     out: _Array = None,
 ) -> _Array: ...
+def otsu(x: _Array, *, mask: _Array = None, out: _Array = None) -> _Array: ...
 def pad(
     x: _Array,
     top: int,
@@ -176,8 +205,10 @@ def select(
 ) -> _Array: ...
 def sigmoid(x: _Array, *, dtype: _DType = None, out: _Array = None) -> _Array: ...
 def split(x: _Array, *, out: _Array = None) -> tuple[_Array, ...]: ...
+def sqr_integral(x: _Array, *, dtype: _DType = None, out: _Array = None) -> _Array: ...
 def sqrt(x: _Array, *, dtype: _DType = None, out: _Array = None) -> _Array: ...
 def subtract(a: _Values, b: _Values, *, dtype: _DType = None, out: _Array = None) -> _Array: ...
+def sum(x: _Array, *, mask: _Array = None, out: _Array = None) -> _Array: ...
 def swap_channels(x: _Array, order: _Values, *, out: _Array = None) -> _Array: ...
 def take(x: _Array, indices: _Array, axis: int = 0, *, out: _Array = None) -> _Array: ...
 def threshold(
@@ -200,23 +231,34 @@ __all__ = [
     "bitwise_not",
     "bitwise_or",
     "bitwise_xor",
+    "clahe",
+    "column_sum",
     "compare",
     "convert",
     "convert_color",
+    "count_nonzero",
     "crop",
     "divide",
+    "equalize_hist",
     "exp",
     "flip",
     "from_planar",
+    "histogram",
     "in_range",
+    "integral",
     "log",
     "lut",
     "magnitude",
     "maximum",
+    "mean_stddev",
     "merge",
+    "min_max",
+    "min_max_loc",
     "minimum",
     "multiply",
+    "norm",
     "normalize",
+    "otsu",
     "pad",
     "phase",
     "pow",
@@ -224,8 +266,10 @@ __all__ = [
     "select",
     "sigmoid",
     "split",
+    "sqr_integral",
     "sqrt",
     "subtract",
+    "sum",
     "swap_channels",
     "take",
     "threshold",

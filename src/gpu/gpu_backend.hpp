@@ -18,6 +18,8 @@ struct Traits {
   bool float64;
   /// Whether a kernel can reach one buffer from the address of another.
   bool flat_addresses;
+  /// Whether a work-group can read what another of the same launch wrote.
+  bool hand_offs = false;
 };
 
 /// Work-groups of kThreads threads.

@@ -85,7 +85,7 @@ ContextScope::~ContextScope() {
 CudaBackend::CudaBackend(int ordinal, const Nvrtc& compiler)
     : GpuBackend(DeviceKind::cuda, ordinal, total_memory(ordinal),
                  {attribute(ordinal, kMultiprocessorCount),
-                  attribute(ordinal, kSharedMemoryPerBlock), true, true}),
+                  attribute(ordinal, kSharedMemoryPerBlock), true, true, true}),
       compiler_(compiler),
       architecture_(10 * attribute(ordinal, kComputeCapabilityMajor) +
                     attribute(ordinal, kComputeCapabilityMinor)),

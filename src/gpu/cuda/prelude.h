@@ -39,3 +39,11 @@ INLINE void begin_kernel() {
   asm volatile("griddepcontrol.launch_dependents;");
 #endif
 }
+
+#define double_bits __double_as_longlong
+#define bits_double __longlong_as_double
+#define atomic_add atomicAdd
+
+// A word that another work-group of the launch may be using. OpenCL 1.2 has no such hand-off.
+INLINE i64 load_handed(const i64* word) { return *(const volatile i64*)word; }
+INLINE void store_handed(i64* word, i64 value) { *(volatile i64*)word = value; }

@@ -36,3 +36,6 @@ typedef uint4 Quad;
 #define bits_float as_float
 #define multiply_high mul_hi
 #define begin_kernel()
+
+#define double_bits as_long
+#define bits_double as_double

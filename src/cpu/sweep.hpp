@@ -1,0 +1,68 @@
+// Dividing the pixels of a kernel's images among tasks, for patterns that read each pixel once.
+#pragma once
+
+#include <algorithm>
+#include <cstring>
+#include <vector>
+
+#include "core/arithmetic.hpp"
+#include "cpu/bands.hpp"
+#include "cpu/source_rows.hpp"
+#include "plan/graph.hpp"
+
+namespace foveal::cpu {
+
+/// The most pixels in one read of a Run. What is computed for them stays in the first cache.
+inline constexpr int kPiecePixels = 3072;
+
+/// The pixels from `first` up to `end` of an image, in raster order.
+struct Run {
+  std::int64_t image;
+  std::int64_t width;
+  std::int64_t first;
+  std::int64_t end;
+
+  /// Calls `use(x, y, count)` for pieces of rows.
+  template <class Use>
+  void for_each_piece(Use use) const {
+    if (first >= end) return;
+    std::int64_t x = first % width;
+    std::int64_t y = first / width;
+    for (std::int64_t left = end - first; left > 0;) {
+      const std::int64_t count = std::min({width - x, left, std::int64_t{kPiecePixels}});
+      use(x, y, static_cast<int>(count));
+      left -= count;
+      x += count;
+      if (x == width) x = 0, ++y;
+    }
+  }
+};
+
+/// Runs of up to `length` pixels, image by image.
+inline std::vector<Run> cut_into_runs(const Kernel& kernel, std::int64_t length) {
+  std::vector<Run> runs;
+  for (std::int64_t n = 0; n < kernel.batch; ++n) {
+    const Extent& size = item(kernel.extents, n);
+    const std::int64_t pixels = size.width * size.height;
+    for (std::int64_t first = 0; first < pixels; first += length) {
+      runs.push_back({n, size.width, first, std::min(first + length, pixels)});
+    }
+  }
+  return runs;
+}
+
+/// Asks for what a loop at `at` will soon read or write. The CPU's own prefetcher stops at each
+/// page.
+[[gnu::always_inline]] inline void prefetch_ahead(const void* at) {
+  __builtin_prefetch(static_cast<const char*>(at) + 4096);
+}
+
+/// Element `i` of a source, which may lie at any address.
+template <class T>
+[[gnu::always_inline]] inline T element(const std::uint8_t* elements, std::ptrdiff_t i) {
+  T value;
+  std::memcpy(&value, elements + i * sizeof(T), sizeof(T));
+  return value;
+}
+
+}  // namespace foveal::cpu

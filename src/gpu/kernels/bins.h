@@ -1,0 +1,90 @@
+// Histograms' bins and tiles, and the levels made from their counts. The host compiler includes
+// this too.
+#ifndef FOVEAL_KERNEL
+#pragma once
+#include "gpu/kernels/host.h"
+namespace foveal::dialect {
+inline float multiply32(float a, float b) { return a * b; }
+#endif
+
+enum Binning { kBinPerByte, kEvenBins, kListedEdges, kStoredEdges };
+enum Levelling { kBestSplit, kEqualized, kClipped };
+
+#define BYTE_LEVELS 256
+#define MAX_LISTED_EDGES 8
+
+// One side of a tile. If `count` tiles do not divide both sides of the image, both are padded.
+INLINE int tile_side(int length, int count, bool padded) {
+  return length / count + (padded ? 1 : 0);
+}
+
+INLINE bool pads_tiles(int width, int height, int tiles_x, int tiles_y) {
+  return width % tiles_x != 0 || height % tiles_y != 0;
+}
+
+// Where pixel `at` lies among the centres of the tiles.
+INLINE float among_tiles(int at, float per_pixel) {
+  return multiply32((float)at, per_pixel) - 0.5f;
+}
+
+INLINE float blend_levels(float a, float b, float weight) {
+  return multiply32(a, 1.0f - weight) + multiply32(b, weight);
+}
+
+// The level below which `count` of `total` pixels lie.
+INLINE int level_at(int count, int total) {
+  return min((int)rint(multiply32((float)count, 255.0f / (float)total)), 255);
+}
+
+// `upto` pixels are at `level` or below it, and `lowest` at the lowest level that occurs.
+INLINE int equalized_level(int level, int upto, int lowest, int total) {
+  return lowest == total ? level : level_at(max(upto - lowest, 0), total - lowest);
+}
+
+// What the bins up to `level` get back of the `excess` that was clipped off.
+INLINE int returned_excess(int level, int excess) {
+  const int rest = excess % BYTE_LEVELS;
+  const int extra = rest == 0 ? 0 : min(level / (BYTE_LEVELS / rest) + 1, rest);
+  return excess / BYTE_LEVELS * (level + 1) + extra;
+}
+
+#if HAS_FLOAT64
+STRUCT(EvenBins) {
+  double scale;
+  double shift;
+  float low;
+  float high;
+  int count;
+};
+
+INLINE EvenBins even_bins(int count, float low, float high) {
+  const double scale = count / ((double)high - low);
+  const EvenBins bins = {scale, -multiply64(scale, low), low, high, count};
+  return bins;
+}
+
+// -1 outside the range.
+INLINE int even_bin(float value, EvenBins bins) {
+  const bool inside = (value >= bins.low) & (value < bins.high);
+  const double at = multiply64(inside ? value : bins.low, bins.scale) + bins.shift;
+  return inside ? min(max((int)at, 0), bins.count - 1) : -1;
+}
+
+INLINE int clip_count(double clip_limit, int total) {
+  const double limit = multiply64(clip_limit, total) / BYTE_LEVELS;
+  return clip_limit > 0 && limit < total ? max((int)limit, 1) : total;
+}
+
+// In proportion to the variance between the first `count` pixels, which add up to `sum`, and the
+// rest.
+INLINE double split_score(i64 count, i64 sum, i64 total, i64 total_sum) {
+  if (count == 0 || count == total) return 0;
+  const double gap =
+      multiply64((double)sum, (double)total) - multiply64((double)total_sum, (double)count);
+  return multiply64(gap, gap) / (double)(count * (total - count));
+}
+#endif
+
+#ifndef FOVEAL_KERNEL
+}  // namespace foveal::dialect
+#endif

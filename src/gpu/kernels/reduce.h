@@ -1,0 +1,184 @@
+// The reduce pattern. Each work-group leaves a tally per channel, and one work-group merges them in
+// a fixed order: that of a second launch, or with HAND_OFF the last one, which waits for them.
+
+#define WARPS (THREADS / 32)
+#define SHARED_TALLIES (PTX_ARCH ? WARPS : THREADS)
+
+// The members that the statistic does not need are zeros, so that no work goes into them.
+INLINE Tally needed(Tally tally) {
+  const Reduction how = reduction();
+  const Tally kept = {how.statistic == kNormL2 ? 0 : tally.first,
+                      finds_extremes(how) || sums_squares(how) ? tally.second : 0,
+                      how.statistic == kMoments && MASKED ? tally.count : 0};
+  return kept;
+}
+
+INLINE Tally used_members() {
+  const Tally ones = {1, 1, 1};
+  return needed(ones);
+}
+
+#if HAND_OFF
+// Tallies pass through words that are zero until they arrive, so no fence is needed. No member of a
+// tally has these bits: a sum is never so large, or as a double so small, and no position is -1.
+#define NEVER ((i64)0x80000000ffffffffUL)
+
+INLINE void leave_tally(GLOBAL Tally* to, Tally tally) {
+  const Tally used = used_members();
+  if (used.first) store_handed(&to->first, tally.first ^ NEVER);
+  if (used.second) store_handed(&to->second, tally.second ^ NEVER);
+  if (used.count) store_handed(&to->count, tally.count ^ NEVER);
+}
+
+// Leaves the words zero for the next launch.
+INLINE Tally take_tally(GLOBAL Tally* from) {
+  const Tally used = used_members();
+  Tally words = {NEVER, NEVER, NEVER};
+  do {
+    if (used.first) words.first = load_handed(&from->first);
+    if (used.second) words.second = load_handed(&from->second);
+    if (used.count) words.count = load_handed(&from->count);
+  } while (words.first == 0 || words.second == 0 || words.count == 0);
+  const Tally zeros = {NEVER, NEVER, NEVER};
+  leave_tally(from, zeros);
+  const Tally tally = {words.first ^ NEVER, words.second ^ NEVER, words.count ^ NEVER};
+  return tally;
+}
+#else
+INLINE void leave_tally(GLOBAL Tally* to, Tally tally) { *to = needed(tally); }
+INLINE Tally take_tally(GLOBAL Tally* from) { return needed(*from); }
+#endif
+
+INLINE void add_partials(GLOBAL Tally* partials, int groups, Tally* tallies) {
+  NO_UNROLL
+  for (int group = THREAD; group < groups; group += THREADS) {
+    UNROLL
+    for (int c = 0; c < CHANNELS; ++c) {
+      merge_tally(tallies + c, take_tally(partials + group * CHANNELS + c), reduction());
+    }
+  }
+}
+
+#if PTX_ARCH
+INLINE i64 from_lane(i64 value, int distance) {
+  u32 low = (u32)value;
+  u32 high = (u32)(value >> 32);
+  asm volatile("shfl.sync.bfly.b32 %0, %0, %1, 31, -1;" : "+r"(low) : "r"(distance));
+  asm volatile("shfl.sync.bfly.b32 %0, %0, %1, 31, -1;" : "+r"(high) : "r"(distance));
+  return ranked((int)high, 0) | low;
+}
+
+#define OF_ALL_LANES(operation, word) \
+  asm volatile("redux.sync." operation " %0, %0, -1;" : "+r"(word))
+
+// One member of the tallies of a warp, merged.
+INLINE i64 merge_lanes(i64 value, Reduction how) {
+#if PTX_ARCH >= 80
+  int high = (int)(value >> 32);
+  if (finds_extremes(how)) {
+    OF_ALL_LANES("min.s32", high);
+    u32 low = high == (int)(value >> 32) ? (u32)value : 0xffffffff;
+    OF_ALL_LANES("min.u32", low);
+    return ranked(high, 0) | low;
+  }
+  if (!how.float_sums) {
+    int middle = (int)(value >> 16) & 0xffff;
+    int low = (int)value & 0xffff;
+    OF_ALL_LANES("add.s32", high);
+    OF_ALL_LANES("add.s32", middle);
+    OF_ALL_LANES("add.s32", low);
+    return ranked(high, low) + ((i64)middle << 16);
+  }
+#endif
+  UNROLL
+  for (int distance = 16; distance > 0; distance /= 2) {
+    value = merge_values(value, from_lane(value, distance), how);
+  }
+  return value;
+}
+#endif
+
+// Leaves the tallies of each 32 threads in the first WARPS places of `shared`.
+INLINE void merge_warps(const Tally* tallies, LOCAL_POINTER Tally (*shared)[CHANNELS]) {
+#if PTX_ARCH
+  const Tally used = used_members();
+  const Reduction counting = {kSum, false, false, false};
+  UNROLL
+  for (int c = 0; c < CHANNELS; ++c) {
+    const Tally tally = {used.first ? merge_lanes(tallies[c].first, reduction()) : 0,
+                         used.second ? merge_lanes(tallies[c].second, reduction()) : 0,
+                         used.count ? merge_lanes(tallies[c].count, counting) : 0};
+    if (THREAD % 32 == 0) shared[THREAD / 32][c] = tally;
+  }
+#else
+  for (int c = 0; c < CHANNELS; ++c) shared[THREAD][c] = needed(tallies[c]);
+  BARRIER();
+  if (THREAD < WARPS * CHANNELS) {
+    const int c = THREAD / WARPS;
+    Tally tally = shared[THREAD % WARPS][c];
+    for (int i = THREAD % WARPS + WARPS; i < THREADS; i += WARPS) {
+      merge_tally(&tally, shared[i][c], reduction());
+    }
+    shared[THREAD % WARPS][c] = tally;
+  }
+#endif
+}
+
+// Thread c gets the work-group's tally of channel c.
+INLINE Tally merge_group(const Tally* tallies, LOCAL_POINTER Tally (*shared)[CHANNELS]) {
+  merge_warps(tallies, shared);
+  BARRIER();
+  Tally tally = empty_tally(reduction());
+  if (THREAD < CHANNELS) {
+    UNROLL
+    for (int i = 0; i < WARPS; ++i) merge_tally(&tally, needed(shared[i][THREAD]), reduction());
+  }
+  return tally;
+}
+
+INLINE void write_results(const Frame* frame, Tally tally) {
+  if (THREAD >= CHANNELS) return;
+  if (!MASKED) tally.count = (i64)frame->tiling.width * frame->tiling.height;
+  const View* results = frame->views + FIRST_OUTPUT + 1;
+  UNROLL
+  for (int which = 0; which < VALUES; ++which) {
+    const i64 bits = result_of(tally, which, reduction());
+    GLOBAL u8* to = results[which].start + THREAD * RESULT_BYTES;
+    if (RESULT_BYTES == 8) {
+      *(GLOBAL i64*)to = bits;
+    } else {
+      store_element((u32)bits, to, OUTPUT_FORMAT_1);
+    }
+#ifdef OUTPUT_FORMAT_3
+    GLOBAL int* point = (GLOBAL int*)(results[2 + which].start + THREAD * results[2 + which].step);
+    point[0] = coordinate_of(tally, which, 0, frame->tiling.width);
+    point[1] = coordinate_of(tally, which, 1, frame->tiling.width);
+#endif
+  }
+}
+
+KERNEL void reduce(KERNEL_PARAMETERS) {
+  LOCAL Tally shared[SHARED_TALLIES][CHANNELS];
+  OPEN_FRAME
+  const int groups = arguments.parameters[0];
+  const bool second_launch = !HAND_OFF && arguments.parameters[1] != 0;
+  GLOBAL Tally* partials = HAND_OFF ? (GLOBAL Tally*)tables + IMAGE * groups * CHANNELS
+                                    : (GLOBAL Tally*)frame.views[FIRST_OUTPUT].start;
+  Tally tallies[CHANNELS];
+  UNROLL
+  for (int c = 0; c < CHANNELS; ++c) tallies[c] = empty_tally(reduction());
+  if (second_launch) {
+    add_partials(partials, groups, tallies);
+  } else {
+    tally_image(&frame, groups, tallies);
+  }
+#if HAND_OFF
+  if (GROUP_X == groups - 1) add_partials(partials, groups - 1, tallies);
+#endif
+  const Tally tally = merge_group(tallies, shared);
+  if (HAND_OFF ? GROUP_X == groups - 1 : second_launch || groups == 1) {
+    write_results(&frame, tally);
+  } else if (THREAD < CHANNELS) {
+    leave_tally(partials + GROUP_X * CHANNELS + THREAD, tally);
+  }
+}

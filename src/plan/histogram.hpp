@@ -1,0 +1,55 @@
+// The histogram pattern, and the two that turn counts into new levels.
+#pragma once
+
+#include "gpu/kernels/bins.h"
+#include "plan/pattern.hpp"
+
+namespace foveal {
+
+/// Its sources are uint8, uint16, int16 or float32 images and, if `masked`, bytes of their shape.
+/// kStoredEdges takes a float32 table of (N, 1, bins + 1, 1). Its result is int32, of
+/// (N, tiles * C, bins, 1). Tiles are for kBinPerByte with no mask.
+struct Histogram final : Pattern {
+  dialect::Binning binning = dialect::kBinPerByte;
+  DType type = DType::uint8;
+  int channels = 1;
+  bool masked = false;
+  int bins = BYTE_LEVELS;
+  /// The ends of the range for kEvenBins, or each of kListedEdges.
+  std::vector<float> edges;
+  int tiles_x = 1;
+  int tiles_y = 1;
+
+  int tiles() const { return tiles_x * tiles_y; }
+
+  std::string_view name() const override { return "histogram"; }
+  bool joins_rows() const override { return tiles() == 1; }
+  std::unique_ptr<cpu::Pattern> on_cpu(const Kernel& kernel) const override;
+  gpu::PatternWork on_gpu(const Plan& plan, const Kernel& kernel,
+                          const gpu::Traits& traits) const override;
+};
+
+/// From a table of counts, (N, rows, 256, 1), to uint8 levels of that shape, or for kBestSplit to
+/// one level a row.
+struct Levels final : Pattern {
+  dialect::Levelling levelling = dialect::kBestSplit;
+  double clip_limit = 0;
+
+  std::string_view name() const override { return "levels"; }
+  std::unique_ptr<cpu::Pattern> on_cpu(const Kernel& kernel) const override;
+  gpu::PatternWork on_gpu(const Plan& plan, const Kernel& kernel,
+                          const gpu::Traits& traits) const override;
+};
+
+/// Looks uint8 images up in the packed Levels of their tiles, and blends those of the nearest four.
+struct TileLookup final : Pattern {
+  int tiles_x = 1;
+  int tiles_y = 1;
+
+  std::string_view name() const override { return "tile lookup"; }
+  std::unique_ptr<cpu::Pattern> on_cpu(const Kernel& kernel) const override;
+  gpu::PatternWork on_gpu(const Plan& plan, const Kernel& kernel,
+                          const gpu::Traits& traits) const override;
+};
+
+}  // namespace foveal
