@@ -1,6 +1,7 @@
 """Operators that only move pixels."""
 
 import ctypes
+import functools
 from typing import Any
 
 import cv2
@@ -11,6 +12,7 @@ from .. import npp
 from ..row import UHD, Row
 
 ORDER = (2, 1, 0, 3)
+SHUFFLE = np.random.default_rng(0).permutation(UHD[0])
 
 
 def npp_move(part: str, name: str, *rest: object) -> Any:
@@ -23,6 +25,18 @@ def npp_move(part: str, name: str, *rest: object) -> Any:
 def npp_pad(image: Any, out: Any) -> None:
     source, target = ((*npp.image_of(one), npp.size_of(one)) for one in (image, out))
     npp.call("dei", "CopyReplicateBorder_8u_C3R", *source, *target, 5, 5)
+
+
+@functools.cache
+def shuffle_on(device: str) -> Any:
+    return fv.asarray(SHUFFLE, device)
+
+
+@functools.cache
+def torch_shuffle(device: Any) -> Any:
+    import torch
+
+    return torch.from_numpy(SHUFFLE).to(device)
 
 
 def transpose_row(channels: int, limit: float | None = None) -> Row:
@@ -99,6 +113,15 @@ ROWS = [
         1.05,
         npp=npp_move("dei", "SwapChannels_8u_C4R", (ctypes.c_int * 4)(*ORDER)),
         cpu={"OpenCV": lambda x, out: cv2.cvtColor(x, cv2.COLOR_RGBA2BGRA, out)},
+    ),
+    Row(
+        "take",
+        "4K RGB, rows taken in random order",
+        (*UHD, 3),
+        lambda x: fv.take(x, shuffle_on(str(x.device))),
+        lambda x: x[SHUFFLE],
+        torch=lambda x: x.index_select(0, torch_shuffle(x.device)),
+        cpu={"NumPy": lambda x, out: np.take(x, SHUFFLE, 0, out, "clip")},
     ),
     flip_row("horizontal", 1),
     flip_row("vertical", 0),

@@ -43,6 +43,11 @@ void turn_squares(const std::uint8_t* from, std::ptrdiff_t from_pitch, std::uint
   columns = width / kSide * kSide;
   rows = height / kSide * kSide;
   for (int x = 0; x < columns; x += kSide) {
+    // The result's rows are too far apart for the hardware to see them coming.
+    for (int next = x + kSide; next < std::min(x + 2 * kSide, width); ++next) {
+      for (std::size_t at = 0; at < height * sizeof(T); at += 64)
+        __builtin_prefetch(to + next * to_pitch + at, 1);
+    }
     for (int y = 0; y < rows; y += kSide) {
       std::array<hn::Vec<decltype(tag)>, kSide> v;
 #pragma GCC unroll 16

@@ -41,7 +41,7 @@ LaunchShape span_shape(const MoveRequest& request) {
 bool is_plain(const Program& source) {
   if (source.inputs.size() != 1 || !source.steps.empty()) return false;
   const Operand& input = source.inputs.front();
-  bool plain = stepping_of(input) == Stepping::dense && input.shift_x == 0 &&
+  bool plain = stepping_of(input) == Stepping::dense && input.shift_x + input.shift_y == 0 &&
                input.channels == std::ssize(source.results);
   for (int c = 0; plain && c < input.channels; ++c) {
     const Value& value = source.values[source.results[c]];
@@ -107,6 +107,9 @@ PatternWork shape_move(const MoveRequest& request, const moves::Turn& /*how*/) {
   LaunchShape shape = span_shape(request);
   const Operand& result = request.kernel.outputs.front();
   const int bytes = result.pixel_bytes();
+  // Spans of three vectors would leave most of a work-group with nothing to load.
+  if (bytes % 3 == 0 && shape.span * bytes == 48 && is_plain(request.kernel.before))
+    shape.span /= 2;
   int side = 128;
   while (side * side * bytes > std::min(kTurnTileBytes, request.traits.local_bytes * 3 / 4))
     side /= 2;

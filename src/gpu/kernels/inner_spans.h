@@ -4,6 +4,7 @@
 // The tiling has the result's size, the source's in x.source and y.source, and the inner part in
 // x.first and x.count. The file before this one defines
 //   make_span(frame, parameters, x, y, words) and make_pixel(frame, parameters, x, y, pixel).
+// With FILLS_BY_VECTORS it also has fill_vectors(), which may do a span's share of the row instead.
 
 // Where the spans of row `y` start.
 INLINE int first_span_of(const Frame* frame, int y) {
@@ -41,6 +42,9 @@ INLINE void fill_spans(const Frame* frame, const int* parameters, int group) {
     const int x = xs[s] = (index - y * frame->tiling.columns) * SPAN + first_span_of(frame, y);
     whole[s] =
         y < frame->tiling.height && x + SPAN <= frame->tiling.x.first + frame->tiling.x.count;
+#ifdef FILLS_BY_VECTORS
+    if (whole[s]) whole[s] = !fill_vectors(frame, parameters, first_span_of(frame, y), x, y);
+#endif
     if (whole[s]) make_span(frame, parameters, x, y, words[s]);
   }
   UNROLL

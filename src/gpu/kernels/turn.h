@@ -59,12 +59,28 @@ INLINE void store_column(const Frame* frame, int left, int top, int item,
   store_span(words, frame->views[FIRST_OUTPUT], OUTPUT_FORMAT_0, top + y, left + x, count);
 }
 
+// For a whole tile of an aligned result: adjacent threads store adjacent vectors, even where that
+// cuts through pixels.
+INLINE void store_vectors(const Frame* frame, int left, int top, LOCAL_POINTER const u32* tile) {
+  const int vectors = SIDE * PIXEL_BYTES / 16;
+  UNROLL
+  for (int first = 0; first < SIDE * vectors; first += THREADS) {
+    const int x = (u32)(first + THREAD) / vectors;
+    const int vector = (u32)(first + THREAD) % vectors;
+    if (x >= SIDE) continue;
+    LOCAL_POINTER const u32* from = tile + column_start(x) + 4 * vector;
+    GLOBAL u8* to = pixel_at(frame->views[FIRST_OUTPUT], OUTPUT_FORMAT_0, top, left + x);
+    ((GLOBAL Quad*)to)[vector] = make_quad(from[0], from[1], from[2], from[3]);
+  }
+}
+
 KERNEL void turn(KERNEL_PARAMETERS) {
   LOCAL u32 tile[SIDE * PITCH + ACROSS * SKEW];
   OPEN_FRAME
   const int row = (u32)GROUP_X / frame.tiling.columns;
   const int left = (GROUP_X - row * frame.tiling.columns) * SIDE;
-  const int top = min(row, frame.tiling.height / SIDE + 1) * SIDE;
+  if (row > frame.tiling.height / SIDE) return;
+  const int top = row * SIDE;
   UNROLL
   for (int first = 0; first < ACROSS * SIDE / STACK; first += THREADS) {
     if (first + THREAD < ACROSS * SIDE / STACK)
@@ -72,6 +88,11 @@ KERNEL void turn(KERNEL_PARAMETERS) {
   }
   if (left + SIDE >= frame.tiling.width) move_last_columns(&frame, top);
   BARRIER();
+  if (stepping_of(OUTPUT_FORMAT_0) == DENSE && alignment_of(OUTPUT_FORMAT_0) == 16 &&
+      left + SIDE <= frame.tiling.width && top + SIDE <= frame.tiling.height) {
+    store_vectors(&frame, left, top, tile);
+    return;
+  }
   NO_UNROLL
   for (int item = THREAD; item < ACROSS * SIDE; item += THREADS)
     store_column(&frame, left, top, item, tile);

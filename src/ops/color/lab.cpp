@@ -23,40 +23,39 @@ constexpr Matrix3 white_balanced(bool forward) {
 constexpr Matrix3 kToBalanced = white_balanced(true);
 constexpr Matrix3 kFromBalanced = white_balanced(false);
 
-/// x^(-1/kDegree), by Newton's method from a guess made of the bits of x.
-template <int kDegree, int kGuess, int kSteps, class Float>
-FOVEAL_FORMULA Float inverse_root(Float x) {
-  static_assert(kDegree == 3 || kDegree == 12);
-  Float root = bits_float(kGuess - (float_bits(x) >> 16) * (65536 / kDegree));
-  const Float slope = x * (-1.0F / kDegree);
-#pragma GCC unroll 4
-  for (int step = 0; step < kSteps; ++step) {
-    Float power = root * root * root;
-    if constexpr (kDegree == 12) {
-      power = power * power;
-      power = power * power;
-    }
-    root = fma(root, fma(slope, power, Float(1.0F / kDegree)), root);
-  }
-  return root;
+/// Within a few percent of x^(-1/kDegree), from the bits of x.
+template <int kDegree, int kBase, class Float>
+FOVEAL_FORMULA Float guess_inverse_root(Float x) {
+  return bits_float(kBase - (float_bits(x) >> 16) * (65536 / kDegree));
+}
+
+/// The highest term comes first.
+template <class Float, class... Terms>
+FOVEAL_FORMULA Float polynomial(Float x, float highest, Terms... terms) {
+  Float sum = highest;
+  ((sum = fma(sum, x, Float(terms))), ...);
+  return sum;
 }
 
 /// sRGB to linear light on [0, 1], within 8e-7: a least-squares fit at Chebyshev's nodes.
 template <class Float>
 FOVEAL_FORMULA Float light_of(Float x) {
-  Float curve = -0.06936493F;
-#pragma GCC unroll 8
-  for (const float term : {0.34472603F, -0.7489343F, 0.95905805F, -0.8699634F, 0.8628651F,
-                           0.48547652F, 0.03528142F, 0.00085521897F}) {
-    curve = fma(curve, x, Float(term));
-  }
+  const Float curve = polynomial(x, -0.06936493F, 0.34472603F, -0.7489343F, 0.95905805F,
+                                 -0.8699634F, 0.8628651F, 0.48547652F, 0.03528142F, 0.00085521897F);
   return select(x <= 0.04045F, x * static_cast<float>(1 / 12.92), curve);
 }
 
 /// Linear light to sRGB on [0, 1].
 template <class Float>
 FOVEAL_FORMULA Float srgb_of(Float x) {
-  const Float root = inverse_root<12, 0x44c44000, 3>(x);
+  Float root = guess_inverse_root<12, 0x44c44000>(x);
+  const Float slope = x * (-1.0F / 12);
+#pragma GCC unroll 3
+  for (int newton_step = 0; newton_step < 3; ++newton_step) {
+    const Float third = root * root * root;
+    const Float sixth = third * third;
+    root = fma(root, fma(slope, sixth * sixth, Float(1.0F / 12)), root);
+  }
   const Float cube = root * root * root;
   const Float power = x * root * (cube * cube);  // x^(1/2.4)
   return select(x <= 0.0031308F, x * 12.92F, fma(power, Float(1.055F), Float(-0.055F)));
@@ -65,10 +64,12 @@ FOVEAL_FORMULA Float srgb_of(Float x) {
 /// Lab's cube root, with its straight piece near black.
 template <class Float>
 FOVEAL_FORMULA Float compress(Float x) {
-  const Float root = inverse_root<3, 0x54a23000, 2>(x);
-  const Float square = root * root;
-  const Float near = x * square;
-  const Float refined = fma(fma(near * near, near, x * -1.0F), square * (-1.0F / 3), near);
+  // A minimax correction brings the guess within 3e-5, and one of Newton's steps to the last bit.
+  const Float guess = guess_inverse_root<3, 0x548e8000>(x);
+  const Float root =
+      guess * polynomial(x * guess * (guess * guess), 0.45745432F, -1.1764824F, 1.7256652F);
+  const Float rough = x * root * root;
+  const Float refined = fma(fma(rough * root, Float(-2.0F / 3), Float(2.0F / 3)), rough, rough);
   return select(x <= 216.0F / 24389, fma(x, Float(841.0F / 108), Float(4.0F / 29)), refined);
 }
 
@@ -112,10 +113,14 @@ struct LabFromBytes {
   static constexpr int kPixelInputs = 3;
   static constexpr bool kBytesOnly = true;
 
-  /// Light runs to 2040.
+  /// Light runs to 2040. The fit is to the table's integers, which takes fewer terms than the
+  /// curve.
   template <class Int, class Float>
   FOVEAL_FORMULA Int light(Int byte) {
-    return round_product(light_of(to_float(byte) * (1.0F / 255)), Float(2040.0F));
+    const Float x = to_float(byte);
+    const Float curve = polynomial(x, 1.0138459e-10F, -1.0655548e-07F, 7.231478e-05F, 0.017276851F,
+                                   0.22160748F, 2.3851857F);
+    return round_product(select(x < 11.0F, x * (8 / 12.92F), curve), Float(1.0F));
   }
   /// With 15 bits after the point. The factor is the float just under 1 / 2040.
   template <class Int, class Float>
