@@ -89,9 +89,9 @@ class TurnTiles final : public Pattern {
       : kernel_(kernel),
         bytes_(kernel.outputs.front().pixel_bytes()),
         rows_(bytes_ <= 2 ? 256 / bytes_ : 64),
-        columns_(round_up(kTileRowBytes / bytes_, kStageBlock)),
         chain_(whole_pixels(kernel)),
         bands_(kernel, rows_),
+        columns_(round_up(std::min(bands_.widest(), kTileRowBytes / bytes_), kStageBlock)),
         turn_(block_turner(bytes_)) {}
 
   void run(const Memory& memory) const override {
@@ -118,7 +118,8 @@ class TurnTiles final : public Pattern {
   }
 
  private:
-  static constexpr int kTileRowBytes = 1024;
+  /// Shorter reads defeat the prefetcher: 768 bytes took half as long again.
+  static constexpr std::int64_t kTileRowBytes = 4096;
 
   void store(const std::uint8_t* tile, std::int64_t pitch, const Extent& size, const Cursor& to,
              std::int64_t to_pitch, std::int64_t top) const {
@@ -135,9 +136,9 @@ class TurnTiles final : public Pattern {
   const Kernel& kernel_;
   int bytes_;
   std::int64_t rows_;
-  std::int64_t columns_;
   SourceChain chain_;
   Bands bands_;
+  std::int64_t columns_;
   TurnBlock turn_;
 };
 

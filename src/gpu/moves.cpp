@@ -19,7 +19,7 @@ constexpr int kTurnTileBytes = 16 << 10;
 
 /// Kernels number their threads in an int.
 std::int64_t groups_for(std::int64_t threads) {
-  if (threads > std::numeric_limits<int>::max() - 16 * kThreads) {
+  if (threads > std::numeric_limits<int>::max() - kThreads) {
     fail("this image is too large for one GPU kernel; pass it in parts");
   }
   return divide_up(threads, kThreads);
@@ -69,9 +69,7 @@ PatternWork fill_inner_spans(const MoveRequest& request, LaunchShape shape, Patt
     tiling.x = {static_cast<int>(source.width), 0, first, tiling.width - ends, 0, 0};
     tiling.y.source = static_cast<int>(source.height);
     tiling.edge_groups = static_cast<int>(groups_for(size.height * (ends + 2L * shape.span)));
-    launch.groups =
-        std::max(launch.groups,
-                 tiling.edge_groups + divide_up(groups_for(columns * size.height), shape.spans));
+    launch.groups = std::max(launch.groups, tiling.edge_groups + groups_for(columns * size.height));
   }
   launch.files.emplace_back("kernels/inner_spans.h");
   return reading_spans(request, std::move(shape), std::move(launch));
@@ -97,9 +95,7 @@ PatternWork shape_move(const MoveRequest& request, const moves::Extend& how) {
 }
 
 PatternWork shape_move(const MoveRequest& request, const moves::Mosaic& how) {
-  LaunchShape shape = span_shape(request);
-  shape.spans = 1;
-  return fill_inner_spans(request, std::move(shape),
+  return fill_inner_spans(request, span_shape(request),
                           {"mosaic", {"kernels/mosaic.h"}, "", 0, {how.x, how.y}}, {0, 0}, 1, 2);
 }
 

@@ -30,28 +30,17 @@ INLINE void fill_ends(const Frame* frame, const int* parameters, u32 index) {
   store_pixel(pixel, pixel_at(frame->views[FIRST_OUTPUT], OUTPUT_FORMAT_0, x, y), OUTPUT_FORMAT_0);
 }
 
-INLINE void fill_spans(const Frame* frame, const int* parameters, int group) {
-  int xs[SPANS];
-  int ys[SPANS];
-  bool whole[SPANS];
-  u32 words[SPANS][SPAN_WORDS];
-  UNROLL
-  for (int s = 0; s < SPANS; ++s) {
-    const int index = (group * SPANS + s) * THREADS + THREAD;
-    const int y = ys[s] = (u32)index / frame->tiling.columns;
-    const int x = xs[s] = (index - y * frame->tiling.columns) * SPAN + first_span_of(frame, y);
-    whole[s] =
-        y < frame->tiling.height && x + SPAN <= frame->tiling.x.first + frame->tiling.x.count;
+INLINE void fill_span(const Frame* frame, const int* parameters, u32 index) {
+  const int y = index / frame->tiling.columns;
+  const int first = first_span_of(frame, y);
+  const int x = (index - y * frame->tiling.columns) * SPAN + first;
+  if (y >= frame->tiling.height || x + SPAN > frame->tiling.x.first + frame->tiling.x.count) return;
 #ifdef FILLS_BY_VECTORS
-    if (whole[s]) whole[s] = !fill_vectors(frame, parameters, first_span_of(frame, y), x, y);
+  if (fill_vectors(frame, parameters, first, x, y)) return;
 #endif
-    if (whole[s]) make_span(frame, parameters, x, y, words[s]);
-  }
-  UNROLL
-  for (int s = 0; s < SPANS; ++s) {
-    if (whole[s])
-      store_span(words[s], frame->views[FIRST_OUTPUT], OUTPUT_FORMAT_0, xs[s], ys[s], SPAN);
-  }
+  u32 words[SPAN_WORDS];
+  make_span(frame, parameters, x, y, words);
+  store_span(words, frame->views[FIRST_OUTPUT], OUTPUT_FORMAT_0, x, y, SPAN);
 }
 
 KERNEL void ENTRY(KERNEL_PARAMETERS) {
@@ -62,6 +51,6 @@ KERNEL void ENTRY(KERNEL_PARAMETERS) {
   if (GROUP_X < frame.tiling.edge_groups) {
     fill_ends(&frame, parameters, (u32)GROUP_X * THREADS + THREAD);
   } else {
-    fill_spans(&frame, parameters, GROUP_X - frame.tiling.edge_groups);
+    fill_span(&frame, parameters, (u32)(GROUP_X - frame.tiling.edge_groups) * THREADS + THREAD);
   }
 }
