@@ -50,6 +50,22 @@ bool is_plain(const Program& source) {
   return plain;
 }
 
+/// Makes spans of a plain source and the result whole vectors, where a map would take half that.
+void widen_spans(const MoveRequest& request, LaunchShape& shape) {
+  const Kernel& kernel = request.kernel;
+  if (!is_plain(kernel.before) || shape.span * kernel.outputs.front().pixel_bytes() != 24) return;
+  shape.span *= 2;
+  const std::array operands{&kernel.before.inputs.front(), &kernel.outputs.front()};
+  const auto has_vectors = [&](const Operand* one) {
+    return stepping_of(*one) == Stepping::dense && row_alignment(request.plan, *one) == 16;
+  };
+  shape.aligned = std::all_of(operands.begin(), operands.end(), has_vectors);
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    shape.alignments[i] =
+        shape.aligned ? 16 : std::min(shape.alignments[i], size_of(operands[i]->type));
+  }
+}
+
 /// `launch`, with kernels/source_span.h before its own files.
 PatternWork reading_spans(const MoveRequest& request, LaunchShape shape, PatternLaunch launch) {
   launch.files.insert(launch.files.begin(), "kernels/source_span.h");
@@ -79,6 +95,7 @@ PatternWork fill_inner_spans(const MoveRequest& request, LaunchShape shape, Patt
 
 PatternWork shape_move(const MoveRequest& request, const moves::Extend& how) {
   LaunchShape shape = span_shape(request);
+  widen_spans(request, shape);
   const std::vector<Operand>& sources = request.kernel.before.inputs;
   for (std::size_t i = 0; i < sources.size() && how.left % shape.span != 0; ++i) {
     shape.alignments[i] = std::min(shape.alignments[i], size_of(sources[i].type));
@@ -103,9 +120,6 @@ PatternWork shape_move(const MoveRequest& request, const moves::Turn& /*how*/) {
   LaunchShape shape = span_shape(request);
   const Operand& result = request.kernel.outputs.front();
   const int bytes = result.pixel_bytes();
-  // Spans of three vectors would leave most of a work-group with nothing to load.
-  if (bytes % 3 == 0 && shape.span * bytes == 48 && is_plain(request.kernel.before))
-    shape.span /= 2;
   int side = 128;
   while (side * side * bytes > std::min(kTurnTileBytes, request.traits.local_bytes * 3 / 4))
     side /= 2;
@@ -116,6 +130,9 @@ PatternWork shape_move(const MoveRequest& request, const moves::Turn& /*how*/) {
                                    side, stack, size_of(result.type)),
                        0,
                        {}};
+  const bool vectors =
+      stepping_of(result) == Stepping::dense && row_alignment(request.plan, result) == 16;
+  launch.options += fmt::format("#define ROWS_OF_VECTORS {}\n", vectors ? 1 : 0);
   for (std::size_t i = 0; i < shape.tilings.size(); ++i) {
     const Extent& size = request.kernel.extents[i];
     shape.tilings[i] = in_columns(size, divide_up(size.width, side));

@@ -88,8 +88,7 @@ KERNEL void turn(KERNEL_PARAMETERS) {
   }
   if (left + SIDE >= frame.tiling.width) move_last_columns(&frame, top);
   BARRIER();
-  if (stepping_of(OUTPUT_FORMAT_0) == DENSE && alignment_of(OUTPUT_FORMAT_0) == 16 &&
-      left + SIDE <= frame.tiling.width && top + SIDE <= frame.tiling.height) {
+  if (ROWS_OF_VECTORS && left + SIDE <= frame.tiling.width && top + SIDE <= frame.tiling.height) {
     store_vectors(&frame, left, top, tile);
     return;
   }
