@@ -186,3 +186,15 @@ GRAY = np.zeros((4, 6), np.uint8)
 def test_bad_calls_say_what_to_do(call, advice):
     with pytest.raises(fv.InvalidArgument, match=advice):
         call()
+
+
+def test_a_lookup_fuses_into_a_move(device, rng):
+    image, table = noise(rng, (20, 64, 3)), noise(rng, (256,))
+    fused = fv.fuse(
+        lambda x, table: fv.convert_color(fv.lut(x, table), "rgb", "nv12", matrix="bt709")
+    )
+    assert_same(
+        run(fused, device, image, table),
+        fv.convert_color(table[image], "rgb", "nv12", matrix="bt709"),
+    )
+    assert fused.plan(image, table).kernels == 1

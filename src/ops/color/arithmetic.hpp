@@ -32,11 +32,6 @@ FOVEAL_FORMULA Float greater(Float a, Float b) {
   return select(a < b, b, a);
 }
 
-template <class Float>
-FOVEAL_FORMULA Float unsigned_part(Float a) {
-  return bits_float(float_bits(a) & 0x7fffffff);
-}
-
 /// To [0, 1]. Positive floats are in the order of their bits.
 template <class Float>
 FOVEAL_FORMULA Float clamp_to_unit(Float a) {

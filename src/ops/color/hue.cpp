@@ -3,6 +3,7 @@
 
 #include "ops/color/arithmetic.hpp"
 #include "ops/color/spaces.hpp"
+#include "ops/math.hpp"
 
 namespace foveal::ops {
 namespace color {
@@ -60,7 +61,7 @@ struct HueFromRgb {
               chroma * white * spread * inverse};
     } else {
       return {(lean / (chroma + kEpsilon) + start) * sixth,
-              chroma * white / (unsigned_part(top) + kEpsilon), top};
+              chroma * white / (math::absolute(top) + kEpsilon), top};
     }
   }
 };
@@ -77,16 +78,16 @@ struct RgbFromHue {
     Float top = third;
     Float fall = top * (second * per_white) * -1.0F;
     if constexpr (kHls) {
-      const Float half = third * (0.5F - unsigned_part(fma(second, per_white, -0.5F)));
+      const Float half = third * (0.5F - math::absolute(fma(second, per_white, -0.5F)));
       top = second + half;
       fall = half * -2.0F;
     }
     // From -3 to 3, with cyan at 0. Each primary falls away with the distance from its own hue.
     const Float sixths = fma(hue, per_sixth, -3.0F);
     const Float at = fma(fma(sixths, 1.0F / 6, kRounder) - kRounder, -6.0F, sixths);
-    return {fma(clamp_to_unit(2.0F - unsigned_part(at)), fall, top),
-            fma(clamp_to_unit(unsigned_part(at + 1.0F) - 1.0F), fall, top),
-            fma(clamp_to_unit(unsigned_part(at - 1.0F) - 1.0F), fall, top)};
+    return {fma(clamp_to_unit(2.0F - math::absolute(at)), fall, top),
+            fma(clamp_to_unit(math::absolute(at + 1.0F) - 1.0F), fall, top),
+            fma(clamp_to_unit(math::absolute(at - 1.0F) - 1.0F), fall, top)};
   }
 };
 

@@ -5,6 +5,7 @@
 // of those are near ties, so run the test of all colours after any change to an operation.
 #include "ops/color/arithmetic.hpp"
 #include "ops/color/spaces.hpp"
+#include "ops/math.hpp"
 
 namespace foveal::ops {
 namespace color {
@@ -29,19 +30,12 @@ FOVEAL_FORMULA Float guess_inverse_root(Float x) {
   return bits_float(kBase - (float_bits(x) >> 16) * (65536 / kDegree));
 }
 
-/// The highest term comes first.
-template <class Float, class... Terms>
-FOVEAL_FORMULA Float polynomial(Float x, float highest, Terms... terms) {
-  Float sum = highest;
-  ((sum = fma(sum, x, Float(terms))), ...);
-  return sum;
-}
-
 /// sRGB to linear light on [0, 1], within 8e-7: a least-squares fit at Chebyshev's nodes.
 template <class Float>
 FOVEAL_FORMULA Float light_of(Float x) {
-  const Float curve = polynomial(x, -0.06936493F, 0.34472603F, -0.7489343F, 0.95905805F,
-                                 -0.8699634F, 0.8628651F, 0.48547652F, 0.03528142F, 0.00085521897F);
+  const Float curve =
+      math::polynomial(x, 0.00085521897F, 0.03528142F, 0.48547652F, 0.8628651F, -0.8699634F,
+                       0.95905805F, -0.7489343F, 0.34472603F, -0.06936493F);
   return select(x <= 0.04045F, x * static_cast<float>(1 / 12.92), curve);
 }
 
@@ -67,7 +61,7 @@ FOVEAL_FORMULA Float compress(Float x) {
   // A minimax correction brings the guess within 3e-5, and one of Newton's steps to the last bit.
   const Float guess = guess_inverse_root<3, 0x548e8000>(x);
   const Float root =
-      guess * polynomial(x * guess * (guess * guess), 0.45745432F, -1.1764824F, 1.7256652F);
+      guess * math::polynomial(x * guess * (guess * guess), 1.7256652F, -1.1764824F, 0.45745432F);
   const Float rough = x * root * root;
   const Float refined = fma(fma(rough * root, Float(-2.0F / 3), Float(2.0F / 3)), rough, rough);
   return select(x <= 216.0F / 24389, fma(x, Float(841.0F / 108), Float(4.0F / 29)), refined);
@@ -81,6 +75,7 @@ FOVEAL_FORMULA Float expand(Float x) {
 struct LabFromFloats {
   static constexpr std::string_view kName = "lab_from_floats";
   static constexpr int kPixelInputs = 3;
+  static constexpr bool kWideOnly = true;
   template <class Int, class Float>
   FOVEAL_FORMULA std::array<Float, 3> apply(Float red, Float green, Float blue) {
     const Float r = light_of(clamp_to_unit(red));
@@ -96,6 +91,7 @@ struct LabFromFloats {
 struct FloatsFromLab {
   static constexpr std::string_view kName = "floats_from_lab";
   static constexpr int kPixelInputs = 3;
+  static constexpr bool kWideOnly = true;
   template <class Int, class Float>
   FOVEAL_FORMULA std::array<Float, 3> apply(Float lightness, Float a, Float b) {
     const Float middle = (lightness + 16.0F) * (1.0F / 116);
@@ -118,8 +114,8 @@ struct LabFromBytes {
   template <class Int, class Float>
   FOVEAL_FORMULA Int light(Int byte) {
     const Float x = to_float(byte);
-    const Float curve = polynomial(x, 1.0138459e-10F, -1.0655548e-07F, 7.231478e-05F, 0.017276851F,
-                                   0.22160748F, 2.3851857F);
+    const Float curve = math::polynomial(x, 2.3851857F, 0.22160748F, 0.017276851F, 7.231478e-05F,
+                                         -1.0655548e-07F, 1.0138459e-10F);
     return round_product(select(x < 11.0F, x * (8 / 12.92F), curve), Float(1.0F));
   }
   /// With 15 bits after the point. The factor is the float just under 1 / 2040.

@@ -22,6 +22,7 @@ struct GrayFromInts {
 struct GrayFromFloats {
   static constexpr std::string_view kName = "gray_from_floats";
   static constexpr int kPixelInputs = 3;
+  static constexpr bool kWideOnly = true;
   template <class Int, class Float>
   FOVEAL_FORMULA Float apply(Float red, Float green, Float blue) {
     return float_dot(kLuma, red, green, blue);
@@ -44,6 +45,7 @@ struct YccFromInts {
 struct YccFromFloats {
   static constexpr std::string_view kName = "ycc_from_floats";
   static constexpr int kPixelInputs = 3;
+  static constexpr bool kWideOnly = true;
   static constexpr bool kNumbersOnly = true;
   template <class Int, class Float>
   FOVEAL_FORMULA std::array<Float, 3> apply(Float red, Float green, Float blue, Float middle,
@@ -71,6 +73,7 @@ struct IntsFromYcc {
 struct FloatsFromYcc {
   static constexpr std::string_view kName = "floats_from_ycc";
   static constexpr int kPixelInputs = 3;
+  static constexpr bool kWideOnly = true;
   static constexpr bool kNumbersOnly = true;
   template <class Int, class Float>
   FOVEAL_FORMULA std::array<Float, 3> apply(Float y, Float cr, Float cb, Float middle, Float cr_red,
@@ -98,6 +101,7 @@ template <bool kForward>
 struct XyzOfFloats {
   static constexpr std::string_view kName = kForward ? "xyz_from_floats" : "floats_from_xyz";
   static constexpr int kPixelInputs = 3;
+  static constexpr bool kWideOnly = true;
   template <class Int, class Float>
   FOVEAL_FORMULA std::array<Float, 3> apply(Float a, Float b, Float c) {
     constexpr Matrix3 kRows = kForward ? kRgbToXyz : kXyzToRgb;

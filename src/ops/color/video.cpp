@@ -31,6 +31,7 @@ struct YuvToRgb {
 struct DeepYuvToRgb {
   static constexpr std::string_view kName = "deep_yuv_to_rgb";
   static constexpr int kPixelInputs = 3;
+  static constexpr bool kWideOnly = true;
   static constexpr bool kNumbersOnly = true;
   template <class Int, class Float>
   FOVEAL_FORMULA std::array<Float, 3> apply(Int y, Int u, Int v, Int black, Float y_gain,
@@ -73,6 +74,7 @@ struct ByteSample {
 struct DeepSample {
   static constexpr std::string_view kName = "deep_video_sample";
   static constexpr int kPixelInputs = 3;
+  static constexpr bool kWideOnly = true;
   static constexpr bool kNumbersOnly = true;
   template <class Int, class Float>
   FOVEAL_FORMULA Int apply(Float red, Float green, Float blue, Float per_red, Float per_green,
