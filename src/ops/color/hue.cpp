@@ -75,13 +75,10 @@ struct RgbFromHue {
   template <class Int, class Float>
   FOVEAL_FORMULA std::array<Float, 3> apply(Float hue, Float second, Float third, Float per_sixth,
                                             Float per_white) {
-    Float top = third;
-    Float fall = top * (second * per_white) * -1.0F;
-    if constexpr (kHls) {
-      const Float half = third * (0.5F - math::absolute(fma(second, per_white, -0.5F)));
-      top = second + half;
-      fall = half * -2.0F;
-    }
+    // HLS lies half its chroma either side of its lightness.
+    const Float half = third * (0.5F - math::absolute(fma(second, per_white, -0.5F)));
+    const Float top = kHls ? second + half : third;
+    const Float fall = kHls ? half * -2.0F : third * (second * per_white) * -1.0F;
     // From -3 to 3, with cyan at 0. Each primary falls away with the distance from its own hue.
     const Float sixths = fma(hue, per_sixth, -3.0F);
     const Float at = fma(fma(sixths, 1.0F / 6, kRounder) - kRounder, -6.0F, sixths);
