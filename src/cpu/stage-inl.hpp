@@ -17,6 +17,14 @@
 HWY_BEFORE_NAMESPACE();
 namespace foveal::cpu::HWY_NAMESPACE {
 
+/// Asks for the memory a little ahead of `bytes` at `at`. The hardware's prefetcher falls behind
+/// when stages take turns.
+HWY_INLINE void fetch_ahead(const void* array, int at, int bytes) {
+  constexpr int kDistance = 2048;
+  for (int line = 0; line < bytes; line += 64)
+    __builtin_prefetch(static_cast<const char*>(array) + at + line + kDistance);
+}
+
 template <class F, bool kBytePixels, bool kByteResults>
 class StageOf {
   using Shape = Signature<F, Int, Float>;
@@ -58,7 +66,18 @@ class StageOf {
     std::copy_n(input_arrays, inputs.size(), inputs.begin());
     std::copy_n(result_arrays, outputs.size(), outputs.begin());
     const std::make_index_sequence<Shape::kInputs> each;
-    for (int at = 0; at < count; at += (kByteResults ? 4 : 1) * kLanes) {
+    constexpr int kStep = (kByteResults ? 4 : 1) * kLanes;
+    constexpr int kPixelSize = kBytePixels ? 1 : 4;
+    constexpr int kResultSize = kByteResults ? 1 : 4;
+    for (int at = 0; at < count; at += kStep) {
+      if constexpr (kLanes > 1) {
+#pragma GCC unroll 4
+        for (int i = 0; i < F::kPixelInputs; ++i)
+          fetch_ahead(inputs[i], at * kPixelSize, kStep * kPixelSize);
+#pragma GCC unroll 4
+        for (const void* output : outputs)
+          fetch_ahead(output, at * kResultSize, kStep * kResultSize);
+      }
       const Results a = evaluate(inputs, at, each);
       if constexpr (kByteResults) {
         const Results b = evaluate(inputs, at + kLanes, each);
@@ -120,8 +139,11 @@ inline void look_up_bytes(const void* const* inputs, void* const* results, int c
   for (int x = 0; x < count; ++x) to[x] = table[from[x]];
 #else
   const ByteTag tag;
-  for (int x = 0; x < count; x += 4 * kLanes)
+  for (int x = 0; x < count; x += 4 * kLanes) {
+    fetch_ahead(from, x, 1);
+    fetch_ahead(to, x, 1);
     hn::StoreU(look_up_among<256>(table, hn::LoadU(tag, from + x)), tag, to + x);
+  }
 #endif
 }
 

@@ -233,7 +233,8 @@ const Location& Planner::store(const Node& node) {
 
 Location Planner::reach(const Node& node) {
   std::optional<Location> location = locate(node);
-  return location && location->items.size() == 1 ? std::move(*location) : store(node);
+  if (location && location->items.size() == 1) return std::move(*location);
+  return store(node);
 }
 
 Location Planner::new_scratch(const Node& node) {
