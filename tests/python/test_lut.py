@@ -89,3 +89,9 @@ def test_a_computed_table_and_a_reshaped_result(device, rng):
 def test_refusals(dtype, shape, message):
     with pytest.raises(fv.InvalidArgument, match=message):
         fv.lut(np.zeros((2, 5, 3), dtype), np.zeros(shape, np.uint8))
+
+
+def test_a_lookup_folds_into_a_statistic(device, rng):
+    x, table = noise(rng, (30, 70, 3)), noise(rng, (256, 3))
+    total = fv.fuse(lambda x, table: fv.sum(fv.lut(x, table)))
+    assert run(total, device, x, table).tolist() == cv2.LUT(x, table[None]).sum((0, 1)).tolist()
