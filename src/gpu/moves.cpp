@@ -19,7 +19,7 @@ constexpr int kTurnTileBytes = 16 << 10;
 
 /// Kernels number their threads in an int.
 std::int64_t groups_for(std::int64_t threads) {
-  if (threads > std::numeric_limits<int>::max() - 16 * kThreads) {
+  if (threads > std::numeric_limits<int>::max() - kThreads) {
     fail("this image is too large for one GPU kernel; pass it in parts");
   }
   return divide_up(threads, kThreads);
@@ -41,13 +41,29 @@ LaunchShape span_shape(const MoveRequest& request) {
 bool is_plain(const Program& source) {
   if (source.inputs.size() != 1 || !source.steps.empty()) return false;
   const Operand& input = source.inputs.front();
-  bool plain = stepping_of(input) == Stepping::dense && input.shift_x == 0 &&
+  bool plain = stepping_of(input) == Stepping::dense && input.shift_x + input.shift_y == 0 &&
                input.channels == std::ssize(source.results);
   for (int c = 0; plain && c < input.channels; ++c) {
     const Value& value = source.values[source.results[c]];
     plain = value.kind == Value::Kind::load && value.channel == c;
   }
   return plain;
+}
+
+/// Makes spans of a plain source and the result whole vectors, where a map would take half that.
+void widen_spans(const MoveRequest& request, LaunchShape& shape) {
+  const Kernel& kernel = request.kernel;
+  if (!is_plain(kernel.before) || shape.span * kernel.outputs.front().pixel_bytes() != 24) return;
+  shape.span *= 2;
+  const std::array operands{&kernel.before.inputs.front(), &kernel.outputs.front()};
+  const auto has_vectors = [&](const Operand* one) {
+    return stepping_of(*one) == Stepping::dense && row_alignment(request.plan, *one) == 16;
+  };
+  shape.aligned = std::all_of(operands.begin(), operands.end(), has_vectors);
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    shape.alignments[i] =
+        shape.aligned ? 16 : std::min(shape.alignments[i], size_of(operands[i]->type));
+  }
 }
 
 /// `launch`, with kernels/source_span.h before its own files.
@@ -69,9 +85,7 @@ PatternWork fill_inner_spans(const MoveRequest& request, LaunchShape shape, Patt
     tiling.x = {static_cast<int>(source.width), 0, first, tiling.width - ends, 0, 0};
     tiling.y.source = static_cast<int>(source.height);
     tiling.edge_groups = static_cast<int>(groups_for(size.height * (ends + 2L * shape.span)));
-    launch.groups =
-        std::max(launch.groups,
-                 tiling.edge_groups + divide_up(groups_for(columns * size.height), shape.spans));
+    launch.groups = std::max(launch.groups, tiling.edge_groups + groups_for(columns * size.height));
   }
   launch.files.emplace_back("kernels/inner_spans.h");
   return reading_spans(request, std::move(shape), std::move(launch));
@@ -81,6 +95,7 @@ PatternWork fill_inner_spans(const MoveRequest& request, LaunchShape shape, Patt
 
 PatternWork shape_move(const MoveRequest& request, const moves::Extend& how) {
   LaunchShape shape = span_shape(request);
+  widen_spans(request, shape);
   const std::vector<Operand>& sources = request.kernel.before.inputs;
   for (std::size_t i = 0; i < sources.size() && how.left % shape.span != 0; ++i) {
     shape.alignments[i] = std::min(shape.alignments[i], size_of(sources[i].type));
@@ -97,9 +112,7 @@ PatternWork shape_move(const MoveRequest& request, const moves::Extend& how) {
 }
 
 PatternWork shape_move(const MoveRequest& request, const moves::Mosaic& how) {
-  LaunchShape shape = span_shape(request);
-  shape.spans = 1;
-  return fill_inner_spans(request, std::move(shape),
+  return fill_inner_spans(request, span_shape(request),
                           {"mosaic", {"kernels/mosaic.h"}, "", 0, {how.x, how.y}}, {0, 0}, 1, 2);
 }
 
@@ -117,6 +130,9 @@ PatternWork shape_move(const MoveRequest& request, const moves::Turn& /*how*/) {
                                    side, stack, size_of(result.type)),
                        0,
                        {}};
+  const bool vectors =
+      stepping_of(result) == Stepping::dense && row_alignment(request.plan, result) == 16;
+  launch.options += fmt::format("#define ROWS_OF_VECTORS {}\n", vectors ? 1 : 0);
   for (std::size_t i = 0; i < shape.tilings.size(); ++i) {
     const Extent& size = request.kernel.extents[i];
     shape.tilings[i] = in_columns(size, divide_up(size.width, side));
