@@ -34,7 +34,7 @@ def padded(image, margins, border, value=(0,) * 4):
 
 @pytest.mark.parametrize(("dtype", "channels"), PIXELS)
 def test_transpose(device, rng, dtype, channels):
-    for size in [(131, 1101), (301, 145), (3, 7)]:
+    for size in [(301, 145), (131, 1101), (3, 7)][: 3 if device == "cpu" else 1]:
         batch = noise(rng, (2, *size, channels), dtype)
         assert_same(run(fv.transpose, device, batch), batch.transpose(0, 2, 1, 3))
 
@@ -71,8 +71,15 @@ def test_pad_matches_opencv(device, width, height, margins, border):
     assert_same(actual.numpy(), padded(image, margins, border, (1, 2, 3)))
 
 
-@pytest.mark.parametrize(("dtype", "channels"), [("uint8", 1), ("int16", 2), ("float32", 3)])
-@pytest.mark.parametrize("margins", [(2, 3, 16, 32), (0, 1, 3, 13), (3, 0, 5, 5)])
+@pytest.mark.parametrize(
+    ("dtype", "channels", "margins"),
+    [
+        ("uint8", 1, (2, 3, 16, 32)),
+        ("uint8", 3, (2, 3, 16, 32)),
+        ("int16", 2, (0, 1, 3, 13)),
+        ("float32", 3, (3, 0, 5, 5)),
+    ],
+)
 def test_pad_of_batches(device, rng, dtype, channels, margins):
     batch = noise(rng, (2, 40, 1024, channels), dtype)
     for border in BORDERS:

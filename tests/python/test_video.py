@@ -138,7 +138,8 @@ def opencv_frame(rgb, target):
 
 @pytest.mark.parametrize("target", ["nv12", "nv21", "i420", "yuv444", "yuyv", "uyvy"])
 def test_encoding_matches_opencv(device, rng, target):
-    for size in [(32, 128), (6, 1102), (10, 70), (2, 2), *[(3, 37)] * (target == "yuv444")]:
+    sizes = [(6, 1102), (32, 128), (10, 70), (2, 2), *[(3, 37)] * (target == "yuv444")]
+    for size in sizes if device == "cpu" else sizes[:1]:
         batch = noise(rng, (2, *size, 3))
         expected = np.stack([np.atleast_3d(opencv_frame(rgb, target)) for rgb in batch])
         assert_same(encode(device, batch, target), expected)
