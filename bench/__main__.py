@@ -62,26 +62,33 @@ def main() -> None:
     rows = [row for row in ROWS if chosen(row.name)]
     if not rows and not chosen("calls"):
         raise SystemExit(f"no row matches {options.rows}; see --help")
-    thread_counts = options.threads or sorted({1, fv.num_threads()})
-    for device in map(fv.Device, options.device or [fv.fastest_device()]):
-        for threads in thread_counts if device.kind == "cpu" else [fv.num_threads()]:
-            fv.set_num_threads(threads)
-            key = "cpu_one" if device.kind == "cpu" and threads == 1 else device.kind
-            section = results.setdefault(key, {"rows": {}})
-            section["device"] = device.description
-            print(f"{device}: {device.description}")
-            for row in rows:
-                result = section["rows"][row.name] = measure(
-                    row, device, threads, set(options.peers)
+    # A row that fails its check stops the run, but loses none of the figures before it.
+    try:
+        thread_counts = options.threads or sorted({1, fv.num_threads()})
+        for device in map(fv.Device, options.device or [fv.fastest_device()]):
+            for threads in thread_counts if device.kind == "cpu" else [fv.num_threads()]:
+                fv.set_num_threads(threads)
+                key = "cpu_one" if device.kind == "cpu" and threads == 1 else device.kind
+                section = results.setdefault(key, {"rows": {}})
+                section["device"] = device.description
+                print(f"{device}: {device.description}")
+                for row in rows:
+                    result = section["rows"][row.name] = measure(
+                        row, device, threads, set(options.peers)
+                    )
+                    print(f"  {row.name:18} {describe(result)}", flush=True)
+            if device.kind == "cuda" and chosen("calls") and has_cuda_tools():
+                results["calls"] = measure_call_costs(options.call_cost)
+                print(
+                    "".join(f"  {name:18} {us:9.2f} us\n" for name, us in results["calls"].items())
                 )
-                print(f"  {row.name:18} {describe(result)}", flush=True)
-        if device.kind == "cuda" and chosen("calls") and has_cuda_tools():
-            results["calls"] = measure_call_costs(options.call_cost)
-            print("".join(f"  {name:18} {us:9.2f} us\n" for name, us in results["calls"].items()))
-    if options.save:
-        rounded = json.loads(json.dumps(results), parse_float=lambda text: round(float(text), 2))
-        options.results.write_text(json.dumps(rounded, indent=1) + "\n")
-        write_report(results, ROOT / "docs")
+    finally:
+        if options.save:
+            rounded = json.loads(
+                json.dumps(results), parse_float=lambda text: round(float(text), 2)
+            )
+            options.results.write_text(json.dumps(rounded, indent=1) + "\n")
+            write_report(results, ROOT / "docs")
 
 
 if __name__ == "__main__":

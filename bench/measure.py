@@ -82,6 +82,17 @@ def rotating(call: Callable[[Any, Any], object], pool: list[Any]) -> tuple[Any, 
     return lambda i: call(*pool[i % len(pool)]), max(CALLS, len(pool))
 
 
+def keeping_results(job: Callable[[Any], Any]) -> Callable[[Any, Any], None]:
+    """For a peer that allocates: a result freed at once would be rewritten in the cache."""
+    results: dict[int, Any] = {}
+
+    def call(x: Any, _out: Any) -> None:
+        results.pop(id(x), None)
+        results[id(x)] = job(x)
+
+    return call
+
+
 def has_cuda_tools() -> bool:
     found = all(importlib.util.find_spec(name) for name in ("torch", "cupy"))
     return found and "cuda:0" in map(str, fv.devices())
@@ -113,12 +124,11 @@ def measure_cuda(row: Row, device: fv.Device, peers: set[str]) -> Result:
     pool = case.pool(functools.partial(each, lambda x: torch.from_numpy(x).to(str(device))))
     calls: dict[str, Callable[[Any, Any], object]] = {}
     if (job := row.torch) and "torch" in peers:
-        calls["PyTorch"] = lambda x, _out: job(x)
+        calls["PyTorch"] = keeping_results(job)
     # A list would compile for minutes, once per image.
     if row.torch and "compile" in peers and not isinstance(row.shape, list):
         torch.compiler.reset()
-        compiled = torch.compile(row.torch, dynamic=False)
-        calls["torch.compile"] = lambda x, _out: compiled(x)
+        calls["torch.compile"] = keeping_results(torch.compile(row.torch, dynamic=False))
     if row.npp and "npp" in peers:
         calls["NPP"] = row.npp
     ours = in_cuda_graph(*rotating(lambda x, out: case.job(x, out=out), pool))

@@ -3,8 +3,8 @@
 from typing import Any
 
 import cv2
-import numpy as np
 import foveal as fv
+import numpy as np
 
 from tests.python import oracles
 

@@ -161,8 +161,7 @@ Tensor Arrays::import_foreign(nb::handle object, const Framework& framework) {
     return tensor;
   }
   const nb::object stream = framework.stream(object);
-  // NOLINTNEXTLINE(performance-no-int-to-ptr): frameworks give streams as integers
-  void* handle = reinterpret_cast<void*>(nb::cast<std::intptr_t>(stream[0]));
+  void* handle = to_stream_handle(stream[0]);
   // The array outlives the call, and its framework's stream orders any reuse of its memory.
   Tensor tensor = take(nb::int_(-1), lasting_);
   note_stream(tensor, wrap_cuda_stream(device.backend(), handle, keep_alive(stream)));

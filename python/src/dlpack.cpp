@@ -64,14 +64,13 @@ nb::object make_capsule(const Tensor& tensor, std::uint64_t flags) {
 
 /// Makes the consumer's stream wait for the tensor. foveal never touches that stream again, as it
 /// may be destroyed; the pool waits for the whole device before it reuses shared memory.
-void hand_over(const Tensor& tensor, std::intptr_t stream) {
+void hand_over(const Tensor& tensor, nb::handle stream) {
   Storage& storage = *tensor.internal().storage;
   storage.share();
-  if (stream == -1) return;
+  if (stream.equal(nb::int_(-1))) return;
+  void* handle = stream.is_none() ? nullptr : to_stream_handle(stream);
   const nb::gil_scoped_release unlocked;
-  // NOLINTNEXTLINE(performance-no-int-to-ptr): DLPack passes streams as integers
-  storage.order_before(
-      *wrap_cuda_stream(storage.backend(), reinterpret_cast<void*>(stream), nullptr));
+  storage.order_before(*wrap_cuda_stream(storage.backend(), handle, nullptr));
 }
 
 }  // namespace
@@ -166,8 +165,7 @@ nb::object produce(Tensor tensor, nb::handle stream, nb::handle max_version, nb:
     const Tensor original = std::exchange(tensor, Tensor::empty(data.shape, data.dtype, target));
     tensor.copy_from(original);
   }
-  if (target.kind() == DeviceKind::cuda)
-    hand_over(tensor, stream.is_none() ? 0 : nb::cast<std::intptr_t>(stream));
+  if (target.kind() == DeviceKind::cuda) hand_over(tensor, stream);
   if (!versioned) return make_capsule<Managed>(tensor, 0);
   return make_capsule<Versioned>(tensor,
                                  (tensor.is_read_only() ? kReadOnly : 0) | (copied ? kCopied : 0));

@@ -40,6 +40,11 @@ inline std::shared_ptr<void> keep_alive(nb::handle object) {
   return release_with_gil(object.inc_ref().ptr(), [](PyObject* held) { Py_DECREF(held); });
 }
 
+/// DLPack and the frameworks give CUDA streams as integers.
+inline void* to_stream_handle(nb::handle number) {
+  return reinterpret_cast<void*>(nb::cast<std::intptr_t>(number));  // NOLINT(*-int-to-ptr)
+}
+
 /// A Device or its name.
 Device to_device(nb::handle object);
 /// A name, or a NumPy, PyTorch or JAX type.

@@ -68,9 +68,7 @@ void bind_stream(nb::module_& module) {
       .def_static(
           "wrap",
           [](nb::handle stream) {
-            // NOLINTNEXTLINE(performance-no-int-to-ptr): frameworks give streams as integers
-            auto* handle =
-                reinterpret_cast<void*>(nb::cast<std::intptr_t>(helper("stream_handle")(stream)));
+            auto* handle = to_stream_handle(helper("stream_handle")(stream));
             return Stream::wrap(handle, keep_alive(stream));
           },
           "stream"_a, "A PyTorch or CuPy stream, or a cudaStream_t as an integer.")

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "cpu/highway.hpp"
+#include "cpu/prefetch.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/rows.cpp"
@@ -14,17 +15,6 @@
 HWY_BEFORE_NAMESPACE();
 namespace foveal::cpu::HWY_NAMESPACE {
 namespace {
-
-/// Stages alternate between reading and writing memory, so the hardware's prefetcher keeps
-/// stopping.
-template <int kBytes, bool kWritten>
-HWY_INLINE void fetch_ahead(const void* at) {
-  constexpr int kDistance = 2048;
-#pragma GCC unroll 4
-  for (int line = 0; line < kBytes; line += 64) {
-    __builtin_prefetch(static_cast<const char*>(at) + kDistance + line, kWritten);
-  }
-}
 
 template <class T, int kChannels, bool kTwice>
 void split(const void* pixels, void* const* planes, int count) {
@@ -38,7 +28,7 @@ void split(const void* pixels, void* const* planes, int count) {
   for (; x + static_cast<int>(hn::Lanes(tag)) <= count; x += hn::Lanes(tag)) {
     std::array<hn::Vec<decltype(tag)>, 4> v;
     const T* at = from + x * kChannels;
-    fetch_ahead<kChannels * sizeof(v[0]), false>(at);
+    prefetch_ahead(at, kChannels * sizeof(v[0]));
     if constexpr (kChannels == 1) v[0] = hn::LoadU(tag, at);
     if constexpr (kChannels == 2) hn::LoadInterleaved2(tag, at, v[0], v[1]);
     if constexpr (kChannels == 3) hn::LoadInterleaved3(tag, at, v[0], v[1], v[2]);
@@ -77,7 +67,7 @@ void join(const void* const* planes, void* pixels, int count) {
 #pragma GCC unroll 4
     for (int c = 0; c < kChannels; ++c) v[c] = hn::LoadU(tag, from[c] + x);
     T* at = to + x * kChannels;
-    fetch_ahead<kChannels * sizeof(v[0]), true>(at);
+    prefetch_ahead(at, kChannels * sizeof(v[0]));
     if constexpr (kChannels == 2) hn::StoreInterleaved2(v[0], v[1], tag, at);
     if constexpr (kChannels == 3) hn::StoreInterleaved3(v[0], v[1], v[2], tag, at);
     if constexpr (kChannels == 4) hn::StoreInterleaved4(v[0], v[1], v[2], v[3], tag, at);
@@ -86,6 +76,11 @@ void join(const void* const* planes, void* pixels, int count) {
   for (; x < count; ++x) {
     for (int c = 0; c < kChannels; ++c) std::memcpy(to + x * kChannels + c, from[c] + x, sizeof(T));
   }
+}
+
+template <class T>
+HWY_FLATTEN void reverse(void* elements, int count) {
+  std::reverse(static_cast<T*>(elements), static_cast<T*>(elements) + count);
 }
 
 template <class T>
@@ -196,6 +191,11 @@ Split find_split(int element_size, int channels, bool twice) {
   return split_of<std::uint32_t>(channels, twice);
 }
 
+Reverse find_reverse(int element_size) {
+  if (element_size == 1) return reverse<std::uint8_t>;
+  return element_size == 2 ? reverse<std::uint16_t> : reverse<std::uint32_t>;
+}
+
 Join find_join(int element_size, int channels) {
   if (element_size == 1) return join_of<std::uint8_t>(channels);
   return element_size == 2 ? join_of<std::uint16_t>(channels) : join_of<std::uint32_t>(channels);
@@ -231,6 +231,8 @@ namespace foveal::cpu {
 Split splitter(int element_size, int channels, bool twice) {
   return FOVEAL_DISPATCH(find_split)(element_size, channels, twice);
 }
+
+Reverse reverser(int element_size) { return FOVEAL_DISPATCH(find_reverse)(element_size); }
 
 Join joiner(int element_size, int channels) {
   return FOVEAL_DISPATCH(find_join)(element_size, channels);

@@ -16,6 +16,9 @@ using Join = void (*)(const void* const* planes, void* pixels, int count);
 Split splitter(int element_size, int channels, bool twice);
 Join joiner(int element_size, int channels);
 
+using Reverse = void (*)(void* elements, int count);
+Reverse reverser(int element_size);
+
 /// A stage from `type` to int32 or float32.
 Stage widener(DType type, DType wide);
 /// A stage from int32 or float32 to `type`: half to even, saturated, and NaN to the integer 0.

@@ -10,20 +10,13 @@
 #include <type_traits>
 #include <utility>
 
+#include "cpu/prefetch.hpp"
 #include "cpu/vectors-inl.hpp"
 #include "ops/signature.hpp"
 #include "plan/formula.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace foveal::cpu::HWY_NAMESPACE {
-
-/// Asks for the memory a little ahead of `bytes` at `at`. The hardware's prefetcher falls behind
-/// when stages take turns.
-HWY_INLINE void fetch_ahead(const void* array, int at, int bytes) {
-  constexpr int kDistance = 2048;
-  for (int line = 0; line < bytes; line += 64)
-    __builtin_prefetch(static_cast<const char*>(array) + at + line + kDistance);
-}
 
 template <class F, bool kBytePixels, bool kByteResults>
 class StageOf {
@@ -73,10 +66,10 @@ class StageOf {
       if constexpr (kLanes > 1) {
 #pragma GCC unroll 4
         for (int i = 0; i < F::kPixelInputs; ++i)
-          fetch_ahead(inputs[i], at * kPixelSize, kStep * kPixelSize);
+          prefetch_ahead(static_cast<const char*>(inputs[i]) + at * kPixelSize, kStep * kPixelSize);
 #pragma GCC unroll 4
         for (const void* output : outputs)
-          fetch_ahead(output, at * kResultSize, kStep * kResultSize);
+          prefetch_ahead(static_cast<const char*>(output) + at * kResultSize, kStep * kResultSize);
       }
       const Results a = evaluate(inputs, at, each);
       if constexpr (kByteResults) {
@@ -140,8 +133,8 @@ inline void look_up_bytes(const void* const* inputs, void* const* results, int c
 #else
   const ByteTag tag;
   for (int x = 0; x < count; x += 4 * kLanes) {
-    fetch_ahead(from, x, 1);
-    fetch_ahead(to, x, 1);
+    prefetch_ahead(from + x);
+    prefetch_ahead(to + x);
     hn::StoreU(look_up_among<256>(table, hn::LoadU(tag, from + x)), tag, to + x);
   }
 #endif

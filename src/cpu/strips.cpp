@@ -202,7 +202,8 @@ Strips::Strips(const Chain& chain)
       chain_(chain),
       memory_(chain.slot_count_ * kStripBytes),
       arrays_(chain.slot_count_),
-      packed_from_(chain.slot_count_) {
+      packed_from_(chain.slot_count_),
+      filled_from_(chain.loads_.size()) {
   for (int slot = 0; slot < chain.slot_count_; ++slot) arrays_[slot] = own(slot);
   for (const auto& [slot, uniform, size] : chain.uniforms_) {
     // A whole number of periods, at either size.
@@ -291,11 +292,13 @@ void Strips::look_up(const Chain::Call& call, int count) {
 }
 
 void Strips::load(const Chain::Transfer& load, const Cursor& cursor, std::int64_t x, int count) {
-  const bool dense = !columns && cursor.step == 1L * load.size * load.channels;
+  const bool dense = cursor.step == 1L * load.size * load.channels;
   if (dense && load.channels == 1 && load.shift == 0 && count % kStageBlock == 0) {
     arrays_[load.slots[0]] = cursor.row + x * load.size;
     return;
   }
+  // In a list, the next image may step differently and overwrite the strips.
+  if (cursor.step != 0) filled_from_[&load - chain_.loads_.data()] = nullptr;
   const std::int64_t first = x + cursor.phase;
   const int skipped = dense ? static_cast<int>(first & load.shift) : 0;
   Arrays planes{};
@@ -308,20 +311,22 @@ void Strips::load(const Chain::Transfer& load, const Cursor& cursor, std::int64_
                (count + skipped + load.shift) >> load.shift);
     return;
   }
+  if (cursor.step == -1L * load.size * load.channels && load.shift == 0) {
+    load.split(cursor.row + (x + count - 1) * cursor.step, planes.data(), count);
+    const Reverse reverse = reverser(load.size);
+    for (int c = 0; c < load.channels; ++c) reverse(planes[c], count);
+    return;
+  }
+  if (cursor.step == 0) {
+    // One pixel serves the row, and often the next rows too.
+    if (std::exchange(filled_from_[&load - chain_.loads_.data()], cursor.row) == cursor.row) return;
+    count = kStrip;
+  }
   with_format(load.size, load.channels, [&]<int kSize, int kChannels>() {
-    const auto offset_of = [cursor, shift = load.shift](std::int64_t column) {
-      return ((column + cursor.phase) >> shift) * cursor.step;
+    const auto offset_of = [first, step = cursor.step, shift = load.shift](std::int64_t i) {
+      return ((first + i) >> shift) * step;
     };
-    if (const int* list = columns) {
-      gather<kSize, kChannels>(
-          cursor.row, [=](auto i) { return offset_of(list[x + i]); }, planes, count);
-    } else if (cursor.step == 0) {
-      gather<kSize, kChannels>(
-          cursor.row, [](auto /*i*/) { return 0; }, planes, count);
-    } else {
-      gather<kSize, kChannels>(
-          cursor.row, [=](auto i) { return offset_of(x + i); }, planes, count);
-    }
+    gather<kSize, kChannels>(cursor.row, offset_of, planes, count);
   });
 }
 

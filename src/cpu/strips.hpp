@@ -119,8 +119,6 @@ class Strips {
   std::vector<Cursor> outputs;
   /// The resampled row, an array per channel, each in a Workspace.
   std::array<const std::uint8_t*, 4> samples{};
-  /// If set, position x reads its inputs at `columns[x]`.
-  const int* columns = nullptr;
 
   /// Positions `x` up to `x + count`.
   void run(std::int64_t x, std::int64_t count);
@@ -137,6 +135,8 @@ class Strips {
   std::vector<void*> arrays_;
   /// For each slot that holds a packed table, where that came from.
   std::vector<const std::uint8_t*> packed_from_;
+  /// For each input, the one pixel that fills its strips, if any.
+  std::vector<const std::uint8_t*> filled_from_;
 };
 
 }  // namespace foveal::cpu

@@ -60,13 +60,13 @@ class Lanes {
       // A piece's sums of bytes fit 16 bits, so they stay in registers.
       std::array<std::uint16_t, kCount> narrow{};
       for (; count >= kCount; count -= kCount, elements += kCount) {
-        prefetch_block(elements);
+        prefetch_ahead(elements, 192);
         for (int i = 0; i < kCount; ++i) narrow[i] = Step::next(narrow[i], elements[i]);
       }
       for (int i = 0; i < kCount; ++i) lanes[i] += narrow[i];
     }
     for (; count >= kCount; count -= kCount, elements += kCount * sizeof(T)) {
-      prefetch_block(elements);
+      prefetch_ahead(elements, 192);
       for (int i = 0; i < kCount; ++i) lanes[i] = Step::next(lanes[i], element<T>(elements, i));
     }
     for (int i = 0; i < count; ++i) lanes[i] = Step::next(lanes[i], element<T>(elements, i));
@@ -86,10 +86,6 @@ class Lanes {
   }
 
  private:
-  static HWY_INLINE void prefetch_block(const std::uint8_t* elements) {
-    for (const int line : {0, 64, 128}) prefetch_ahead(elements + line);
-  }
-
   alignas(64) std::array<Lane, kCount> lanes_;
 };
 

@@ -7,6 +7,7 @@
 
 #include "core/arithmetic.hpp"
 #include "cpu/bands.hpp"
+#include "cpu/prefetch.hpp"
 #include "cpu/source_rows.hpp"
 #include "plan/graph.hpp"
 
@@ -49,12 +50,6 @@ inline std::vector<Run> cut_into_runs(const Kernel& kernel, std::int64_t length)
     }
   }
   return runs;
-}
-
-/// Asks for what a loop at `at` will soon read or write. The CPU's own prefetcher stops at each
-/// page.
-[[gnu::always_inline]] inline void prefetch_ahead(const void* at) {
-  __builtin_prefetch(static_cast<const char*>(at) + 4096);
 }
 
 /// Element `i` of a source, which may lie at any address.

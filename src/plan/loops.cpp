@@ -83,7 +83,7 @@ Walks::Element Walks::add(const Node& node, const Location& location, const Inde
     }
     if (inner_loop < 0) continue;
     const PixelPart part = find_pixel(node, item(node.shapes, i), stored.strides, index, origin,
-                                      inner_loop, moving.strides[inner_loop]);
+                                      inner_loop, std::abs(moving.strides[inner_loop]));
     pixel = i == 0 || part == pixel ? part : PixelPart{};
   }
   walk.channels = pixel.channels;

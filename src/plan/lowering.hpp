@@ -18,6 +18,9 @@ std::vector<Kernel> lower(Planner& planner, const Node& root, const Location& ta
 std::vector<Kernel> lower_together(Planner& planner, std::span<const Result> results,
                                    const Nest& nest);
 
+/// The kernel that computes the sources of a PatternOp node. It lacks the tables and results.
+Kernel lower_sources(Planner& planner, const Node& call, bool ragged);
+
 /// The kernels of a PatternOp node, whose tables and results have whole pixels at these locations.
 std::vector<Kernel> lower_pattern(Planner& planner, const Node& call,
                                   std::span<const Location> tables,
