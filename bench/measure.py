@@ -110,7 +110,7 @@ def cuda_copy(case: Case) -> float:
     ]
 
     def copy(source: Any, target: Any) -> None:
-        arguments = np.int64([source.data_ptr(), target.data_ptr(), count])
+        arguments = map(np.int64, [source.data_ptr(), target.data_ptr(), count])
         with cupy.cuda.ExternalStream(torch.cuda.current_stream().cuda_stream):
             kernel((math.ceil(count / 256),), (256,), tuple(arguments))
 

@@ -171,7 +171,7 @@ TEST(Tensors, BadListsAreRefused) {
   EXPECT_TRUE(throws("got 0", [] { Tensor::list({}); }));
   EXPECT_TRUE(throws("item 1", [&] { Tensor::list({rgb, noise({6, 7, 3}, 1, DType::int16)}); }));
   EXPECT_TRUE(throws("channels", [&] { Tensor::list({rgb, noise({6, 7, 4})}); }));
-  EXPECT_TRUE(throws("their own", [&] { Tensor::list({rgb}).shape(); }));
+  EXPECT_TRUE(throws("no one shape", [&] { Tensor::list({rgb}).shape(); }));
 }
 
 }  // namespace
