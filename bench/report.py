@@ -142,8 +142,9 @@ def calls_table(costs: dict[str, float]) -> str:
 def draw_chart(section: dict[str, Any], path: Path) -> None:
     from matplotlib.figure import Figure
 
-    rows = [(row.name, result) for row, result in measured(section) if result["peers"]][::-1]
-    figure = Figure(figsize=(8, 1.2 + 0.36 * len(rows)), dpi=110, layout="constrained")
+    listed = [(row, result) for row, result in measured(section) if row.target and result["peers"]]
+    rows = [(row.name, result) for row, result in reversed(listed)]
+    figure = Figure(figsize=(8, 1.2 + 0.3 * len(rows)), dpi=110, layout="constrained")
     axes = figure.subplots()
     series = [
         ("foveal", "#1b7f5c", -0.2, [result["foveal"] / result["copy"] for _, result in rows]),
@@ -156,6 +157,7 @@ def draw_chart(section: dict[str, Any], path: Path) -> None:
         axes.bar_label(bars, fmt="%.2f", padding=2, fontsize=7)
     axes.set_yticks(range(len(rows)), [name for name, _ in rows])
     axes.set_xscale("log")
+    axes.xaxis.set_major_formatter("{x:g}")
     axes.set_xlim(left=0.5)
     axes.axvline(1, color="black", linewidth=0.6)
     axes.set_xlabel("time as a multiple of a copy of the same bytes (shorter is better)")

@@ -17,8 +17,12 @@ MEAN, STD = (124.0, 116.0, 104.0, 128.0), (58.0, 57.0, 57.0, 64.0)
 def torch_normalize(x: Any, axis: int) -> Any:
     import torch
 
-    planes = [(x.select(axis, c).float() - MEAN[c]) * (1 / STD[c]) for c in range(x.shape[axis])]
-    return torch.stack(planes, axis)
+    def per_channel(values: Any) -> Any:
+        # Made on the device, as a graph cannot capture an upload.
+        numbers = [torch.full((), value, device=x.device) for value in values[: x.shape[axis]]]
+        return torch.stack(numbers).reshape(-1, *[1] * (x.ndim - 1 - axis))
+
+    return (x - per_channel(MEAN)) * per_channel([1 / std for std in STD])
 
 
 def torch_nv12(frames: Any) -> Any:

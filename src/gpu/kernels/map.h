@@ -43,12 +43,21 @@ INLINE void map_edges(const Frame* frame, int group) {
   write_pixel(frame, turned, x, y, 0);
 }
 
+// Threads that load one word each keep too few reads in flight, so they ask for a later one too.
+#define FETCH_DISTANCE 65536
+#define FETCH_LATER_SPAN(i, buffer, format)                                                \
+  if (stepping_of(format) == DENSE && SPAN * pixel_size(format) == 4 && THREAD % 8 == 0 && \
+      x + FETCH_DISTANCE < frame->tiling.width) {                                          \
+    fetch_ahead(pixel_at(frame->views[i], format, x + FETCH_DISTANCE, y));                 \
+  }
+
 INLINE void map_span(const Frame* frame, int index) {
   const int y = row_of(frame, index);
   const int x = (index - y * frame->tiling.columns) * SPAN + head_of(frame, y);
   if (y >= frame->tiling.height || x + SPAN > frame->tiling.width) return;
   u32 words[OPERANDS][SPAN_WORDS];
   EACH_INPUT(LOAD_SPAN)
+  EACH_INPUT(FETCH_LATER_SPAN)
   u32 turned[UNIFORMS];
   turn_uniforms(frame, x, turned);
   UNROLL
