@@ -1,0 +1,21 @@
+import re
+from pathlib import Path
+
+import pytest
+
+import foveal as fv
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/guide.md"])
+def test_the_samples_run(page):
+    samples = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+    names = {}
+    exec("\n".join(samples), names)
+    assert isinstance(names["prepare"], fv.Fused)
+
+
+def test_each_operator_is_in_the_manual():
+    manual = "".join(page.read_text() for page in (ROOT / "docs/operators").glob("*.md"))
+    assert [name for name in fv._core.operator_names if not re.search(rf"`{name}\b", manual)] == []
