@@ -3,6 +3,8 @@
 #include <bit>
 #include <cstring>
 
+#include "cpu/prefetch.hpp"
+
 namespace foveal::cpu {
 namespace {
 
@@ -18,7 +20,9 @@ void copy_runs(Cursor cursor, int shift, std::span<const int> columns, std::size
     while (wide > 0 && columns[wide - 1] + 2 > columns.back()) wide -= stride;
 #pragma GCC unroll 4
     for (; i < wide; i += stride, to += kBytes) {
-      std::memcpy(to, row + columns[i] * cursor.step, std::bit_ceil(kBytes));
+      const std::uint8_t* from = row + columns[i] * cursor.step;
+      prefetch_ahead(from);
+      std::memcpy(to, from, std::bit_ceil(kBytes));
     }
   }
   for (; i < columns.size(); i += stride, to += kBytes) {

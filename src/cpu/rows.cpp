@@ -38,6 +38,7 @@ void split(const void* pixels, void* const* planes, int count) {
       if constexpr (kTwice) {
         hn::StoreInterleaved2(v[c], v[c], tag, to[c] + 2 * x);
       } else {
+        prefetch_ahead(to[c] + x);
         hn::StoreU(v[c], tag, to[c] + x);
       }
     }

@@ -124,8 +124,9 @@ Chain::Chain(const Program& program, std::span<const Operand> outputs,
   auto result = program.results.begin();
   for (const Operand& output : outputs) {
     const int size = size_of(output.type);
-    const bool direct = output.channels == 1 &&
-                        program.values[*result].kind == Value::Kind::computed &&
+    const Value& value = program.values[*result];
+    const bool is_split = value.kind == Value::Kind::load && loads_[value.index].splits_in_place();
+    const bool direct = output.channels == 1 && (value.kind == Value::Kind::computed || is_split) &&
                         std::count(program.results.begin(), program.results.end(), *result) == 1;
     Transfer store{size, output.channels, 0, {}, nullptr, joiner(size, output.channels), direct};
     std::copy_n(result, output.channels, store.slots.begin());
@@ -231,6 +232,12 @@ void Strips::run(std::int64_t x, std::int64_t count) {
 }
 
 void Strips::run_strip(std::int64_t x, int count) {
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    const Chain::Transfer& store = chain_.stores_[i];
+    if (!store.direct) continue;
+    const bool in_place = outputs[i].step == store.size && count % kStageBlock == 0;
+    arrays_[store.slots[0]] = in_place ? outputs[i].row + x * store.size : own(store.slots[0]);
+  }
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     if (chain_.loads_[i].used) load(chain_.loads_[i], inputs[i], x, count);
   }
@@ -239,12 +246,6 @@ void Strips::run_strip(std::int64_t x, int count) {
   }
   for (const auto& [slot, channel, size] : chain_.samples_) {
     arrays_[slot] = const_cast<std::uint8_t*>(samples[channel]) + x * size;
-  }
-  for (std::size_t i = 0; i < outputs.size(); ++i) {
-    const Chain::Transfer& store = chain_.stores_[i];
-    if (!store.direct) continue;
-    const bool in_place = outputs[i].step == store.size && count % kStageBlock == 0;
-    arrays_[store.slots[0]] = in_place ? outputs[i].row + x * store.size : own(store.slots[0]);
   }
   for (const Chain::Call& call : chain_.calls_) {
     if (!call.stage) {
@@ -303,8 +304,9 @@ void Strips::load(const Chain::Transfer& load, const Cursor& cursor, std::int64_
   const int skipped = dense ? static_cast<int>(first & load.shift) : 0;
   Arrays planes{};
   for (int c = 0; c < load.channels; ++c) {
-    planes[c] = own(load.slots[c]);
-    arrays_[load.slots[c]] = own(load.slots[c]) + 1L * skipped * load.size;
+    void*& array = arrays_[load.slots[c]];
+    planes[c] = dense && load.splits_in_place() ? array : own(load.slots[c]);
+    array = static_cast<std::uint8_t*>(planes[c]) + 1L * skipped * load.size;
   }
   if (dense) {
     load.split(cursor.row + (first >> load.shift) * cursor.step, planes.data(),

@@ -67,6 +67,9 @@ class Chain {
     bool direct;
     /// An input that is only a table is not loaded.
     bool used = false;
+
+    /// An input whose channels can go straight to planar outputs.
+    bool splits_in_place() const { return channels > 1 && shift == 0; }
   };
   struct Lookup {
     int input;
