@@ -9,6 +9,9 @@
 namespace foveal {
 namespace {
 
+/// A constant tensor may be read from ever new streams, and must not keep them all alive.
+constexpr std::size_t kMaxReaders = 32;
+
 struct Pending {
   std::unique_ptr<Event> event;
   std::shared_ptr<const void> resource;
@@ -58,6 +61,11 @@ void Storage::add_reader(Queue& queue) {
   const auto is_queue = [&](const auto& reader) { return reader.get() == &queue; };
   if (std::any_of(readers_.begin(), readers_.end(), is_queue)) return;
   if (writer_) queue.wait_for(*writer_);
+  if (readers_.size() == kMaxReaders) {
+    // Whoever waits for the new reader then waits for the oldest too.
+    queue.wait_for(*readers_.front());
+    readers_.erase(readers_.begin());
+  }
   readers_.push_back(queue.shared_from_this());
   has_readers_ = true;
 }

@@ -1,6 +1,7 @@
 #include <barrier>
 #include <future>
 
+#include "core/backend.hpp"
 #include "support.hpp"
 
 namespace foveal::test {
@@ -97,6 +98,29 @@ TEST_P(OnDevice, MemoryIsNotReusedWhileAnotherStreamReadsIt) {
   x = {};
   const Tensor successor = invert(newer);
   EXPECT_TRUE(same_bits(seen, large_image(250)));
+}
+
+TEST_P(OnDevice, ATensorLetsGoOfOldReadersYetWaitsForThem) {
+  if (device().kind() == DeviceKind::cpu) GTEST_SKIP() << "the CPU has one stream";
+  const Tensor x = large_image(5).to(device());
+  const Tensor busy = large_image(0).to(device());
+  const Tensor seen = large_image(0).to(device());
+  std::weak_ptr<Queue> first;
+  {
+    const Stream stream(device());
+    const StreamScope scope(stream);
+    first = stream.queue().weak_from_this();
+    invert_slowly(busy);
+    invert(x, seen);
+  }
+  for (int i = 0; i < 40; ++i) {
+    const StreamScope scope((Stream(device())));
+    invert(x.slice(0, {0, 1}));
+  }
+  invert(x, x);
+  EXPECT_TRUE(same_bits(seen, large_image(250)));
+  for (const Tensor& written : {busy, seen}) invert(written, written);
+  EXPECT_TRUE(first.expired());
 }
 
 TEST_P(OnDevice, WaitForOrdersWorkOnMemoryThatIsWrappedTwice) {
