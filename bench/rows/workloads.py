@@ -141,6 +141,6 @@ ROWS = [
     thumbnail_row("w2", "64 x RGB 1080p", (64, 1080, 1920, 3), 2.7),
     normalize_row("w3_float", 3, 1.03),
     normalize_row("w3_bytes", 4, 1.1, global_scale=40, global_shift=128, dtype="uint8"),
-    thumbnail_row("mixed_sizes", "256 RGB images of 300 to 1,600 pixels a side", MIXED, 2.7 * 1.5),
+    thumbnail_row("mixed_sizes", "256 RGB images of 300 to 1,600 pixels a side", MIXED),
     thumbnail_row("one_thumbnail", "One 1366x768 RGB image", (1, 768, 1366, 3)),
 ]
