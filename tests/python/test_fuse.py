@@ -89,6 +89,12 @@ def channels_of(x):
     return x.shape[-1]
 
 
+def as_bytes(x):
+    return fv.convert(x, "uint8")
+
+
+TABLE = fv.asarray(noise(np.random.default_rng(3), 256))
+
 STEPS = {
     "reverse": lambda x: x[..., ::-1],
     "flip": lambda x: x[:, ::-1, ::-1],
@@ -106,6 +112,15 @@ STEPS = {
     "nearest": lambda x: fv.resize(x, width=20, height=41, interpolation="nearest"),
     "cubic": lambda x: fv.resize(x, width=19, height=12, interpolation="cubic", antialias=True),
     "half": lambda x: fv.normalize(x, mean=(9, 8, 7, 6)[: channels_of(x)], std=3, dtype="float16"),
+    "pad": lambda x: fv.pad(x, 1, 2, 3, 0, border="reflect"),
+    "turn": fv.transpose,
+    "mirror": lambda x: fv.absdiff(x, fv.flip(x, "horizontal")),
+    "table": lambda x: fv.lut(as_bytes(x), TABLE.to(x.device)),
+    "level": lambda x: fv.threshold(as_bytes(x), fv.otsu(as_bytes(x)), mode="tozero"),
+    "equalize": lambda x: fv.equalize_hist(as_bytes(x)),
+    "floor": lambda x: x - fv.min_max(x)[0][:, None, None],
+    "hsv": lambda x: fv.convert_color(x, "rgb", "hsv") if channels_of(x) == 3 else x,
+    "rotate": lambda x: fv.merge([*fv.split(x)[1:], fv.split(x)[0]]),
     "bytes": lambda x: fv.convert(x, "uint8", scale=1.7, shift=-20),
 }
 
