@@ -1,5 +1,5 @@
 // The host time of a warm C++ call on a small CUDA image, beside a bare launch. Prints JSON.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <chrono>

@@ -1,5 +1,5 @@
 // The module, its errors, and conversions of small values.
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,5 +1,5 @@
 // Python functions for all listed operators, made from their parameter lists.
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>

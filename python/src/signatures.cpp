@@ -1,6 +1,6 @@
 #include "signatures.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <utility>

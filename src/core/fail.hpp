@@ -1,7 +1,7 @@
 // Throwing errors with formatted messages.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/ranges.h>
 
 #include <string_view>
 

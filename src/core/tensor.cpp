@@ -1,6 +1,6 @@
 #include "foveal/tensor.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "gpu/disk_cache.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdlib>

@@ -1,6 +1,6 @@
 #include "gpu/traced.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bit>
 #include <cstdint>

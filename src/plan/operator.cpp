@@ -1,6 +1,6 @@
 #include "plan/operator.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cmath>
 #include <stdexcept>

@@ -1,7 +1,7 @@
 #include "gpu/cuda/nvrtc.hpp"
 
 #include <dlfcn.h>
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 #include "ops/elementwise/operands.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
