@@ -3,7 +3,7 @@
 
 #include <fmt/ranges.h>
 
-#include <string_view>
+#include <utility>
 
 #include "foveal/dims.hpp"
 #include "foveal/dtype.hpp"
@@ -13,7 +13,7 @@ namespace foveal {
 
 template <class E = InvalidArgument, class... Args>
 [[noreturn, gnu::cold]] void fail(fmt::format_string<Args...> message, Args&&... args) {
-  throw E(fmt::vformat(message, fmt::make_format_args(args...)));
+  throw E(fmt::format(message, std::forward<Args>(args)...));
 }
 
 struct FormatAsString {
