@@ -3,11 +3,10 @@
 import ctypes
 import mmap
 
+import foveal as fv
 import numpy as np
 import pytest
 from support import assert_same, noise
-
-import foveal as fv
 
 
 def fenced(array, at_end):

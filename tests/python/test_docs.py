@@ -1,9 +1,8 @@
 import re
 from pathlib import Path
 
-import pytest
-
 import foveal as fv
+import pytest
 
 ROOT = Path(__file__).parents[2]
 
