@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-
 #include <limits>
 
 #include "core/arithmetic.hpp"
@@ -72,13 +71,9 @@ bool align(const Plan& plan, std::span<const Operand> operands, int pixels, bool
     return unit_of(spans ? span_bytes(operand, pixels) : operand.pixel_bytes());
   };
   for (const Operand& operand : operands) {
-    std::int64_t bits = plan.buffers[operand.buffer].misalignment | kVectorBytes;
-    const bool strided = stepping_of(operand) == Stepping::strided;
-    for (const Place& place : operand.places) {
-      bits |= place.offset | place.batch | place.row | (strided ? place.step : 0);
+    for (const Place& place : operand.places)
       allowed = allowed && (pixels == 1 || place.phase_x == 0);
-    }
-    found.push_back(unit_of(bits));
+    found.push_back(row_alignment(plan, operand));
     allowed = allowed && found.back() >= wanted(operand);
   }
   for (std::size_t i = 0; i < operands.size(); ++i) {
@@ -230,15 +225,27 @@ Stepping stepping_of(const Operand& operand) {
   return all_step(0) ? Stepping::still : Stepping::strided;
 }
 
+int row_alignment(const Plan& plan, const Operand& operand) {
+  std::int64_t bits = plan.buffers[operand.buffer].misalignment | kVectorBytes;
+  const bool strided = stepping_of(operand) == Stepping::strided;
+  for (const Place& place : operand.places) {
+    bits |= place.offset | place.batch | place.row | (strided ? place.step : 0);
+  }
+  return unit_of(bits);
+}
+
+void reserve_descriptors(const Kernel& kernel, LaunchShape& shape) {
+  if (!kernel.ragged) return;
+  std::size_t bytes = sizeof(Tiling);
+  Kernel::for_each_operand(kernel, [&](const Operand& /*operand*/) { bytes += sizeof(Place); });
+  shape.descriptor_quads =
+      divide_up(kernel.batch * static_cast<std::int64_t>(bytes), sizeof(dialect::Quad));
+  shape.table_quads = shape.descriptor_quads;
+}
+
 LaunchShape choose_launch_shape(const Plan& plan, const Kernel& kernel, const Traits& traits) {
   LaunchShape shape;
-  if (kernel.ragged) {
-    std::size_t bytes = sizeof(Tiling);
-    Kernel::for_each_operand(kernel, [&](const Operand& /*operand*/) { bytes += sizeof(Place); });
-    shape.descriptor_quads =
-        divide_up(kernel.batch * static_cast<std::int64_t>(bytes), sizeof(dialect::Quad));
-    shape.table_quads = shape.descriptor_quads;
-  }
+  reserve_descriptors(kernel, shape);
   if (kernel.resampling) {
     shape_resample(plan, kernel, traits, shape);
   } else {

@@ -33,6 +33,12 @@ struct LaunchShape {
 
 LaunchShape choose_launch_shape(const Plan& plan, const Kernel& kernel, const Traits& traits);
 
+/// Starts the tables of a ragged kernel with room for each image's tiling and places.
+void reserve_descriptors(const Kernel& kernel, LaunchShape& shape);
+
+/// The power of two, up to 16, that the start of each row and each strided pixel is a multiple of.
+int row_alignment(const Plan& plan, const Operand& operand);
+
 enum class Stepping : std::uint8_t { dense, still, strided };
 Stepping stepping_of(const Operand& operand);
 

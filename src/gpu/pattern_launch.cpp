@@ -2,18 +2,7 @@
 
 #include <algorithm>
 
-#include "core/arithmetic.hpp"
-
 namespace foveal::gpu {
-
-int row_alignment(const Plan& plan, const Operand& operand) {
-  std::int64_t bits = plan.buffers[operand.buffer].misalignment | sizeof(dialect::Quad);
-  const bool strided = stepping_of(operand) == Stepping::strided;
-  for (const Place& place : operand.places) {
-    bits |= place.offset | place.batch | place.row | (strided ? place.step : 0);
-  }
-  return static_cast<int>(bits & -bits);
-}
 
 LaunchShape span_shape(const Plan& plan, const Kernel& kernel, const Traits& traits,
                        bool writes_spans) {
@@ -34,12 +23,7 @@ LaunchShape span_shape(const Plan& plan, const Kernel& kernel, const Traits& tra
                                        : std::min(row_alignment(plan, operand), bytes & -bytes));
     }
   }
-  if (kernel.ragged) {
-    const auto bytes = sizeof(dialect::Tiling) + shape.alignments.size() * sizeof(Place);
-    shape.descriptor_quads =
-        divide_up(kernel.batch * static_cast<std::int64_t>(bytes), sizeof(dialect::Quad));
-    shape.table_quads = shape.descriptor_quads;
-  }
+  reserve_descriptors(kernel, shape);
   return shape;
 }
 

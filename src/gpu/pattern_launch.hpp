@@ -41,7 +41,4 @@ struct PatternWork {
 LaunchShape span_shape(const Plan& plan, const Kernel& kernel, const Traits& traits,
                        bool writes_spans = false);
 
-/// The power of two, up to 16, that the start of each row and each strided pixel is a multiple of.
-int row_alignment(const Plan& plan, const Operand& operand);
-
 }  // namespace foveal::gpu

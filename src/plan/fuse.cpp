@@ -9,13 +9,6 @@ std::vector<Argument> borrow(const std::vector<Values>& arguments) {
   return {arguments.begin(), arguments.end()};
 }
 
-std::vector<Tensor> outputs_for(const Invocation& call, const std::vector<Tensor>& out) {
-  if (!out.empty()) return out;
-  std::vector<Tensor> outputs;
-  for (const ResultSpec& result : call.results()) outputs.push_back(call.allocate(result));
-  return outputs;
-}
-
 }  // namespace
 
 FusedBase::FusedBase(Body body, std::string name)
@@ -29,7 +22,7 @@ std::vector<Tensor> FusedBase::run(const std::vector<Values>& arguments,
   }
   const std::vector<Argument> borrowed = borrow(arguments);
   const Invocation call(*function_, borrowed, out);
-  std::vector<Tensor> outputs = outputs_for(call, out);
+  std::vector<Tensor> outputs = call.outputs(out);
   call.run(outputs);
   return outputs;
 }
@@ -37,7 +30,7 @@ std::vector<Tensor> FusedBase::run(const std::vector<Values>& arguments,
 Bound FusedBase::bind(const std::vector<Values>& arguments, const std::vector<Tensor>& out) const {
   const std::vector<Argument> borrowed = borrow(arguments);
   const Invocation call(*function_, borrowed, out);
-  return Bound(call.bind(outputs_for(call, out)));
+  return Bound(call.bind(call.outputs(out)));
 }
 
 PlanSummary FusedBase::plan(const std::vector<Values>& arguments) const {

@@ -160,6 +160,14 @@ Tensor Invocation::allocate(const ResultSpec& result) const {
                      : foveal::allocate(result.shapes.front(), result.dtype, *queue_);
 }
 
+std::vector<Tensor> Invocation::outputs(std::span<const Tensor> out) const {
+  if (!out.empty()) return {out.begin(), out.end()};
+  std::vector<Tensor> tensors;
+  tensors.reserve(results().size());
+  for (const ResultSpec& result : results()) tensors.push_back(allocate(result));
+  return tensors;
+}
+
 void Invocation::compile() const {
   if (!cached_->executable) cached_->executable = queue_->backend().compile(cached_->plan);
 }
@@ -257,10 +265,7 @@ std::vector<Tensor> invoke_tuple(const Operator& op, std::span<const Argument> a
     return trace->record(op, arguments);
   }
   const Invocation call(op, arguments, out);
-  std::vector<Tensor> results(out.begin(), out.end());
-  if (out.empty()) {
-    for (const ResultSpec& result : call.results()) results.push_back(call.allocate(result));
-  }
+  std::vector<Tensor> results = call.outputs(out);
   call.run(results);
   return results;
 }

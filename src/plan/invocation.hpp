@@ -41,6 +41,8 @@ class Invocation {
 
   /// Memory from the pool for one result.
   Tensor allocate(const ResultSpec& result) const;
+  /// `out`, or if it is empty, memory from the pool for every result.
+  std::vector<Tensor> outputs(std::span<const Tensor> out) const;
   /// `outputs` are the constructor's `out`, or packed and 16-byte aligned as results() says.
   void run(std::span<const Tensor> outputs) const;
   std::shared_ptr<const Binding> bind(std::span<const Tensor> outputs) const;
