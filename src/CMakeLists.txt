@@ -3,8 +3,8 @@ find_package(fmt 9 REQUIRED)
 find_package(hwy 1.0.3 REQUIRED)
 find_path(OPENCL_HEADERS CL/cl.h REQUIRED)
 
-file(GLOB kernel_files CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}/gpu"
-     gpu/kernels/*.h gpu/*/prelude.h)
+file(GLOB_RECURSE kernel_files CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}/gpu"
+     gpu/*.h)
 list(TRANSFORM kernel_files PREPEND gpu/ OUTPUT_VARIABLE kernel_paths)
 add_custom_command(
   OUTPUT embedded.cpp
@@ -24,12 +24,14 @@ target_include_directories(
 target_link_libraries(foveal PRIVATE fmt::fmt hwy::hwy Threads::Threads ${CMAKE_DL_LIBS})
 
 # Each folder compiles as one file, since headers, Highway's most of all, cost more than our code.
-# The files of src/cpu that Highway includes once per instruction set stay apart.
+# Files that Highway includes once per instruction set stay apart.
 set_target_properties(foveal PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 foreach(source IN LISTS sources)
   cmake_path(GET source PARENT_PATH folder)
-  cmake_path(GET folder FILENAME group)
-  if(NOT source MATCHES "/cpu/(blend|move_rows|rows|sums)\\.cpp$")
+  cmake_path(RELATIVE_PATH folder)
+  string(MAKE_C_IDENTIFIER "${folder}" group)
+  file(STRINGS "${source}" includes_itself REGEX "^#define HWY_TARGET_INCLUDE")
+  if(NOT includes_itself)
     set_source_files_properties("${source}" PROPERTIES UNITY_GROUP ${group})
   endif()
 endforeach()
