@@ -49,8 +49,10 @@ format: $(TOOLS)
 	$(BIN)/ruff format
 
 stubs: develop
-	$(BIN)/python -c 'import foveal; print(foveal._core.operator_stubs())' | \
-	    $(BIN)/ruff format --stdin-filename _operators.pyi > python/foveal/_operators.pyi
+	for module in $$(find python/foveal -name _operators.py); do \
+	    $(BIN)/python -c 'import foveal, sys; print(foveal._core.operator_stubs(sys.argv[1]))' \
+	        "$$(dirname $$module | cut -d/ -f3)" | \
+	    $(BIN)/ruff format --stdin-filename _operators.pyi > $${module}i; done
 
 # One build serves the Python package, the command, the C++ tests and clang-tidy.
 develop: $(TOOLS)

@@ -3,10 +3,13 @@
 Each library is imported only once one of its arrays has been seen.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from ._errors import BadCall
+from ._errors import BadCall, InvalidArgument
+
+_MAX_NUMBERS = 1 << 20
 
 # In the order of the C++ DType.
 _DTYPES = (
@@ -105,6 +108,23 @@ def as_parameter(value: object) -> object:
         return None
     is_row = 1 <= array.size <= 4 and array.shape[-1:] in ((), (array.size,))
     return tuple(array.ravel().tolist()) if is_row else array
+
+
+def is_on_host(array: Any) -> bool:
+    return bool(array.__dlpack_device__()[0] == 1)
+
+
+def as_host_numbers(value: Any) -> object:
+    """Host arrays, and sequences of them, as nested lists, which suit any device; else None."""
+    if isinstance(value, tuple | list):
+        return [as_host_numbers(part) for part in value]
+    if not hasattr(value, "__dlpack__"):
+        return None if isinstance(value, str) else value
+    if getattr(value, "_is_traced", False) or not is_on_host(value):
+        return None
+    if math.prod(value.shape) > _MAX_NUMBERS:
+        raise InvalidArgument(f"a parameter takes at most 2^20 numbers, got {tuple(value.shape)}")
+    return (value if hasattr(value, "tolist") else value.numpy()).tolist()
 
 
 def dtype_name(dtype: Any) -> str:

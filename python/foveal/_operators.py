@@ -1,6 +1,6 @@
 """The operators, which the extension makes from their parameter lists."""
 
-from . import _core
+from ._core import operators
 
-__all__ = _core.operator_names
-globals().update({name: getattr(_core, name) for name in __all__})
+__all__ = list(operators[""])
+globals().update(operators[""])

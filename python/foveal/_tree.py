@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterator
 from typing import Any
 
 from ._errors import BadCall
-from ._frameworks import is_numpy
+from ._frameworks import is_numpy, is_on_host
 
 #: None for a leaf; else (kind, parts), where a constant's kind is None.
 Structure = tuple[Any, Any] | None
@@ -12,16 +12,26 @@ Structure = tuple[Any, Any] | None
 #: Types that are leaves whatever their value. Each library's array joins when first seen.
 leaf_types: set[type] = {int, float}
 
+_MAX_HOST_NUMBERS = 4096
+
 
 def _is_array(value: object) -> bool:
     return hasattr(value, "__dlpack__")
 
 
 def _is_host_parameter(value: Any, leaves: list[Any]) -> bool:
-    """Whether a NumPy array is a few numbers that could not be passed as a tensor."""
-    if not is_numpy(value) or value.ndim > 1 or value.size > 4:
+    """Whether a NumPy array is numbers that could not be passed as a tensor."""
+    if not is_numpy(value) or value.size > _MAX_HOST_NUMBERS:
         return False
+    if value.ndim > 1 or value.size > 4:
+        # A kernel or a matrix.
+        on_gpu = any(_is_array(leaf) and not is_on_host(leaf) for leaf in _arrays_in(leaves))
+        return on_gpu or (value.dtype.name == "float64" and bool(leaves))
     return value.itemsize == 8 or any(_is_array(leaf) and not is_numpy(leaf) for leaf in leaves)
+
+
+def _arrays_in(leaves: list[Any]) -> Iterator[Any]:
+    return (leaf[0] if isinstance(leaf, list) else leaf for leaf in leaves)
 
 
 def flatten(value: Any, leaves: list[Any], lists_are_batches: bool = True) -> Structure:

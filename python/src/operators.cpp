@@ -43,9 +43,33 @@ bool to_numbers(nb::handle object, Values& values) {
   return count != 0;
 }
 
+/// Appends nested tuples and lists of numbers, and at their first entries notes their lengths.
+bool add_nested(nb::handle object, int axis, std::vector<Number>& numbers, Dims& shape) {
+  if (!PyTuple_Check(object.ptr()) && !PyList_Check(object.ptr())) {
+    return axis == shape.size() && to_number(object, numbers.emplace_back());
+  }
+  const Py_ssize_t length = PySequence_Fast_GET_SIZE(object.ptr());
+  if (axis == shape.size() && numbers.empty()) shape.push_back(length);
+  if (axis == shape.size() || shape[axis] != length) return false;
+  if (std::ssize(numbers) + length > kMaxNumbers) fail("a parameter takes at most 2^20 numbers");
+  for (const nb::handle entry : object) {
+    if (!add_nested(entry, axis + 1, numbers, shape)) return false;
+  }
+  return true;
+}
+
+/// False unless the object is nested tuples or lists of numbers, with rows of equal length.
+bool to_array(nb::handle object, Values& values) {
+  std::vector<Number> numbers;
+  Dims shape;
+  if (!add_nested(object, 0, numbers, shape)) return false;
+  values = Values(std::move(numbers), shape);
+  return true;
+}
+
 class OperatorFunction {
  public:
-  explicit OperatorFunction(const Operator& op) : op_(op), name_(op.name) {
+  explicit OperatorFunction(const Operator& op) : op_(op), name_(short_name(op)) {
     for (const Parameter& parameter : op.parameters) {
       if (!parameter.keyword_only && parameter.kind != Kind::chroma)
         positions_.push_back(names_.size());
@@ -57,12 +81,13 @@ class OperatorFunction {
                METH_FASTCALL | METH_KEYWORDS, doc_.c_str()};
   }
 
-  /// The function must outlive the module.
-  void add_to(nb::module_& module) {
-    const nb::object self = nb::steal(PyModule_New("foveal"));
+  /// This object must outlive it.
+  nb::object make_function() {
+    const std::string_view package = package_of(op_);
+    const std::string module = package.empty() ? "foveal" : fmt::format("foveal.{}", package);
+    const nb::object self = nb::steal(PyModule_New(module.c_str()));
     functions()[self.ptr()] = this;
-    module.attr(name_.c_str()) =
-        nb::steal(PyCFunction_NewEx(&method_, self.ptr(), nb::str("foveal").ptr()));
+    return nb::steal(PyCFunction_NewEx(&method_, self.ptr(), nb::str(module.c_str()).ptr()));
   }
 
  private:
@@ -151,6 +176,12 @@ class OperatorFunction {
         if (to_numbers(object, values)) return values;
         if (nb::isinstance<Tensor>(object)) break;
         return convert_array(parameter, object, arrays);
+      case Kind::array:
+        if (to_numbers(object, values) || to_array(object, values)) return values;
+        if (to_array(helper("as_host_numbers")(object), values)) return values;
+        if (nb::hasattr(object, "__dlpack__")) break;
+        fail<BadCall>("{} must be an array, or numbers in rows of equal length, got {}",
+                      parameter.name, name_of_type(object));
       default:
         break;
     }
@@ -252,13 +283,16 @@ class OperatorFunction {
 
 void bind_operators(nb::module_& module) {
   static auto& functions = *new std::list<OperatorFunction>;
-  nb::list names;
+  nb::dict packages;
   for (const Operator* op : listed_operators()) {
-    functions.emplace_back(*op).add_to(module);
-    names.append(nb::str(op->name.data(), op->name.size()));
+    const auto text = [](std::string_view name) { return nb::str(name.data(), name.size()); };
+    const nb::object package = packages.attr("setdefault")(text(package_of(*op)), nb::dict());
+    package[text(short_name(*op))] = functions.emplace_back(*op).make_function();
   }
-  module.attr("operator_names") = names;
-  module.def("operator_stubs", [] { return nb::str(operator_stubs().c_str()); });
+  module.attr("operators") = packages;
+  module.def("operator_stubs", [](const nb::str& package) {
+    return nb::str(operator_stubs(package.c_str()).c_str());
+  });
 }
 
 }  // namespace foveal::python

@@ -31,6 +31,7 @@ std::string annotation_of(const Parameter& parameter) {
       return fmt::format("Literal['{}']{}", fmt::join(parameter.choices, "', '"), absent);
     case Parameter::Kind::values:
     case Parameter::Kind::operand:
+    case Parameter::Kind::array:
       return "_Values";
     default:
       return "_Array";
@@ -38,6 +39,13 @@ std::string annotation_of(const Parameter& parameter) {
 }
 
 }  // namespace
+
+std::string_view short_name(const Operator& op) { return op.name.substr(op.name.find('.') + 1); }
+
+std::string_view package_of(const Operator& op) {
+  const std::size_t dot = op.name.find('.');
+  return op.name.substr(0, dot == std::string_view::npos ? 0 : dot);
+}
 
 std::string signature_of(const Operator& op, bool annotated) {
   std::string text;
@@ -48,7 +56,7 @@ std::string signature_of(const Operator& op, bool annotated) {
     text += fmt::format("{}{}{}, ", parameter.name,
                         annotated ? ": " + annotation_of(parameter) : "", default_of(parameter));
   }
-  return fmt::format("{}({}{}out{}=None)", op.name, text, keywords ? "" : "*, ",
+  return fmt::format("{}({}{}out{}=None)", short_name(op), text, keywords ? "" : "*, ",
                      annotated ? ": _Array" : "");
 }
 
@@ -62,7 +70,7 @@ std::string manual_of(const Operator& op) {
   return text + "\nout: where to write the result; it may overlap the input";
 }
 
-std::string operator_stubs() {
+std::string operator_stubs(std::string_view package) {
   std::string text = R"(# Written by `make stubs`, from the operators' parameter lists.
 from typing import Any, Literal, TypeAlias
 
@@ -75,12 +83,13 @@ _DType: TypeAlias = object
 
 )";
   std::vector<const Operator*> operators = listed_operators();
+  std::erase_if(operators, [&](const Operator* op) { return package_of(*op) != package; });
   std::sort(operators.begin(), operators.end(), [](auto* a, auto* b) { return a->name < b->name; });
   for (const Operator* op : operators)
     text += fmt::format("def {} -> {}: ...\n", signature_of(*op, true),
                         op->returns_tuple() ? "tuple[_Array, ...]" : "_Array");
   text += "\n__all__ = [";
-  for (const Operator* op : operators) text += fmt::format("'{}', ", op->name);
+  for (const Operator* op : operators) text += fmt::format("'{}', ", short_name(*op));
   return text + "]\n";
 }
 

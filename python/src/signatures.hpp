@@ -16,6 +16,10 @@ std::string signature_of(const Operator& op, bool annotated = false);
 /// What help() shows below that.
 std::string manual_of(const Operator& op);
 /// The text of foveal/_operators.pyi.
-std::string operator_stubs();
+std::string operator_stubs(std::string_view package);
+
+/// Of "nn.relu": "nn" and "relu". The top package is "".
+std::string_view package_of(const Operator& op);
+std::string_view short_name(const Operator& op);
 
 }  // namespace foveal::python

@@ -116,6 +116,7 @@ void bind_tensor(nb::module_& module) {
           "dtype", [](const Tensor& self) { return to_string(self.dtype()); },
           "NumPy's name for the type.")
       .def_prop_ro("device", &Tensor::device)
+      .def_prop_ro("_is_traced", [](const Tensor& self) { return self.internal().node != nullptr; })
       .def(
           "to",
           [](const Tensor& self, nb::handle device) { return moved(self, to_device(device)); },

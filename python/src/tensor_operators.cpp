@@ -19,7 +19,9 @@ bool is_operand(nb::handle object) {
 void bind_tensor_operators(nb::module_& module) {
   auto type = nb::borrow<nb::class_<Tensor>>(nb::type<Tensor>());
   // The module keeps its functions alive.
-  const auto function = [&](const char* name) { return nb::handle(module.attr(name).ptr()); };
+  const auto function = [&](const char* name) {
+    return nb::handle(module.attr("operators")[""][name].ptr());
+  };
   const auto define = [&](const std::string& name, auto call) {
     const auto method = [call](nb::handle self, nb::handle other) {
       return is_operand(other) ? call(self, other) : nb::borrow(Py_NotImplemented);

@@ -3,23 +3,6 @@
 #include <algorithm>
 
 namespace foveal::cpu {
-namespace {
-
-/// The input whose dense pixels are just these values, or -1.
-int input_holding(const Program& program, std::span<const int> values) {
-  const int index = program.values[values.front()].index;
-  for (int c = 0; c < std::ssize(values); ++c) {
-    const Value& value = program.values[values[c]];
-    if (value.kind != Value::Kind::load || value.index != index || value.channel != c) return -1;
-  }
-  const Operand& input = program.inputs[index];
-  const auto dense = [&](const Place& place) { return place.step == input.pixel_bytes(); };
-  const bool same = input.channels == std::ssize(values) && input.shift_x == 0 &&
-                    std::all_of(input.places.begin(), input.places.end(), dense);
-  return same ? index : -1;
-}
-
-}  // namespace
 
 SourceChain::SourceChain(const Kernel& kernel, std::vector<int> channels) : kernel_(kernel) {
   std::span<const int> results = kernel.before.results;
@@ -31,7 +14,7 @@ SourceChain::SourceChain(const Kernel& kernel, std::vector<int> channels) : kern
     const auto values = results.first(count);
     results = results.subspan(count);
     const Operand array{0, computed.values[values.front()].type, count, 0, 0, {}};
-    arrays_.push_back({array.pixel_bytes(), input_holding(computed, values)});
+    arrays_.push_back({array.pixel_bytes(), computed.input_holding(values)});
     if (arrays_.back().input >= 0) continue;
     outputs.push_back(array);
     computed.results.insert(computed.results.end(), values.begin(), values.end());

@@ -38,15 +38,6 @@ int span_bytes(const Operand& operand, int span) {
   return span * operand.pixel_bytes() >> operand.shift_x;
 }
 
-/// The fewest pixels that fill whole words in every operand.
-int word_span(std::span<const Operand> operands) {
-  int span = 1;
-  for (const Operand& operand : operands) {
-    while (span_bytes(operand, span) % 4 != 0 || span <= operand.shift_x) span *= 2;
-  }
-  return span;
-}
-
 /// The span at which the widest operand is read in whole vectors, and the others in whole words.
 int vector_span(std::span<const Operand> inputs, std::span<const Operand> outputs, int most_bytes) {
   int span = kVectorBytes;
@@ -59,41 +50,6 @@ int vector_span(std::span<const Operand> inputs, std::span<const Operand> output
     }
   }
   return std::max({span, word_span(inputs), word_span(outputs)});
-}
-
-/// Gives `operands` the alignment of `pixels` of their pixels if all have it, and otherwise that of
-/// their elements. One answer for them all keeps the number of kernels small.
-bool align(const Plan& plan, std::span<const Operand> operands, int pixels, bool allowed,
-           std::vector<int>& alignments) {
-  std::vector<int> found;
-  const auto wanted = [&](const Operand& operand) {
-    const bool spans = pixels > 1 && stepping_of(operand) == Stepping::dense;
-    return unit_of(spans ? span_bytes(operand, pixels) : operand.pixel_bytes());
-  };
-  for (const Operand& operand : operands) {
-    for (const Place& place : operand.places)
-      allowed = allowed && (pixels == 1 || place.phase_x == 0);
-    found.push_back(row_alignment(plan, operand));
-    allowed = allowed && found.back() >= wanted(operand);
-  }
-  for (std::size_t i = 0; i < operands.size(); ++i) {
-    const int size = size_of(operands[i].type);
-    alignments.push_back(allowed ? wanted(operands[i]) : found[i] >= size ? size : 1);
-  }
-  return allowed;
-}
-
-Tiling tiling_of(const Extent& size, std::int64_t columns) {
-  Tiling tiling{};
-  tiling.width = static_cast<int>(size.width);
-  tiling.height = static_cast<int>(size.height);
-  tiling.columns = static_cast<int>(std::max<std::int64_t>(columns, 1));
-  // Exact for every index below 2^31: index / columns = (index * (2^32 + reciprocal)) >> (32 +
-  // shift).
-  tiling.shift = static_cast<int>(std::bit_width<unsigned>(tiling.columns - 1));
-  tiling.reciprocal = static_cast<std::uint32_t>(
-      (((std::uint64_t{1} << tiling.shift) - tiling.columns) << 32) / tiling.columns + 1);
-  return tiling;
 }
 
 void shape_map(const Plan& plan, const Kernel& kernel, LaunchShape& shape) {
@@ -215,6 +171,47 @@ void shape_resample(const Plan& plan, const Kernel& kernel, const Traits& traits
 }
 
 }  // namespace
+
+int word_span(std::span<const Operand> operands) {
+  int span = 1;
+  for (const Operand& operand : operands) {
+    while (span_bytes(operand, span) % 4 != 0 || span <= operand.shift_x) span *= 2;
+  }
+  return span;
+}
+
+bool align(const Plan& plan, std::span<const Operand> operands, int pixels, bool allowed,
+           std::vector<int>& alignments) {
+  std::vector<int> found;
+  const auto wanted = [&](const Operand& operand) {
+    const bool spans = pixels > 1 && stepping_of(operand) == Stepping::dense;
+    return unit_of(spans ? span_bytes(operand, pixels) : operand.pixel_bytes());
+  };
+  for (const Operand& operand : operands) {
+    for (const Place& place : operand.places)
+      allowed = allowed && (pixels == 1 || place.phase_x == 0);
+    found.push_back(row_alignment(plan, operand));
+    allowed = allowed && found.back() >= wanted(operand);
+  }
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    const int size = size_of(operands[i].type);
+    alignments.push_back(allowed ? wanted(operands[i]) : found[i] >= size ? size : 1);
+  }
+  return allowed;
+}
+
+Tiling tiling_of(const Extent& size, std::int64_t columns) {
+  Tiling tiling{};
+  tiling.width = static_cast<int>(size.width);
+  tiling.height = static_cast<int>(size.height);
+  tiling.columns = static_cast<int>(std::max<std::int64_t>(columns, 1));
+  // Exact for every index below 2^31: index / columns = (index * (2^32 + reciprocal)) >> (32 +
+  // shift).
+  tiling.shift = static_cast<int>(std::bit_width<unsigned>(tiling.columns - 1));
+  tiling.reciprocal = static_cast<std::uint32_t>(
+      (((std::uint64_t{1} << tiling.shift) - tiling.columns) << 32) / tiling.columns + 1);
+  return tiling;
+}
 
 Stepping stepping_of(const Operand& operand) {
   const auto all_step = [&](std::int64_t bytes) {

@@ -1,6 +1,7 @@
 // How a kernel's work is divided among threads. Tuning for a GPU changes only this.
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "gpu/gpu_backend.hpp"
@@ -38,6 +39,17 @@ void reserve_descriptors(const Kernel& kernel, LaunchShape& shape);
 
 /// The power of two, up to 16, that the start of each row and each strided pixel is a multiple of.
 int row_alignment(const Plan& plan, const Operand& operand);
+
+/// The fewest pixels that fill whole words in every operand.
+int word_span(std::span<const Operand> operands);
+
+/// Gives `operands` the alignment of `pixels` of their pixels if all have it, and otherwise that of
+/// their elements. One answer for them all keeps the number of kernels small.
+bool align(const Plan& plan, std::span<const Operand> operands, int pixels, bool allowed,
+           std::vector<int>& alignments);
+
+/// An image with `columns` tiles or spans in a row, which row_of() divides by.
+dialect::Tiling tiling_of(const Extent& size, std::int64_t columns);
 
 enum class Stepping : std::uint8_t { dense, still, strided };
 Stepping stepping_of(const Operand& operand);

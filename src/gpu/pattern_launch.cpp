@@ -27,4 +27,30 @@ LaunchShape span_shape(const Plan& plan, const Kernel& kernel, const Traits& tra
   return shape;
 }
 
+LaunchShape fusing_shape(const Plan& plan, const Kernel& kernel, int source_span, int span) {
+  LaunchShape shape;
+  shape.span = span;
+  const std::span inputs = kernel.after.inputs;
+  align(plan, kernel.before.inputs, source_span, true, shape.alignments);
+  align(plan, inputs.first(kernel.tables), 1, true, shape.alignments);
+  align(plan, inputs.subspan(kernel.tables), span, true, shape.alignments);
+  shape.aligned = align(plan, kernel.outputs, span, true, shape.alignments);
+  reserve_descriptors(kernel, shape);
+  return shape;
+}
+
+SpanRange span_range(std::span<const Operand> operands) {
+  SpanRange range{word_span(operands), 16};
+  for (const Operand& operand : operands) {
+    while (range.most * operand.pixel_bytes() > 64) range.most /= 2;
+  }
+  return range;
+}
+
+SpanRange result_spans(const Kernel& kernel) {
+  const SpanRange inputs = span_range(std::span(kernel.after.inputs).subspan(kernel.tables));
+  const SpanRange outputs = span_range(kernel.outputs);
+  return {std::max(inputs.least, outputs.least), std::min(inputs.most, outputs.most)};
+}
+
 }  // namespace foveal::gpu

@@ -10,6 +10,7 @@
 //   frame.tiling, IMAGE, and the launch's `arguments.parameters`.
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -40,5 +41,18 @@ struct PatternWork {
 /// may change any of it.
 LaunchShape span_shape(const Plan& plan, const Kernel& kernel, const Traits& traits,
                        bool writes_spans = false);
+
+/// For a pattern that steps fuse after: the alignments with which it reads `source_span` pixels and
+/// writes `span` at a time, from multiples of those; 1 stands for single pixels. A span must fill
+/// whole words, and at most 64 bytes, in each operand: see result_spans(). It has no tilings yet.
+LaunchShape fusing_shape(const Plan& plan, const Kernel& kernel, int source_span, int span);
+
+/// The shortest and the longest span, powers of two up to 16, that `operands` allow.
+struct SpanRange {
+  int least, most;
+};
+SpanRange span_range(std::span<const Operand> operands);
+/// That of the program `after` and the outputs.
+SpanRange result_spans(const Kernel& kernel);
 
 }  // namespace foveal::gpu

@@ -58,6 +58,13 @@ class Generator {
     for (std::size_t k = 0; k < kernel_.outputs.size(); ++k) {
       define(fmt::format("OUTPUT_FORMAT_{}", k), format_of(kernel_.outputs[k], number++));
     }
+    if (!kernel_.samples.empty()) {
+      const Operand& sample = kernel_.samples.front();
+      define("RESULTS", kernel_.samples.size());
+      define("RESULT_TYPE", type_name(sample.type));
+      define("RESULT_CHANNELS", sample.channels);
+      define("PLAIN_RESULT", kernel_.writes_plainly() ? 1 : 0);
+    }
     if (!launch.parameters.empty()) define("PARAMETERS", launch.parameters.size());
     source_.options += launch.options;
     add_before();
@@ -80,7 +87,7 @@ class Generator {
                        operand.shift_x, operand.shift_y, shape_.alignments[number]);
   }
 
-  void list_operands(std::string_view name, const std::vector<Operand>& operands, int& number) {
+  void list_operands(std::string_view name, std::span<const Operand> operands, int& number) {
     std::string list;
     for (const Operand& operand : operands) {
       const auto buffer =
@@ -94,7 +101,9 @@ class Generator {
   void add_options() {
     int operands = 0;
     list_operands("EACH_SOURCE(DO)", kernel_.before.inputs, operands);
-    list_operands("EACH_INPUT(DO)", kernel_.after.inputs, operands);
+    const std::span inputs = kernel_.after.inputs;
+    list_operands("EACH_OWN_TABLE(DO)", inputs.first(kernel_.tables), operands);
+    list_operands("EACH_INPUT(DO)", inputs.subspan(kernel_.tables), operands);
     define("FIRST_OUTPUT", operands);
     define("FIRST_OUTPUT_FORMAT", format_of(kernel_.outputs.front(), operands));
     list_operands("EACH_OUTPUT(DO)", kernel_.outputs, operands);
@@ -215,7 +224,7 @@ class Generator {
     std::size_t operand = kernel_.before.inputs.size() + kernel_.after.inputs.size();
     auto result = kernel_.after.results.begin();
     for (const Operand& output : kernel_.outputs) {
-      for (int c = 0; c < output.channels && !kernel_.pattern; ++c)
+      for (int c = 0; c < output.channels && !kernel_.after.results.empty(); ++c)
         append(text, "  pixels[{}][{}] = v{};\n", operand, c, *result++);
       ++operand;
     }

@@ -39,9 +39,11 @@ struct ViewOp {
     int follows = -1;  ///< the output axis; with none, the index is just `start`
     std::int64_t step = 1;
     int shift = 0;
+    bool operator==(const Axis&) const = default;
   };
   std::array<Axis, kMaxRank> axes{};
   std::vector<Dims> starts;
+  bool operator==(const ViewOp&) const = default;
 };
 
 /// The same elements in the same order. Their bytes may be regrouped into another type.
@@ -85,6 +87,12 @@ struct PatternOp {
   std::vector<NodeRef> results;
 };
 
+/// The one result of a pattern that later steps fuse into. Its inputs are as a PatternOp's.
+struct FusingOp {
+  std::shared_ptr<const Pattern> pattern;
+  int sources;
+};
+
 /// One result of the pattern that is the node's input.
 struct ResultOp {
   int index;
@@ -92,7 +100,7 @@ struct ResultOp {
 
 struct Node {
   std::variant<InputOp, ConstantOp, ViewOp, ReshapeOp, MapOp, MergeOp, ResampleOp, ChoiceOp,
-               PatternOp, ResultOp, LookupOp>
+               PatternOp, ResultOp, LookupOp, FusingOp>
       op;
   std::vector<NodeRef> inputs;
   DType dtype = DType::uint8;
@@ -109,6 +117,11 @@ struct Node {
   /// The greatest length along `axis` in any image.
   std::int64_t longest(int axis) const;
 };
+
+/// Whether a kernel can be built around the node, with the steps before and after it.
+inline bool is_anchor(const Node& node) {
+  return std::holds_alternative<ResampleOp>(node.op) || std::holds_alternative<FusingOp>(node.op);
+}
 
 /// Type and shape, for messages.
 std::string describe(const Node& node);

@@ -5,8 +5,10 @@
 #include <limits>
 
 #include "core/fail.hpp"
+#include "plan/locations.hpp"
 #include "plan/loops.hpp"
 #include "plan/nest.hpp"
+#include "plan/pattern.hpp"
 
 namespace foveal {
 namespace {
@@ -66,15 +68,7 @@ class Lowering {
     loops_.ragged = ragged;
     const Node& first = op.sources == 0 ? *op.results.front() : *call.inputs.front();
     for (const Dims& shape : first.shapes) loops_.lengths.push_back({shape[0], shape[1], shape[2]});
-    Index index;
-    for (int axis = 0; axis < 3; ++axis) {
-      if (axis == 2 || first.longest(axis) > 1) index.axes[axis] = {axis, 1, 0};
-    }
-    for (const NodeRef& source : std::span(call.inputs).first(op.sources)) {
-      for (int c = 0; c < source->shape()[3]; ++c) {
-        before_.program.results.push_back(evaluate(before_, *source, index.with_fixed(3, c)));
-      }
-    }
+    add_sources(first, std::span(call.inputs).first(op.sources));
     note_origin(call);
     kernel_.pattern = op.pattern;
   }
@@ -94,7 +88,7 @@ class Lowering {
   }
 
   std::vector<Kernel> finish(const std::vector<bool>& wanted) {
-    if (!kernel_.resampling) {
+    if (!kernel_.resampling && !kernel_.pattern) {
       std::vector<Walk*> walks;
       walks.reserve(after_.walks.list.size() + outputs_.list.size());
       for (Walk& walk : after_.walks.list) walks.push_back(&walk);
@@ -121,12 +115,26 @@ class Lowering {
       kernel.after.inputs = operands(after_.walks, chosen, outer, n);
       kernel.outputs = operands(outputs_, chosen, outer, n);
       pin_single_columns(kernel);
+      if (kernel.pattern) finish_pattern(kernel);
       split_to_limits(std::move(kernel), kernels);
     }
     return kernels;
   }
 
  private:
+  /// Evaluates a pattern's sources, whose sizes are those of `first`.
+  void add_sources(const Node& first, std::span<const NodeRef> sources) {
+    Index index;
+    for (int axis = 0; axis < 3; ++axis) {
+      if (axis == 2 || first.longest(axis) > 1) index.axes[axis] = {axis, 1, 0};
+    }
+    for (const NodeRef& source : sources) {
+      for (int c = 0; c < source->shape()[3]; ++c) {
+        before_.program.results.push_back(evaluate(before_, *source, index.with_fixed(3, c)));
+      }
+    }
+  }
+
   int inner_loop() const { return loops_.count() - 1; }
 
   int evaluate(Side& side, const Node& node, const Index& index) {
@@ -287,6 +295,52 @@ class Lowering {
     return after_.add({Value::Kind::sample, node.dtype, 0, static_cast<int>(position)});
   }
 
+  std::optional<int> fuse(Side& side, const Node& node, const FusingOp& op, const Index& index) {
+    const auto channel = index.fixed(3);
+    if (&side != &after_ || !channel) return std::nullopt;
+    const Index window = index.with_fixed(3, 0);
+    if (made_.empty()) {
+      if (&node != nest_.anchor) return std::nullopt;
+      window_ = window;
+      kernel_.pattern = op.pattern;
+      add_sources(*node.inputs[0], std::span(node.inputs).first(op.sources));
+      made_.push_back(&node);
+    }
+    if (window != window_) return std::nullopt;
+    const auto position = std::find(made_.begin(), made_.end(), &node) - made_.begin();
+    if (position == std::ssize(made_)) {
+      auto both = pair_patterns(*kernel_.pattern, *made_.front(), node);
+      if (!both || planner_.is_shared(node)) return std::nullopt;
+      kernel_.pattern = std::move(both);
+      made_.push_back(&node);
+    }
+    const auto sample = static_cast<int>(position * node.shape()[3] + *channel);
+    return after_.add({Value::Kind::sample, node.dtype, static_cast<int>(position), sample});
+  }
+
+  /// Adds what plan/pattern.hpp promises to the patterns that steps fuse after.
+  void finish_pattern(Kernel& kernel) {
+    const Node& first = *made_.front();
+    for (const Node* result : made_) {
+      kernel.samples.push_back({0, result->dtype, static_cast<int>(result->shape()[3]), 0, 0, {}});
+    }
+    kernel.result_extents = kernel.extents;
+    for (std::size_t i = 0; i < kernel.extents.size(); ++i) {
+      const Dims& source = item(first.inputs[0]->shapes, i);
+      if (kernel.extents[i].width != 0) kernel.extents[i] = {source[2], source[1]};
+    }
+    for (const NodeRef& table :
+         std::span(first.inputs).subspan(std::get<FusingOp>(first.op).sources)) {
+      const Location location = planner_.reach_pixels(*table, kernel.ragged);
+      kernel.after.inputs.insert(kernel.after.inputs.begin() + kernel.tables++,
+                                 image_operand(*table, location, kernel.ragged));
+    }
+    for (Value& value : kernel.after.values) {
+      if (value.kind == Value::Kind::load) value.index += kernel.tables;
+    }
+    for (Step& step : kernel.after.steps) step.table.input += kernel.tables;
+  }
+
   void begin_resampling(const Node& node, const ResampleOp& op, const Index& window) {
     window_ = window;
     Resampling& resampling =
@@ -351,6 +405,8 @@ class Lowering {
   Walks outputs_;
   /// The part of the anchor that the kernel computes.
   Index window_;
+  /// The results of the pattern that is the anchor.
+  std::vector<const Node*> made_;
   /// Loop 0 moves a lookup's table, so it must become the kernel's batch.
   bool table_per_image_ = false;
   /// The fused formulas, producers first.

@@ -13,8 +13,8 @@ namespace foveal {
 std::vector<Kernel> lower(Planner& planner, const Node& root, const Location& target,
                           const std::vector<bool>& wanted);
 
-/// The same for results that share a shape and a nest with no anchor. It gives no kernels if one
-/// would need too many arguments.
+/// The same for results that share a shape and a nest with no resampling. It gives no kernels if
+/// one would need too many arguments.
 std::vector<Kernel> lower_together(Planner& planner, std::span<const Result> results,
                                    const Nest& nest);
 

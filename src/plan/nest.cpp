@@ -28,7 +28,7 @@ class Survey {
         if (axis.shift != 0) shifted |= 1U << axis.loop;
       }
       visit(*node.inputs[0], *inner);
-    } else if (std::holds_alternative<ResampleOp>(node.op)) {
+    } else if (is_anchor(node)) {
       if (!anchor && (&node == &root_ || !planner_.is_shared(node))) try_anchor(node, index);
     } else if (std::holds_alternative<ConstantOp>(node.op)) {
       if (node.rank() != 0 && is_small(index.axes[0].loop)) periodic = index.axes[0].loop;
@@ -91,6 +91,19 @@ class Survey {
     return list_axis == axis;
   }
 
+  /// Whether the root has every position of the node's images.
+  bool is_whole(const Node& node, const Index& index) const {
+    for (std::size_t i = 0; i < std::max(node.shapes.size(), root_.shapes.size()); ++i) {
+      for (int axis = 0; axis < 3; ++axis) {
+        const int loop = index.axes[axis].loop;
+        if (loop >= 0 && !index.follows(axis, loop)) return false;
+        if (item(node.shapes, i)[axis] != (loop < 0 ? 1 : item(root_.shapes, i)[loop]))
+          return false;
+      }
+    }
+    return true;
+  }
+
   void try_anchor(const Node& node, const Index& index) {
     const std::vector loops{index.axes[0].loop, index.axes[1].loop, index.axes[2].loop};
     if (list_axis >= 0 && loops[0] != list_axis) return;
@@ -100,6 +113,7 @@ class Survey {
     for (const int axis : {1, 2}) {
       if (loops[axis] >= 0 && !index.follows(axis, loops[axis])) return;
     }
+    if (std::holds_alternative<FusingOp>(node.op) && !is_whole(node, index)) return;
     int unrolled = -1;
     for (int axis = 0; axis < root_.rank(); ++axis) {
       if (root_.longest(axis) == 1 || std::count(loops.begin(), loops.end(), axis) != 0) continue;

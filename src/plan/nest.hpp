@@ -14,7 +14,7 @@ struct Nest {
   int channel_axis = -1;
   /// Loop 0 counts the images of a list.
   bool ragged = false;
-  /// The resampling that the kernel is built around. The loops are then its N, H and W.
+  /// The resampling or pattern that the kernel is built around. The loops are then its N, H and W.
   const Node* anchor = nullptr;
 
   bool operator==(const Nest&) const = default;

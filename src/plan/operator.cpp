@@ -34,6 +34,7 @@ std::vector<Given> resolve(std::span<const Argument> arguments, std::span<const 
   for (std::size_t i = 0; i < given.size(); ++i) {
     if (arguments[i].tensor()) given[i].node = *next++;
     for (const Number number : arguments[i].numbers()) given[i].add(number);
+    if (const Dims* shape = arguments[i].shape()) given[i].axes = *shape;
   }
   return given;
 }

@@ -26,6 +26,7 @@ class Argument {
   Argument(std::span<const Number> numbers) : many_(numbers.data()), count_(numbers.size()) {}
   Argument(const Values& values) : Argument(values.numbers()) {
     if (values.tensor()) tensor_ = &values.tensor();
+    shape_ = values.shape();
   }
   template <class T>
     requires std::is_enum_v<T> || std::is_integral_v<T>
@@ -35,10 +36,13 @@ class Argument {
 
   const Tensor* tensor() const { return tensor_; }
   std::span<const Number> numbers() const { return {many_ ? many_ : &one_, count_}; }
+  /// Of the numbers; null if they are just a row.
+  const Dims* shape() const { return shape_; }
 
  private:
   const Tensor* tensor_ = nullptr;
   const Number* many_ = nullptr;
+  const Dims* shape_ = nullptr;
   Number one_;
   std::size_t count_ = 0;
 };
@@ -50,6 +54,7 @@ struct Parameter {
     chroma,   ///< such a parameter, which callers never name
     values,   ///< a number, one per channel, or a tensor
     operand,  ///< the same, but a host array keeps its type and stays a tensor
+    array,    ///< numbers of any shape if they are on the host, as a kernel is; else a tensor
     integer,
     flag,
     choice,
@@ -76,6 +81,11 @@ struct Given {
   std::vector<double> numbers;
   /// Whether all the numbers were given as integer types.
   bool integers = true;
+  /// Of the numbers, if they are an array; see shape().
+  std::optional<Dims> axes{};
+
+  /// Of the tensor or the numbers. One number alone is a row.
+  Dims shape() const { return node ? node->shape() : axes.value_or(Dims{std::ssize(numbers)}); }
 
   /// Takes a traced number's value in the call being traced.
   void add(Number number);
@@ -88,6 +98,7 @@ std::vector<Given> resolve(std::span<const Argument> arguments, std::span<const 
 class Call;
 
 struct Operator {
+  /// With its Python package, if that is not the top one: "nn.relu".
   std::string_view name;
   std::string_view summary;
   std::vector<Parameter> parameters;

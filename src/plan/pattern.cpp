@@ -1,12 +1,13 @@
 #include "plan/pattern.hpp"
 
+#include <algorithm>
+
 #include "core/fail.hpp"
 
 namespace foveal {
+namespace {
 
-std::vector<NodeRef> apply_pattern(std::shared_ptr<const Pattern> pattern,
-                                   std::vector<NodeRef> sources, const std::vector<NodeRef>& tables,
-                                   const std::vector<PatternResult>& results) {
+void check_sources(const std::vector<NodeRef>& sources) {
   for (const NodeRef& source : sources) {
     if (size_of(source->dtype) > 4) {
       fail("kernels take elements of up to 32 bits, got {}; convert it first", source->dtype);
@@ -15,6 +16,22 @@ std::vector<NodeRef> apply_pattern(std::shared_ptr<const Pattern> pattern,
       fail("each side of an image is at most 2^30, got {}", describe(*source));
     }
   }
+}
+
+/// Each operator puts a view of its own around an image.
+bool is_same(const NodeRef& a, const NodeRef& b) {
+  if (a == b) return true;
+  const auto* x = std::get_if<ViewOp>(&a->op);
+  const auto* y = std::get_if<ViewOp>(&b->op);
+  return x && y && *x == *y && a->shapes == b->shapes && is_same(a->inputs[0], b->inputs[0]);
+}
+
+}  // namespace
+
+std::vector<NodeRef> apply_pattern(std::shared_ptr<const Pattern> pattern,
+                                   std::vector<NodeRef> sources, const std::vector<NodeRef>& tables,
+                                   const std::vector<PatternResult>& results) {
+  check_sources(sources);
   PatternOp op{std::move(pattern), static_cast<int>(sources.size()), {}};
   op.results.reserve(results.size());
   for (const PatternResult& result : results) {
@@ -30,6 +47,23 @@ std::vector<NodeRef> apply_pattern(std::shared_ptr<const Pattern> pattern,
     node = make_node(std::move(result));
   }
   return nodes;
+}
+
+NodeRef apply_fusing(std::shared_ptr<const Pattern> pattern, std::vector<NodeRef> sources,
+                     const std::vector<NodeRef>& tables, PatternResult result) {
+  check_sources(sources);
+  FusingOp op{std::move(pattern), static_cast<int>(sources.size())};
+  sources.insert(sources.end(), tables.begin(), tables.end());
+  return make_node(
+      {std::move(op), std::move(sources), result.dtype, std::move(result.shapes), result.list});
+}
+
+std::shared_ptr<const Pattern> pair_patterns(const Pattern& so_far, const Node& first,
+                                             const Node& next) {
+  const bool alike =
+      first.shapes == next.shapes && std::equal(first.inputs.begin(), first.inputs.end(),
+                                                next.inputs.begin(), next.inputs.end(), is_same);
+  return alike ? so_far.beside(*std::get<FusingOp>(next.op).pattern) : nullptr;
 }
 
 }  // namespace foveal

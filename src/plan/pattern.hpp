@@ -15,6 +15,11 @@
 //                 and each side is at most 2^30;
 //   batch         is at most kMaxKernelBatch, so a long batch is several kernels.
 // No result overlaps a source or a table.
+//
+// A pattern with one result that it makes position by position should use apply_fusing() instead,
+// so that element-wise steps and changes of layout fuse after it too. It then hands its `samples`
+// to the program `after`, through gpu/kernels/result_span.h and cpu/after_rows.hpp, at each
+// position of `result_extents`. The first `tables` of `after.inputs` are its own.
 #pragma once
 
 #include <memory>
@@ -41,6 +46,9 @@ class Pattern {
   virtual std::string_view name() const = 0;
   /// Whether it may walk an image whose rows are adjacent in memory as one long row.
   virtual bool joins_rows() const { return false; }
+  /// For apply_fusing(): a pattern that gives this one's results and then that of `other`, from one
+  /// read of the same sources. Null if there is none.
+  virtual std::shared_ptr<const Pattern> beside(const Pattern& /*other*/) const { return nullptr; }
   /// The kernel, which owns this pattern, outlives the result.
   virtual std::unique_ptr<cpu::Pattern> on_cpu(const Kernel& kernel) const = 0;
   virtual gpu::PatternWork on_gpu(const Plan& plan, const Kernel& kernel,
@@ -62,5 +70,14 @@ struct PatternResult {
 std::vector<NodeRef> apply_pattern(std::shared_ptr<const Pattern> pattern,
                                    std::vector<NodeRef> sources, const std::vector<NodeRef>& tables,
                                    const std::vector<PatternResult>& results);
+
+/// The same for one result, of up to 32 bits, that later steps fuse into. It needs a source.
+NodeRef apply_fusing(std::shared_ptr<const Pattern> pattern, std::vector<NodeRef> sources,
+                     const std::vector<NodeRef>& tables, PatternResult result);
+
+/// The pattern that gives the results of `so_far`, whose first is the node `first`, and then that
+/// of `next`; or null. Both nodes come from apply_fusing().
+std::shared_ptr<const Pattern> pair_patterns(const Pattern& so_far, const Node& first,
+                                             const Node& next);
 
 }  // namespace foveal

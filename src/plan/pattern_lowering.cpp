@@ -15,7 +15,7 @@ bool reads_list(const Planner& planner, const Node& node, std::vector<const Node
   if (node.shapes.size() > 1) return true;
   if (std::find(seen.begin(), seen.end(), &node) != seen.end()) return false;
   seen.push_back(&node);
-  if (planner.find(node) || std::holds_alternative<ResampleOp>(node.op)) return false;
+  if (planner.find(node) || is_anchor(node)) return false;
   return std::any_of(node.inputs.begin(), node.inputs.end(),
                      [&](const NodeRef& input) { return reads_list(planner, *input, seen); });
 }

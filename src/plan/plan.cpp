@@ -10,6 +10,11 @@
 namespace foveal {
 namespace {
 
+bool is_dense(const Operand& operand) {
+  return std::all_of(operand.places.begin(), operand.places.end(),
+                     [&](const Place& place) { return place.step == operand.pixel_bytes(); });
+}
+
 std::string buffer_name(const Plan& plan, int buffer) {
   if (buffer == plan.scratch_buffer()) return "scratch";
   return buffer < plan.input_count ? fmt::format("input {}", buffer)
@@ -50,6 +55,33 @@ std::string describe_work(const Kernel& kernel) {
 }
 
 }  // namespace
+
+int Program::input_holding(std::span<const int> wanted) const {
+  const int index = values[wanted.front()].index;
+  for (int c = 0; c < std::ssize(wanted); ++c) {
+    const Value& value = values[wanted[c]];
+    if (value.kind != Value::Kind::load || value.index != index || value.channel != c) return -1;
+  }
+  const Operand& input = inputs[index];
+  return input.channels == std::ssize(wanted) && input.shift_x == 0 && is_dense(input) ? index : -1;
+}
+
+bool Kernel::reads_plainly() const {
+  return before.inputs.size() == 1 && before.inputs[0].shift_y == 0 && !before.results.empty() &&
+         before.input_holding(before.results) == 0;
+}
+
+bool Kernel::writes_plainly() const {
+  if (outputs.size() != samples.size()) return false;
+  for (std::size_t k = 0; k < outputs.size(); ++k) {
+    if (outputs[k].channels != samples[k].channels || !is_dense(outputs[k])) return false;
+  }
+  for (int c = 0; c < std::ssize(after.results); ++c) {
+    const Value& value = after.values[after.results[c]];
+    if (value.kind != Value::Kind::sample || value.channel != c) return false;
+  }
+  return true;
+}
 
 bool Plan::ragged() const {
   return std::any_of(kernels.begin(), kernels.end(), [](const Kernel& k) { return k.ragged; });

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -74,6 +75,9 @@ struct Program {
   std::vector<Value> values;
   std::vector<Step> steps;
   std::vector<int> results;
+
+  /// The input whose dense pixels are just these values, or -1.
+  int input_holding(std::span<const int> wanted) const;
 };
 
 struct Extent {
@@ -98,6 +102,19 @@ struct Kernel {
   /// Each image has its own extent, places and resampling.
   bool ragged = false;
   std::vector<Extent> extents;
+
+  // Only for the patterns that steps fuse after.
+  /// The type and channels of each of the pattern's results.
+  std::vector<Operand> samples;
+  /// Their sizes, which the outputs share.
+  std::vector<Extent> result_extents;
+  /// How many of `after.inputs`, the first ones, are the pattern's tables.
+  int tables = 0;
+
+  /// Whether the sources are the dense pixels of one input, as they lie in memory.
+  bool reads_plainly() const;
+  /// Whether each output is the dense pixels of one of `samples`, in order.
+  bool writes_plainly() const;
 
   /// The operators whose work it does.
   std::vector<std::string_view> origins;

@@ -68,7 +68,9 @@ const PlanKey& plan_key(std::uint64_t callee, const Queue& queue, bool staged,
       append(key, *argument.tensor());
       continue;
     }
-    key.push_back(argument.numbers().size());
+    const Dims* shape = argument.shape();
+    key.push_back(argument.numbers().size() | (shape ? shape->size() + 1ULL : 0) << 56);
+    if (shape) key.insert(key.end(), shape->begin(), shape->end());
     for (const Number number : argument.numbers()) {
       key.insert(key.end(), {std::bit_cast<std::uint64_t>(number.value()), number.is_integer()});
     }
@@ -93,7 +95,7 @@ void keep_plan(PlanKey key, std::shared_ptr<CachedPlan> plan) {
     mine.recent.clear();
     mine.load = 0;
   }
-  mine.load += weight(plan->plan);
+  mine.load += weight(plan->plan) + std::ssize(key) / 4096;
   mine.recent.insert_or_assign(std::move(key), std::move(plan));
 }
 

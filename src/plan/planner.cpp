@@ -7,6 +7,7 @@
 #include "core/tensor_data.hpp"
 #include "plan/locations.hpp"
 #include "plan/lowering.hpp"
+#include "plan/pattern.hpp"
 
 namespace foveal {
 namespace {
@@ -38,6 +39,14 @@ Location in_words(Location location) {
   return location;
 }
 
+bool can_share(const Nest& nest, std::optional<Nest> other) {
+  if (other && nest.anchor && other->anchor &&
+      pair_patterns(*std::get<FusingOp>(nest.anchor->op).pattern, *nest.anchor, *other->anchor)) {
+    other->anchor = nest.anchor;
+  }
+  return other == nest;
+}
+
 }  // namespace
 
 Plan make_plan(const PlanRequest& request) { return Planner(request).finish(); }
@@ -59,7 +68,7 @@ Planner::Planner(const PlanRequest& request) : request_(request) {
   }
 }
 
-/// Locates the inputs and counts the readers of each resampling; `seen` belongs to one reader.
+/// Locates the inputs and counts the readers of each anchor; `seen` belongs to one reader.
 void Planner::visit(const Node& node, std::vector<const Node*>& seen) {
   if (std::find(seen.begin(), seen.end(), &node) != seen.end()) return;
   seen.push_back(&node);
@@ -70,11 +79,11 @@ void Planner::visit(const Node& node, std::vector<const Node*>& seen) {
     std::vector<const Node*> seen_by_pattern;
     for (const NodeRef& source : node.inputs) visit(*source, seen_by_pattern);
     patterns_.push_back(&node);
-  } else if (!std::holds_alternative<ResampleOp>(node.op)) {
+  } else if (!is_anchor(node)) {
     for (const NodeRef& source : node.inputs) visit(*source, seen);
   } else if (++readers_[&node] == 1) {
-    std::vector<const Node*> seen_by_resampling;
-    visit(*node.inputs.front(), seen_by_resampling);
+    std::vector<const Node*> seen_by_anchor;
+    for (const NodeRef& source : node.inputs) visit(*source, seen_by_anchor);
   }
 }
 
@@ -127,13 +136,15 @@ std::vector<Result> Planner::write_group(std::vector<Result>& results) {
       return std::nullopt;
     }
     Nest nest = choose_nest(*this, node, result.target, false);
-    return nest.anchor ? std::nullopt : std::optional(std::move(nest));
+    if (nest.anchor && !std::holds_alternative<FusingOp>(nest.anchor->op)) return std::nullopt;
+    return nest;
   };
   std::vector<Result> group;
   std::vector<Result> rest;
   const std::optional<Nest> nest = shared_nest(first);
   for (const Result& result : results) {
-    const bool joins = nest && group.size() < kMaxSharedResults && shared_nest(result) == nest;
+    const bool joins =
+        nest && group.size() < kMaxSharedResults && can_share(*nest, shared_nest(result));
     (joins ? group : rest).push_back(result);
   }
   std::vector<Kernel> kernels;
@@ -162,16 +173,21 @@ bool Planner::aim(const Node& node, const Location& target) {
   return under && aim(*node.inputs[0], *under);
 }
 
+Location Planner::reach_pixels(const Node& table, bool by_image) {
+  std::optional<Location> location = locate(table);
+  if (!location || !has_whole_pixels(plan_, table, *location) ||
+      (!by_image && location->items.size() > 1)) {
+    location = new_scratch(table);
+    write(table, *location);
+  }
+  return std::move(*location);
+}
+
 void Planner::run_pattern(const Node& call) {
   const auto& op = std::get<PatternOp>(call.op);
   std::vector<Location> tables;
   for (const NodeRef& table : std::span(call.inputs).subspan(op.sources)) {
-    std::optional<Location> location = locate(*table);
-    if (!location || !has_whole_pixels(plan_, *table, *location)) {
-      location = new_scratch(*table);
-      write(*table, *location);
-    }
-    tables.push_back(std::move(*location));
+    tables.push_back(reach_pixels(*table, true));
   }
   std::vector<Location> results;
   for (int k = 0; k < std::ssize(op.results); ++k) {

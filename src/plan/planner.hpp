@@ -57,6 +57,9 @@ class Planner {
   const Location& store(const Node& node);
   /// As store(), but a view of something in memory is read where it lies.
   Location reach(const Node& node);
+  /// The same for a pattern's table, which must have whole pixels. With `by_image`, each image may
+  /// lie anywhere.
+  Location reach_pixels(const Node& table, bool by_image);
   /// Whether several kernels need the node, so that fusing it would repeat its work.
   bool is_shared(const Node& node) const;
 
@@ -75,7 +78,7 @@ class Planner {
   const PlanRequest& request_;
   Plan plan_;
   std::unordered_map<const Node*, Location> stored_;
-  /// For each resampling, how many results and other resamplings read it.
+  /// For each anchor, how many results and patterns read it.
   std::unordered_map<const Node*, int> readers_;
   /// The PatternOp nodes, producers first.
   std::vector<const Node*> patterns_;

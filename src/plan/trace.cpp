@@ -81,7 +81,9 @@ Trace::Trace(const FusedBase::Body& body, std::span<const Argument> arguments)
       const Term term{Arithmetic::argument, i, static_cast<double>(numbers.size())};
       numbers.push_back(add_term(term, number));
     }
-    stand_ins.emplace_back(std::span<const Number>(numbers));
+    const Dims* shape = arguments[i].shape();
+    stand_ins.push_back(shape ? Values(std::move(numbers), *shape)
+                              : Values(std::span<const Number>(numbers)));
   }
   for (const Tensor& result : body(stand_ins)) {
     results_.push_back(stand_in(result).internal().trace_value);
@@ -161,6 +163,7 @@ std::vector<Tensor> Trace::record(const Operator& op, std::span<const Argument> 
       recorded.numbers.push_back(number);
       now.add(number);
     }
+    if (argument.shape()) recorded.axes = now.axes = *argument.shape();
   }
   std::vector<Tensor> results;
   for (NodeRef& result : op.results(given)) {
@@ -195,6 +198,7 @@ std::vector<NodeRef> Trace::replay(std::span<const Argument> arguments,
       Given& now = given.emplace_back();
       if (recorded.tensor >= 0) now.node = nodes[recorded.tensor];
       for (const Number number : recorded.numbers) now.add(value(number));
+      now.axes = recorded.axes;
     }
     for (NodeRef& result : definition.op->results(given)) nodes.push_back(std::move(result));
   }
@@ -211,6 +215,10 @@ std::shared_ptr<const Trace> FusedFunction::trace_for(std::span<const Argument> 
   Known wanted;
   for (const Argument& argument : arguments) {
     wanted.kinds.push_back(std::ssize(argument.numbers()));
+    if (const Dims* shape = argument.shape()) {
+      wanted.kinds.push_back(-2 - shape->size());
+      wanted.kinds.insert(wanted.kinds.end(), shape->begin(), shape->end());
+    }
     const Tensor* tensor = argument.tensor();
     if (!tensor) continue;
     const TensorData& data = tensor->internal();

@@ -49,6 +49,7 @@ class Trace {
   struct Recorded {
     int tensor = -1;
     std::vector<Number> numbers;
+    std::optional<Dims> axes;
   };
   /// A tensor: an operator's first result; else one of replay()'s inputs; else, with `input` -1, a
   /// further result of the operator before it.

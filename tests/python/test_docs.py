@@ -17,4 +17,5 @@ def test_the_samples_run(page):
 
 def test_each_operator_is_in_the_manual():
     manual = "".join(page.read_text() for page in (ROOT / "docs/operators").glob("*.md"))
-    assert [name for name in fv._core.operator_names if not re.search(rf"`{name}\b", manual)] == []
+    names = [name for package in fv._core.operators.values() for name in package]
+    assert [name for name in names if not re.search(rf"`[a-z.]*\b{name}\b", manual)] == []

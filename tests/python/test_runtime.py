@@ -166,9 +166,10 @@ print([name for name in ["libcuda", "libnvrtc", "libOpenCL", "numpy"] if name in
     assert run_python(code) == "[]"
 
 
-def test_the_stubs_are_those_that_make_stubs_writes():
-    stubs = (Path(fv.__file__).parent / "_operators.pyi").read_text()
-    assert ast.dump(ast.parse(stubs)) == ast.dump(ast.parse(fv._core.operator_stubs()))
+@pytest.mark.parametrize("package", sorted(fv._core.operators))
+def test_the_stubs_are_those_that_make_stubs_writes(package):
+    stubs = (Path(fv.__file__).parent / package / "_operators.pyi").read_text()
+    assert ast.dump(ast.parse(stubs)) == ast.dump(ast.parse(fv._core.operator_stubs(package)))
 
 
 def test_help_has_the_signature():

@@ -1,6 +1,7 @@
 // What every pattern's kernel is given. The generated text before it defines:
 //   EACH_SOURCE, EACH_INPUT and EACH_OUTPUT(DO), which expand to DO(operand, buffer, format) for
-//     the operands of the programs `before` and `after` and for the outputs;
+//     the operands of the programs `before` and `after` and for the outputs; EACH_OWN_TABLE(DO)
+//     likewise for the tables of a pattern that steps fuse after;
 //   EACH_TABLE(DO), which expands to DO(operand, uniform) for each lookup's table and address;
 //   before(pixels, uniforms, results) and after(pixels, uniforms, turn, samples), where
 //     pixels[operand] has an element per channel, and `turn` picks among periodic uniforms.
@@ -56,7 +57,8 @@ INLINE View view_of(GLOBAL u8* buffer, Place place, int image) {
   frame.tiling = TILING;                                                        \
   UNROLL                                                                        \
   for (int i = 0; i < UNIFORMS; ++i) frame.uniforms[i] = arguments.uniforms[i]; \
-  EACH_SOURCE(OPEN_VIEW) EACH_INPUT(OPEN_VIEW) EACH_OUTPUT(OPEN_VIEW) EACH_TABLE(OPEN_TABLE)
+  EACH_SOURCE(OPEN_VIEW)                                                        \
+  EACH_OWN_TABLE(OPEN_VIEW) EACH_INPUT(OPEN_VIEW) EACH_OUTPUT(OPEN_VIEW) EACH_TABLE(OPEN_TABLE)
 
 #define OPEN_TABLE(i, word) put_address(frame.uniforms + word, frame.views[i].start);
 

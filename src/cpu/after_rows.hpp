@@ -1,0 +1,50 @@
+// The steps that fuse after a Pattern (plan/pattern.hpp), a piece of a row at a time.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "cpu/strips.hpp"
+
+namespace foveal::cpu {
+
+/// A kernel's `after` program, which reads the pattern's results from arrays.
+class AfterChain {
+ public:
+  /// Each result is an array of packed pixels or, if `planar`, an array for each channel.
+  explicit AfterChain(const Kernel& kernel, bool planar = false);
+
+ private:
+  friend class AfterRows;
+
+  const Kernel& kernel_;
+  /// Of each array.
+  std::vector<int> pixel_bytes_;
+  /// Absent if the arrays are the outputs.
+  std::optional<Chain> chain_;
+};
+
+/// One thread's memory for writing results.
+class AfterRows {
+ public:
+  /// A piece has up to `capacity` pixels.
+  AfterRows(const AfterChain& chain, const Memory& memory, std::int64_t capacity);
+
+  /// Where to put each array's pixels from (x, y) of image `n`. They may be the output's own
+  /// memory, so they have no alignment and nothing past them may be written.
+  std::span<std::uint8_t* const> open(std::int64_t n, std::int64_t y, std::int64_t x);
+  /// Finishes the first `count` pixels of the open piece.
+  void close(std::int64_t count);
+
+ private:
+  const AfterChain& chain_;
+  const Memory& memory_;
+  std::optional<Strips> strips_;
+  std::vector<Cursor> outputs_;
+  std::vector<Workspace> own_;
+  std::vector<std::uint8_t*> arrays_;
+  std::int64_t x_ = 0;
+};
+
+}  // namespace foveal::cpu
