@@ -73,9 +73,12 @@ def main() -> None:
                 section["device"] = device.description
                 print(f"{device}: {device.description}")
                 for row in rows:
-                    result = section["rows"][row.name] = measure(
-                        row, device, threads, set(options.peers)
-                    )
+                    try:
+                        result = measure(row, device, threads, set(options.peers))
+                    except FileNotFoundError as error:
+                        print(f"  {row.name} is left out; set FOVEAL_TEST_DATA: {error}")
+                        continue
+                    section["rows"][row.name] = result
                     print(f"  {row.name:18} {describe(result)}", flush=True)
             if device.kind == "cuda" and chosen("calls") and has_cuda_tools():
                 results["calls"] = measure_call_costs(options.call_cost)

@@ -17,6 +17,8 @@ from .timing import by_wall_clock, in_cuda_graph
 
 #: Inputs and outputs rotate through this much memory, far more than any cache holds.
 POOL_BYTES = 400 << 20
+#: An input so small that this many fit in a cache would be there in real use too.
+MAX_COPIES = 128
 CALLS = 12
 #: Batches are cut to this on the CPU, where they are already much larger than its caches.
 CPU_BATCH = 16
@@ -30,7 +32,11 @@ def random_bytes() -> Any:
 
 
 def each(function: Callable[[Any], Any], batch: Any) -> Any:
-    return [function(image) for image in batch] if isinstance(batch, list) else function(batch)
+    """Over an array, or over those of a list, a tuple or a record."""
+    if not isinstance(batch, list | tuple):
+        return function(batch)
+    parts = [each(function, part) for part in batch]
+    return getattr(batch, "_make", type(batch))(parts)
 
 
 def images_of(batch: Any, is_batch: bool) -> Any:
@@ -41,40 +47,72 @@ def parts_of(result: Any) -> tuple[Any, ...]:
     return result if isinstance(result, tuple) else (result,)
 
 
+def bytes_in(arrays: Any) -> int:
+    sizes: list[int] = []
+    each(lambda x: sizes.append(x.nbytes), arrays)
+    return sum(sizes)
+
+
 class Case:
-    """A row's input, its expected form, and how many copies make a pool."""
+    """A row's input, and the bytes that a call moves."""
 
     def __init__(self, row: Row, batch_limit: int | None) -> None:
         self.row = row
         self.job = fv.fuse(row.job)
+        self.bytes = 0
         shape = row.shape
+        if callable(shape):
+            self.is_batch, self.input = False, shape()
+            return
         self.is_batch = isinstance(shape, list) or len(shape) == 4
+
+        def made(one: tuple[int, ...]) -> Any:
+            return row.prepare(np.resize(random_bytes(), one))
+
         if isinstance(shape, list):
-            shape = shape[:batch_limit]
+            self.input = [made(one) for one in shape[:batch_limit]]
         elif self.is_batch and batch_limit:
-            shape = (min(shape[0], batch_limit), *shape[1:])
-        self.input = each(lambda one: row.prepare(np.resize(random_bytes(), one)), shape)
-        images = images_of(each(row.view, self.input), self.is_batch)
+            self.input = made((min(shape[0], batch_limit), *shape[1:]))
+        else:
+            self.input = made(shape)
+
+    def viewed(self, x: Any) -> Any:
+        return each(self.row.view, x) if isinstance(x, list) else self.row.view(x)
+
+    def check(self, result: Any) -> int:
+        """Gives the size of the result in bytes."""
+        row, x = self.row, self.viewed(self.input)
         cv2.ipp.setUseIPP(False)
-        self.expected = {
-            i: parts_of(row.oracle(images[i])) for i in (0, len(images) // 2, len(images) - 1)
-        }
+        size = 0
+        if row.check:
+            on_host = each(lambda part: fv.asarray(part).numpy(), result)
+            row.check(x, on_host)
+            size = bytes_in(on_host)
+        if row.oracle:
+            images = images_of(x, self.is_batch)
+            results = [images_of(fv.asarray(part), self.is_batch) for part in parts_of(result)]
+            for i in {0, len(images) // 2, len(images) - 1}:
+                parts = parts_of(row.oracle(images[i]))
+                for got, expected in zip(results, parts, strict=True):
+                    np.testing.assert_allclose(
+                        got[i].numpy(), expected, 0, row.tolerance, err_msg=row.name
+                    )
+                size = len(images) * bytes_in(parts)
         cv2.ipp.setUseIPP(True)
-        read = sum(image.nbytes for image in images) * row.share_read
-        self.bytes = int(read) + len(images) * sum(part.nbytes for part in self.expected[0])
-        self.copies = math.ceil(POOL_BYTES / self.bytes)
+        return size
 
     def pool(self, upload: Callable[[Any], Any]) -> list[tuple[Any, Any]]:
         """Pairs of an input and its checked result."""
-        inputs = [each(self.row.view, upload(self.input)) for _ in range(self.copies)]
-        pool = [(x, self.job(x)) for x in inputs]
-        results = [images_of(fv.asarray(part), self.is_batch) for part in parts_of(pool[-1][1])]
-        for i, parts in self.expected.items():
-            for result, expected in zip(results, parts, strict=True):
-                np.testing.assert_allclose(
-                    result[i].numpy(), expected, 0, self.row.tolerance, err_msg=self.row.name
-                )
-        return pool
+
+        def pair() -> tuple[Any, Any]:
+            x = self.viewed(upload(self.input))
+            return x, self.job(x)
+
+        first = pair()
+        read = bytes_in(self.viewed(self.input)) * self.row.share_read
+        self.bytes = int(read) + self.check(first[1])
+        self.copies = min(math.ceil(POOL_BYTES / self.bytes), MAX_COPIES)
+        return [first, *(pair() for _ in range(self.copies - 1))]
 
 
 def rotating(call: Callable[[Any, Any], object], pool: list[Any]) -> tuple[Any, int]:
@@ -131,8 +169,13 @@ def measure_cuda(row: Row, device: fv.Device, peers: set[str]) -> Result:
         calls["torch.compile"] = keeping_results(torch.compile(row.torch, dynamic=False))
     if row.npp and "npp" in peers:
         calls["NPP"] = row.npp
-    ours = in_cuda_graph(*rotating(lambda x, out: case.job(x, out=out), pool))
+    if row.cuda_timer:
+        ours = row.cuda_timer(case.job, pool)
+    else:
+        ours = in_cuda_graph(*rotating(lambda x, out: case.job(x, out=out), pool))
     times = {}
+    for name, peer in row.waiting.items() if "torch" in peers else ():
+        times[name] = by_wall_clock(*rotating(keeping_results(peer), pool[:CALLS]))
     for name, call in calls.items():
         try:
             times[name] = in_cuda_graph(*rotating(call, pool))
@@ -143,7 +186,11 @@ def measure_cuda(row: Row, device: fv.Device, peers: set[str]) -> Result:
 
 def measure_by_wall_clock(row: Row, device: fv.Device) -> Result:
     case = Case(row, None)
-    pool = case.pool(lambda batch: fv.asarray(batch, device))
+
+    def upload(x: Any) -> Any:
+        return tuple(map(upload, x)) if isinstance(x, tuple) else fv.asarray(x, device)
+
+    pool = case.pool(upload)
     bound = [(case.job.bind(x, out=out), None) for x, out in pool]
     ours = by_wall_clock(*rotating(lambda call, _out: call.run(), bound))
     same_card = has_cuda_tools() and fv.Device("cuda").description == device.description

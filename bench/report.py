@@ -42,9 +42,14 @@ def verdict(row: Row, result: Result) -> str:
         met, target = result["foveal"] <= row.target_us, f"{row.target_us:g} µs"
     elif row.target:
         met, target = result["foveal"] <= row.target * result["copy"], f"{row.target:.3g} x copy"
+    elif row.target_lead:
+        met, target = True, ""
     else:
         met = result["foveal"] <= 1.15 * result["copy"] or (lead(result) or 0) >= 2
         target = "the rule"
+    if row.target_lead:
+        met = met and (lead(result) or 0) >= row.target_lead
+        target = ", ".join(filter(None, [target, f"a lead of {row.target_lead:g}"]))
     return target if met else f"**{target}: missed**"
 
 
