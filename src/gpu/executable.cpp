@@ -43,6 +43,10 @@ class CompiledKernel {
     if (kernel.pattern) {
       PatternWork work = kernel.pattern->on_gpu(plan, kernel, backend.traits());
       shape_ = std::move(work.shape);
+      constants_ = std::move(work.constants);
+      live_slot_ = work.live_slot;
+      shape_.table_quads = std::max(shape_.table_quads,
+                                    shape_.descriptor_quads + divide_up(std::ssize(constants_), 4));
       for (const PatternLaunch& launch : work.launches) {
         add_launch(generate_source(kernel, shape_, launch), launch.groups, launch.parameters);
       }
@@ -61,6 +65,12 @@ class CompiledKernel {
     std::vector<Quad> host(on_host || kernel_.pattern ? shape_.table_quads
                                                       : shape_.descriptor_quads);
     if (kernel_.ragged) describe_images(addresses, reinterpret_cast<std::byte*>(host.data()));
+    if (!constants_.empty()) {
+      auto* to = reinterpret_cast<std::uint32_t*>(host.data() + shape_.descriptor_quads);
+      std::copy(constants_.begin(), constants_.end(), to);
+      if (const auto live = live_in(addresses); live.size() > kMaxLiveParameters)
+        std::copy(live.begin(), live.end(), to);
+    }
     if (on_host) fill_on_host(host.data());
     if (!host.empty())
       queue.upload({tables->handle(), 0}, host.data(),
@@ -80,7 +90,14 @@ class CompiledKernel {
     std::int64_t groups;
     /// The struct Arguments of kernels/frame.h.
     std::vector<std::byte> arguments;
+    /// Where its parameters start.
+    std::size_t parameters;
   };
+
+  std::span<const std::uint32_t> live_in(std::span<const Address> addresses) const {
+    if (live_slot_ < 0) return {};
+    return live_words(plan_, addresses, live_slot_);
+  }
 
   void add_launch(const KernelSource& source, std::int64_t groups,
                   std::span<const int> parameters) {
@@ -93,18 +110,22 @@ class CompiledKernel {
       for (int i = 0; i < uniform.period; ++i) append_bytes(bytes, uniform.bits[i]);
     }
     if (kernel_.uniforms.empty()) append_bytes(bytes, 0);
+    const std::size_t first_parameter = bytes.size();
     for (const int parameter : parameters) append_bytes(bytes, parameter);
     bytes.resize(round_up(std::ssize(bytes), alignof(Place)));
     if (bytes.size() > kMaxArgumentBytes || buffers_.size() >= kMaxBuffers) {
       fail("one step has too many operands for a kernel; pack its planar or strided inputs");
     }
-    launches_.push_back({&backend_.library().get(source), groups, std::move(bytes)});
+    launches_.push_back(
+        {&backend_.library().get(source), groups, std::move(bytes), first_parameter});
   }
 
   void launch(const Launch& one, std::span<const Address> addresses, const Storage* tables,
               bool new_tables, Queue& queue) const {
     alignas(Place) std::array<std::byte, kMaxArgumentBytes> arguments;
     std::memcpy(arguments.data(), one.arguments.data(), one.arguments.size());
+    if (const auto live = live_in(addresses); !live.empty() && live.size() <= kMaxLiveParameters)
+      std::memcpy(arguments.data() + one.parameters, live.data(), live.size_bytes());
     auto* places = reinterpret_cast<Place*>(arguments.data() + sizeof(Tiling));
     for (std::size_t i = 0; i < operands_.size(); ++i) {
       places[i].offset += address_of(addresses, operands_[i]->buffer, 0).offset;
@@ -190,6 +211,8 @@ class CompiledKernel {
   LaunchShape shape_;
   std::vector<int> buffers_;
   std::vector<const Operand*> operands_;
+  std::vector<std::uint32_t> constants_;
+  int live_slot_ = -1;
   const Function* fill_tables_ = nullptr;
   std::vector<Launch> launches_;
 };

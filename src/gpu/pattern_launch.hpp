@@ -34,6 +34,11 @@ struct PatternWork {
   /// kernels write to them from one call to the next.
   LaunchShape shape;
   std::vector<PatternLaunch> launches;
+  /// Words for the tables, from quad `shape.descriptor_quads` on. The tables grow to hold them.
+  std::vector<std::uint32_t> constants{};
+  /// If set, up to kMaxLiveParameters live words replace each launch's first parameters. More
+  /// replace the first constants.
+  int live_slot = -1;
 };
 
 /// The span, alignments and tilings of a map that reads the kernel's sources and, if

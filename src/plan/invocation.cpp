@@ -5,6 +5,7 @@
 
 #include "core/tensor_data.hpp"
 #include "plan/overlap.hpp"
+#include "plan/pattern.hpp"
 #include "plan/planner.hpp"
 
 namespace foveal {
@@ -59,6 +60,12 @@ void append_addresses(const Tensor& tensor, std::vector<Address>& addresses) {
   for (const Tensor& part : parts_of(tensor)) addresses.push_back(part.internal().address());
 }
 
+/// As live_words() reads them.
+void append_addresses(const std::vector<LiveWords>& live, std::vector<Address>& addresses) {
+  for (const LiveWords& words : live)
+    addresses.push_back({const_cast<std::uint32_t*>(words.data()), std::ssize(words)});
+}
+
 template <class Visit>
 void for_each_storage(const Tensor& tensor, Visit visit) {
   for (const Tensor& part : parts_of(tensor)) visit(*part.internal().storage);
@@ -87,16 +94,24 @@ Invocation::Invocation(Callee callee, std::span<const Argument> arguments,
   }
   find_or_plan(out, false);
   if (!out.empty() && needs_staging(out)) find_or_plan(out, true);
+  if (trace_) {
+    live_ = trace_->live_words(arguments_);
+  } else if (callee.op()->live_words) {
+    live_.push_back(callee.op()->words_of(resolve(arguments_, {})));
+  }
 }
 
 void Invocation::find_or_plan(std::span<const Tensor> out, bool staged) {
-  const PlanKey& key = plan_key(callee_.id(), *queue_, staged, arguments_, out);
-  cached_ = find_plan(key);
+  const auto key = [&](std::uint64_t live) -> const PlanKey& {
+    return plan_key(callee_.id(), live, *queue_, staged, arguments_, out);
+  };
+  std::uint64_t live = callee_.live_arguments();
+  cached_ = find_plan(key(live));
   if (cached_ && callee_.fused()) trace_ = cached_->trace.lock();
   if (cached_ && (callee_.op() || trace_)) return;
-  PlanKey own_key = key;
   cached_ = make(out, staged);
-  keep_plan(std::move(own_key), cached_);
+  if (trace_) callee_.fused()->live_arguments = live = trace_->live_arguments();
+  keep_plan(key(live), cached_);
 }
 
 std::shared_ptr<CachedPlan> Invocation::make(std::span<const Tensor> out, bool staged) {
@@ -183,7 +198,7 @@ void Invocation::run(std::span<const Tensor> outputs) const {
   if (plan().scratch_bytes != 0) scratch.emplace(plan().scratch_bytes, queue);
 
   std::vector<Address> addresses;
-  addresses.reserve(plan().buffers.back().first_address + 1);
+  addresses.reserve(plan().buffers.back().first_address + 1 + live_.size());
   for_each_input([&](const Tensor& tensor) {
     for_each_storage(tensor, [&](Storage& storage) { storage.begin_read(queue); });
     append_addresses(tensor, addresses);
@@ -193,9 +208,11 @@ void Invocation::run(std::span<const Tensor> outputs) const {
     append_addresses(tensor, addresses);
   }
   addresses.push_back({scratch ? scratch->handle() : nullptr, 0});
+  append_addresses(live_, addresses);
 
   const Executable& executable = *cached_->executable;
-  if (cached_->ragged) {
+  const auto is_table = [](const LiveWords& words) { return words.size() > kMaxLiveParameters; };
+  if (cached_->ragged || std::any_of(live_.begin(), live_.end(), is_table)) {
     executable.launch(addresses, executable.prepare(addresses, queue).get(), queue);
     return;
   }
@@ -209,17 +226,19 @@ std::shared_ptr<const Binding> Invocation::bind(std::span<const Tensor> outputs)
   std::shared_ptr<const Binding> binding;
   queue_->outside_capture([&] {
     compile();
-    binding = std::make_shared<const Binding>(
-        cached_, std::move(inputs), std::vector(outputs.begin(), outputs.end()), queue_->backend());
+    binding = std::make_shared<const Binding>(cached_, std::move(inputs),
+                                              std::vector(outputs.begin(), outputs.end()), live_,
+                                              queue_->backend());
   });
   return binding;
 }
 
 Binding::Binding(std::shared_ptr<const CachedPlan> cached, std::vector<Tensor> inputs,
-                 std::vector<Tensor> outputs, Backend& backend)
+                 std::vector<Tensor> outputs, std::vector<LiveWords> live, Backend& backend)
     : cached_(std::move(cached)),
       inputs_(std::move(inputs)),
       outputs_(std::move(outputs)),
+      live_(std::move(live)),
       backend_(backend) {
   // A queue of its own, so that no stream's work or capture is involved. Once it is gone, the pool
   // treats the tables' memory as shared.
@@ -230,6 +249,7 @@ Binding::Binding(std::shared_ptr<const CachedPlan> cached, std::vector<Tensor> i
   for (const Tensor& tensor : inputs_) append_addresses(tensor, addresses_);
   for (const Tensor& tensor : outputs_) append_addresses(tensor, addresses_);
   addresses_.push_back({scratch_ ? scratch_->handle() : nullptr, 0});
+  append_addresses(live_, addresses_);
   prepared_ = cached_->executable->prepare(addresses_, *setup);
   setup->synchronize();
 }

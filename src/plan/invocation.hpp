@@ -19,6 +19,9 @@ class Callee {
 
   std::string_view name() const { return op_ ? op_->name : fused_->name(); }
   std::uint64_t id() const { return op_ ? reinterpret_cast<std::uintptr_t>(op_) : fused_->id(); }
+  std::uint64_t live_arguments() const {
+    return op_ ? op_->live_arguments() : fused_->live_arguments.load(std::memory_order_relaxed);
+  }
   const Operator* op() const { return op_; }
   const FusedFunction* fused() const { return fused_; }
 
@@ -60,13 +63,14 @@ class Invocation {
   Queue* queue_;
   std::shared_ptr<const Trace> trace_;
   std::shared_ptr<CachedPlan> cached_;
+  std::vector<LiveWords> live_;
 };
 
 /// A call with all its memory and tables in place.
 class Binding : public std::enable_shared_from_this<Binding> {
  public:
   Binding(std::shared_ptr<const CachedPlan> cached, std::vector<Tensor> inputs,
-          std::vector<Tensor> outputs, Backend& backend);
+          std::vector<Tensor> outputs, std::vector<LiveWords> live, Backend& backend);
 
   void run(Queue& queue) const;
   Backend& backend() const { return backend_; }
@@ -76,6 +80,7 @@ class Binding : public std::enable_shared_from_this<Binding> {
   std::shared_ptr<const CachedPlan> cached_;
   std::vector<Tensor> inputs_;
   std::vector<Tensor> outputs_;
+  std::vector<LiveWords> live_;
   Backend& backend_;
   std::unique_ptr<Storage> scratch_;
   std::vector<Address> addresses_;

@@ -32,7 +32,8 @@ std::vector<Given> resolve(std::span<const Argument> arguments, std::span<const 
   std::vector<Given> given(arguments.size());
   auto next = inputs.begin();
   for (std::size_t i = 0; i < given.size(); ++i) {
-    if (arguments[i].tensor()) given[i].node = *next++;
+    if (arguments[i].tensor() && !inputs.empty()) given[i].node = *next++;
+    given[i].numbers.reserve(arguments[i].numbers().size());
     for (const Number number : arguments[i].numbers()) given[i].add(number);
     if (const Dims* shape = arguments[i].shape()) given[i].axes = *shape;
   }
@@ -51,6 +52,12 @@ Parameter Parameter::positional() const {
   return parameter;
 }
 
+Parameter Parameter::live() const {
+  Parameter parameter = *this;
+  parameter.is_live = true;
+  return parameter;
+}
+
 Parameter Parameter::optional(const Argument& value) const {
   Parameter parameter = keyword();
   parameter.required = false;
@@ -58,9 +65,9 @@ Parameter Parameter::optional(const Argument& value) const {
   return parameter;
 }
 
-std::vector<NodeRef> Operator::results(std::span<const Given> arguments) const {
+std::vector<NodeRef> Operator::results(std::span<const Given> arguments, int live_slot) const {
   try {
-    const Call call(*this, arguments);
+    const Call call(*this, arguments, live_slot);
     std::vector<NodeRef> nodes =
         returns_tuple() ? std::get<1>(build)(call) : std::vector{std::get<0>(build)(call)};
     for (const NodeRef& result : nodes) label(*result, name);
@@ -68,6 +75,22 @@ std::vector<NodeRef> Operator::results(std::span<const Given> arguments) const {
   } catch (const InvalidArgument& error) {
     fail("{}: {}", name, error.what());
   }
+}
+
+LiveWords Operator::words_of(std::span<const Given> arguments) const {
+  try {
+    return live_words(Call(*this, arguments));
+  } catch (const InvalidArgument& error) {
+    fail("{}: {}", name, error.what());
+  }
+}
+
+std::uint64_t Operator::live_arguments() const {
+  std::uint64_t bits = 0;
+  for (std::size_t i = 0; live_words && i < parameters.size(); ++i) {
+    if (parameters[i].is_live) bits |= argument_bit(i);
+  }
+  return bits;
 }
 
 std::size_t Call::position(std::string_view name) const {

@@ -66,6 +66,8 @@ struct Parameter {
   bool keyword_only = false;
   /// The default; without one, an optional parameter is absent by default.
   std::optional<double> fallback{};
+  /// New numbers need no new plan: see Operator::live_words.
+  bool is_live = false;
 
   /// This parameter, given only by name.
   Parameter keyword() const;
@@ -73,6 +75,7 @@ struct Parameter {
   Parameter optional(const Argument& value) const;
   /// This parameter, given by position or by name.
   Parameter positional() const;
+  Parameter live() const;
 };
 
 /// An argument as an operator sees it.
@@ -92,10 +95,18 @@ struct Given {
   explicit operator bool() const { return node || !numbers.empty(); }
 };
 
-/// The arguments, with `inputs` in place of their tensors.
+/// The arguments, with `inputs`, if there are any, in place of their tensors.
 std::vector<Given> resolve(std::span<const Argument> arguments, std::span<const NodeRef> inputs);
 
 class Call;
+
+/// What one operator's call hands to its kernels at each launch.
+using LiveWords = std::vector<std::uint32_t>;
+
+/// The bit for an argument in a set of them. The last bit stands for all that follow it too.
+constexpr std::uint64_t argument_bit(std::size_t position) {
+  return std::uint64_t{1} << (position < 63 ? position : 63);
+}
 
 struct Operator {
   /// With its Python package, if that is not the top one: "nn.relu".
@@ -105,17 +116,28 @@ struct Operator {
   /// Gives one result, or several, which Python sees as a tuple. If how many depends on a shape,
   /// it must call Trace::note_sizes_read().
   std::variant<NodeRef (*)(const Call&), std::vector<NodeRef> (*)(const Call&)> build;
+  /// Checks the numbers of the live parameters and makes words of them, on every call; it sees no
+  /// tensors. `build` may use only the shape of those numbers, and gives Call::live_slot() to its
+  /// pattern, which finds the words with live_words() or PatternWork::live_slot.
+  LiveWords (*live_words)(const Call&) = nullptr;
 
   bool returns_tuple() const { return build.index() == 1; }
   /// Checks the arguments and builds the results' graphs.
-  std::vector<NodeRef> results(std::span<const Given> arguments) const;
+  std::vector<NodeRef> results(std::span<const Given> arguments, int live_slot = 0) const;
+  LiveWords words_of(std::span<const Given> arguments) const;
+  /// The argument_bit() of each live parameter.
+  std::uint64_t live_arguments() const;
   NodeRef operator()(std::span<const Given> arguments) const { return results(arguments).front(); }
 };
 
 /// An operator's arguments, by name. Each getter refuses a value of the wrong form.
 class Call {
  public:
-  Call(const Operator& op, std::span<const Given> arguments) : op_(op), arguments_(arguments) {}
+  Call(const Operator& op, std::span<const Given> arguments, int live_slot = 0)
+      : op_(op), arguments_(arguments), live_slot_(live_slot) {}
+
+  /// Tells this call's live words from others in a fused function.
+  int live_slot() const { return live_slot_; }
 
   const Given& operator[](std::string_view name) const { return arguments_[position(name)]; }
   const NodeRef& tensor(std::string_view name) const;
@@ -133,6 +155,7 @@ class Call {
 
   const Operator& op_;
   std::span<const Given> arguments_;
+  int live_slot_;
 };
 
 /// A namespace-scope Listing makes an operator available by name, as to Python.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/backend.hpp"
 #include "core/fail.hpp"
 
 namespace foveal {
@@ -27,6 +28,12 @@ bool is_same(const NodeRef& a, const NodeRef& b) {
 }
 
 }  // namespace
+
+std::span<const std::uint32_t> live_words(const Plan& plan, std::span<const Address> addresses,
+                                          int slot) {
+  const Address& words = addresses[plan.buffers.back().first_address + 1 + slot];
+  return {static_cast<const std::uint32_t*>(words.handle), static_cast<std::size_t>(words.offset)};
+}
 
 std::vector<NodeRef> apply_pattern(std::shared_ptr<const Pattern> pattern,
                                    std::vector<NodeRef> sources, const std::vector<NodeRef>& tables,

@@ -30,6 +30,7 @@
 #include "plan/plan.hpp"
 
 namespace foveal {
+struct Address;
 namespace cpu {
 class Pattern;
 }
@@ -54,6 +55,12 @@ class Pattern {
   virtual gpu::PatternWork on_gpu(const Plan& plan, const Kernel& kernel,
                                   const gpu::Traits& traits) const = 0;
 };
+
+/// The words from Operator::live_words, whose host addresses follow those of the plan's buffers.
+std::span<const std::uint32_t> live_words(const Plan& plan, std::span<const Address> addresses,
+                                          int slot);
+/// Up to this many live words reach a GPU with the launch. More are uploaded by each call.
+inline constexpr std::size_t kMaxLiveParameters = 16;
 
 /// A result's type, which may have 64 bits, and its shape, or each image's if it is a list.
 struct PatternResult {

@@ -59,11 +59,12 @@ void append(PlanKey& key, const Tensor& tensor) {
 
 }  // namespace
 
-const PlanKey& plan_key(std::uint64_t callee, const Queue& queue, bool staged,
+const PlanKey& plan_key(std::uint64_t callee, std::uint64_t live, const Queue& queue, bool staged,
                         std::span<const Argument> arguments, std::span<const Tensor> out) {
   PlanKey& key = cache.key;
-  key.assign({callee, queue.id(), arguments.size() << 1 | (staged ? 1 : 0)});
-  for (const Argument& argument : arguments) {
+  key.assign({callee, live, queue.id(), arguments.size() << 1 | (staged ? 1 : 0)});
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    const Argument& argument = arguments[i];
     if (argument.tensor()) {
       append(key, *argument.tensor());
       continue;
@@ -71,6 +72,7 @@ const PlanKey& plan_key(std::uint64_t callee, const Queue& queue, bool staged,
     const Dims* shape = argument.shape();
     key.push_back(argument.numbers().size() | (shape ? shape->size() + 1ULL : 0) << 56);
     if (shape) key.insert(key.end(), shape->begin(), shape->end());
+    if ((live & argument_bit(i)) != 0) continue;
     for (const Number number : argument.numbers()) {
       key.insert(key.end(), {std::bit_cast<std::uint64_t>(number.value()), number.is_integer()});
     }

@@ -34,9 +34,9 @@ struct CachedPlan {
 
 using PlanKey = std::vector<std::uint64_t>;
 
-/// All that a plan depends on: every number, and of tensors all but their addresses' high bits.
-/// It is valid until this thread's next call.
-const PlanKey& plan_key(std::uint64_t callee, const Queue& queue, bool staged,
+/// All that a plan depends on: every number but those of the `live` arguments, and of tensors all
+/// but their addresses' high bits. It is valid until this thread's next call.
+const PlanKey& plan_key(std::uint64_t callee, std::uint64_t live, const Queue& queue, bool staged,
                         std::span<const Argument> arguments, std::span<const Tensor> out);
 
 // Each thread has its own bounded cache, so a lookup takes no lock.

@@ -89,6 +89,7 @@ Trace::Trace(const FusedBase::Body& body, std::span<const Argument> arguments)
     results_.push_back(stand_in(result).internal().trace_value);
   }
   if (results_.empty()) fail("a fused function must return at least one tensor");
+  find_live_arguments();
 }
 
 Trace* Trace::active() { return recording; }
@@ -173,34 +174,88 @@ std::vector<Tensor> Trace::record(const Operator& op, std::span<const Argument> 
   return results;
 }
 
-std::vector<NodeRef> Trace::replay(std::span<const Argument> arguments,
-                                   std::span<const NodeRef> inputs) const {
+void Trace::find_live_arguments() {
+  std::vector<bool> planned(terms_.size());
+  const auto note = [&](Number number) {
+    if (number.is_traced()) planned[number.term_] = true;
+  };
+  for (int k = 0; k < std::ssize(definitions_); ++k) {
+    const Definition& definition = definitions_[k];
+    if (definition.op && definition.op->live_words) live_calls_.push_back(k);
+    for (std::size_t i = 0; i < definition.arguments.size(); ++i) {
+      if (definition.op->parameters[i].is_live) continue;
+      for (const Number number : definition.arguments[i].numbers) note(number);
+    }
+  }
+  if (live_calls_.empty()) return;
+  live_arguments_ = ~std::uint64_t{0};
+  for (std::size_t i = terms_.size(); i-- > 0;) {
+    const Term& term = terms_[i];
+    if (!planned[i]) continue;
+    note(term.a);
+    note(term.b);
+    if (term.operation == Arithmetic::argument)
+      live_arguments_ &= ~argument_bit(static_cast<std::size_t>(term.a.value_));
+  }
+}
+
+Number Trace::value_of(Number number, std::span<const Number> terms) {
+  return number.is_traced() ? terms[number.term_] : number;
+}
+
+std::vector<Number> Trace::evaluate_terms(std::span<const Argument> arguments) const {
   std::vector<Number> terms;
   terms.reserve(terms_.size());
-  const auto value = [&](Number number) {
-    return number.is_traced() ? terms[number.term_] : number;
-  };
   const auto position = [](Number number) { return static_cast<std::size_t>(number.value_); };
   for (const Term& term : terms_) {
-    terms.push_back(term.operation == Arithmetic::argument
-                        ? arguments[position(term.a)].numbers()[position(term.b)]
-                        : calculate(term.operation, value(term.a), value(term.b)));
+    terms.push_back(
+        term.operation == Arithmetic::argument
+            ? arguments[position(term.a)].numbers()[position(term.b)]
+            : calculate(term.operation, value_of(term.a, terms), value_of(term.b, terms)));
   }
+  return terms;
+}
 
+std::vector<Given> Trace::arguments_of(const Definition& definition, std::span<const Number> terms,
+                                       std::span<const NodeRef> nodes) {
+  std::vector<Given> given;
+  given.reserve(definition.arguments.size());
+  for (const Recorded& recorded : definition.arguments) {
+    Given& now = given.emplace_back();
+    if (recorded.tensor >= 0 && !nodes.empty()) now.node = nodes[recorded.tensor];
+    now.numbers.reserve(recorded.numbers.size());
+    for (const Number number : recorded.numbers) now.add(value_of(number, terms));
+    now.axes = recorded.axes;
+  }
+  return given;
+}
+
+std::vector<LiveWords> Trace::live_words(std::span<const Argument> arguments) const {
+  if (live_calls_.empty()) return {};
+  const std::vector<Number> terms = evaluate_terms(arguments);
+  std::vector<LiveWords> words;
+  words.reserve(live_calls_.size());
+  for (const int call : live_calls_) {
+    const Definition& definition = definitions_[call];
+    words.push_back(definition.op->words_of(arguments_of(definition, terms, {})));
+  }
+  return words;
+}
+
+std::vector<NodeRef> Trace::replay(std::span<const Argument> arguments,
+                                   std::span<const NodeRef> inputs) const {
+  const std::vector<Number> terms = evaluate_terms(arguments);
   std::vector<NodeRef> nodes;
+  int live_slot = 0;
   for (const Definition& definition : definitions_) {
     if (!definition.op) {
       if (definition.input >= 0) nodes.push_back(inputs[definition.input]);
       continue;
     }
-    std::vector<Given> given;
-    for (const Recorded& recorded : definition.arguments) {
-      Given& now = given.emplace_back();
-      if (recorded.tensor >= 0) now.node = nodes[recorded.tensor];
-      for (const Number number : recorded.numbers) now.add(value(number));
-      now.axes = recorded.axes;
-    }
-    for (NodeRef& result : definition.op->results(given)) nodes.push_back(std::move(result));
+    const std::vector<Given> given = arguments_of(definition, terms, nodes);
+    for (NodeRef& result : definition.op->results(given, live_slot))
+      nodes.push_back(std::move(result));
+    if (definition.op->live_words) ++live_slot;
   }
   std::vector<NodeRef> results;
   results.reserve(results_.size());

@@ -1,6 +1,7 @@
 // A fused function's operator calls, recorded once and replayed for new sizes and numbers.
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <span>
 #include <string>
@@ -24,6 +25,10 @@ class Trace {
   /// The results' graphs. `inputs` stand for the tensors among the arguments, then for captured().
   std::vector<NodeRef> replay(std::span<const Argument> arguments,
                               std::span<const NodeRef> inputs) const;
+  /// Those of each operator that has live parameters, by Call::live_slot().
+  std::vector<LiveWords> live_words(std::span<const Argument> arguments) const;
+  /// The argument_bit() of each number that reaches only live parameters, if there are any.
+  std::uint64_t live_arguments() const { return live_arguments_; }
   /// Tensors that the function used without being passed them.
   const std::vector<Tensor>& captured() const { return captured_; }
   /// Whether the function looked at a shape, so that the trace holds for those sizes only.
@@ -59,6 +64,13 @@ class Trace {
     int input = 0;
   };
 
+  std::vector<Number> evaluate_terms(std::span<const Argument> arguments) const;
+  static Number value_of(Number number, std::span<const Number> terms);
+  /// A recorded call's arguments, with `nodes`, if there are any, in place of their tensors.
+  static std::vector<Given> arguments_of(const Definition& definition,
+                                         std::span<const Number> terms,
+                                         std::span<const NodeRef> nodes);
+  void find_live_arguments();
   Number add_term(const Term& term, Number number);
   Tensor define(Definition definition, NodeRef node, Backend& backend);
   Tensor define_input(const Tensor& tensor);
@@ -72,6 +84,9 @@ class Trace {
   std::vector<Tensor> captured_;
   int input_count_ = 0;
   bool read_sizes_ = false;
+  /// The definitions whose operators have live parameters.
+  std::vector<int> live_calls_;
+  std::uint64_t live_arguments_ = 0;
 };
 
 class FusedFunction {
@@ -84,6 +99,8 @@ class FusedFunction {
   const FusedBase::Body& body() const { return body_; }
   /// Traces only if no earlier trace fits these arguments.
   std::shared_ptr<const Trace> trace_for(std::span<const Argument> arguments) const;
+  /// Those of the trace that was last planned: a guess, with which to look for a plan.
+  mutable std::atomic<std::uint64_t> live_arguments = 0;
 
  private:
   struct Known {
