@@ -86,6 +86,16 @@ inline void copy_pixels(const std::uint8_t* from, std::int64_t from_step, std::u
     std::memcpy(to + x * to_step, from + x * from_step, bytes);
 }
 
+/// Fills `count` pixels with the one at `pixel`.
+inline void repeat_pixel(const std::uint8_t* pixel, std::uint8_t* to, std::int64_t count,
+                         int bytes) {
+  if (count == 0) return;
+  std::memcpy(to, pixel, bytes);
+  for (std::int64_t done = 1; done < count; done *= 2) {
+    std::memcpy(to + done * bytes, to, std::min(done, count - done) * bytes);
+  }
+}
+
 /// One thread's way to write packed pixels to the first result, whatever its step.
 class ResultRows {
  public:

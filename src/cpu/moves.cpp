@@ -17,15 +17,6 @@ SourceChain whole_pixels(const Kernel& kernel) {
   return SourceChain(kernel, {static_cast<int>(kernel.before.results.size())});
 }
 
-/// Fills `count` pixels with the one at `pixel`.
-void repeat_pixel(const std::uint8_t* pixel, std::uint8_t* to, std::int64_t count, int bytes) {
-  if (count == 0) return;
-  std::memcpy(to, pixel, bytes);
-  for (std::int64_t done = 1; done < count; done *= 2) {
-    std::memcpy(to + done * bytes, to, std::min(done, count - done) * bytes);
-  }
-}
-
 class ExtendRows final : public Pattern {
  public:
   ExtendRows(const Kernel& kernel, const moves::Extend& how)

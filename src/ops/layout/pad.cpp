@@ -1,17 +1,13 @@
 #include <algorithm>
-#include <cmath>
 
-#include "cpu/rows.hpp"
 #include "foveal/layout.hpp"
 #include "ops/arguments.hpp"
+#include "ops/border.hpp"
 #include "ops/moves.hpp"
 
 namespace foveal {
 namespace ops::pad {
 namespace {
-
-constexpr std::array<std::string_view, 5> kBorders{"constant", "replicate", "reflect", "reflect101",
-                                                   "wrap"};
 
 int margin(const Call& call, std::string_view name) {
   const std::int64_t pixels = call.integer(name);
@@ -20,34 +16,11 @@ int margin(const Call& call, std::string_view name) {
   return static_cast<int>(pixels);
 }
 
-/// The bits of `number` as `dtype`: half to even, saturated.
-std::uint32_t element_bits(double number, DType dtype) {
-  if (dtype == DType::boolean) return number != 0 ? 1 : 0;
-  const DType wide = is_float(dtype) ? DType::float32 : DType::int32;
-  if (!is_float(dtype)) {
-    if (std::isnan(number)) fail("value must be a number for {}, got {}", dtype, number);
-    number = std::nearbyint(std::clamp(number, -0x1p31, 0x1p31 - 1));
-  }
-  std::array<std::uint32_t, kStageBlock> from{
-      std::get<ConstantOp>(constant(number, wide)->op).bits[0]};
-  std::array<std::uint32_t, kStageBlock> to{};
-  const std::array<void*, 2> arrays{from.data(), to.data()};
-  cpu::narrower(wide, dtype)(arrays.data(), arrays.data() + 1, kStageBlock);
-  return to[0];
-}
-
 NodeRef build(const Call& call) {
   const Images x("x", call.tensor("x"));
-  moves::Extend how{margin(call, "top"),   margin(call, "bottom"),        margin(call, "left"),
-                    margin(call, "right"), call.choice<Border>("border"), {}};
-  const Given& value = call["value"];
-  const auto count = std::ssize(value.numbers);
-  if (count != 1 && count != x.channels()) {
-    fail("value must be one number, or one for each of {} channels, got {}", x.channels(),
-         value.node ? describe(*value.node) : fmt::format("{} numbers", count));
-  }
-  for (int c = 0; c < x.channels(); ++c)
-    how.value[c] = element_bits(item(value.numbers, c), x.node()->dtype);
+  moves::Extend how{margin(call, "top"),           margin(call, "bottom"),
+                    margin(call, "left"),          margin(call, "right"),
+                    call.choice<Border>("border"), border_value(call, *x.node())};
 
   std::vector<Dims> shapes = x.node()->shapes;
   for (Dims& shape : shapes) {
