@@ -26,7 +26,9 @@ from ._core import (
 from ._errors import DeviceError, DeviceUnavailable, Error, FileError, InvalidArgument, OutOfMemory
 from ._frameworks import Planes
 from ._fuse import Bound, Fused, fuse
+from ._lenses import undistort_maps
 from ._operators import *  # noqa: F403
+from ._pyramid import Pyramid
 
 __version__: str = _core.version
 
@@ -44,6 +46,7 @@ __all__ = [
     "OutOfMemory",
     "Plan",
     "Planes",
+    "Pyramid",
     "Stream",
     "Tensor",
     "asarray",
@@ -58,6 +61,7 @@ __all__ = [
     "set_memory_cache_limit",
     "set_num_threads",
     "synchronize",
+    "undistort_maps",
 ]
 __all__ += _operators.__all__
 

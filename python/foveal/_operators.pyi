@@ -191,6 +191,33 @@ def phase(
     out: _Array = None,
 ) -> _Array: ...
 def pow(x: _Values, power: _Values, *, dtype: _DType = None, out: _Array = None) -> _Array: ...
+def pyr_down(
+    x: _Array,
+    *,
+    border: Literal["constant", "replicate", "reflect", "reflect101", "wrap"] = "reflect101",
+    out: _Array = None,
+) -> _Array: ...
+def pyr_up(
+    x: _Array, *, width: _Values = None, height: _Values = None, out: _Array = None
+) -> _Array: ...
+def pyramid_levels(
+    x: _Array,
+    levels: int,
+    *,
+    halving: Literal["gaussian", "mean"] = "gaussian",
+    copy: bool = True,
+    out: _Array = None,
+) -> tuple[_Array, ...]: ...
+def remap(
+    x: _Array,
+    map_x: _Array,
+    map_y: _Array,
+    *,
+    interpolation: Literal["nearest", "linear", "cubic"] = "linear",
+    border: Literal["constant", "replicate", "reflect", "reflect101", "wrap"] = "constant",
+    value: _Values = 0,
+    out: _Array = None,
+) -> _Array: ...
 def resize(
     x: _Array,
     *,
@@ -198,6 +225,19 @@ def resize(
     height: int,
     interpolation: Literal["nearest", "linear", "cubic"] = "linear",
     antialias: bool = False,
+    out: _Array = None,
+) -> _Array: ...
+def rotate(
+    x: _Array,
+    angle: _Values,
+    *,
+    center: _Values = None,
+    shift: _Values = None,
+    width: _Values = None,
+    height: _Values = None,
+    interpolation: Literal["nearest", "linear", "cubic"] = "linear",
+    border: Literal["constant", "replicate", "reflect", "reflect101", "wrap"] = "constant",
+    value: _Values = 0,
     out: _Array = None,
 ) -> _Array: ...
 def select(
@@ -221,6 +261,30 @@ def threshold(
 ) -> _Array: ...
 def to_planar(x: _Array, *, out: _Array = None) -> _Array: ...
 def transpose(x: _Array, *, out: _Array = None) -> _Array: ...
+def warp_affine(
+    x: _Array,
+    matrix: _Values,
+    *,
+    width: _Values = None,
+    height: _Values = None,
+    interpolation: Literal["nearest", "linear", "cubic"] = "linear",
+    border: Literal["constant", "replicate", "reflect", "reflect101", "wrap"] = "constant",
+    value: _Values = 0,
+    inverse: bool = False,
+    out: _Array = None,
+) -> _Array: ...
+def warp_perspective(
+    x: _Array,
+    matrix: _Values,
+    *,
+    width: _Values = None,
+    height: _Values = None,
+    interpolation: Literal["nearest", "linear", "cubic"] = "linear",
+    border: Literal["constant", "replicate", "reflect", "reflect101", "wrap"] = "constant",
+    value: _Values = 0,
+    inverse: bool = False,
+    out: _Array = None,
+) -> _Array: ...
 
 __all__ = [
     "abs",
@@ -262,7 +326,12 @@ __all__ = [
     "pad",
     "phase",
     "pow",
+    "pyr_down",
+    "pyr_up",
+    "pyramid_levels",
+    "remap",
     "resize",
+    "rotate",
     "select",
     "sigmoid",
     "split",
@@ -275,4 +344,6 @@ __all__ = [
     "threshold",
     "to_planar",
     "transpose",
+    "warp_affine",
+    "warp_perspective",
 ]

@@ -114,4 +114,5 @@ NB_MODULE(_core, module) {
   bind_operators(module);
   bind_tensor_operators(module);
   bind_fuse(module);
+  bind_lenses(module);
 }

@@ -67,6 +67,30 @@ bool to_array(nb::handle object, Values& values) {
   return true;
 }
 
+/// False unless the object is packed float64 or float32. A matrix for each frame comes this way.
+bool from_buffer(nb::handle object, Values& values) {
+  Py_buffer buffer;
+  if (!PyObject_CheckBuffer(object.ptr())) return false;
+  if (PyObject_GetBuffer(object.ptr(), &buffer, PyBUF_C_CONTIGUOUS | PyBUF_FORMAT) != 0) {
+    PyErr_Clear();
+    return false;
+  }
+  const std::unique_ptr<Py_buffer, decltype(&PyBuffer_Release)> release(&buffer, PyBuffer_Release);
+  const std::string_view format = buffer.format ? buffer.format : "";
+  if ((format != "d" && format != "f") || buffer.ndim < 1 || buffer.ndim > kMaxRank ||
+      buffer.len / buffer.itemsize > kMaxNumbers) {
+    return false;
+  }
+  Dims shape;
+  for (int axis = 0; axis < buffer.ndim; ++axis) shape.push_back(buffer.shape[axis]);
+  const auto* doubles = static_cast<const double*>(buffer.buf);
+  const auto* floats = static_cast<const float*>(buffer.buf);
+  values = Values(format == "d" ? std::vector<Number>(doubles, doubles + shape.product())
+                                : std::vector<Number>(floats, floats + shape.product()),
+                  shape);
+  return true;
+}
+
 class OperatorFunction {
  public:
   explicit OperatorFunction(const Operator& op) : op_(op), name_(short_name(op)) {
@@ -177,8 +201,7 @@ class OperatorFunction {
         if (nb::isinstance<Tensor>(object)) break;
         return convert_array(parameter, object, arrays);
       case Kind::array:
-        if (to_numbers(object, values) || to_array(object, values)) return values;
-        if (to_array(helper("as_host_numbers")(object), values)) return values;
+        if (to_host_numbers(object, values)) return values;
         if (nb::hasattr(object, "__dlpack__")) break;
         fail<BadCall>("{} must be an array, or numbers in rows of equal length, got {}",
                       parameter.name, name_of_type(object));
@@ -280,6 +303,11 @@ class OperatorFunction {
 };
 
 }  // namespace
+
+bool to_host_numbers(nb::handle object, Values& values) {
+  return to_numbers(object, values) || to_array(object, values) || from_buffer(object, values) ||
+         to_array(helper("as_host_numbers")(object), values);
+}
 
 void bind_operators(nb::module_& module) {
   static auto& functions = *new std::list<OperatorFunction>;

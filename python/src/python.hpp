@@ -51,6 +51,8 @@ Device to_device(nb::handle object);
 DType to_dtype(nb::handle object);
 /// False unless the object is a real number, or stands for one in a fused function.
 bool to_number(nb::handle object, Number& number);
+/// False unless the object is a number, or numbers of any shape on the host.
+bool to_host_numbers(nb::handle object, Values& values);
 nb::tuple to_tuple(const Dims& dims);
 
 void bind_runtime(nb::module_& module);
@@ -59,5 +61,6 @@ void bind_operators(nb::module_& module);
 /// After the two before it.
 void bind_tensor_operators(nb::module_& module);
 void bind_fuse(nb::module_& module);
+void bind_lenses(nb::module_& module);
 
 }  // namespace foveal::python

@@ -29,7 +29,7 @@ class Survey {
       }
       visit(*node.inputs[0], *inner);
     } else if (is_anchor(node)) {
-      if (!anchor && (&node == &root_ || !planner_.is_shared(node))) try_anchor(node, index);
+      if (!anchor && (is_root(node) || !planner_.is_shared(node))) try_anchor(node, index);
     } else if (std::holds_alternative<ConstantOp>(node.op)) {
       if (node.rank() != 0 && is_small(index.axes[0].loop)) periodic = index.axes[0].loop;
     } else if (std::holds_alternative<MergeOp>(node.op)) {
@@ -83,6 +83,15 @@ class Survey {
   std::vector<int> anchor_loops;
 
  private:
+  /// Whether the root is the node, perhaps without its axes of length 1. Other readers then find
+  /// the root in memory.
+  bool is_root(const Node& node) const {
+    return &node == &root_ ||
+           (std::holds_alternative<ViewOp>(root_.op) && root_.inputs[0].get() == &node &&
+            (root_.rank() < node.rank() || root_.bare != node.bare) &&
+            root_.shape().product() == node.shape().product());
+  }
+
   bool use_list_axis(const Node& node, const Index& index) {
     const int axis = index.axes[0].loop;
     if (axis < 0 || !index.follows(0, axis) || root_.shape()[axis] != node.shape()[0]) return false;

@@ -1,0 +1,195 @@
+#include "cpu/warp/runs.hpp"
+
+#include "cpu/highway.hpp"
+#include "gpu/kernels/host.h"
+#include "ops/geometry/warping.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/warp/runs.cpp"
+#include <hwy/foreach_target.h>
+
+#include "cpu/vectors-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace foveal::cpu::HWY_NAMESPACE {
+namespace {
+
+using Real = Float;
+inline Float multiply32(Float a, Float b) { return a * b; }
+#include "gpu/kernels/warp/arithmetic.h"
+
+HWY_INLINE Float load(const float* from) { return hn::LoadU(FloatTag(), from); }
+HWY_INLINE void store(Float v, float* to) { hn::StoreU(v.v, FloatTag(), to); }
+HWY_INLINE void store(Int v, std::int32_t* to) { hn::StoreU(v.v, IntTag(), to); }
+
+void project(const float* matrix, bool affine, int x, int y, int count, float* HWY_RESTRICT xs,
+             float* HWY_RESTRICT ys) {
+  std::array<float, warping::kMatrixWords> m;
+  std::copy_n(matrix, m.size(), m.begin());
+  const Float row = static_cast<float>(y);
+  Float column = to_float(hn::Iota(IntTag(), x));
+  for (int at = 0; at < count; at += kLanes, column = column + static_cast<float>(kLanes)) {
+    Float u = project_row(column, row, m[0], m[1], m[2]);
+    Float v = project_row(column, row, m[3], m[4], m[5]);
+    if (!affine) {
+      const Float divisor = project_row(column, row, m[6], m[7], m[8]);
+      u = u / divisor;
+      v = v / divisor;
+    }
+    store(u, xs + at);
+    store(v, ys + at);
+  }
+}
+
+/// The first tap along one axis. NaN goes far to the left or above.
+template <int kTaps>
+HWY_INLINE Int first_tap(Float position, float* fraction) {
+  constexpr float kFar = warping::kFarPosition;
+  position = hn::Min(select(-kFar <= position, position, -kFar).v, Float(kFar).v);
+  if (kTaps == 1) return float_bits(position + 0x1.8p23F) - float_bits(0x1.8p23F);
+  // The sum gives a zero the sign that it has on a GPU.
+  const Float whole = Float(hn::Floor(position.v)) + 0x1.8p23F;
+  store(position - (whole - 0x1.8p23F), fraction);
+  return float_bits(whole) - (float_bits(0x1.8p23F) + (kTaps == 4 ? 1 : 0));
+}
+
+HWY_INLINE Mask lies_in(Int x, Int y, const warp::Rectangle& box) {
+  const Int column = x - box.left;
+  const Int row = y - box.top;
+  return Int(-1) < (column | row | (Int(box.width - 1) - column) | (Int(box.height - 1) - row));
+}
+
+template <int kTaps>
+void locate(const float* xs, const float* ys, int count, const warp::Window& given,
+            const warp::Rectangle& touching, warp::Spots& spots) {
+  const warp::Window window = given;
+  int first = count;
+  int end = 0;
+  int strays = 0;
+  int kept_strays = 0;
+  for (int at = 0; at < count; at += kLanes) {
+    const Int x = first_tap<kTaps>(load(xs + at), &spots.across[at]);
+    const Int y = first_tap<kTaps>(load(ys + at), &spots.down[at]);
+    const Mask inside = lies_in(x, y, window.reach);
+    Int offset =
+        (y - window.reach.top) * window.pitch + (x - window.reach.left) * window.pixel_bytes;
+    if (HWY_UNLIKELY(!hn::AllTrue(IntTag(), inside.m))) {
+      const bool touches = !hn::AllFalse(IntTag(), lies_in(x, y, touching).m);
+      if (!touches && end == 0) continue;
+      store(x, &spots.x[at]);
+      store(y, &spots.y[at]);
+      store(select(inside, Int(0), 1), &spots.offsets[at]);
+      for (int i = at; i < std::min(at + kLanes, count); ++i) {
+        spots.strays[strays] = i;
+        strays += spots.offsets[i];
+      }
+      offset = select(inside, offset, 0);
+      store(offset, &spots.offsets[at]);
+      if (!touches) continue;
+    }
+    store(offset, &spots.offsets[at]);
+    first = std::min(first, at);
+    end = at + kLanes;
+    kept_strays = strays;
+  }
+  spots.first = first;
+  spots.end = std::clamp(end, first, count);
+  spots.stray_count = kept_strays;
+}
+
+/// Takes an element out of each word.
+template <class T>
+class Picker {
+ public:
+  explicit Picker(int byte) : picks_(byte * 8) {
+#if HWY_TARGET != HWY_SCALAR
+    // A signed element goes to the top, from where a shift extends its sign.
+    const Int low = ((Int(hn::Iota(IntTag(), 0)) & 3) << 2) + byte;
+    const Int both = low | (low + 1) << 8;
+    picks_ = sizeof(T) == 1        ? low | -0x7f7f8000
+             : std::is_signed_v<T> ? both << 16
+                                   : both | -0x7f800000;
+#endif
+  }
+
+  HWY_INLINE Float operator()(const std::uint32_t* from) const {
+    const IntVector words = hn::LoadU(IntTag(), reinterpret_cast<const std::int32_t*>(from));
+    if constexpr (std::is_same_v<T, float>) {
+      return bits_float(words);
+    } else {
+#if HWY_TARGET == HWY_SCALAR
+      return static_cast<float>(static_cast<T>(words.raw >> picks_.v.raw));
+#else
+      const Int element = hn::TableLookupBytesOr0(words, picks_.v);
+      return to_float(std::is_signed_v<T> ? element >> 16 : element);
+#endif
+    }
+  }
+
+ private:
+  Int picks_;
+};
+
+template <class T, int kTaps>
+void blend(const warp::Channel& given, const warp::Spots& spots, void* plane) {
+  constexpr int kBefore = kTaps == 4 ? 1 : 0;
+  const warp::Channel channel = given;
+  const std::array<Picker<T>, 4> pickers{Picker<T>(channel.bytes[0]), Picker<T>(channel.bytes[1]),
+                                         Picker<T>(channel.bytes[2]), Picker<T>(channel.bytes[3])};
+  const int end = spots.end;
+  for (int at = spots.first; at < end; at += kLanes) {
+    const Float across = load(&spots.across[at]);
+    const Float down = load(&spots.down[at]);
+    Float first_line = 0.0F;
+    Float sum = 0.0F;
+#pragma GCC unroll 4
+    for (int row = 0; row < kTaps; ++row) {
+      const auto& words = channel.words[kBefore + tap_offset(row)];
+      const Float first = pickers[kBefore](words[kBefore] + at);
+      Float line = first;
+#pragma GCC unroll 4
+      for (int i = 1; i < kTaps; ++i) {
+        const int column = kBefore + tap_offset(i);
+        line = add_tap(line, weight_across(across, i, kTaps, sizeof(T) == 1),
+                       pickers[column](words[column] + at), first);
+      }
+      if (row == 0) first_line = line;
+      sum = row == 0 ? line : add_tap(sum, tap_weight(down, row, kTaps), line, first_line);
+    }
+    if constexpr (std::is_same_v<T, float>) {
+      store(sum, static_cast<T*>(plane) + at);
+    } else {
+      store_narrowed((float_bits(sum + 0x1.8p23F) - float_bits(0x1.8p23F)).v,
+                     static_cast<T*>(plane) + at);
+    }
+  }
+}
+
+template <int kTaps>
+warp::RunRoutines blending(DType type) {
+  return {project, locate<kTaps>,
+          type == DType::uint8    ? blend<std::uint8_t, kTaps>
+          : type == DType::uint16 ? blend<std::uint16_t, kTaps>
+          : type == DType::int16  ? blend<std::int16_t, kTaps>
+                                  : blend<float, kTaps>};
+}
+
+}  // namespace
+
+warp::RunRoutines find_run_routines(DType type, int taps) {
+  if (taps == 1) return {project, locate<1>, nullptr};
+  return taps == 2 ? blending<2>(type) : blending<4>(type);
+}
+
+}  // namespace foveal::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace foveal::cpu {
+
+warp::RunRoutines warp::run_routines(DType type, int taps) {
+  return FOVEAL_DISPATCH(find_run_routines)(type, taps);
+}
+
+}  // namespace foveal::cpu
+#endif

@@ -1,0 +1,172 @@
+#include "cpu/warp/sampler.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+#include "core/arithmetic.hpp"
+#include "cpu/bands.hpp"
+
+namespace foveal::cpu::warp {
+namespace {
+
+/// The odd cache line keeps arrays out of each other's cache sets.
+constexpr std::int64_t kChunkPitch = 8L * kRun + 64;
+constexpr std::int64_t kWordPitch = kRun + 16;
+
+/// Copies kBytes from kRows rows for each pixel.
+template <std::size_t kBytes, int kRows>
+void copy_chunks(const std::uint8_t* from, std::int64_t pitch, const Spots& spots,
+                 std::uint8_t* to) {
+  const std::size_t end = spots.end;
+#pragma GCC unroll 4
+  for (std::size_t i = spots.first; i < end; ++i) {
+    const std::uint8_t* tap = from + spots.offsets[i];
+#pragma GCC unroll 4
+    for (int row = 0; row < kRows; ++row)
+      std::memcpy(to + row * kChunkPitch + i * kBytes, tap + row * pitch, kBytes);
+  }
+}
+
+template <std::size_t kBytes>
+void pick_pixels(const std::uint8_t* from, const Spots& spots, const std::uint8_t* strays,
+                 std::uint8_t* to) {
+  if (from != nullptr) {
+    // One wider move is faster than two; the next pixel overwrites the excess.
+    const std::size_t last = spots.end - 1;
+#pragma GCC unroll 8
+    for (std::size_t i = spots.first; i < last; ++i)
+      std::memcpy(to + i * kBytes, from + spots.offsets[i], std::bit_ceil(kBytes));
+    std::memcpy(to + last * kBytes, from + spots.offsets[last], kBytes);
+  }
+  for (int k = 0; k < spots.stray_count; ++k)
+    std::memcpy(to + spots.strays[k] * kBytes, strays + k * kBytes, kBytes);
+}
+
+template <std::size_t... kSizes>
+void pick_pixels_of(std::size_t bytes, const std::uint8_t* from, const Spots& spots,
+                    const std::uint8_t* strays, std::uint8_t* to) {
+  ((bytes == kSizes ? pick_pixels<kSizes>(from, spots, strays, to) : void()), ...);
+}
+
+/// Fills the pixels outside [spots.first, spots.end).
+void fill_ends(const std::uint8_t* pixel, std::int64_t bytes, const Spots& spots, int count,
+               std::uint8_t* row) {
+  repeat_pixel(pixel, row, spots.first, static_cast<int>(bytes));
+  repeat_pixel(pixel, row + spots.end * bytes, count - spots.end, static_cast<int>(bytes));
+}
+
+}  // namespace
+
+RunSampler::RunSampler(const SourcePlan& plan)
+    : plan_(plan),
+      type_(plan.kernel.samples.front().type),
+      size_(size_of(type_)),
+      taps_(plan.how.taps),
+      routines_(run_routines(type_ == DType::float16 ? DType::float32 : type_, taps_)),
+      chunk_bytes_(taps_ == 1 ? static_cast<int>(std::bit_ceil<unsigned>(plan.pixel_bytes))
+                   : taps_ * plan.pixel_bytes <= 4 ? 4
+                                                   : 8),
+      chunks_(static_cast<int>(divide_up(1L * taps_ * plan.pixel_bytes, chunk_bytes_))),
+      chunk_words_(chunk_bytes_ / (type_ == DType::float16 ? 2 : 4)),
+      split_(nullptr) {
+  if (taps_ == 1) return;
+  split_ = splitter(4, chunk_words_, false);
+  // Vectors read the lanes past a run, and a stray subnormal there would be slow.
+  const auto cleared = [](std::int64_t bytes) {
+    Workspace memory(bytes);
+    std::memset(memory.data(), 0, bytes);
+    return memory;
+  };
+  copied_ = cleared(kChunkPitch * chunks_ * taps_);
+  words_ = cleared(4 * kWordPitch * chunk_words_ * chunks_ * taps_);
+  if (type_ == DType::float16) floats_ = cleared(16 * kWordPitch);
+
+  const int channels = plan.kernel.samples.front().channels;
+  channels_.resize(channels);
+  for (int c = 0; c < channels; ++c) {
+    for (int column = 0; column < taps_; ++column) {
+      const int byte = (column * channels + c) * (type_ == DType::float16 ? 4 : size_);
+      channels_[c].bytes[column] = byte % 4;
+      for (int row = 0; row < taps_; ++row)
+        channels_[c].words[row][column] = words_of(row, byte / 4);
+    }
+  }
+}
+
+std::uint8_t* RunSampler::chunks_of(int chunk, int row) const {
+  return copied_.data() + (chunk * taps_ + row) * kChunkPitch;
+}
+
+std::uint32_t* RunSampler::words_of(int row, int word) const {
+  if (chunk_words_ == 1) return reinterpret_cast<std::uint32_t*>(chunks_of(word, row));
+  return words_.data<std::uint32_t>() + (word * taps_ + row) * kWordPitch;
+}
+
+void RunSampler::pick(const Window& window, const Spots& spots, const std::uint8_t* strays,
+                      int count, std::uint8_t* pixels) const {
+  fill_ends(plan_.constant.data(), plan_.pixel_bytes, spots, count, pixels);
+  if (spots.first == spots.end) return;
+  pick_pixels_of<1, 2, 3, 4, 6, 8, 12, 16>(plan_.pixel_bytes, window.first, spots, strays, pixels);
+}
+
+void RunSampler::copy_taps(const Window& window, const Spots& spots,
+                           const std::uint8_t* strays) const {
+  const auto copy = chunk_bytes_ == 4 ? (taps_ == 2 ? copy_chunks<4, 2> : copy_chunks<4, 4>)
+                                      : (taps_ == 2 ? copy_chunks<8, 2> : copy_chunks<8, 4>);
+  const std::int64_t row_bytes = 1L * taps_ * plan_.pixel_bytes;
+  for (int chunk = 0; chunk < chunks_; ++chunk) {
+    const int skipped = chunk * chunk_bytes_;
+    if (window.first) copy(window.first + skipped, window.pitch, spots, chunks_of(chunk, 0));
+    for (int row = 0; row < taps_; ++row) {
+      std::uint8_t* to = chunks_of(chunk, row);
+      for (int k = 0; k < spots.stray_count; ++k) {
+        const std::uint8_t* from = strays + (k * taps_ + row) * row_bytes + skipped;
+        chunk_bytes_ == 4 ? std::memcpy(to + 4L * spots.strays[k], from, 4)
+                          : std::memcpy(to + 8L * spots.strays[k], from, 8);
+      }
+    }
+  }
+}
+
+void RunSampler::part_words(const Spots& spots) const {
+  const auto count = static_cast<int>(
+      std::min<std::int64_t>(round_up(spots.end - spots.first, 16), kRun - spots.first));
+  for (int chunk = 0; chunk < chunks_ && chunk_words_ > 1; ++chunk) {
+    for (int row = 0; row < taps_; ++row) {
+      const void* from = chunks_of(chunk, row) + 1L * spots.first * chunk_bytes_;
+      if (type_ == DType::float16) {
+        void* floats = floats_.data();
+        widener(type_, DType::float32)(
+            &from, &floats, static_cast<int>(round_up(1L * count * chunk_words_, kStageBlock)));
+        from = floats;
+      }
+      std::array<void*, 4> to;
+      for (int i = 0; i < chunk_words_; ++i)
+        to[i] = words_of(row, chunk * chunk_words_ + i) + spots.first;
+      split_(from, to.data(), count);
+    }
+  }
+}
+
+void RunSampler::blend(const Window& window, const Spots& spots, const std::uint8_t* strays,
+                       int count, std::span<std::uint8_t* const> planes) const {
+  if (spots.first < spots.end) {
+    copy_taps(window, spots, strays);
+    part_words(spots);
+  }
+  for (std::size_t c = 0; c < planes.size(); ++c) {
+    void* plane = planes[c];
+    if (type_ == DType::float16) {
+      const void* floats = floats_.data();
+      routines_.blend(channels_[c], spots, floats_.data());
+      narrower(DType::float32, type_)(&floats, &plane,
+                                      static_cast<int>(round_up(spots.end, kStageBlock)));
+    } else {
+      routines_.blend(channels_[c], spots, plane);
+    }
+    fill_ends(&plan_.constant[c * size_], size_, spots, count, planes[c]);
+  }
+}
+
+}  // namespace foveal::cpu::warp

@@ -1,0 +1,49 @@
+// Makes a run of a warp's result from the taps at its spots.
+#pragma once
+
+#include <vector>
+
+#include "cpu/warp/source.hpp"
+
+namespace foveal::cpu::warp {
+
+/// One thread's memory. Taps are copied out a row of them at a time, which needs no gather
+/// instruction, and then parted into words that vectors take.
+class RunSampler {
+ public:
+  explicit RunSampler(const SourcePlan& plan);
+
+  const RunRoutines& routines() const { return routines_; }
+  /// What is read of a window for each row of a pixel's taps.
+  int run_bytes() const { return chunks_ * chunk_bytes_; }
+
+  /// For one tap: exactly `count` packed pixels.
+  void pick(const Window& window, const Spots& spots, const std::uint8_t* strays, int count,
+            std::uint8_t* pixels) const;
+  /// For more: each channel into a Workspace.
+  void blend(const Window& window, const Spots& spots, const std::uint8_t* strays, int count,
+             std::span<std::uint8_t* const> planes) const;
+
+ private:
+  std::uint8_t* chunks_of(int chunk, int row) const;
+  std::uint32_t* words_of(int row, int word) const;
+  void copy_taps(const Window& window, const Spots& spots, const std::uint8_t* strays) const;
+  void part_words(const Spots& spots) const;
+
+  const SourcePlan& plan_;
+  DType type_;
+  int size_;
+  int taps_;
+  RunRoutines routines_;
+  int chunk_bytes_;
+  int chunks_;
+  /// Words that each chunk gives: float16 is widened first.
+  int chunk_words_;
+  Split split_;
+  Workspace copied_;
+  Workspace words_;
+  Workspace floats_;
+  std::vector<Channel> channels_;
+};
+
+}  // namespace foveal::cpu::warp

@@ -1,0 +1,52 @@
+// A warp's pixels one at a time, with the border rule.
+
+INLINE void position_of(const Frame* frame, const Warp* warp, int x, int y, float* position) {
+#if POSITIONS == MAPS
+  position[0] = *(GLOBAL const float*)pixel_at(frame->views[FIRST_INPUT], INPUT_FORMAT_0, x, y);
+  position[1] = *(GLOBAL const float*)pixel_at(frame->views[FIRST_INPUT + 1], INPUT_FORMAT_1, x, y);
+#else
+  find_position(warp, (float)x, (float)y, false, position);
+#endif
+}
+
+// `x` and `y` come from border_index(). The read is made even for the constant, so that those of
+// several taps are in flight together.
+INLINE void read_or_fill(const Frame* frame, const Warp* warp, int x, int y, u32* channels) {
+  read_source(frame, max(x, 0), max(y, 0), channels);
+  UNROLL
+  for (int c = 0; c < SAMPLES; ++c) channels[c] = (x | y) < 0 ? warp->value[c] : channels[c];
+}
+
+// One result pixel, wherever its taps lie.
+INLINE void make_pixel(const Frame* frame, const Warp* warp, int x, int y) {
+  float position[2];
+  position_of(frame, warp, x, y, position);
+  const Spot spot = bounded_spot_at(position[0], position[1]);
+  int columns[TAPS];
+  UNROLL
+  for (int i = 0; i < TAPS; ++i) {
+    columns[i] =
+        border_index(spot.x - ROUNDER_BITS - TAPS_BEFORE + i, frame->tiling.x.source, warp->border);
+  }
+  Blend blend;
+#if TAPS > 2 && (SOURCE_STEPS > 0 || SPAN > 1)
+  NO_UNROLL
+#else
+  UNROLL
+#endif
+  for (int row = 0; row < TAPS; ++row) {
+    const int line =
+        border_index(spot.y - ROUNDER_BITS + tap_offset(row), frame->tiling.y.source, warp->border);
+    u32 taps[TAPS][SAMPLES];
+    UNROLL
+    for (int i = 0; i < TAPS; ++i) {
+      read_or_fill(frame, warp, columns[i], line, taps[i]);
+      UNROLL
+      for (int c = 0; c < SAMPLES; ++c) taps[i][c] = to_tap(taps[i][c]);
+    }
+    blend_row(&blend, spot, row, taps);
+  }
+  u32 samples[SAMPLES];
+  finish_blend(&blend, samples);
+  write_pixel(frame, frame->uniforms, x, y, samples);
+}
