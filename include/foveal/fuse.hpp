@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "foveal/record.hpp"
 #include "foveal/tensor.hpp"
 #include "foveal/values.hpp"
 
@@ -70,7 +71,8 @@ void unpack(const Values& argument, std::size_t position, Values& parameter);
 
 }  // namespace detail
 
-/// `Result` is Tensor or std::vector<Tensor>; each parameter is a Tensor, a Number or Values.
+/// `Result` is Tensor, a record or std::vector<Tensor>; each parameter is a Tensor, a Number or
+/// Values.
 template <class Result, class... Parameters>
 class Fused : public FusedBase {
  public:
@@ -83,6 +85,8 @@ class Fused : public FusedBase {
     std::vector<Tensor> results = run({Values(arguments)...});
     if constexpr (std::is_same_v<Result, Tensor>) {
       return std::move(results.front());
+    } else if constexpr (Record<Result>) {
+      return record_of<Result>(results);
     } else {
       return results;
     }
@@ -96,7 +100,11 @@ class Fused : public FusedBase {
     detail::check_argument_count(sizeof...(I), arguments.size());
     std::tuple<std::decay_t<Parameters>...> parameters;
     (detail::unpack(arguments[I], I, std::get<I>(parameters)), ...);
-    return {std::apply(function, parameters)};
+    if constexpr (Record<Result>) {
+      return tensors_of(std::apply(function, parameters));
+    } else {
+      return {std::apply(function, parameters)};
+    }
   }
 };
 

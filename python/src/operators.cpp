@@ -12,7 +12,7 @@ namespace foveal::python {
 namespace {
 
 using Kind = Parameter::Kind;
-constexpr std::size_t kMaxParameters = 16;
+constexpr std::size_t kMaxParameters = 20;
 
 Values to_choice(const Parameter& parameter, nb::handle object) {
   if (is_dtype(parameter)) return static_cast<double>(to_dtype(object));
@@ -91,12 +91,18 @@ bool from_buffer(nb::handle object, Values& values) {
   return true;
 }
 
+std::string module_of(std::string_view name) {
+  const std::string_view package = package_of(name);
+  return package.empty() ? "foveal" : fmt::format("foveal.{}", package);
+}
+
 class OperatorFunction {
  public:
-  explicit OperatorFunction(const Operator& op) : op_(op), name_(short_name(op)) {
+  /// `record` is the type of its result, if that is a record.
+  OperatorFunction(const Operator& op, nb::handle record)
+      : op_(op), record_(record), name_(short_name(op.name)) {
     for (const Parameter& parameter : op.parameters) {
-      if (!parameter.keyword_only && parameter.kind != Kind::chroma)
-        positions_.push_back(names_.size());
+      if (!parameter.keyword_only && !parameter.is_hidden()) positions_.push_back(names_.size());
       names_.push_back(PyUnicode_InternFromString(std::string(parameter.name).c_str()));
     }
     names_.push_back(PyUnicode_InternFromString("out"));
@@ -107,8 +113,7 @@ class OperatorFunction {
 
   /// This object must outlive it.
   nb::object make_function() {
-    const std::string_view package = package_of(op_);
-    const std::string module = package.empty() ? "foveal" : fmt::format("foveal.{}", package);
+    const std::string module = module_of(op_.name);
     const nb::object self = nb::steal(PyModule_New(module.c_str()));
     functions()[self.ptr()] = this;
     return nb::steal(PyCFunction_NewEx(&method_, self.ptr(), nb::str(module.c_str()).ptr()));
@@ -151,7 +156,7 @@ class OperatorFunction {
       }
       const std::size_t i = name - names_.begin();
       if (name == names_.end() || objects[i].is_valid() ||
-          (i < op_.parameters.size() && op_.parameters[i].kind == Kind::chroma)) {
+          (i < op_.parameters.size() && op_.parameters[i].is_hidden())) {
         fail<BadCall>("{}: got an unknown or repeated argument '{}'; the call is {}", op_.name,
                       PyUnicode_AsUTF8(keyword), signature_of(op_));
       }
@@ -177,9 +182,21 @@ class OperatorFunction {
     for (Py_ssize_t k = 0; k < count; ++k) objects[i + k] = PySequence_Fast_GET_ITEM(parts, k);
   }
 
+  /// Gives the buffer of Points to parameter `i`, and its fields to the next.
+  static void spread_points(Objects& objects, std::size_t i, Arrays& arrays) {
+    if (!PyTuple_Check(objects[i].ptr()) || !nb::hasattr(objects[i], "_spread")) return;
+    PyObject* parts = arrays.hold(objects[i].attr("_spread")()).ptr();
+    objects[i] = PyTuple_GET_ITEM(parts, 0);
+    objects[i + 1] = PyTuple_GET_ITEM(parts, 1);
+  }
+
+  nb::object to_result(const nb::list& objects) const {
+    return record_.is_valid() ? record_(*objects) : nb::steal(PyList_AsTuple(objects.ptr()));
+  }
+
   static Values convert(const Parameter& parameter, nb::handle object, Arrays& arrays) {
     if (!object.is_valid() || object.is_none()) {
-      if (parameter.required && parameter.kind != Kind::chroma)
+      if (parameter.required && !parameter.is_hidden())
         fail<BadCall>("{} is required", parameter.name);
       return parameter.fallback ? Values(*parameter.fallback) : Values();
     }
@@ -201,6 +218,7 @@ class OperatorFunction {
         if (nb::isinstance<Tensor>(object)) break;
         return convert_array(parameter, object, arrays);
       case Kind::array:
+      case Kind::fields:
         if (to_host_numbers(object, values)) return values;
         if (nb::hasattr(object, "__dlpack__")) break;
         fail<BadCall>("{} must be an array, or numbers in rows of equal length, got {}",
@@ -235,12 +253,13 @@ class OperatorFunction {
     nb::list objects;
     if (Trace::active()) {
       for (const Tensor& result : invoke_tuple(op_, arguments, results)) objects.append(result);
-      return nb::steal(PyList_AsTuple(objects.ptr()));
+      return to_result(objects);
     }
     const Invocation call(op_, arguments, results, arrays.queue());
     if (given_out.is_valid()) {
       arrays.run(call, results);
-      return nb::borrow(given_out);
+      return record_.is_valid() && !given_out.type().is(record_) ? record_(*given_out)
+                                                                 : nb::borrow(given_out);
     }
     std::vector<nb::object> made;
     for (const ResultSpec& result : call.results()) {
@@ -250,7 +269,7 @@ class OperatorFunction {
     for (std::size_t i = 0; i < results.size(); ++i) {
       objects.append(made[i].is_valid() ? made[i] : arrays.adopt(results[i]));
     }
-    return nb::steal(PyList_AsTuple(objects.ptr()));
+    return to_result(objects);
   }
 
   nb::object call(Objects objects) const {
@@ -267,6 +286,8 @@ class OperatorFunction {
     try {
       for (std::size_t i = 0; i < count; ++i) {
         if (op_.parameters[i].kind == Kind::planes && objects[i].is_valid()) spread(objects, i);
+        if (op_.parameters[i].kind == Kind::points && objects[i].is_valid())
+          spread_points(objects, i, arrays);
         arguments[i] = values.emplace_back(convert(op_.parameters[i], objects[i], arrays));
       }
       if (given_out.is_valid() && op_.returns_tuple()) {
@@ -294,6 +315,7 @@ class OperatorFunction {
   }
 
   const Operator& op_;
+  nb::handle record_;
   std::string name_;
   std::string doc_;
   std::vector<PyObject*> names_;
@@ -312,10 +334,22 @@ bool to_host_numbers(nb::handle object, Values& values) {
 void bind_operators(nb::module_& module) {
   static auto& functions = *new std::list<OperatorFunction>;
   nb::dict packages;
+  const auto text = [](std::string_view name) { return nb::str(name.data(), name.size()); };
+  const auto package = [&](std::string_view name) {
+    return packages.attr("setdefault")(text(package_of(name)), nb::dict());
+  };
+  const nb::object make_record = nb::module_::import_("foveal._records").attr("make_record");
+  const auto type_of = [&](const RecordType& record) -> nb::handle {
+    if (record.name.empty()) return {};
+    nb::list fields;
+    for (const std::string_view field : record.fields) fields.append(text(field));
+    const nb::str name = text(short_name(record.name));
+    const nb::object made = make_record(name, fields, text(module_of(record.name)));
+    return package(record.name).attr("setdefault")(name, made).release();
+  };
   for (const Operator* op : listed_operators()) {
-    const auto text = [](std::string_view name) { return nb::str(name.data(), name.size()); };
-    const nb::object package = packages.attr("setdefault")(text(package_of(*op)), nb::dict());
-    package[text(short_name(*op))] = functions.emplace_back(*op).make_function();
+    package(op->name)[text(short_name(op->name))] =
+        functions.emplace_back(*op, type_of(op->record)).make_function();
   }
   module.attr("operators") = packages;
   module.def("operator_stubs", [](const nb::str& package) {

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 namespace foveal::python {
@@ -38,25 +39,37 @@ std::string annotation_of(const Parameter& parameter) {
   }
 }
 
+std::string class_of(const RecordType& record) {
+  std::string text = fmt::format("class {}(NamedTuple):\n", short_name(record.name));
+  std::string_view methods;
+  for (const std::string_view field : record.fields) {
+    // It hides the method of tuples.
+    const bool counts = field == "count";
+    text += fmt::format("    {}: _Array{}\n", field, counts ? "  # type: ignore[assignment]" : "");
+    if (counts) methods = "    def trim(self) -> Any: ...\n";
+  }
+  return fmt::format("{}{}\n", text, methods);
+}
+
 }  // namespace
 
-std::string_view short_name(const Operator& op) { return op.name.substr(op.name.find('.') + 1); }
+std::string_view short_name(std::string_view name) { return name.substr(name.find('.') + 1); }
 
-std::string_view package_of(const Operator& op) {
-  const std::size_t dot = op.name.find('.');
-  return op.name.substr(0, dot == std::string_view::npos ? 0 : dot);
+std::string_view package_of(std::string_view name) {
+  const std::size_t dot = name.find('.');
+  return name.substr(0, dot == std::string_view::npos ? 0 : dot);
 }
 
 std::string signature_of(const Operator& op, bool annotated) {
   std::string text;
   bool keywords = false;
   for (const Parameter& parameter : op.parameters) {
-    if (parameter.kind == Parameter::Kind::chroma) continue;
+    if (parameter.is_hidden()) continue;
     if (parameter.keyword_only && !std::exchange(keywords, true)) text += "*, ";
     text += fmt::format("{}{}{}, ", parameter.name,
                         annotated ? ": " + annotation_of(parameter) : "", default_of(parameter));
   }
-  return fmt::format("{}({}{}out{}=None)", short_name(op), text, keywords ? "" : "*, ",
+  return fmt::format("{}({}{}out{}=None)", short_name(op.name), text, keywords ? "" : "*, ",
                      annotated ? ": _Array" : "");
 }
 
@@ -66,14 +79,16 @@ std::string manual_of(const Operator& op) {
     if (parameter.kind != Parameter::Kind::choice || is_dtype(parameter)) continue;
     text += fmt::format("\n{}: '{}'", parameter.name, fmt::join(parameter.choices, "', '"));
   }
+  if (!op.record.name.empty()) {
+    return text + fmt::format("\nout: a record of ({}) that says where to write the result",
+                              fmt::join(op.record.fields, ", "));
+  }
   if (op.returns_tuple()) return text + "\nout: a tuple that says where to write each result";
   return text + "\nout: where to write the result; it may overlap the input";
 }
 
 std::string operator_stubs(std::string_view package) {
-  std::string text = R"(# Written by `make stubs`, from the operators' parameter lists.
-from typing import Any, Literal, TypeAlias
-
+  std::string text = R"(
 # An array of NumPy, PyTorch, CuPy, JAX or foveal, or a list of images. Results are of its kind.
 _Array: TypeAlias = Any
 # A number, one per channel, or an array that broadcasts.
@@ -83,14 +98,33 @@ _DType: TypeAlias = object
 
 )";
   std::vector<const Operator*> operators = listed_operators();
-  std::erase_if(operators, [&](const Operator* op) { return package_of(*op) != package; });
+  std::erase_if(operators, [&](const Operator* op) { return package_of(op->name) != package; });
   std::sort(operators.begin(), operators.end(), [](auto* a, auto* b) { return a->name < b->name; });
-  for (const Operator* op : operators)
-    text += fmt::format("def {} -> {}: ...\n", signature_of(*op, true),
-                        op->returns_tuple() ? "tuple[_Array, ...]" : "_Array");
-  text += "\n__all__ = [";
-  for (const Operator* op : operators) text += fmt::format("'{}', ", short_name(*op));
-  return text + "]\n";
+  std::map<std::string_view, const RecordType*> records;
+  std::string functions;
+  std::string names;
+  for (const Operator* op : operators) {
+    const std::string_view record = op->record.name;
+    if (!record.empty()) records[record] = &op->record;
+    functions += fmt::format("def {} -> {}: ...\n", signature_of(*op, true),
+                             !record.empty()       ? short_name(record)
+                             : op->returns_tuple() ? "tuple[_Array, ...]"
+                                                   : "_Array");
+    names += fmt::format("'{}', ", short_name(op->name));
+  }
+  std::string imports = records.empty() ? "" : "NamedTuple, ";
+  imports = fmt::format("from typing import Any, Literal, {}TypeAlias\n", imports);
+  for (const auto& [name, record] : records) {
+    if (package_of(name) != package) {
+      imports += fmt::format("\nfrom .._operators import {}\n", name);
+      continue;
+    }
+    text += class_of(*record);
+    names += fmt::format("'{}', ", short_name(name));
+  }
+  return fmt::format(
+      "# Written by `make stubs`, from the operators' parameter lists.\n{}{}{}\n__all__ = [{}]\n",
+      imports, text, functions, names);
 }
 
 }  // namespace foveal::python

@@ -19,7 +19,7 @@ std::string manual_of(const Operator& op);
 std::string operator_stubs(std::string_view package);
 
 /// Of "nn.relu": "nn" and "relu". The top package is "".
-std::string_view package_of(const Operator& op);
-std::string_view short_name(const Operator& op);
+std::string_view package_of(std::string_view name);
+std::string_view short_name(std::string_view name);
 
 }  // namespace foveal::python

@@ -47,8 +47,12 @@ class CompiledKernel {
       live_slot_ = work.live_slot;
       shape_.table_quads = std::max(shape_.table_quads,
                                     shape_.descriptor_quads + divide_up(std::ssize(constants_), 4));
+      if (!work.arrays.empty()) use_arrays(std::move(work.arrays));
       for (const PatternLaunch& launch : work.launches) {
-        add_launch(generate_source(kernel, shape_, launch), launch.groups, launch.parameters);
+        add_launch(arrays_.empty() ? generate_source(kernel, shape_, launch)
+                                   : KernelSource{launch.entry, launch.options, launch.formulas, "",
+                                                  launch.files, launch.threads},
+                   launch.groups, launch.parameters);
       }
     } else {
       shape_ = choose_launch_shape(plan, kernel, backend.traits());
@@ -92,7 +96,18 @@ class CompiledKernel {
     std::vector<std::byte> arguments;
     /// Where its parameters start.
     std::size_t parameters;
+    int threads;
   };
+
+  void use_arrays(std::vector<Operand> arrays) {
+    arrays_ = std::move(arrays);
+    operands_.clear();
+    buffers_.clear();
+    for (const Operand& array : arrays_) {
+      operands_.push_back(&array);
+      buffers_.push_back(array.buffer);
+    }
+  }
 
   std::span<const std::uint32_t> live_in(std::span<const Address> addresses) const {
     if (live_slot_ < 0) return {};
@@ -116,8 +131,8 @@ class CompiledKernel {
     if (bytes.size() > kMaxArgumentBytes || buffers_.size() >= kMaxBuffers) {
       fail("one step has too many operands for a kernel; pack its planar or strided inputs");
     }
-    launches_.push_back(
-        {&backend_.library().get(source), groups, std::move(bytes), first_parameter});
+    launches_.push_back({&backend_.library().get(source), groups, std::move(bytes), first_parameter,
+                         source.threads != 0 ? source.threads : kThreads});
   }
 
   void launch(const Launch& one, std::span<const Address> addresses, const Storage* tables,
@@ -135,10 +150,12 @@ class CompiledKernel {
     for (std::int64_t first = 0; first < kernel_.batch;) {
       const std::int64_t count = reachable_images(addresses, first);
       for (std::size_t i = 0; i < buffers_.size(); ++i) {
-        handles[i + 1] = address_of(addresses, buffers_[i], first).handle;
+        handles[i + 1] = buffers_[i] == kConstantsBuffer
+                             ? handles[0]
+                             : address_of(addresses, buffers_[i], first).handle;
       }
       *reinterpret_cast<int*>(places + operands_.size()) = static_cast<int>(first);
-      one.function->launch(queue, {one.groups, count, new_tables},
+      one.function->launch(queue, {one.groups, count, new_tables, one.threads},
                            std::span(arguments).first(one.arguments.size()),
                            std::span(handles).first(buffers_.size() + 1));
       first += count;
@@ -147,7 +164,8 @@ class CompiledKernel {
 
   const Address& address_of(std::span<const Address> addresses, int buffer,
                             std::size_t image) const {
-    return addresses[plan_.buffers[buffer].address(image)];
+    static constexpr Address kNone{};
+    return buffer == kConstantsBuffer ? kNone : addresses[plan_.buffers[buffer].address(image)];
   }
 
   /// How many images from `first` on one launch can reach. In OpenCL, only those in its buffers.
@@ -211,6 +229,7 @@ class CompiledKernel {
   LaunchShape shape_;
   std::vector<int> buffers_;
   std::vector<const Operand*> operands_;
+  std::vector<Operand> arrays_;
   std::vector<std::uint32_t> constants_;
   int live_slot_ = -1;
   const Function* fill_tables_ = nullptr;

@@ -22,15 +22,17 @@ struct Traits {
   bool hand_offs = false;
 };
 
-/// Work-groups of kThreads threads.
+inline constexpr int kThreads = 256;
+
+/// Work-groups, and the threads of each.
 struct Grid {
   std::int64_t x;
   std::int64_t y;
   /// The work before it must end before the kernel starts, not only before its begin_kernel().
   bool after_all = false;
+  int threads = kThreads;
 };
 
-inline constexpr int kThreads = 256;
 inline constexpr std::size_t kMaxBuffers = 32;
 
 /// A compiled kernel. Threads may launch it at once.

@@ -18,7 +18,8 @@ std::atomic<std::int64_t> compiled = 0;
 std::atomic<std::int64_t> loaded = 0;
 
 std::string assemble(const KernelSource& source) {
-  std::string text = fmt::format("#define THREADS {}\n{}", kThreads, source.options);
+  std::string text = fmt::format("#define THREADS {}\n{}",
+                                 source.threads != 0 ? source.threads : kThreads, source.options);
   for (const char* helpers : {"kernels/layout.h", "kernels/instructions.h", "kernels/elements.h",
                               "kernels/weights.h", "kernels/entries.h", "kernels/lookup.h"}) {
     text += embedded_file(helpers);
@@ -50,7 +51,8 @@ KernelLibrary::~KernelLibrary() = default;
 KernelLibrary::Entry& KernelLibrary::entry_for(const KernelSource& source) {
   backend_.check_usable();
   const std::lock_guard lock(mutex_);
-  auto& slot = entries_[source.entry + source.options + source.programs];
+  auto& slot =
+      entries_[source.entry + std::to_string(source.threads) + source.options + source.programs];
   if (!slot) slot = std::make_unique<Entry>();
   return *slot;
 }

@@ -21,6 +21,8 @@ struct KernelSource {
   std::vector<const std::string*> formulas;
   std::string programs;
   std::vector<std::string_view> files;
+  /// Of a work-group, if not kThreads.
+  int threads = 0;
 };
 
 /// A device's kernels, each built on first use or read from the disk cache.

@@ -27,6 +27,10 @@ struct PatternLaunch {
   std::string options;
   std::int64_t groups = 0;
   std::vector<int> parameters;
+  /// Of a work-group. Only NVIDIA's devices promise more than kThreads.
+  int threads = kThreads;
+  /// The text of formulas that its files call.
+  std::vector<const std::string*> formulas{};
 };
 
 struct PatternWork {
@@ -39,6 +43,8 @@ struct PatternWork {
   /// If set, up to kMaxLiveParameters live words replace each launch's first parameters. More
   /// replace the first constants.
   int live_slot = -1;
+  /// If set, kernels get just these operands, each with a buffer of its own, and no generated text.
+  std::vector<Operand> arrays{};
 };
 
 /// The span, alignments and tilings of a map that reads the kernel's sources and, if

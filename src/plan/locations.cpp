@@ -70,6 +70,28 @@ bool has_whole_pixels(const Plan& plan, const Node& node, const Location& locati
   return bits % size == 0;
 }
 
+bool has_aligned_elements(const Plan& plan, const Node& node, const Location& location) {
+  const bool scratch = location.buffer >= plan.scratch_buffer();
+  std::int64_t bits = scratch ? 0 : plan.buffers[location.buffer].misalignment;
+  for (const auto& [offset, strides] : location.items) {
+    if (strides[3] != static_cast<int>(strides[3])) return false;
+    bits |= offset | strides[0] | strides[1] | strides[2] | strides[3];
+  }
+  return bits % size_of(node.dtype) == 0;
+}
+
+Operand array_operand(const Node& node, const Location& location, std::int64_t places) {
+  Operand operand{location.buffer, node.dtype, 1, 0, 0, {}};
+  for (std::int64_t i = 0; i < places; ++i) {
+    const auto& [offset, strides] = item(location.items, i);
+    const Dims& shape = item(node.shapes, i);
+    const std::int64_t batch = shape[0] == 1 ? 0 : strides[0];
+    operand.places.push_back({offset + i * batch, places == 1 ? batch : 0, strides[1], strides[2],
+                              static_cast<int>(shape[1]), static_cast<int>(strides[3])});
+  }
+  return operand;
+}
+
 Operand image_operand(const Node& node, const Location& location, bool ragged) {
   Operand operand{location.buffer, node.dtype, static_cast<int>(node.shape()[3]), 0, 0, {}};
   for (std::int64_t i = 0; i < (ragged ? node.shape()[0] : 1); ++i) {

@@ -20,4 +20,11 @@ bool has_whole_pixels(const Plan& plan, const Node& node, const Location& locati
 /// An (N, H, W, C) node with whole pixels, for a kernel over its images.
 Operand image_operand(const Node& node, const Location& location, bool ragged);
 
+/// Whether array_operand() can describe the node there.
+bool has_aligned_elements(const Plan& plan, const Node& node, const Location& location);
+
+/// A node of four axes as an operand of one channel, with `places` places. Each has the length of
+/// axis 1 as its `phase_x`, and the stride of axis 3 as its `phase_y`.
+Operand array_operand(const Node& node, const Location& location, std::int64_t places);
+
 }  // namespace foveal

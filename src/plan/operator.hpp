@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "core/fail.hpp"
+#include "foveal/record.hpp"
 #include "foveal/values.hpp"
 #include "plan/graph.hpp"
 
@@ -52,6 +53,8 @@ struct Parameter {
     tensor,   ///< or a list of images
     planes,   ///< a tensor or Planes, whose further planes fill the next parameters
     chroma,   ///< such a parameter, which callers never name
+    points,   ///< a tensor or lidar's Points, whose fields fill the next parameter
+    fields,   ///< that parameter, which callers never name either
     values,   ///< a number, one per channel, or a tensor
     operand,  ///< the same, but a host array keeps its type and stays a tensor
     array,    ///< numbers of any shape if they are on the host, as a kernel is; else a tensor
@@ -76,6 +79,7 @@ struct Parameter {
   /// This parameter, given by position or by name.
   Parameter positional() const;
   Parameter live() const;
+  bool is_hidden() const { return kind == Kind::chroma || kind == Kind::fields; }
 };
 
 /// An argument as an operator sees it.
@@ -108,6 +112,22 @@ constexpr std::uint64_t argument_bit(std::size_t position) {
   return std::uint64_t{1} << (position < 63 ? position : 63);
 }
 
+/// Names for an operator's results. Python makes a named tuple of it, which has trim() if one of
+/// them is "count".
+struct RecordType {
+  /// With its Python package, as an operator's.
+  std::string_view name;
+  std::vector<std::string_view> fields;
+};
+
+/// That of a struct as foveal/record.hpp describes it.
+template <Record R>
+RecordType record_type() {
+  RecordType type{R::kName, {}};
+  for (const Field<R>& field : R::kFields) type.fields.push_back(field.name);
+  return type;
+}
+
 struct Operator {
   /// With its Python package, if that is not the top one: "nn.relu".
   std::string_view name;
@@ -120,6 +140,8 @@ struct Operator {
   /// tensors. `build` may use only the shape of those numbers, and gives Call::live_slot() to its
   /// pattern, which finds the words with live_words() or PatternWork::live_slot.
   LiveWords (*live_words)(const Call&) = nullptr;
+  /// Has no name unless the results are a record.
+  RecordType record{};
 
   bool returns_tuple() const { return build.index() == 1; }
   /// Checks the arguments and builds the results' graphs.
@@ -178,6 +200,12 @@ inline std::vector<Tensor> invoke_tuple(const Operator& op,
                                         std::initializer_list<Argument> arguments,
                                         std::span<const Tensor> out = {}) {
   return invoke_tuple(op, std::span(arguments), out);
+}
+
+/// The same for an operator whose results are a record.
+template <Record R>
+R invoke_record(const Operator& op, std::initializer_list<Argument> arguments, const R& out) {
+  return record_of<R>(invoke_tuple(op, arguments, tensors_of(out)));
 }
 
 /// Copies between views of one shape, type and device, at once even inside a fused function.

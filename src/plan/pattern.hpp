@@ -47,6 +47,8 @@ class Pattern {
   virtual std::string_view name() const = 0;
   /// Whether it may walk an image whose rows are adjacent in memory as one long row.
   virtual bool joins_rows() const { return false; }
+  /// Whether its operands are arrays, of any shape and strides: see array_operand().
+  virtual bool takes_arrays() const { return false; }
   /// For apply_fusing(): a pattern that gives this one's results and then that of `other`, from one
   /// read of the same sources. Null if there is none.
   virtual std::shared_ptr<const Pattern> beside(const Pattern& /*other*/) const { return nullptr; }
@@ -61,6 +63,9 @@ std::span<const std::uint32_t> live_words(const Plan& plan, std::span<const Addr
                                           int slot);
 /// Up to this many live words reach a GPU with the launch. More are uploaded by each call.
 inline constexpr std::size_t kMaxLiveParameters = 16;
+
+/// As an operand's buffer: the pattern's own constants.
+inline constexpr int kConstantsBuffer = -1;
 
 /// A result's type, which may have 64 bits, and its shape, or each image's if it is a list.
 struct PatternResult {

@@ -52,11 +52,15 @@ std::vector<Kernel> lower_pattern(Planner& planner, const Node& call,
 
   Kernel kernel = lower_sources(planner, call, ragged);
   if (op.pattern->joins_rows()) join_rows(kernel);
+  const auto operand = [&](const Node& node, const Location& location) {
+    return op.pattern->takes_arrays() ? array_operand(node, location, ragged ? kernel.batch : 1)
+                                      : image_operand(node, location, ragged);
+  };
   for (std::size_t k = 0; k < tables.size(); ++k) {
-    kernel.after.inputs.push_back(image_operand(*call.inputs[op.sources + k], tables[k], ragged));
+    kernel.after.inputs.push_back(operand(*call.inputs[op.sources + k], tables[k]));
   }
   for (std::size_t k = 0; k < results.size(); ++k) {
-    kernel.outputs.push_back(image_operand(*op.results[k], results[k], ragged));
+    kernel.outputs.push_back(operand(*op.results[k], results[k]));
   }
   if (ragged && kernel.batch > kMaxKernelBatch)
     fail("a list has at most {} images", kMaxKernelBatch);

@@ -183,11 +183,20 @@ Location Planner::reach_pixels(const Node& table, bool by_image) {
   return std::move(*location);
 }
 
+Location Planner::reach_array(const Node& table) {
+  std::optional<Location> location = locate(table);
+  if (!location || !has_aligned_elements(plan_, table, *location)) {
+    location = new_scratch(table);
+    write(table, *location);
+  }
+  return std::move(*location);
+}
+
 void Planner::run_pattern(const Node& call) {
   const auto& op = std::get<PatternOp>(call.op);
   std::vector<Location> tables;
   for (const NodeRef& table : std::span(call.inputs).subspan(op.sources)) {
-    tables.push_back(reach_pixels(*table, true));
+    tables.push_back(op.pattern->takes_arrays() ? reach_array(*table) : reach_pixels(*table, true));
   }
   std::vector<Location> results;
   for (int k = 0; k < std::ssize(op.results); ++k) {

@@ -70,6 +70,7 @@ class Planner {
   void write_all(std::vector<Result> results);
   std::vector<Result> write_group(std::vector<Result>& results);
   bool aim(const Node& node, const Location& target);
+  Location reach_array(const Node& table);
   void run_pattern(const Node& call);
   std::optional<Location> locate(const Node& node);
   NodeRef as_words(const Node& node);

@@ -25,7 +25,7 @@ def to_device(value, device):
 
 def to_host(result):
     if isinstance(result, list | tuple):
-        return type(result)(to_host(part) for part in result)
+        return getattr(result, "_make", type(result))(to_host(part) for part in result)
     return result.numpy()
 
 

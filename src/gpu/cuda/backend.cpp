@@ -35,7 +35,7 @@ class CudaFunction final : public gpu::Function {
       parameters[i + 1] = const_cast<void**>(&buffers[i]);
     static constexpr LaunchAttribute kOverlap{kOverlapPreviousKernel, {1}};
     const LaunchConfig config{{static_cast<unsigned>(grid.x), static_cast<unsigned>(grid.y), 1},
-                              {gpu::kThreads, 1, 1},
+                              {static_cast<unsigned>(grid.threads), 1, 1},
                               0,
                               queue.handle(),
                               &kOverlap,

@@ -4,7 +4,6 @@
 #pragma once
 #include "gpu/kernels/host.h"
 namespace foveal::dialect {
-inline float multiply32(float a, float b) { return a * b; }
 #endif
 
 enum Binning { kBinPerByte, kEvenBins, kListedEdges, kStoredEdges };

@@ -46,8 +46,8 @@ class OpenclFunction final : public gpu::Function {
 
   void launch(Queue& queue, gpu::Grid grid, std::span<const std::byte> arguments,
               std::span<void* const> buffers) const override {
-    const std::array<std::size_t, 2> local{gpu::kThreads, 1};
-    const std::array<std::size_t, 2> global{static_cast<std::size_t>(grid.x * gpu::kThreads),
+    const std::array<std::size_t, 2> local{static_cast<std::size_t>(grid.threads), 1};
+    const std::array<std::size_t, 2> global{static_cast<std::size_t>(grid.x * grid.threads),
                                             static_cast<std::size_t>(grid.y)};
     const Driver& cl = driver();
     // A kernel object holds its arguments until it is enqueued.

@@ -1,0 +1,28 @@
+"""The types of results with named fields, which the extension makes from their descriptions."""
+
+from collections import namedtuple
+from typing import Any
+
+from ._errors import InvalidArgument
+
+
+def _trim(self: Any) -> Any:
+    """Waits for `count`, and cuts the record to that many rows. A batch gives a list."""
+    count = self.count
+    if getattr(count, "_is_traced", False):
+        raise InvalidArgument("trim: waits for the device, so call it outside the fused function")
+    rows = (count if hasattr(count, "tolist") else count.numpy()).tolist()
+
+    def cut(fields: Any, length: int) -> Any:
+        return self._make(field[:length] if field.ndim else field for field in fields)
+
+    if isinstance(rows, int):
+        return cut(self, rows)
+    return [cut([field[i, ...] for field in self], length) for i, length in enumerate(rows)]
+
+
+def make_record(name: str, fields: list[str], module: str) -> type:
+    record: Any = namedtuple(name, fields, module=module)  # type: ignore[misc]
+    if "count" in fields:
+        record.trim = _trim
+    return record  # type: ignore[no-any-return]

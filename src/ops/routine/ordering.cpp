@@ -1,0 +1,92 @@
+#include "ops/routine/ordering.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "core/arithmetic.hpp"
+#include "gpu/kernels/routine/compact.h"
+#include "gpu/kernels/routine/sort.h"
+
+namespace foveal {
+namespace dialect {
+namespace {
+
+void mark_span(const CompactArrays* a, const CompactNumbers* n, int span) {
+  const int length = count_of(a->limit, a->source.rows);
+  reinterpret_cast<u16*>(a->marks.start)[span] = marks_of(a, n->size, span, length);
+}
+
+void move_in_order(const CompactArrays* a, const CompactNumbers* n, int /*row*/) {
+  const int length = count_of(a->limit, a->source.rows);
+  int found = 0;
+  for (int span = 0; span * MARKED < length; ++span) {
+    const u32 marks = reinterpret_cast<const u16*>(a->marks.start)[span];
+    if (marks == 0) continue;
+    move_marked(a, n, span, marks, found);
+    found += std::popcount(marks);
+  }
+  store_counts(a, n, found);
+}
+
+/// By the bytes of the key, from the lowest.
+void sort_by_digits(const SortArrays* a, const SortNumbers* n, int /*row*/) {
+  const int count = count_of(a->limit, n->capacity);
+  i64* from = sort_half(a, n, 0);
+  i64* to = sort_half(a, n, 1);
+  const auto digit = [](i64 entry, int k) { return (entry >> (32 + 8 * k) ^ k / 3 * 128) & 255; };
+  std::array<std::array<int, 256>, 4> starts{};
+  for (int i = 0; i < count; ++i) {
+    from[i] = sort_entry(a, i);
+    for (int k = 0; k < 4; ++k) ++starts[k][digit(from[i], k)];
+  }
+  for (int k = 0; k < 4 && count != 0; ++k) {
+    if (starts[k][digit(from[0], k)] == count) continue;
+    std::exclusive_scan(starts[k].begin(), starts[k].end(), starts[k].begin(), 0);
+    for (int i = 0; i < count; ++i) to[starts[k][digit(from[i], k)]++] = from[i];
+    std::swap(from, to);
+  }
+  for (int i = 0; i < count; ++i) store_sorted(a, from[i], i);
+}
+
+}  // namespace
+}  // namespace dialect
+
+Compacted compact(Batch batch, const NodeRef& values, std::int64_t capacity,
+                  const RoutineInput& count) {
+  constexpr std::int64_t kMostGroups = 1024;
+  const std::int64_t spans = divide_up(values->shape().back(), MARKED);
+  const std::int64_t groups = std::min(spans / 256 + 1, kMostGroups);
+  Routine routine("Compact", {"kernels/routine/compact.h"},
+                  dialect::CompactNumbers{size_of(values->dtype), static_cast<int>(capacity)});
+  routine.on_host<dialect::mark_span>(spans);
+  routine.on_host<dialect::move_in_order>();
+  routine.over_groups("mark_spans", "CompactRoom", groups);
+  routine.over_groups("move_spans", "CompactRoom", groups);
+  const std::vector<NodeRef> made = routine.apply(batch, {{values, 1}, count},
+                                                  {{DType::int32, {capacity}},
+                                                   {DType::int32, {capacity}},
+                                                   {DType::int32, {}},
+                                                   {DType::int32, {}},
+                                                   {DType::uint16, {spans}},
+                                                   {DType::int32, {groups}}});
+  return {made[0], made[1], made[2], made[3]};
+}
+
+Sorted sort_by_key(Batch batch, const NodeRef& keys, const RoutineInput& count) {
+  const std::int64_t length = keys->shape().back();
+  Routine routine("Sort", {"kernels/routine/sort.h"},
+                  dialect::SortNumbers{static_cast<int>(length)});
+  routine.on_host<dialect::sort_by_digits>();
+  routine.over_groups("sort_tiles", "TileRoom", divide_up(length, SORT_TILE));
+  int merge = 0;
+  for (std::int64_t run = SORT_TILE; run < length; run *= SORT_WAYS) {
+    routine.over_groups("merge_runs", "MergeRoom", divide_up(length, SORT_LANES),
+                        fmt::format("#define MERGE {}\n", merge++));
+  }
+  const RoutineResult row{DType::int32, {length}};
+  const std::vector<NodeRef> made =
+      routine.apply(batch, {{keys, 1}, count}, {row, row, row, {DType::int64, {2, length}}});
+  return {made[0], made[1], made[2]};
+}
+
+}  // namespace foveal
