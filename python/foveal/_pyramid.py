@@ -1,5 +1,6 @@
 """An image at several sizes."""
 
+from collections.abc import Iterable
 from typing import Any, Literal
 
 from ._operators import pyramid_levels, warp_affine
@@ -10,30 +11,36 @@ def _step(source: int, target: int) -> float:
     return (source - 1) / (target - 1) if source > 1 and target > 1 else 1.0
 
 
-class Pyramid:
+class Pyramid(tuple[Any, ...]):
     """An image, a batch or a list at `levels` sizes, each half the one before.
 
     `halving` is 'gaussian' for pyr_down, or 'mean' for the means of 2x2 blocks. Level 0 is a copy
     of `x` or, without `copy`, `x` itself, which then changes when `x` is overwritten.
     """
 
-    def __init__(
-        self,
+    def __new__(
+        cls,
         x: Any,
         levels: int,
         *,
         halving: Literal["gaussian", "mean"] = "gaussian",
         copy: bool = True,
-    ) -> None:
+    ) -> "Pyramid":
         made = pyramid_levels(x, levels, halving=halving, copy=copy) if copy or levels != 1 else ()
-        #: From the largest to the smallest, each the same kind of array as `x`.
-        self.levels: tuple[Any, ...] = made if copy else (x, *made)
+        return cls._make(made if copy else (x, *made))
 
-    def __len__(self) -> int:
-        return len(self.levels)
+    @classmethod
+    def _make(cls, levels: Iterable[Any]) -> "Pyramid":
+        """As a named tuple's, so that fused functions take and return pyramids."""
+        return super().__new__(cls, levels)
 
-    def __getitem__(self, level: int) -> Any:
-        return self.levels[level]
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self._make, (self.levels,)
+
+    @property
+    def levels(self) -> tuple[Any, ...]:
+        """From the largest to the smallest, each the same kind of array as `x`."""
+        return tuple(self)
 
     def layer(self, *, width: int, height: int, out: Any = None) -> Any:
         """Resamples the smallest level that is at least this large, or else level 0.

@@ -12,7 +12,7 @@ namespace foveal::python {
 namespace {
 
 using Kind = Parameter::Kind;
-constexpr std::size_t kMaxParameters = 20;
+constexpr std::size_t kMaxParameters = 28;
 
 Values to_choice(const Parameter& parameter, nb::handle object) {
   if (is_dtype(parameter)) return static_cast<double>(to_dtype(object));
@@ -165,12 +165,13 @@ class OperatorFunction {
     return objects;
   }
 
-  /// Gives the parts of Planes, or of a sequence of channels, to parameter `i` and those after it.
+  /// Gives the parts of Planes, a Pyramid or a sequence of channels to the parameters from `i` on.
   void spread(Objects& objects, std::size_t i) const {
     static const nb::handle planes = helper("Planes").release();
     const std::string_view name = op_.parameters[i].name;
     PyObject* parts = objects[i].ptr();
-    if (name != "channels" && !objects[i].type().is(planes)) return;
+    const bool levels = PyTuple_Check(parts) && nb::hasattr(objects[i], "levels");
+    if (name != "channels" && !levels && !objects[i].type().is(planes)) return;
     if (!PyTuple_Check(parts) && !PyList_Check(parts)) {
       fail<BadCall>("{} must be a tuple or list of images, got {}", name, Py_TYPE(parts)->tp_name);
     }
