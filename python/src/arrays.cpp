@@ -200,6 +200,10 @@ Tensor Arrays::allocate(const Invocation& call, const ResultSpec& result, nb::ob
     nb::list images;
     for (const Dims& shape : result.shapes) images.append(make(shape));
     object = images;
+  } else if (result.order == Order::channel_last) {
+    const Dims& shape = result.shapes.front();
+    const nb::object packed = make({shape[0], shape[2], shape[3], shape[1]});
+    object = packed.attr(nb::hasattr(packed, "permute") ? "permute" : "transpose")(0, 3, 1, 2);
   } else {
     object = make(result.shapes.front());
   }

@@ -3,32 +3,53 @@
 #include <algorithm>
 #include <bit>
 
+#include "core/arithmetic.hpp"
 #include "core/fail.hpp"
+#include "core/tensor_data.hpp"
 
 namespace foveal {
 namespace {
 
-bool is_constant(const NodeRef& node) { return std::holds_alternative<ConstantOp>(node->op); }
+bool is_array(const NodeRef& node) { return std::holds_alternative<ArrayOp>(node->op); }
+
+bool is_constant(const NodeRef& node) {
+  return is_array(node) || std::holds_alternative<ConstantOp>(node->op);
+}
+
+std::span<const std::uint32_t> bits_of(const Node& node) {
+  if (const auto* array = std::get_if<ArrayOp>(&node.op)) return array->bits;
+  return std::get<ConstantOp>(node.op).bits;
+}
+
+std::uint32_t bits_of(double value, DType dtype) {
+  return dtype == DType::float32 ? std::bit_cast<std::uint32_t>(static_cast<float>(value))
+                                 : static_cast<std::int32_t>(value);
+}
 
 /// Runs the formula's CPU stage now, so that numbers give the bits that tensors would.
 std::vector<NodeRef> fold(const Formula& formula, const std::vector<NodeRef>& inputs,
                           const Dims& shape) {
-  using Lanes = std::array<std::uint32_t, kStageBlock>;
-  std::vector<Lanes> lanes(inputs.size() + formula.results.size());
+  const std::int64_t count = round_up(std::max<std::int64_t>(shape.product(), 1), kStageBlock);
+  std::vector lanes(inputs.size() + formula.results.size(), std::vector<std::uint32_t>(count));
   std::vector<void*> arrays;
   arrays.reserve(lanes.size());
-  for (Lanes& array : lanes) arrays.push_back(array.data());
+  for (auto& array : lanes) arrays.push_back(array.data());
   for (std::size_t i = 0; i < inputs.size(); ++i) {
-    const auto& bits = std::get<ConstantOp>(inputs[i]->op).bits;
-    std::copy(bits.begin(), bits.end(), lanes[i].begin());
+    const auto bits = bits_of(*inputs[i]);
+    for (std::int64_t k = 0; k < count && !bits.empty(); ++k) lanes[i][k] = bits[k % bits.size()];
   }
-  formula.stage(false, false)(arrays.data(), arrays.data() + inputs.size(), kStageBlock);
+  formula.stage(false, false)(arrays.data(), arrays.data() + inputs.size(),
+                              static_cast<int>(count));
 
   std::vector<NodeRef> results;
   for (std::size_t i = 0; i < formula.results.size(); ++i) {
-    ConstantOp op{};
-    std::copy_n(lanes[inputs.size() + i].begin(), op.bits.size(), op.bits.begin());
-    results.push_back(make_node({op, {}, formula.results[i], {shape}}));
+    auto& bits = lanes[inputs.size() + i];
+    Node result{ConstantOp{{bits[0], bits[1], bits[2], bits[3]}}, {}, formula.results[i], {shape}};
+    if (std::any_of(inputs.begin(), inputs.end(), is_array)) {
+      bits.resize(shape.product());
+      result.op = ArrayOp{std::move(bits)};
+    }
+    results.push_back(make_node(std::move(result)));
   }
   return results;
 }
@@ -71,15 +92,26 @@ NodeRef make_node(Node node) { return std::make_shared<const Node>(std::move(nod
 NodeRef constant(std::span<const double> values, DType dtype) {
   ConstantOp op{};
   for (std::size_t i = 0; i < op.bits.size(); ++i) {
-    const double value = values[i % values.size()];
-    op.bits[i] = dtype == DType::float32 ? std::bit_cast<std::uint32_t>(static_cast<float>(value))
-                                         : static_cast<std::int32_t>(value);
+    op.bits[i] = bits_of(values[i % values.size()], dtype);
   }
   const Dims shape = values.size() == 1 ? Dims{} : Dims{std::ssize(values)};
   return make_node({op, {}, dtype, {shape}});
 }
 
 NodeRef constant(double value, DType dtype) { return constant(std::span(&value, 1), dtype); }
+
+NodeRef constant_array(std::span<const double> values, const Dims& shape, DType dtype) {
+  ArrayOp op;
+  op.bits.reserve(values.size());
+  for (const double value : values) op.bits.push_back(bits_of(value, dtype));
+  return make_node({std::move(op), {}, dtype, {shape}});
+}
+
+Dims new_strides(const Dims& shape, DType dtype, Order order) {
+  if (order != Order::channel_last) return packed_strides(shape, dtype);
+  const Dims strides = packed_strides({shape[0], shape[2], shape[3], shape[1]}, dtype);
+  return {strides[0], strides[3], strides[1], strides[2]};
+}
 
 ViewOp identity_view(int rank) {
   ViewOp map;
@@ -89,7 +121,10 @@ ViewOp identity_view(int rank) {
 }
 
 NodeRef view(const NodeRef& x, ViewOp map, std::vector<Dims> shapes) {
-  return make_node({std::move(map), {x}, x->dtype, std::move(shapes), x->list, x->bare});
+  const bool same_axes = shapes.front().size() == 4 && map.axes[1].follows == 1;
+  Node node{std::move(map), {x}, x->dtype, std::move(shapes), x->list, x->bare};
+  if (same_axes) node.order = x->order;
+  return make_node(std::move(node));
 }
 
 NodeRef permute(const NodeRef& x, const Dims& axes) {
@@ -129,9 +164,11 @@ std::vector<NodeRef> apply(const Formula& formula, const std::vector<NodeRef>& i
   if (can_fold(formula, inputs, dtype)) return fold(formula, inputs, like.shape());
   std::vector<NodeRef> results;
   results.reserve(formula.results.size());
+  Order order = Order::packed;
+  for (const NodeRef& input : inputs) order = std::max(order, input->order);
   for (int i = 0; i < std::ssize(formula.results); ++i) {
-    results.push_back(
-        make_node({MapOp{&formula, i}, inputs, dtype, like.shapes, like.list, like.bare}));
+    results.push_back(make_node(
+        {MapOp{&formula, i}, inputs, dtype, like.shapes, like.list, like.bare, {}, order}));
   }
   return results;
 }

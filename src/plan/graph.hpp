@@ -33,6 +33,11 @@ struct ConstantOp {
   std::array<std::uint32_t, 4> bits;
 };
 
+/// The node's elements, packed, as int32 or float32 bits. The plan keeps them on the device.
+struct ArrayOp {
+  std::vector<std::uint32_t> bits;
+};
+
 /// An index map: along each input axis, index = start + step * (output index >> shift).
 struct ViewOp {
   struct Axis {
@@ -91,6 +96,8 @@ struct PatternOp {
 struct FusingOp {
   std::shared_ptr<const Pattern> pattern;
   int sources;
+  /// It walks four axes of any length: see plan/volume.hpp.
+  bool volume = false;
 };
 
 /// One result of the pattern that is the node's input.
@@ -98,9 +105,18 @@ struct ResultOp {
   int index;
 };
 
+/// The order in memory of an (N, C, H, W) node. Views and formulas hand it on.
+enum class Order : std::uint8_t {
+  packed,
+  /// It comes from a tensor whose channels are innermost, but is stored packed.
+  from_channel_last,
+  /// It is stored with its channels innermost.
+  channel_last,
+};
+
 struct Node {
   std::variant<InputOp, ConstantOp, ViewOp, ReshapeOp, MapOp, MergeOp, ResampleOp, ChoiceOp,
-               PatternOp, ResultOp, LookupOp, FusingOp>
+               PatternOp, ResultOp, LookupOp, FusingOp, ArrayOp>
       op;
   std::vector<NodeRef> inputs;
   DType dtype = DType::uint8;
@@ -111,6 +127,7 @@ struct Node {
   bool bare = false;
   /// The operator that made it, for the printed plan.
   mutable std::string_view origin{};
+  Order order = Order::packed;
 
   const Dims& shape() const { return shapes.front(); }
   int rank() const { return shape().size(); }
@@ -123,6 +140,11 @@ inline bool is_anchor(const Node& node) {
   return std::holds_alternative<ResampleOp>(node.op) || std::holds_alternative<FusingOp>(node.op);
 }
 
+inline bool is_volume(const Node& node) {
+  const auto* op = std::get_if<FusingOp>(&node.op);
+  return op != nullptr && op->volume;
+}
+
 /// Type and shape, for messages.
 std::string describe(const Node& node);
 
@@ -131,6 +153,12 @@ NodeRef make_node(Node node);
 /// `values` must fit `dtype`, which is int32 or float32.
 NodeRef constant(std::span<const double> values, DType dtype);
 NodeRef constant(double value, DType dtype);
+
+/// Numbers of any shape, in row-major order. They must fit `dtype`, which is int32 or float32.
+NodeRef constant_array(std::span<const double> values, const Dims& shape, DType dtype);
+
+/// The strides of new memory for a node of this shape.
+Dims new_strides(const Dims& shape, DType dtype, Order order);
 
 /// The view that changes nothing, to build others from.
 ViewOp identity_view(int rank);

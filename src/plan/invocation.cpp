@@ -29,14 +29,14 @@ TensorLayout layout_of(const Tensor& tensor) {
 TensorLayout packed_layout(const ResultSpec& result) {
   TensorLayout layout;
   for (const Dims& shape : result.shapes) {
-    const Dims strides = packed_strides(shape, result.dtype);
+    const Dims strides = new_strides(shape, result.dtype, result.order);
     layout.strides.push_back(result.list ? list_strides(strides) : strides);
   }
   return layout;
 }
 
 ResultSpec spec_of(const Node& node) {
-  ResultSpec result{node.dtype, node.list, node.shapes};
+  ResultSpec result{node.dtype, node.list, node.shapes, node.order};
   for (Dims& shape : result.shapes) {
     if (node.list) shape = Dims(std::span(shape.begin() + 1, node.bare ? 2 : 3));
     checked_bytes(shape, node.dtype);
@@ -64,6 +64,14 @@ void append_addresses(const Tensor& tensor, std::vector<Address>& addresses) {
 void append_addresses(const std::vector<LiveWords>& live, std::vector<Address>& addresses) {
   for (const LiveWords& words : live)
     addresses.push_back({const_cast<std::uint32_t*>(words.data()), std::ssize(words)});
+}
+
+std::unique_ptr<Storage> upload_constants(const Plan& plan, Queue& queue) {
+  if (plan.constants.empty()) return nullptr;
+  const std::int64_t bytes = 4 * std::ssize(plan.constants);
+  auto storage = std::make_unique<Storage>(bytes, queue);
+  queue.upload({storage->handle(), 0}, plan.constants.data(), bytes);
+  return storage;
 }
 
 template <class Visit>
@@ -171,6 +179,11 @@ bool Invocation::needs_staging(std::span<const Tensor> out) const {
 }
 
 Tensor Invocation::allocate(const ResultSpec& result) const {
+  if (result.order == Order::channel_last) {
+    const Dims& shape = result.shapes.front();
+    return foveal::allocate({shape[0], shape[2], shape[3], shape[1]}, result.dtype, *queue_)
+        .permute({0, 3, 1, 2});
+  }
   return result.list ? allocate_list(result.shapes, result.dtype, *queue_)
                      : foveal::allocate(result.shapes.front(), result.dtype, *queue_);
 }
@@ -207,6 +220,9 @@ void Invocation::run(std::span<const Tensor> outputs) const {
     for_each_storage(tensor, [&](Storage& storage) { storage.begin_write(queue); });
     append_addresses(tensor, addresses);
   }
+  std::shared_ptr<Storage>& constants = cached_->constants;
+  if (!constants) constants = upload_constants(plan(), queue);
+  addresses.push_back({constants ? constants->handle() : nullptr, 0});
   addresses.push_back({scratch ? scratch->handle() : nullptr, 0});
   append_addresses(live_, addresses);
 
@@ -248,6 +264,8 @@ Binding::Binding(std::shared_ptr<const CachedPlan> cached, std::vector<Tensor> i
   }
   for (const Tensor& tensor : inputs_) append_addresses(tensor, addresses_);
   for (const Tensor& tensor : outputs_) append_addresses(tensor, addresses_);
+  constants_ = upload_constants(cached_->plan, *setup);
+  addresses_.push_back({constants_ ? constants_->handle() : nullptr, 0});
   addresses_.push_back({scratch_ ? scratch_->handle() : nullptr, 0});
   append_addresses(live_, addresses_);
   prepared_ = cached_->executable->prepare(addresses_, *setup);

@@ -83,6 +83,7 @@ class Binding : public std::enable_shared_from_this<Binding> {
   std::vector<LiveWords> live_;
   Backend& backend_;
   std::unique_ptr<Storage> scratch_;
+  std::unique_ptr<Storage> constants_;
   std::vector<Address> addresses_;
   std::unique_ptr<Prepared> prepared_;
 };

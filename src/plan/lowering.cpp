@@ -53,7 +53,7 @@ class Lowering {
     for (int c = 0; c < channels; ++c) {
       const Index at = nest_.channel_axis < 0 ? index : index.with_fixed(nest_.channel_axis, c);
       for (const auto& [node, target] : results) {
-        const Walks::Element element = outputs_.add(*node, target, at, inner_loop());
+        const Walks::Element element = outputs_.add(*node, target, at, pixel_loop());
         stores.push_back({{element.operand, element.channel}, evaluate(after_, *node, at)});
       }
     }
@@ -88,6 +88,7 @@ class Lowering {
   }
 
   std::vector<Kernel> finish(const std::vector<bool>& wanted) {
+    if (in_volume() && kernel_.pattern) return {finish_volume()};
     if (!kernel_.resampling && !kernel_.pattern) {
       std::vector<Walk*> walks;
       walks.reserve(after_.walks.list.size() + outputs_.list.size());
@@ -136,6 +137,9 @@ class Lowering {
   }
 
   int inner_loop() const { return loops_.count() - 1; }
+  /// Each operand of a pattern over four axes is single elements, with a stride per axis.
+  bool in_volume() const { return nest_.anchor != nullptr && is_volume(*nest_.anchor); }
+  int pixel_loop() const { return in_volume() ? -1 : inner_loop(); }
 
   int evaluate(Side& side, const Node& node, const Index& index) {
     for (const Side::Known& known : side.known) {
@@ -159,7 +163,7 @@ class Lowering {
   }
 
   int load(Side& side, const Node& node, const Index& index) {
-    const auto [operand, channel] = side.walks.add(node, planner_.store(node), index, inner_loop());
+    const auto [operand, channel] = side.walks.add(node, planner_.store(node), index, pixel_loop());
     for (int known = 0; known < std::ssize(side.program.values); ++known) {
       const Value& value = side.program.values[known];
       if (value.kind == Value::Kind::load && value.index == operand && value.channel == channel) {
@@ -217,7 +221,7 @@ class Lowering {
     if (!first) return std::nullopt;
     // A table stays in place throughout an image, so only the outermost loop may move it.
     for (const Index::Axis& axis : first->axes) {
-      if (axis.loop > 0 || axis.shift != 0) return std::nullopt;
+      if (axis.loop > (in_volume() ? -1 : 0) || axis.shift != 0) return std::nullopt;
       table_per_image_ = table_per_image_ || axis.loop == 0;
     }
     const Location location = planner_.reach(entries);
@@ -250,7 +254,7 @@ class Lowering {
     if (!inner) return std::nullopt;
     for (const Index::Axis& axis : inner->axes) {
       const int first_row_loop = std::max(inner_loop() - 1, loops_.ragged ? 1 : 0);
-      if (axis.shift != 0 && axis.loop < first_row_loop) return std::nullopt;
+      if (axis.shift != 0 && (axis.loop < first_row_loop || in_volume())) return std::nullopt;
     }
     return evaluate(side, *node.inputs[0], *inner);
   }
@@ -296,6 +300,7 @@ class Lowering {
   }
 
   std::optional<int> fuse(Side& side, const Node& node, const FusingOp& op, const Index& index) {
+    if (op.volume || in_volume()) return fuse_volume(side, node, index);
     const auto channel = index.fixed(3);
     if (&side != &after_ || !channel) return std::nullopt;
     const Index window = index.with_fixed(3, 0);
@@ -316,6 +321,41 @@ class Lowering {
     }
     const auto sample = static_cast<int>(position * node.shape()[3] + *channel);
     return after_.add({Value::Kind::sample, node.dtype, static_cast<int>(position), sample});
+  }
+
+  std::optional<int> fuse_volume(const Side& side, const Node& node, const Index& index) {
+    if (&node != nest_.anchor || &side != &after_ || index != whole_of(node)) return std::nullopt;
+    kernel_.pattern = std::get<FusingOp>(node.op).pattern;
+    for (const NodeRef& source : node.inputs) {
+      before_.program.results.push_back(evaluate(before_, *source, whole_of(*source)));
+    }
+    return after_.add({Value::Kind::sample, node.dtype});
+  }
+
+  /// The index at which each of the node's axes follows the loop of its number.
+  static Index whole_of(const Node& node) {
+    Index index;
+    for (int axis = 0; axis < node.rank(); ++axis) {
+      if (node.shape()[axis] != 1) index.axes[axis] = {axis, 1, 0};
+    }
+    return index;
+  }
+
+  Kernel finish_volume() {
+    const auto with_planes = [&](const Walks& walks) {
+      std::vector<Operand> result = operands(walks, {0, 2, 3}, {}, 0);
+      for (std::size_t i = 0; i < result.size(); ++i)
+        result[i].plane = walks.list[i].items[0].strides[1];
+      return result;
+    };
+    set_shape({0, 2, 3}, {});
+    kernel_.extents[0].height *= std::exchange(kernel_.batch, 1) * loops_.lengths[0][1];
+    kernel_.result_extents = kernel_.extents;
+    kernel_.samples = {{0, nest_.anchor->dtype, 1, 0, 0, {}}};
+    kernel_.before.inputs = with_planes(before_.walks);
+    kernel_.after.inputs = with_planes(after_.walks);
+    kernel_.outputs = with_planes(outputs_);
+    return std::move(kernel_);
   }
 
   /// Adds what plan/pattern.hpp promises to the patterns that steps fuse after.

@@ -113,7 +113,23 @@ class Survey {
     return true;
   }
 
+  /// A pattern over four axes unrolls none, and needs a root that has just its positions.
+  void try_volume(const Node& node, const Index& index) {
+    if (list_axis >= 0 || batch >= 0 || channel >= 0) return;
+    if (node.shape().product() != root_.shape().product()) return;
+    std::vector<int> loops;
+    for (int axis = 0; axis < 4; ++axis) {
+      const int loop = index.axes[axis].loop;
+      if (loop >= 0 && !index.follows(axis, loop)) return;
+      if (node.shape()[axis] != (loop < 0 ? 1 : root_.shape()[loop])) return;
+      loops.push_back(loop);
+    }
+    anchor = &node;
+    anchor_loops = std::move(loops);
+  }
+
   void try_anchor(const Node& node, const Index& index) {
+    if (is_volume(node)) return try_volume(node, index);
     const std::vector loops{index.axes[0].loop, index.axes[1].loop, index.axes[2].loop};
     if (list_axis >= 0 && loops[0] != list_axis) return;
     if (batch >= 0 && loops[0] != batch) return;

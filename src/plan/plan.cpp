@@ -17,6 +17,7 @@ bool is_dense(const Operand& operand) {
 
 std::string buffer_name(const Plan& plan, int buffer) {
   if (buffer == plan.scratch_buffer()) return "scratch";
+  if (buffer == plan.constant_buffer()) return "constants";
   return buffer < plan.input_count ? fmt::format("input {}", buffer)
                                    : fmt::format("output {}", buffer - plan.input_count);
 }

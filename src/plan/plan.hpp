@@ -30,6 +30,8 @@ struct Operand {
   int shift_y = 0;
   /// One for the batch, or one per image if the kernel is ragged.
   std::vector<Place> places;
+  /// Bytes from one plane to the next, for a pattern over four axes.
+  std::int64_t plane = 0;
 
   int pixel_bytes() const { return channels * size_of(type); }
 };
@@ -147,12 +149,15 @@ struct Buffer {
 };
 
 struct Plan {
-  /// The inputs, the outputs, and last the scratch memory.
+  /// The inputs, the outputs, the constants, and last the scratch memory.
   std::vector<Buffer> buffers;
   int input_count = 0;
   std::vector<Kernel> kernels;
   std::int64_t scratch_bytes = 0;
+  /// The arrays of numbers that kernels read.
+  std::vector<std::uint32_t> constants;
 
+  int constant_buffer() const { return scratch_buffer() - 1; }
   int scratch_buffer() const { return static_cast<int>(buffers.size()) - 1; }
   bool ragged() const;
   /// Whether the only output may start at the very address of `input`.

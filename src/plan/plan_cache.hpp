@@ -12,6 +12,7 @@
 
 namespace foveal {
 
+class Storage;
 class Trace;
 
 /// The form of one result: a tensor, or a list with a shape per image.
@@ -19,6 +20,7 @@ struct ResultSpec {
   DType dtype;
   bool list;
   std::vector<Dims> shapes;
+  Order order = Order::packed;
 };
 
 struct CachedPlan {
@@ -27,7 +29,8 @@ struct CachedPlan {
   /// Weak, so that a dead function's captured tensors are freed.
   std::weak_ptr<const Trace> trace;
   bool ragged = false;
-  // Both are made by the first run.
+  // These are made by the first run.
+  std::shared_ptr<Storage> constants;
   std::unique_ptr<Executable> executable;
   std::unique_ptr<Prepared> prepared;
 };

@@ -61,6 +61,7 @@ Planner::Planner(const PlanRequest& request) : request_(request) {
     }
   }
   plan_.buffers.push_back({address, 1, 0});
+  plan_.buffers.push_back({address + 1, 1, 0});
   plan_.input_count = static_cast<int>(request.inputs.size());
   for (const NodeRef& result : request.results) {
     std::vector<const Node*> seen;
@@ -74,6 +75,13 @@ void Planner::visit(const Node& node, std::vector<const Node*>& seen) {
   seen.push_back(&node);
   if (const auto* input = std::get_if<InputOp>(&node.op)) {
     if (!find(node)) stored_[&node] = location_of(input->index, request_.inputs[input->index]);
+  } else if (const auto* array = std::get_if<ArrayOp>(&node.op)) {
+    if (find(node)) return;
+    std::vector<std::uint32_t>& words = plan_.constants;
+    stored_[&node] = {plan_.constant_buffer(),
+                      {{4 * std::ssize(words), packed_strides(node.shape(), node.dtype)}}};
+    words.insert(words.end(), array->bits.begin(), array->bits.end());
+    words.resize(round_up(std::ssize(words), 4));
   } else if (std::holds_alternative<PatternOp>(node.op)) {
     if (std::find(patterns_.begin(), patterns_.end(), &node) != patterns_.end()) return;
     std::vector<const Node*> seen_by_pattern;
@@ -248,8 +256,11 @@ const Location& Planner::store(const Node& node) {
   if (const Location* known = find(node)) return *known;
   if (std::holds_alternative<ReshapeOp>(node.op)) {
     const Node& source = *node.inputs.front();
-    const Location* from = find(source);
-    if (from && holds_packed(*from, source)) return stored_[&node] = reinterpret(*from, node);
+    const Node* base = &source;
+    while (!find(*base) && std::holds_alternative<ViewOp>(base->op)) base = base->inputs[0].get();
+    const std::optional<Location> from = find(*base) ? locate(source) : std::nullopt;
+    if (from && from->items.size() == 1 && holds_packed(*from, source))
+      return stored_[&node] = reinterpret(*from, node);
   }
   Location target = new_scratch(node);
   write(node, target);
@@ -267,7 +278,7 @@ Location Planner::new_scratch(const Node& node) {
   std::int64_t bytes = 0;
   for (Dims shape : node.shapes) {
     if (node.list) shape[0] = 1;
-    location.items.push_back({bytes, packed_strides(shape, node.dtype)});
+    location.items.push_back({bytes, new_strides(shape, node.dtype, node.order)});
     if (node.list) location.items.back().strides[0] = 0;
     bytes += round_up(checked_bytes(shape, node.dtype), kScratchAlignment);
   }

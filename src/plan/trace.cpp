@@ -52,12 +52,25 @@ Number calculate(Trace::Arithmetic operation, Number a, Number b) {
   }
 }
 
+/// Whether an (N, C, H, W) tensor has its channels closer together than its rows and columns.
+bool is_channel_last(const Dims& shape, const Dims& strides) {
+  if (shape.size() != 4 || shape[1] < 2 || shape[2] * shape[3] < 2 || strides[1] == 0) return false;
+  const auto outside = [&](int axis) {
+    return shape[axis] == 1 || std::abs(strides[axis]) > std::abs(strides[1]);
+  };
+  return outside(2) && outside(3);
+}
+
 }  // namespace
 
 NodeRef input_node(const Tensor& tensor, int index) {
   const TensorData& data = tensor.internal();
   if (data.node) fail("a tensor from inside a fused function was used outside it; return it");
-  if (data.items.empty()) return make_node({InputOp{index}, {}, data.dtype, {data.shape}});
+  if (data.items.empty()) {
+    Node node{InputOp{index}, {}, data.dtype, {data.shape}};
+    if (is_channel_last(data.shape, data.strides)) node.order = Order::from_channel_last;
+    return make_node(std::move(node));
+  }
   Node node{InputOp{index}, {}, data.dtype, {}, true, data.items.front().rank() == 2};
   node.shapes.reserve(data.items.size());
   for (const Tensor& image : data.items) {
