@@ -8,6 +8,7 @@
 #include "foveal/fuse.hpp"
 #include "foveal/geometry.hpp"
 #include "foveal/layout.hpp"
+#include "foveal/nn.hpp"
 #include "foveal/pyramid.hpp"
 #include "foveal/statistics.hpp"
 #include "foveal/tensor.hpp"

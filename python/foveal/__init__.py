@@ -3,7 +3,7 @@
 import os
 import sys
 
-from . import _core, _operators
+from . import _core, _operators, nn
 from ._core import (
     CacheStats,
     Device,
@@ -57,6 +57,7 @@ __all__ = [
     "fuse",
     "memory_stats",
     "missing_backends",
+    "nn",
     "num_threads",
     "set_memory_cache_limit",
     "set_num_threads",

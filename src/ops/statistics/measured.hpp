@@ -10,6 +10,9 @@ namespace foveal::ops {
 /// The parameter `mask`.
 Parameter mask_parameter();
 
+/// What min_max gives for `images`, for other operators to build on.
+std::vector<NodeRef> extremes_of(const NodeRef& images);
+
 /// The parameter `x`, in a type that the reduce, histogram and scan patterns take.
 class Measured {
  public:

@@ -143,6 +143,10 @@ const std::array kListings{Listing(sum),     Listing(count_nonzero), Listing(mea
 }  // namespace
 }  // namespace ops::reductions
 
+std::vector<NodeRef> ops::extremes_of(const NodeRef& images) {
+  return reductions::min_max().results(std::array{Given{images, {}}, Given{}});
+}
+
 Tensor sum(const Tensor& x, const StatisticsOptions& options, const Tensor& out) {
   return invoke(ops::reductions::sum(), {x, options.mask}, out);
 }
