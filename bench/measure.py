@@ -174,11 +174,15 @@ def measure_cuda(row: Row, device: fv.Device, peers: set[str]) -> Result:
     else:
         ours = in_cuda_graph(*rotating(lambda x, out: case.job(x, out=out), pool))
     times = {}
-    for name, peer in row.waiting.items() if "torch" in peers else ():
-        times[name] = by_wall_clock(*rotating(keeping_results(peer), pool[:CALLS]))
-    for name, call in calls.items():
+    waiting = {
+        name: keeping_results(peer) for name, peer in row.waiting.items() if "torch" in peers
+    }
+    for name, call in (calls | waiting).items():
         try:
-            times[name] = in_cuda_graph(*rotating(call, pool))
+            if name in waiting:
+                times[name] = by_wall_clock(*rotating(call, pool[:CALLS]))
+            else:
+                times[name] = in_cuda_graph(*rotating(call, pool))
         except OSError as error:
             print(f"{name} is left out: {error}")
     return {"foveal": ours, "copy": cuda_copy(case), "peers": times}

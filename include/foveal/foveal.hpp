@@ -1,6 +1,7 @@
 // The whole public interface, except for image files (foveal/io.hpp).
 #pragma once
 
+#include "foveal/boxes.hpp"
 #include "foveal/color.hpp"
 #include "foveal/device.hpp"
 #include "foveal/elementwise.hpp"
@@ -8,6 +9,7 @@
 #include "foveal/fuse.hpp"
 #include "foveal/geometry.hpp"
 #include "foveal/layout.hpp"
+#include "foveal/lidar.hpp"
 #include "foveal/nn.hpp"
 #include "foveal/pyramid.hpp"
 #include "foveal/statistics.hpp"

@@ -3,7 +3,7 @@
 import os
 import sys
 
-from . import _core, _operators, nn
+from . import _core, _operators, lidar, nn
 from ._core import (
     CacheStats,
     Device,
@@ -19,6 +19,7 @@ from ._core import (
     memory_stats,
     missing_backends,
     num_threads,
+    read_points,
     set_memory_cache_limit,
     set_num_threads,
     synchronize,
@@ -55,10 +56,12 @@ __all__ = [
     "empty",
     "fastest_device",
     "fuse",
+    "lidar",
     "memory_stats",
     "missing_backends",
     "nn",
     "num_threads",
+    "read_points",
     "set_memory_cache_limit",
     "set_num_threads",
     "synchronize",

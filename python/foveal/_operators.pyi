@@ -1,5 +1,5 @@
 # Written by `make stubs`, from the operators' parameter lists.
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 # An array of NumPy, PyTorch, CuPy, JAX or foveal, or a list of images. Results are of its kind.
 _Array: TypeAlias = Any
@@ -7,6 +7,12 @@ _Array: TypeAlias = Any
 _Values: TypeAlias = Any
 # A name, or a NumPy, PyTorch or JAX type.
 _DType: TypeAlias = object
+
+class Selection(NamedTuple):
+    indices: _Array
+    count: _Array  # type: ignore[assignment]
+    found: _Array
+    def trim(self) -> Any: ...
 
 def abs(x: _Array, *, dtype: _DType = None, out: _Array = None) -> _Array: ...
 def absdiff(a: _Values, b: _Values, *, dtype: _DType = None, out: _Array = None) -> _Array: ...
@@ -149,6 +155,18 @@ def multiply(
     dtype: _DType = None,
     out: _Array = None,
 ) -> _Array: ...
+def nms(
+    boxes: _Array,
+    scores: _Array,
+    iou_threshold: _Values,
+    *,
+    labels: _Array = None,
+    score_threshold: _Values = None,
+    max_detections: int | None = None,
+    count: _Values = None,
+    box_format: Literal["xyxy", "xywh", "cxcywh"] = "xyxy",
+    out: _Array = None,
+) -> Selection: ...
 def norm(
     x: _Array,
     norm_type: Literal["l1", "l2", "inf"] = "l2",
@@ -260,6 +278,17 @@ def threshold(
     out: _Array = None,
 ) -> _Array: ...
 def to_planar(x: _Array, *, out: _Array = None) -> _Array: ...
+def transform_boxes(
+    boxes: _Array,
+    transform: _Values,
+    *,
+    indices: _Array = None,
+    count: _Values = None,
+    clip: _Values = None,
+    box_format: Literal["xyxy", "xywh", "cxcywh"] = "xyxy",
+    target_format: Literal["xyxy", "xywh", "cxcywh"] | None = None,
+    out: _Array = None,
+) -> _Array: ...
 def transpose(x: _Array, *, out: _Array = None) -> _Array: ...
 def warp_affine(
     x: _Array,
@@ -320,6 +349,7 @@ __all__ = [
     "min_max_loc",
     "minimum",
     "multiply",
+    "nms",
     "norm",
     "normalize",
     "otsu",
@@ -343,7 +373,9 @@ __all__ = [
     "take",
     "threshold",
     "to_planar",
+    "transform_boxes",
     "transpose",
     "warp_affine",
     "warp_perspective",
+    "Selection",
 ]

@@ -114,5 +114,6 @@ NB_MODULE(_core, module) {
   bind_operators(module);
   bind_tensor_operators(module);
   bind_fuse(module);
+  bind_lidar(module);
   bind_lenses(module);
 }

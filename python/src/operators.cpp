@@ -165,11 +165,15 @@ class OperatorFunction {
     return objects;
   }
 
-  /// Gives the parts of Planes, a Pyramid or a sequence of channels to the parameters from `i` on.
+  /// Gives the parts of Planes, a Pyramid, voxels or channels to the parameters from `i` on.
   void spread(Objects& objects, std::size_t i) const {
     static const nb::handle planes = helper("Planes").release();
     const std::string_view name = op_.parameters[i].name;
     PyObject* parts = objects[i].ptr();
+    if (name == "voxels" && PyTuple_Check(parts) && PyTuple_GET_SIZE(parts) >= 3) {
+      for (std::size_t k = 0; k < 3; ++k) objects[i + k] = PyTuple_GET_ITEM(parts, k);
+      return;
+    }
     const bool levels = PyTuple_Check(parts) && nb::hasattr(objects[i], "levels");
     if (name != "channels" && !levels && !objects[i].type().is(planes)) return;
     if (!PyTuple_Check(parts) && !PyList_Check(parts)) {

@@ -51,3 +51,19 @@ def photos():
     if not paths:
         pytest.skip(f"needs the photos in {DATA}; set FOVEAL_TEST_DATA")
     return [np.asarray(Image.open(path).convert("RGB")) for path in paths]
+
+
+@pytest.fixture(scope="session")
+def data():
+    def find(name):
+        if not (DATA / name).exists():
+            pytest.skip(f"needs {DATA / name}; set FOVEAL_TEST_DATA")
+        return DATA / name
+
+    return find
+
+
+@pytest.fixture(scope="session")
+def scans(data):
+    names = "kitti_000001.bin", "nuscenes_n015_1532402927647951.pcd.bin", "scan_binary.pcd"
+    return [fv.read_points(data(f"lidar/{name}")).numpy() for name in names]

@@ -14,6 +14,7 @@
 #define GROUP_X ((int)blockIdx.x)
 #define GROUP_Y ((int)blockIdx.y)
 #define BARRIER() __syncthreads()
+#define GLOBAL_BARRIER() __syncthreads()
 
 #define HAS_FLOAT64 1
 #define PTX_ARCH (__CUDA_ARCH__ / 10)

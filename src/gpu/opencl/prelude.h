@@ -22,6 +22,8 @@
 #define GROUP_X ((int)get_group_id(0))
 #define GROUP_Y ((int)get_group_id(1))
 #define BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
+// The work-group also sees what its threads wrote to global memory.
+#define GLOBAL_BARRIER() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 
 typedef uchar u8;
 typedef ushort u16;
