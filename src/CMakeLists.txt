@@ -48,6 +48,8 @@ if(FOVEAL_CLI)
   add_library(foveal_io STATIC ${io_sources})
   add_library(foveal::io ALIAS foveal_io)
   set_target_properties(foveal_io PROPERTIES EXPORT_NAME io UNITY_BUILD ON)
+  # libjpeg and the kernel dialect both define GLOBAL.
+  set_source_files_properties(io/read_points.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
   target_include_directories(foveal_io PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
   target_link_libraries(foveal_io PUBLIC foveal PRIVATE fmt::fmt JPEG::JPEG PNG::PNG)
 endif()
