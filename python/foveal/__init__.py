@@ -22,6 +22,7 @@ from ._core import (
     read_points,
     set_memory_cache_limit,
     set_num_threads,
+    structuring_element,
     synchronize,
 )
 from ._errors import DeviceError, DeviceUnavailable, Error, FileError, InvalidArgument, OutOfMemory
@@ -64,6 +65,7 @@ __all__ = [
     "read_points",
     "set_memory_cache_limit",
     "set_num_threads",
+    "structuring_element",
     "synchronize",
     "undistort_maps",
 ]

@@ -16,6 +16,18 @@ class Selection(NamedTuple):
 
 def abs(x: _Array, *, dtype: _DType = None, out: _Array = None) -> _Array: ...
 def absdiff(a: _Values, b: _Values, *, dtype: _DType = None, out: _Array = None) -> _Array: ...
+def adaptive_threshold(
+    x: _Array,
+    max_value: _Values,
+    method: Literal["mean", "gaussian"] = "mean",
+    mode: Literal["binary", "binary_inv"] = "binary",
+    block_size: int = 3,
+    c: _Values = 0,
+    *,
+    border: Literal["constant", "replicate", "reflect", "reflect101", "wrap"] = "replicate",
+    value: _Values = 0,
+    out: _Array = None,
+) -> _Array: ...
 def add(a: _Values, b: _Values, *, dtype: _DType = None, out: _Array = None) -> _Array: ...
 def add_weighted(
     a: _Values,
@@ -27,10 +39,31 @@ def add_weighted(
     dtype: _DType = None,
     out: _Array = None,
 ) -> _Array: ...
+def bilateral_filter(
+    x: _Array,
+    d: int,
+    sigma_color: _Values,
+    sigma_space: _Values,
+    *,
+    border: Literal["constant", "replicate", "reflect", "reflect101", "wrap"] = "reflect101",
+    value: _Values = 0,
+    out: _Array = None,
+) -> _Array: ...
 def bitwise_and(a: _Values, b: _Values, *, out: _Array = None) -> _Array: ...
 def bitwise_not(x: _Array, *, out: _Array = None) -> _Array: ...
 def bitwise_or(a: _Values, b: _Values, *, out: _Array = None) -> _Array: ...
 def bitwise_xor(a: _Values, b: _Values, *, out: _Array = None) -> _Array: ...
+def box_blur(
+    x: _Array,
+    size: _Values,
+    *,
+    anchor: _Values = None,
+    normalize: bool = True,
+    dtype: _DType = None,
+    border: Literal["constant", "replicate", "reflect", "reflect101", "wrap"] = "reflect101",
+    value: _Values = 0,
+    out: _Array = None,
+) -> _Array: ...
 def clahe(
     x: _Array, clip_limit: _Values = 40, tile_grid_size: _Values = None, *, out: _Array = None
 ) -> _Array: ...
@@ -105,15 +138,55 @@ def count_nonzero(x: _Array, *, mask: _Array = None, out: _Array = None) -> _Arr
 def crop(
     image: _Array, x: int = 0, y: int = 0, *, width: int, height: int, out: _Array = None
 ) -> _Array: ...
+def dilate(
+    x: _Array,
+    element: _Values = None,
+    anchor: _Values = None,
+    iterations: int = 1,
+    *,
+    border: Literal["constant", "replicate", "reflect", "reflect101", "wrap"] = "constant",
+    value: _Values = None,
+    out: _Array = None,
+) -> _Array: ...
 def divide(
     a: _Values, b: _Values, *, scale: _Values = None, dtype: _DType = None, out: _Array = None
 ) -> _Array: ...
 def equalize_hist(x: _Array, *, out: _Array = None) -> _Array: ...
+def erode(
+    x: _Array,
+    element: _Values = None,
+    anchor: _Values = None,
+    iterations: int = 1,
+    *,
+    border: Literal["constant", "replicate", "reflect", "reflect101", "wrap"] = "constant",
+    value: _Values = None,
+    out: _Array = None,
+) -> _Array: ...
 def exp(x: _Array, *, dtype: _DType = None, out: _Array = None) -> _Array: ...
+def filter2d(
+    x: _Array,
+    kernel: _Values,
+    *,
+    anchor: _Values = None,
+    delta: _Values = 0,
+    dtype: _DType = None,
+    border: Literal["constant", "replicate", "reflect", "reflect101", "wrap"] = "reflect101",
+    value: _Values = 0,
+    out: _Array = None,
+) -> _Array: ...
 def flip(
     x: _Array, direction: Literal["horizontal", "vertical", "both"], *, out: _Array = None
 ) -> _Array: ...
 def from_planar(x: _Array, *, out: _Array = None) -> _Array: ...
+def gaussian_blur(
+    x: _Array,
+    size: _Values,
+    sigma: _Values = 0,
+    *,
+    border: Literal["constant", "replicate", "reflect", "reflect101", "wrap"] = "reflect101",
+    value: _Values = 0,
+    out: _Array = None,
+) -> _Array: ...
 def histogram(
     x: _Array,
     bins: int | None = None,
@@ -127,6 +200,17 @@ def in_range(
     x: _Array, lower: _Values, upper: _Values, *, dtype: _DType = "bool", out: _Array = None
 ) -> _Array: ...
 def integral(x: _Array, *, dtype: _DType = None, out: _Array = None) -> _Array: ...
+def laplacian(
+    x: _Array,
+    size: int = 1,
+    *,
+    scale: _Values = 1,
+    delta: _Values = 0,
+    dtype: _DType = None,
+    border: Literal["constant", "replicate", "reflect", "reflect101", "wrap"] = "reflect101",
+    value: _Values = 0,
+    out: _Array = None,
+) -> _Array: ...
 def log(x: _Array, *, dtype: _DType = None, out: _Array = None) -> _Array: ...
 def lut(x: _Array, table: _Array, *, out: _Array = None) -> _Array: ...
 def magnitude(
@@ -141,10 +225,29 @@ def maximum(a: _Values, b: _Values, *, dtype: _DType = None, out: _Array = None)
 def mean_stddev(
     x: _Array, *, mask: _Array = None, dtype: _DType = "float64", out: _Array = None
 ) -> tuple[_Array, ...]: ...
+def median_blur(
+    x: _Array,
+    size: int,
+    *,
+    border: Literal["constant", "replicate", "reflect", "reflect101", "wrap"] = "replicate",
+    value: _Values = 0,
+    out: _Array = None,
+) -> _Array: ...
 def merge(channels: _Array, *, out: _Array = None) -> _Array: ...
 def min_max(x: _Array, *, mask: _Array = None, out: _Array = None) -> tuple[_Array, ...]: ...
 def min_max_loc(x: _Array, *, mask: _Array = None, out: _Array = None) -> tuple[_Array, ...]: ...
 def minimum(a: _Values, b: _Values, *, dtype: _DType = None, out: _Array = None) -> _Array: ...
+def morphology(
+    x: _Array,
+    op: Literal["open", "close", "gradient", "tophat", "blackhat", "erode", "dilate"],
+    element: _Values = None,
+    anchor: _Values = None,
+    iterations: int = 1,
+    *,
+    border: Literal["constant", "replicate", "reflect", "reflect101", "wrap"] = "constant",
+    value: _Values = None,
+    out: _Array = None,
+) -> _Array: ...
 def multiply(
     a: _Values,
     b: _Values,
@@ -258,10 +361,47 @@ def rotate(
     value: _Values = 0,
     out: _Array = None,
 ) -> _Array: ...
+def scharr(
+    x: _Array,
+    dx: int,
+    dy: int,
+    *,
+    scale: _Values = 1,
+    delta: _Values = 0,
+    dtype: _DType = None,
+    border: Literal["constant", "replicate", "reflect", "reflect101", "wrap"] = "reflect101",
+    value: _Values = 0,
+    out: _Array = None,
+) -> _Array: ...
 def select(
     mask: _Array, a: _Values, b: _Values, *, dtype: _DType = None, out: _Array = None
 ) -> _Array: ...
+def sep_filter2d(
+    x: _Array,
+    kernel_x: _Values,
+    kernel_y: _Values,
+    *,
+    anchor: _Values = None,
+    delta: _Values = 0,
+    dtype: _DType = None,
+    border: Literal["constant", "replicate", "reflect", "reflect101", "wrap"] = "reflect101",
+    value: _Values = 0,
+    out: _Array = None,
+) -> _Array: ...
 def sigmoid(x: _Array, *, dtype: _DType = None, out: _Array = None) -> _Array: ...
+def sobel(
+    x: _Array,
+    dx: int,
+    dy: int,
+    size: int = 3,
+    *,
+    scale: _Values = 1,
+    delta: _Values = 0,
+    dtype: _DType = None,
+    border: Literal["constant", "replicate", "reflect", "reflect101", "wrap"] = "reflect101",
+    value: _Values = 0,
+    out: _Array = None,
+) -> _Array: ...
 def split(x: _Array, *, out: _Array = None) -> tuple[_Array, ...]: ...
 def sqr_integral(x: _Array, *, dtype: _DType = None, out: _Array = None) -> _Array: ...
 def sqrt(x: _Array, *, dtype: _DType = None, out: _Array = None) -> _Array: ...
@@ -316,14 +456,18 @@ def warp_perspective(
 ) -> _Array: ...
 
 __all__ = [
+    "Selection",
     "abs",
     "absdiff",
+    "adaptive_threshold",
     "add",
     "add_weighted",
+    "bilateral_filter",
     "bitwise_and",
     "bitwise_not",
     "bitwise_or",
     "bitwise_xor",
+    "box_blur",
     "clahe",
     "column_sum",
     "compare",
@@ -331,23 +475,30 @@ __all__ = [
     "convert_color",
     "count_nonzero",
     "crop",
+    "dilate",
     "divide",
     "equalize_hist",
+    "erode",
     "exp",
+    "filter2d",
     "flip",
     "from_planar",
+    "gaussian_blur",
     "histogram",
     "in_range",
     "integral",
+    "laplacian",
     "log",
     "lut",
     "magnitude",
     "maximum",
     "mean_stddev",
+    "median_blur",
     "merge",
     "min_max",
     "min_max_loc",
     "minimum",
+    "morphology",
     "multiply",
     "nms",
     "norm",
@@ -362,8 +513,11 @@ __all__ = [
     "remap",
     "resize",
     "rotate",
+    "scharr",
     "select",
+    "sep_filter2d",
     "sigmoid",
+    "sobel",
     "split",
     "sqr_integral",
     "sqrt",
@@ -377,5 +531,4 @@ __all__ = [
     "transpose",
     "warp_affine",
     "warp_perspective",
-    "Selection",
 ]

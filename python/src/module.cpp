@@ -116,4 +116,5 @@ NB_MODULE(_core, module) {
   bind_fuse(module);
   bind_lidar(module);
   bind_lenses(module);
+  bind_morphology(module);
 }

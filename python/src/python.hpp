@@ -63,5 +63,6 @@ void bind_tensor_operators(nb::module_& module);
 void bind_fuse(nb::module_& module);
 void bind_lidar(nb::module_& module);
 void bind_lenses(nb::module_& module);
+void bind_morphology(nb::module_& module);
 
 }  // namespace foveal::python

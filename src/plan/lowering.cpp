@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <limits>
+#include <utility>
 
 #include "core/fail.hpp"
 #include "plan/locations.hpp"
@@ -59,6 +60,14 @@ class Lowering {
     }
     std::sort(stores.begin(), stores.end());
     for (const auto& store : stores) after_.program.results.push_back(store.second);
+    if (made_.empty()) return;
+
+    // Last, so that what they store need not be kept while other scratch is made.
+    const Node& anchor = *made_.front();
+    const std::vector<std::string_view> later = std::exchange(kernel_.origins, {});
+    add_sources(*anchor.inputs[0],
+                std::span(anchor.inputs).first(std::get<FusingOp>(anchor.op).sources));
+    for (const std::string_view name : later) add_origin(name);
   }
 
   /// For the sources of a PatternOp node.
@@ -123,6 +132,21 @@ class Lowering {
   }
 
  private:
+  /// Whether the node is steps after a pattern that make its elements no wider. They cost less
+  /// there, where no halo repeats them.
+  bool follows_anchor(const Node& node) const {
+    const Node* at = &node;
+    bool computes = false;
+    while (!planner_.find(*at) &&
+           (std::holds_alternative<MapOp>(at->op) || std::holds_alternative<ViewOp>(at->op))) {
+      computes = computes || std::holds_alternative<MapOp>(at->op);
+      at = at->inputs[0].get();
+    }
+    return computes && std::holds_alternative<FusingOp>(at->op) && !planner_.find(*at) &&
+           !planner_.is_shared(*at) && at->shapes == node.shapes &&
+           size_of(node.dtype) <= size_of(at->dtype);
+  }
+
   /// Evaluates a pattern's sources, whose sizes are those of `first`.
   void add_sources(const Node& first, std::span<const NodeRef> sources) {
     Index index;
@@ -130,6 +154,7 @@ class Lowering {
       if (axis == 2 || first.longest(axis) > 1) index.axes[axis] = {axis, 1, 0};
     }
     for (const NodeRef& source : sources) {
+      if (nest_.anchor != nullptr && follows_anchor(*source)) planner_.store(*source);
       for (int c = 0; c < source->shape()[3]; ++c) {
         before_.program.results.push_back(evaluate(before_, *source, index.with_fixed(3, c)));
       }
@@ -179,9 +204,11 @@ class Lowering {
         !planner_.find(*node.inputs[0])) {
       return;  // stretched numbers
     }
-    auto& origins = kernel_.origins;
-    const auto same_call = [&](std::string_view name) { return name == node.origin; };
-    if (std::none_of(origins.begin(), origins.end(), same_call)) origins.push_back(node.origin);
+    add_origin(node.origin);
+  }
+
+  void add_origin(std::string_view name) {
+    if (std::ranges::count(kernel_.origins, name) == 0) kernel_.origins.push_back(name);
   }
 
   // Each fuse() gives the node's value at `index`, or nothing if the node must be stored.
@@ -308,7 +335,6 @@ class Lowering {
       if (&node != nest_.anchor) return std::nullopt;
       window_ = window;
       kernel_.pattern = op.pattern;
-      add_sources(*node.inputs[0], std::span(node.inputs).first(op.sources));
       made_.push_back(&node);
     }
     if (window != window_) return std::nullopt;

@@ -4,8 +4,17 @@ import os
 import subprocess
 import sys
 
+import cv2
 import foveal as fv
 import numpy as np
+
+BORDERS = {
+    "constant": cv2.BORDER_CONSTANT,
+    "replicate": cv2.BORDER_REPLICATE,
+    "reflect": cv2.BORDER_REFLECT,
+    "reflect101": cv2.BORDER_REFLECT_101,
+    "wrap": cv2.BORDER_WRAP,
+}
 
 
 def noise(rng, shape, dtype="uint8"):
@@ -54,6 +63,21 @@ def assert_same(actual, expected):
     if expected.dtype.kind == "f":
         numbers = ~np.isnan(expected)
         assert (np.signbit(actual[numbers]) == np.signbit(expected[numbers])).all()
+
+
+def assert_close(actual, expected, levels, share=1e-6):
+    """Integers within `levels`, and floats within that `share` of the largest."""
+    if expected.dtype.kind == "f":
+        levels = share * max(abs(expected).max(), 300)
+    assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
+    np.testing.assert_allclose(actual.astype(float), expected.astype(float), 0, levels)
+
+
+def padded(oracle, x, reach, border, value=0):
+    """The oracle's result for `x`, taken from the middle of a copy that has the border."""
+    big = cv2.copyMakeBorder(x, *[reach] * 4, BORDERS[border], value=np.resize(value, 4).tolist())
+    result = oracle(big.reshape(*big.shape[:2], *x.shape[2:]))
+    return result[reach:-reach, reach:-reach].reshape(x.shape)
 
 
 def run_python(code, **environment):

@@ -6,15 +6,8 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import assert_same, noise, run, unaligned
+from support import BORDERS, assert_same, noise, run, unaligned
 
-BORDERS = {
-    "constant": cv2.BORDER_CONSTANT,
-    "replicate": cv2.BORDER_REPLICATE,
-    "reflect": cv2.BORDER_REFLECT,
-    "reflect101": cv2.BORDER_REFLECT_101,
-    "wrap": cv2.BORDER_WRAP,
-}
 # Pixels of 1, 2, 3, 4, 6, 8, 12 and 16 bytes.
 PIXELS = [
     ("uint8", 1),

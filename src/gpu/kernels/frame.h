@@ -67,6 +67,24 @@ INLINE int row_of(const Frame* frame, int index) {
   return (multiply_high((u32)index, frame->tiling.reciprocal) + index) >> frame->tiling.shift;
 }
 
+// How many pixels of row `y` come before the first span, which is aligned in the first output.
+INLINE int head_of(const Frame* frame, int y) {
+  if (ALIGNED) return 0;
+  const int format = FIRST_OUTPUT_FORMAT;
+  const int bytes = pixel_size(format);
+  const int even = unit_of(bytes, 16);
+  const u32 missing = 0 - (u32)(size_t)pixel_at(frame->views[FIRST_OUTPUT], format, 0, y);
+  // Modulo 16, dividing by 3 is multiplying by 11.
+  return missing / even * (bytes == even ? 1 : 11) % (unit_of(SPAN * bytes, 16) / even);
+}
+
+// The `k`th of the up to 2 * SPAN pixels at the ends of row `y` that fill no such span, or -1.
+INLINE int end_pixel(const Frame* frame, int y, int width, int k) {
+  const int head = min(head_of(frame, y), width);
+  const int x = k < SPAN ? k : width - (width - head) % SPAN + k - SPAN;
+  return x < (k < SPAN ? head : width) ? x : -1;
+}
+
 // These expand in a scope with `frame`, `pixels`, `x` and `y`; the span ones need `words`, with an
 // array per operand, and the pixel's number `k`.
 #define LOAD_PIXEL(i, buffer, format) \

@@ -1,17 +1,6 @@
 // The map pattern. A thread takes one whole span. The pixels at each end of a row that fill no span
 // go to the first work-groups, one per thread.
 
-// How many pixels of row `y` come before the first span, which is aligned in the first output.
-INLINE int head_of(const Frame* frame, int y) {
-  if (ALIGNED) return 0;
-  const int format = FIRST_OUTPUT_FORMAT;
-  const int bytes = pixel_size(format);
-  const int even = unit_of(bytes, 16);
-  const u32 missing = 0 - (u32)(size_t)pixel_at(frame->views[FIRST_OUTPUT], format, 0, y);
-  // Modulo 16, dividing by 3 is multiplying by 11.
-  return missing / even * (bytes == even ? 1 : 11) % (unit_of(SPAN * bytes, 16) / even);
-}
-
 // Rotates each periodic uniform so that its first value belongs to position `x`.
 #define TURN_UNIFORM(first, period)                                     \
   UNROLL                                                                \
@@ -33,11 +22,8 @@ INLINE void turn_uniforms(const Frame* frame, int x, u32* turned) {
 INLINE void map_edges(const Frame* frame, int group) {
   const int y = group * (THREADS / (2 * SPAN)) + THREAD / (2 * SPAN);
   if (y >= frame->tiling.height) return;
-  const int width = frame->tiling.width;
-  const int head = min(head_of(frame, y), width);
-  const int k = THREAD % (2 * SPAN);
-  const int x = k < SPAN ? k : width - (width - head) % SPAN + k - SPAN;
-  if (x >= (k < SPAN ? head : width)) return;
+  const int x = end_pixel(frame, y, frame->tiling.width, THREAD % (2 * SPAN));
+  if (x < 0) return;
   u32 turned[UNIFORMS];
   turn_uniforms(frame, x, turned);
   write_pixel(frame, turned, x, y, 0);

@@ -23,7 +23,7 @@ INLINE int unit_of(int bytes, int limit) {
 }
 
 // The most that a span of one operand holds.
-#define SPAN_WORDS 16
+#define SPAN_WORDS 32
 
 // Loads words at multiples of `unit`, which is 4, 8 or 16.
 INLINE void load_words(u32* words, GLOBAL const u8* from, int bytes, int unit) {

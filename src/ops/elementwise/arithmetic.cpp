@@ -1,3 +1,5 @@
+#include "ops/elementwise/arithmetic.hpp"
+
 #include "foveal/elementwise.hpp"
 #include "ops/elementwise/operands.hpp"
 #include "ops/math.hpp"
@@ -212,6 +214,10 @@ const std::array kListings{Listing(add_definition),         Listing(subtract_def
 
 }  // namespace
 }  // namespace ops::arithmetic
+
+NodeRef ops::difference(const NodeRef& a, const NodeRef& b) {
+  return arithmetic::subtract_definition()(std::array{Given{a, {}}, Given{b, {}}, Given{}});
+}
 
 Tensor add(const Values& a, const Values& b, const ResultOptions& options, const Tensor& out) {
   return invoke(ops::arithmetic::add_definition(), {a, b, options.dtype}, out);

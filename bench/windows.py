@@ -1,0 +1,96 @@
+"""Time against window size, on one 4K gray image, beside NPP and OpenCV."""
+
+import argparse
+import json
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import foveal as fv
+
+from .measure import Case, rotating
+from .row import Row
+from .rows import filters
+from .timing import in_cuda_graph
+
+DOCS = Path(__file__).parents[1] / "docs"
+SIZES = (3, 5, 7, 9, 11, 15, 17, 23, 31, 33, 47, 63)
+FILTERS: dict[str, Callable[[int], Row]] = {
+    "erode, rectangle": filters.erode_row,
+    "erode, ellipse": lambda size: filters.erode_row(size, shape="ellipse"),
+    "box": filters.box_row,
+    "Gaussian": filters.gaussian_row,
+    "median": filters.median_row,
+}
+COLOURS = {"foveal": "#1b7f5c", "NPP": "#555555", "foveal, CPU": "#7fd1b4", "OpenCV": "#b5b5b5"}
+#: NPP's median takes minutes past this.
+LARGEST_NPP_MEDIAN = 17
+
+
+def best_of_two(call: Callable[[], object]) -> float:
+    def once() -> float:
+        start = time.perf_counter()
+        call()
+        return (time.perf_counter() - start) * 1e6
+
+    return min(once(), once())
+
+
+def measure(row: Row, with_npp: bool) -> dict[str, float]:
+    import torch
+
+    case = Case(row, None)
+    pool = case.pool(lambda x: torch.from_numpy(x).cuda())
+    out = case.job(case.input)
+    times = {
+        "foveal": in_cuda_graph(*rotating(lambda x, out: case.job(x, out=out), pool)),
+        "foveal, CPU": best_of_two(lambda: case.job(case.input, out=out)),
+        "OpenCV": best_of_two(lambda: row.cpu["OpenCV"](case.input, out)),
+    }
+    if with_npp and row.npp:
+        # Its long calls need no help from a pool to miss the cache.
+        call, count = rotating(row.npp, pool)
+        times["NPP"] = in_cuda_graph(call, count if times["foveal"] < 12 else 1)
+    return times
+
+
+def draw(results: dict[str, Any], path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(11, 3.2), dpi=110, layout="constrained")
+    plots = figure.subplots(1, len(FILTERS), sharey=True)
+    for axes, name in zip(plots, FILTERS, strict=True):
+        for label, colour in COLOURS.items():
+            points = [(int(size), us[label]) for size, us in results[name].items() if label in us]
+            axes.plot(*zip(*points, strict=True), ".-", color=colour, label=label)
+        axes.set(title=name, xlabel="window size", yscale="log", xticks=(3, 15, 31, 47, 63))
+        axes.spines[["top", "right"]].set_visible(False)
+    plots[0].set_ylabel("µs")
+    figure.legend(*plots[0].get_legend_handles_labels(), loc="outside right upper", frameon=False)
+    figure.savefig(path)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m bench.windows", description=__doc__)
+    parser.add_argument("--results", type=Path, default=DOCS / "windows.json")
+    parser.add_argument("--report", action="store_true", help="only draw the results file")
+    options = parser.parse_args()
+    if not options.report:
+        results: dict[str, Any] = {
+            "device": fv.Device("cuda").description,
+            "threads": fv.num_threads(),
+        }
+        for name, make_row in FILTERS.items():
+            for size in SIZES:
+                times = measure(make_row(size), name != "median" or size <= LARGEST_NPP_MEDIAN)
+                results.setdefault(name, {})[size] = {
+                    key: round(us, 1) for key, us in times.items()
+                }
+                print(name, size, results[name][size], flush=True)
+        options.results.write_text(json.dumps(results, indent=1) + "\n")
+    draw(json.loads(options.results.read_text()), options.results.with_suffix(".png"))
+
+
+if __name__ == "__main__":
+    main()

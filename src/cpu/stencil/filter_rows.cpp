@@ -1,0 +1,218 @@
+#include "cpu/stencil/filter_rows.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+#include <utility>
+
+#include "core/arithmetic.hpp"
+#include "cpu/bands.hpp"
+#include "gpu/kernels/border.h"
+
+namespace foveal::cpu {
+namespace {
+
+using stencil::Finish;
+
+/// An odd number of cache lines, so that rows do not share their cache sets.
+std::int64_t plane_pitch(std::int64_t elements, int size) {
+  return round_up((elements + 2 * kStageBlock) * size, 64) | 64;
+}
+
+/// Covers exactly `count` elements, which are at least a block, with `run(first, end)`.
+template <class Run>
+void in_blocks(int count, Run run) {
+  run(0, count / kStageBlock * kStageBlock);
+  if (count % kStageBlock != 0) run(count - kStageBlock, count);
+}
+
+void run_stage(Stage stage, const std::uint8_t* from, DType from_type, std::uint8_t* to,
+               DType to_type, int count) {
+  in_blocks(count, [&](std::int64_t first, int end) {
+    const void* input = from + first * size_of(from_type);
+    void* result = to + first * size_of(to_type);
+    stage(&input, &result, static_cast<int>(end - first));
+  });
+}
+
+}  // namespace
+
+FilterRows::FilterRows(const Setup& setup, DType type, int planes)
+    : filter_(setup.filter),
+      window_(filter_.window),
+      channels_(setup.channels),
+      type_(type),
+      pixel_bytes_(channels_ * size_of(type)),
+      pitch_(plane_pitch((setup.capacity + 2L * window_.reach_x()) * channels_, size_of(type))),
+      finishing_{filter_.kind, filter_.input, filter_.result, {}},
+      supply_(setup.supply),
+      slot_bytes_(planes * pitch_),
+      spare_pitch_(plane_pitch(pitch_ / size_of(type), 4)),
+      ring_(window_.height * slot_bytes_),
+      spare_(4 * spare_pitch_),
+      result_(spare_pitch_) {
+  finishing_.finish = filter_.finish;
+  if (filter_.exact) finishing_.exact = sum_range(filter_);
+  std::array<std::uint8_t, 4 * kStageBlock> given{};
+  const std::int64_t size = size_of(filter_.input);
+  for (int c = 0; c < channels_; ++c) std::memcpy(given.data() + c * size, &window_.value[c], size);
+  convert(given.data(), constant_.data(), kStageBlock);
+}
+
+void FilterRows::start(const Strip& strip) {
+  strip_ = supplied_ = strip;
+  // The same on both sides, so that it has whatever a border mirrors.
+  supplied_.first = std::max(strip.first - window_.reach_x(), 0);
+  supplied_.end =
+      static_cast<int>(std::min<std::int64_t>(strip.end + window_.reach_x(), strip.size.width));
+  supply_.start(supplied_);
+  count_ = (strip.end - strip.first) * channels_;
+  padded_count_ = count_ + (window_.width - 1) * channels_;
+  next_row_ = -1;
+}
+
+void FilterRows::convert(const std::uint8_t* from, std::uint8_t* to, int count) {
+  const DType input = filter_.input;
+  if (size_of(input) == size_of(type_) && is_float(input) == is_float(type_)) {
+    std::memcpy(to, from, 1L * count * size_of(input));
+    return;
+  }
+  std::array<std::uint8_t, 4 * kStageBlock> block;
+  if (count < kStageBlock) {
+    block.fill(0);
+    std::memcpy(block.data(), from, 1L * count * size_of(input));
+    from = block.data();
+    count = kStageBlock;
+  }
+  if (size_of(type_) == 4) return run_stage(widener(input, type_), from, input, to, type_, count);
+  static const Mix widen = byte_widener();
+  in_blocks(count, [&](int first, int end) {
+    widen({&from, 1}, nullptr, to, {first, end, nullptr, 0});
+  });
+}
+
+/// Row `y`, which may lie outside the image, from reach_x() pixels before the strip.
+void FilterRows::fetch(int y, std::uint8_t* row) {
+  const auto border = static_cast<int>(window_.border);
+  const auto width = static_cast<int>(strip_.size.width);
+  const int first = strip_.first - window_.reach_x();
+  const int end = strip_.end + window_.reach_x();
+  const auto pixel = [&](std::int64_t x) { return row + (x - first) * pixel_bytes_; };
+  y = dialect::border_index(y, static_cast<int>(strip_.size.height), border);
+  if (y < 0) return repeat_pixel(constant_.data(), row, end - first, pixel_bytes_);
+  const int count = supplied_.end - supplied_.first;
+  const std::uint8_t* given = supply_.read(y, supplied_.first, count);
+  source_ahead_.see(given);
+  convert(given, pixel(supplied_.first), count * channels_);
+  for (const auto& [from, to] : {std::pair(first, 0), std::pair(width, end)}) {
+    for (int x = from; x < to; ++x) {
+      const int column = dialect::border_index(x, width, border);
+      const std::uint8_t* source = column < 0 ? constant_.data() : pixel(column);
+      if (column >= 0 && (column < supplied_.first || column >= supplied_.end)) {
+        convert(supply_.read(y, column, 1), result_.data(), channels_);
+        source = result_.data();
+      }
+      std::copy_n(source, pixel_bytes_, pixel(x));
+    }
+  }
+}
+
+const std::uint8_t* FilterRows::read(int y, int /*x*/, int /*count*/) {
+  write(y, result_.data());
+  return result_.data();
+}
+
+void FilterRows::write(int y, std::uint8_t* out) {
+  const bool fresh = y != next_row_;
+  next_row_ = y + 1;
+  result_ahead_.see(out);
+  first_slot_ = fresh || first_slot_ + 1 == window_.height ? 0 : first_slot_ + 1;
+  const int skipped = (window_.reach_x() - window_.left) * pixel_bytes_;
+  for (int row = fresh ? 0 : window_.height - 1; row < window_.height; ++row) {
+    std::uint8_t* padded = keeps_rows_ ? slot(row) : spare(3);
+    fetch(y - window_.top + row, padded);
+    take(padded + skipped, slot(row));
+  }
+  if (count_ >= kStageBlock) return give(y, fresh, out);
+  give(y, fresh, result_.data());
+  std::memmove(out, result_.data(), 1L * count_ * size_of(filter_.result));
+}
+
+void FilterRows::Guess::see(const std::uint8_t* row) {
+  const auto address = reinterpret_cast<std::uintptr_t>(row);
+  next = address == last
+             ? nullptr
+             : reinterpret_cast<const std::uint8_t*>(2 * address - last);  // NOLINT(*-int-to-ptr)
+  last = address;
+}
+
+/// The first pass over a row asks for the next source row, and the second for the next result.
+Stretch FilterRows::stretch_to(int end, const std::uint8_t* out) {
+  if (source_ahead_.next)
+    return {0, end, std::exchange(source_ahead_.next, nullptr), size_of(filter_.input)};
+  if (result_ahead_.next)
+    return {0, end, std::exchange(result_ahead_.next, nullptr), size_of(filter_.result)};
+  return {0, end, out, 0};
+}
+
+void FilterRows::mix(Mix routine, const std::uint32_t* numbers, std::uint8_t* out, int count) {
+  routine(rows_, numbers, out, stretch_to(static_cast<int>(round_up(count, kStageBlock)), out));
+}
+
+void FilterRows::mix_results(Mix routine, const std::uint32_t* numbers, std::uint8_t* out) {
+  const Stretch all = stretch_to(count_, out);
+  in_blocks(std::max(count_, kStageBlock), [&](int first, int end) {
+    routine(rows_, numbers, out, {first, end, all.ahead, all.ahead_size});
+  });
+}
+
+void FilterRows::mix_sums(Mix routine, const std::uint32_t* numbers, std::uint8_t* out) {
+  const Finish& finish = finishing_.finish;
+  const DType result = filter_.result;
+  const bool is_signed = finishing_.exact && finishing_.exact->low < 0;
+  DType type = sum_type_ == DType::uint16 && is_signed ? DType::int16 : sum_type_;
+  const bool fits = type == result || (type == DType::uint16 && result == DType::int16 &&
+                                       finishing_.exact->high < 32768);
+  // A running sum cannot take the last block twice.
+  const bool repeats = count_ % kStageBlock == 0 || count_ < kStageBlock ||
+                       !filter_.is_rectangle() || !filter_.exact;
+  if (filter_.compares() || (finish.kind == Finish::Kind::as_it_is && fits && repeats))
+    return mix_results(routine, numbers, out);
+
+  const int count = std::max(count_, kStageBlock);
+  mix(routine, numbers, spare(0), count);
+  rows_.assign(1, spare(0));
+  if (finish.kind == Finish::Kind::fixed) {
+    return mix_results(fixer(type, result),
+                       std::array{top_multiplier(finishing_), finish.addend}.data(), out);
+  }
+  if (size_of(type) == 2) {
+    run_stage(widener(type, DType::int32), spare(0), type, spare(1), DType::int32, count);
+    rows_[0] = spare(1);
+    type = DType::int32;
+  }
+  if (finish.kind == Finish::Kind::scaled) {
+    const Mix scale =
+        scaler(type == DType::float32,
+               is_signed || finishing_.exact.value_or(stencil::Range{}).high < 0x1p31);
+    const std::array terms{std::bit_cast<std::uint32_t>(finish.scale),
+                           std::bit_cast<std::uint32_t>(finish.delta)};
+    if (result == DType::float32) return mix_results(scale, terms.data(), out);
+    mix(scale, terms.data(), spare(0), count);
+    rows_[0] = spare(0);
+    type = DType::float32;
+  }
+  run_stage(narrower(type, result), rows_[0], type, out, result, count);
+}
+
+void FilterRows::aim_across(const std::uint8_t* row, int count, int pixels) {
+  rows_.clear();
+  for (std::int64_t x = 0; x < count; ++x) rows_.push_back(row + x * pixels * pixel_bytes_);
+}
+
+void FilterRows::aim_down() {
+  rows_.clear();
+  for (int y = 0; y < window_.height; ++y) rows_.push_back(slot(y));
+}
+
+}  // namespace foveal::cpu

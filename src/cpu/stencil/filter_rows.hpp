@@ -1,0 +1,121 @@
+// One thread's way to a filter's results, a row of a strip at a time.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "cpu/stencil/mix.hpp"
+#include "cpu/strips.hpp"
+
+namespace foveal::cpu {
+
+/// The columns from `first` up to `end` of one image.
+struct Strip {
+  std::int64_t image;
+  Extent size;
+  int first;
+  int end;
+};
+
+/// Packed pixels, which come quickest in the order of their rows.
+class RowSupply {
+ public:
+  virtual ~RowSupply() = default;
+  virtual void start(const Strip& strip) = 0;
+  /// `count` pixels from column `x` of row `y`: the whole strip, or for the image itself any.
+  virtual const std::uint8_t* read(int y, int x, int count) = 0;
+};
+
+/// Keeps a ring with a slot for each row of the window. Each kind of filter says what a slot holds.
+class FilterRows : public RowSupply {
+ public:
+  struct Setup {
+    const stencil::Filter& filter;
+    RowSupply& supply;
+    int channels;
+    /// The widest strip, in pixels.
+    int capacity;
+  };
+
+  void start(const Strip& strip) final;
+  const std::uint8_t* read(int y, int x, int count) final;
+  /// Writes row `y` of the strip, and nothing past it.
+  void write(int y, std::uint8_t* out);
+  /// The bits of the weights, in the filter's order, for strips from the next on.
+  virtual void set_weights(std::vector<std::uint32_t> /*weights*/) {}
+
+ protected:
+  /// Rows are converted to `type` as they arrive. A slot has so many `planes` of that.
+  FilterRows(const Setup& setup, DType type, int planes);
+
+  /// Fills a slot from a row with its border, which is its first plane if `keeps_rows_`.
+  virtual void take(const std::uint8_t* row, std::uint8_t* slot) = 0;
+  /// Makes a row of results from slot(0) on. `fresh` says that all the slots are new.
+  virtual void give(int y, bool fresh, std::uint8_t* out) = 0;
+
+  std::uint8_t* slot(int row) const {
+    const int index = first_slot_ + row;
+    return ring_.data() + (index < window_.height ? index : index - window_.height) * slot_bytes_;
+  }
+  /// Mixes `rows_` into elements that have room for whole blocks.
+  void mix(Mix routine, const std::uint32_t* numbers, std::uint8_t* out, int count);
+  /// Mixes `rows_` into the strip's results.
+  void mix_results(Mix routine, const std::uint32_t* numbers, std::uint8_t* out);
+  /// The same for sums, which it finishes.
+  void mix_sums(Mix routine, const std::uint32_t* numbers, std::uint8_t* out);
+  /// Sets `rows_` to `count` taps from `row` on, `pixels` apart.
+  void aim_across(const std::uint8_t* row, int count, int pixels = 1);
+  /// Sets `rows_` to the slots.
+  void aim_down();
+
+  const stencil::Filter& filter_;
+  const stencil::Window& window_;
+  const int channels_;
+  const DType type_;
+  const int pixel_bytes_;
+  /// Of a plane, which holds a row with its border.
+  const std::int64_t pitch_;
+  bool keeps_rows_ = false;
+  /// The type of the sums, and how they are finished.
+  DType sum_type_ = type_;
+  stencil::Filter finishing_;
+  /// Elements in a row of the strip, and in one with its border.
+  int count_ = 0;
+  int padded_count_ = 0;
+  std::vector<const std::uint8_t*> rows_;
+  /// Three planes of any type.
+  std::uint8_t* spare(int k) const { return spare_.data() + k * spare_pitch_; }
+
+ private:
+  /// Guesses where a row will be from where the last two were.
+  struct Guess {
+    std::uintptr_t last = 0;
+    const std::uint8_t* next = nullptr;
+    void see(const std::uint8_t* row);
+  };
+
+  Stretch stretch_to(int end, const std::uint8_t* out);
+  void fetch(int y, std::uint8_t* row);
+  void convert(const std::uint8_t* from, std::uint8_t* to, int count);
+
+  RowSupply& supply_;
+  const std::int64_t slot_bytes_;
+  const std::int64_t spare_pitch_;
+  Workspace ring_;
+  Workspace spare_;
+  Workspace result_;
+  std::array<std::uint8_t, 4 * 4 * kStageBlock> constant_{};
+  Strip strip_{};
+  /// What the supply was asked for.
+  Strip supplied_{};
+  int next_row_ = -1;
+  int first_slot_ = 0;
+  Guess source_ahead_;
+  Guess result_ahead_;
+};
+
+std::unique_ptr<FilterRows> make_filter_rows(const FilterRows::Setup& setup);
+/// About how many bytes the filter keeps for each element of a strip's width.
+int ring_bytes(const stencil::Filter& filter);
+
+}  // namespace foveal::cpu

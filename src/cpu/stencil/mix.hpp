@@ -1,0 +1,66 @@
+// Vector routines that make one row of elements from several.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "plan/formula.hpp"
+#include "plan/stencil/filter.hpp"
+
+namespace foveal::cpu {
+
+using RowList = std::span<const std::uint8_t* const>;
+
+/// The positions from `first` up to `end`, a whole number of kStageBlock apart.
+struct Stretch {
+  int first;
+  int end;
+  /// A row that will be needed next, with elements of `ahead_size`. Asking for it on the way lets
+  /// the memory work while the arithmetic does.
+  const std::uint8_t* ahead;
+  int ahead_size;
+};
+
+/// `numbers` are the bits of each row's weight, or else as the routine says.
+using Mix = void (*)(RowList rows, const std::uint32_t* numbers, std::uint8_t* out,
+                     Stretch stretch);
+
+/// The minimum, maximum, sum or weighted sum, in order, of rows of `type`. Integers wrap.
+Mix mixer(stencil::Filter::Kind kind, DType type);
+/// The high half of the weighted sum of uint16, or of uint32 for DType::int32.
+Mix halves_mixer(DType type);
+/// Moves a window of integer sums down a row. The rows are the sums so far, which it changes, and
+/// those that enter and leave.
+Mix slider(DType rows, DType sums);
+/// One row of bytes as uint16.
+Mix byte_widener();
+/// From uint16 or int32 sums to uint8 or uint16, by the top multiplier and the addend.
+Mix fixer(DType sums, DType result);
+/// From float32, int32 or uint32 sums to float32, by the scale and the delta.
+Mix scaler(bool floats, bool is_signed);
+
+/// Sorts 3 or 5 rows at each position. The sorted rows lie `numbers[0]` bytes apart.
+Mix sorter(DType type, int size);
+/// The median of a square, from where each of its rows has been so sorted.
+Mix median_picker(DType type, int size);
+
+/// The bilateral filter, of floats. The rows are the middle and then each tap, with planes
+/// `numbers[0]` bytes apart, as in `out`. The other numbers are the factor of colour, and each
+/// tap's term of space.
+Mix bilateral_mixer(int channels);
+
+/// The histograms of one column of bytes, as running totals: of each sixteen values, and within
+/// those.
+struct ColumnCounts {
+  std::uint8_t coarse[16];
+  std::uint8_t fine[16][16];
+};
+struct Ranking {
+  /// Adds a row to `count` columns, or takes it away.
+  void (*count)(const std::uint8_t* row, bool adds, ColumnCounts* columns, int count);
+  /// The medians of `count` elements, whose windows are `size` columns that lie `step` apart.
+  void (*pick)(const ColumnCounts* columns, int size, int step, std::uint8_t* out, int count);
+};
+Ranking ranking();
+
+}  // namespace foveal::cpu

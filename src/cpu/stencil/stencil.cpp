@@ -1,0 +1,161 @@
+// The stencil pattern: threads take bands of rows, in strips whose rings stay in cache.
+#include "plan/stencil/stencil.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "core/arithmetic.hpp"
+#include "cpu/after_rows.hpp"
+#include "cpu/bands.hpp"
+#include "cpu/source_rows.hpp"
+#include "cpu/stencil/filter_rows.hpp"
+#include "cpu/threads.hpp"
+#include "plan/tune.hpp"
+
+namespace foveal::cpu {
+namespace {
+
+#define kRingBytes TUNE(RING, 256 << 10)
+
+class ImageSupply final : public RowSupply {
+ public:
+  ImageSupply(const SourceChain& chain, const Memory& memory, int capacity)
+      : rows_(chain, memory, capacity) {}
+
+  void start(const Strip& strip) override { image_ = strip.image; }
+  const std::uint8_t* read(int y, int x, int count) override {
+    return rows_.read(image_, y, x, count)[0];
+  }
+
+ private:
+  SourceRows rows_;
+  std::int64_t image_ = 0;
+};
+
+class Stencil final : public Pattern {
+ public:
+  Stencil(const Kernel& kernel, const stencil::Chain& chain)
+      : kernel_(kernel),
+        chain_(chain),
+        channels_(kernel.samples.front().channels),
+        sources_(kernel, {channels_}),
+        after_(kernel) {
+    int bytes = 0;
+    for (const stencil::Filter& filter : chain.filters) {
+      bytes += ring_bytes(filter) * channels_;
+      reach_x_ += filter.window.reach_x();
+      reach_y_ += filter.window.reach_y();
+    }
+    if (chain.sibling) reach_x_ += chain.sibling->window.reach_x();
+    std::int64_t widest = 1;
+    for (const Extent& size : kernel.extents) widest = std::max(widest, size.width);
+    strip_ = static_cast<int>(std::min<std::int64_t>(
+        widest, round_up(std::max(kRingBytes / bytes, 8 * reach_x_ + 1), kStageBlock)));
+  }
+
+  void run(const Memory& memory) const override {
+    const std::int64_t bands = band_count();
+    run_tasks(kernel_.batch * bands, [&](Tasks& tasks) {
+      Worker worker(*this, memory);
+      for (std::int64_t task = 0; tasks.next(task);) {
+        const std::int64_t height = item(kernel_.extents, task / bands).height;
+        const auto row = [&](std::int64_t band) { return static_cast<int>(band * height / bands); };
+        worker.run(task / bands, row(task % bands), row(task % bands + 1));
+      }
+    });
+  }
+
+ private:
+  class Worker {
+   public:
+    Worker(const Stencil& stencil, const Memory& memory)
+        : stencil_(stencil), memory_(memory), results_(stencil.after_, memory, stencil.strip_) {
+      add_chain(stencil.chain_.filters.back());
+      if (stencil.chain_.sibling) add_chain(*stencil.chain_.sibling);
+    }
+
+    void run(std::int64_t image, int first, int end) {
+      const Extent& size = item(stencil_.kernel_.extents, image);
+      if (first == end) return;
+      if (stencil_.kernel_.tables != 0) lasts_[0]->set_weights(read_tables(image));
+      const std::int64_t width =
+          round_up(divide_up(size.width, divide_up(size.width, stencil_.strip_)), kStageBlock);
+      for (std::int64_t x = 0; x < size.width; x += width) {
+        const Strip strip{image, size, static_cast<int>(x),
+                          static_cast<int>(std::min(x + width, size.width))};
+        for (FilterRows* last : lasts_) last->start(strip);
+        for (int y = first; y < end; ++y) {
+          const auto arrays = results_.open(image, y, x);
+          for (std::size_t k = 0; k < lasts_.size(); ++k) lasts_[k]->write(y, arrays[k]);
+          results_.close(strip.end - strip.first);
+        }
+      }
+    }
+
+   private:
+    void add_chain(const stencil::Filter& last) {
+      const std::vector<stencil::Filter>& filters = stencil_.chain_.filters;
+      const int capacity = stencil_.strip_ + 2 * stencil_.reach_x_;
+      supplies_.push_back(std::make_unique<ImageSupply>(stencil_.sources_, memory_, capacity));
+      for (const stencil::Filter& filter : filters) {
+        const bool is_last = &filter == &filters.back();
+        auto rows = make_filter_rows(
+            {is_last ? last : filter, *supplies_.back(), stencil_.channels_, capacity});
+        if (is_last) lasts_.push_back(rows.get());
+        supplies_.push_back(std::move(rows));
+      }
+    }
+
+    std::vector<std::uint32_t> read_tables(std::int64_t image) const {
+      const stencil::Filter& filter = stencil_.chain_.filters.front();
+      const int width = filter.window.width;
+      const int height = filter.window.height;
+      std::vector<std::uint32_t> weights(filter.separable ? width + height : width * height);
+      const auto copy = [&](int table, int first, int count) {
+        const Cursor from = row_of(memory_, stencil_.kernel_.after.inputs[table], image, 0);
+        std::memcpy(weights.data() + first, from.row, count * sizeof(float));
+      };
+      copy(0, 0, filter.separable ? width : width * height);
+      if (filter.separable) copy(1, width, height);
+      return weights;
+    }
+
+    const Stencil& stencil_;
+    const Memory& memory_;
+    AfterRows results_;
+    std::vector<std::unique_ptr<RowSupply>> supplies_;
+    std::vector<FilterRows*> lasts_;
+  };
+
+  /// Bands per image. Each reads some of its neighbours' rows again, so they are few.
+  std::int64_t band_count() const {
+    const Extent& size = kernel_.extents.front();
+    const int threads = num_threads();
+    const std::int64_t work =
+        size.width * size.height * channels_ * ring_bytes(chain_.filters.back());
+    const std::int64_t wanted =
+        divide_up(threads * (size.height > 32L * threads * (reach_y_ + 1) ? 2 : 1), kernel_.batch);
+    return threads == 1
+               ? 1
+               : std::clamp<std::int64_t>(
+                     std::min(work / (3 * kTaskBytes), size.height / (reach_y_ + 1)), 1, wanted);
+  }
+
+  const Kernel& kernel_;
+  const stencil::Chain& chain_;
+  int channels_;
+  SourceChain sources_;
+  AfterChain after_;
+  int reach_x_ = 0;
+  int reach_y_ = 0;
+  /// The widest, in pixels.
+  int strip_;
+};
+
+}  // namespace
+
+std::unique_ptr<Pattern> make_stencil(const Kernel& kernel, const stencil::Chain& chain) {
+  return std::make_unique<Stencil>(kernel, chain);
+}
+
+}  // namespace foveal::cpu

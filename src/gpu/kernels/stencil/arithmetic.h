@@ -1,0 +1,86 @@
+// A stencil's arithmetic. A register holds one element or, IN_PAIRS, two of 16 bits. All the
+// arguments that name a kind or a type are constants.
+
+// The lesser or the greater, by `kind`, of elements of `type`.
+INLINE u32 extreme_of(u32 a, u32 b, int kind, int arithmetic, int type) {
+  if (arithmetic != IN_PAIRS) return kind == MINIMUM ? min((int)a, (int)b) : max((int)a, (int)b);
+#if PTX_ARCH >= 90
+  if (kind == MINIMUM && type == INT16) asm("min.s16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
+  if (kind == MINIMUM && type != INT16) asm("min.u16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
+  if (kind == MAXIMUM && type == INT16) asm("max.s16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
+  if (kind == MAXIMUM && type != INT16) asm("max.u16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
+  return a;
+#else
+    // The high halves decide between whole words.
+#define EXTREME(T, x, y) (u32)(kind == MINIMUM ? min((T)(x), (T)(y)) : max((T)(x), (T)(y)))
+  const u32 high = type == INT16 ? EXTREME(int, a, b) : EXTREME(u32, a, b);
+  const u32 low = type == INT16 ? EXTREME(int, a << 16, b << 16) : EXTREME(u32, a << 16, b << 16);
+  return (high & 0xffff0000) | low >> 16;
+#endif
+}
+
+// `kind` is MINIMUM, MAXIMUM or SUM.
+INLINE u32 combine(u32 a, u32 b, int kind, int arithmetic, int type) {
+  if (kind != SUM) return extreme_of(a, b, kind, arithmetic, type);
+  return arithmetic == IN_FLOATS ? float_bits(bits_float(a) + bits_float(b)) : a + b;
+}
+
+// Pairs need no care: what the low half borrows from the high one, finish_pair() gives back.
+INLINE u32 add_product(u32 sum, u32 value, u32 weight, int arithmetic) {
+  if (arithmetic != IN_FLOATS) return sum + value * weight;
+  return float_bits(fma(bits_float(value), bits_float(weight), bits_float(sum)));
+}
+
+// One element's bits as a register.
+INLINE u32 widen(u32 bits, int arithmetic, int type) {
+  return arithmetic == IN_FLOATS ? float_bits(to_float(bits, type)) : to_int(bits, type);
+}
+
+// The element of `type` that a sum stands for. A FIXED one is left in the top bytes of the word.
+INLINE u32 finish_sum(u32 sum, const int* filter, int finish, int arithmetic, bool is_signed,
+                      int type) {
+  const bool floats = arithmetic == IN_FLOATS;
+  const u32 first = filter[FINISH_AT];
+  const u32 second = filter[FINISH_AT + 1];
+  if (finish >= FIXED) return (floats ? (u32)bits_float(sum) : sum) * first + first * second;
+  if (finish == AS_IT_IS) return floats ? from_float(bits_float(sum), type) : from_int(sum, type);
+  const float real = floats ? bits_float(sum) : is_signed ? (float)(int)sum : (float)sum;
+  return from_float(fma(real, bits_float(first), bits_float(second)), type);
+}
+
+// Two signed sums, each in its own half.
+INLINE u32 finish_pair(u32 sums) { return (sums + 0x8000) ^ 0x8000; }
+
+// Takes value number `position` of a stream into the `block` adjacent windows of `length` values
+// that start with the stream, where 1 <= block <= length. The windows share their middle, and the
+// rest is two scans, so a long window costs little more than a short one. Result i is
+// results[i * stride].
+INLINE void slide(u32* results, int stride, u32* tail, int block, int length, int position,
+                  u32 value, int kind, int arithmetic, int type) {
+  if (position < 0 || position >= length + block - 1) return;
+  if (position >= length) {
+    u32* result = results + (position - length + 1) * stride;
+    *tail = position == length ? value : combine(*tail, value, kind, arithmetic, type);
+    *result = combine(*result, *tail, kind, arithmetic, type);
+    return;
+  }
+  u32* result = results + min(position, block - 1) * stride;
+  // The compiler merges two steps into one instruction only if they are adjacent, so every other
+  // value waits for the next.
+  const bool second = (position - block) % 2 != 0;
+  if (position < block) {
+    *result = value;
+  } else if (!second && position < length - 1) {
+    *tail = value;
+  } else {
+    if (second) *result = combine(*result, *tail, kind, arithmetic, type);
+    *result = combine(*result, value, kind, arithmetic, type);
+  }
+  UNROLL
+  for (int i = 14; i >= 0; --i) {
+    if (position == length - 1 && i < block - 1) {
+      results[i * stride] =
+          combine(results[i * stride], results[(i + 1) * stride], kind, arithmetic, type);
+    }
+  }
+}

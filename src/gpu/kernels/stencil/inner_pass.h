@@ -1,0 +1,22 @@
+// Runs a stage that another follows: over the tile and the REACH that the later ones need, from one
+// plane to the other.
+
+INLINE void OWN(pass_)(const Frame* frame, const int* parameters, Tile tile, Local arena) {
+  const int size = BYTES_OF(OUTPUT);
+  const Plane from = stage_plane(arena, STAGE, BYTES_OF(INPUT));
+  const Plane to = stage_plane(arena, STAGE + 1, size);
+  EACH_TASK(element, y) {
+    const Plane run = {element_at(from, BYTES_OF(INPUT), element, y - OWN(TOP_)), from.pitch};
+    u32 words[ROWS][RUN_WORDS];
+    OWN(stage_)(words, run, parameters + OWN(FILTER_));
+    UNROLL
+    for (int r = 0; r < ROWS; ++r) {
+      store_local(words[r], element_at(to, size, element, y + r), RUN * size,
+                  unit_of(RUN * size, 16));
+    }
+  }
+  BARRIER();
+#if OWN(NEXT_FILTER_)
+  mend_border(frame, parameters + OWN(NEXT_FILTER_), tile, to, size, OWN(REACH_X_), OWN(REACH_Y_));
+#endif
+}

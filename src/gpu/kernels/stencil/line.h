@@ -1,0 +1,100 @@
+// ROWS adjacent windows along a line of elements of `type`, which lie `step` bytes apart in local
+// memory. The line may run across or down.
+
+INLINE u32 load_along(Local line, int step, int i, int type, int arithmetic) {
+  return widen(load_local_element(line + i * step, BYTES_OF(type)), arithmetic, type);
+}
+
+// Takes each of `length` taps in order. WEIGHTED adds to `results`, and so do the other kinds
+// unless `fresh`. The values go round a ring of registers, so that each is loaded once.
+INLINE void tap_line(u32* results, bool fresh, Local line, int step, int length,
+                     GLOBAL const u32* weights, int weight_step, int type, int arithmetic) {
+  u32 ring[ROWS];
+  UNROLL
+  for (int i = 0; i < ROWS - 1; ++i) ring[i] = load_along(line, step, i, type, arithmetic);
+  // A weight is loaded a tap early, as nothing else would hide the wait.
+  u32 next = KIND == WEIGHTED ? weights[0] : 0;
+  NO_UNROLL
+  for (int first = 0; first < length; first += ROWS) {
+    UNROLL
+    for (int tap = 0; tap < ROWS; ++tap) {
+      if (first + tap >= length) break;
+      ring[(tap + ROWS - 1) % ROWS] =
+          load_along(line, step, first + tap + ROWS - 1, type, arithmetic);
+      const u32 weight = next;
+      weights += weight_step;
+      if (KIND == WEIGHTED && first + tap + 1 < length) next = *weights;
+      UNROLL
+      for (int i = 0; i < ROWS; ++i) {
+        const u32 value = ring[(tap + i) % ROWS];
+        results[i] = KIND == WEIGHTED ? add_product(results[i], value, weight, arithmetic)
+                     : tap == 0 && first == 0 && fresh
+                         ? value
+                         : combine(results[i], value, KIND, arithmetic, type);
+      }
+    }
+  }
+}
+
+// The minimum, maximum or sum of windows that are at least ROWS long.
+INLINE void slide_line(u32* results, Local line, int step, int length, int type, int arithmetic) {
+  u32 tail = 0;
+  UNROLL
+  for (int i = 0; i < ROWS; ++i) results[i] = load_along(line, step, i, type, arithmetic);
+  _Pragma("unroll 8") for (int i = ROWS; i < length; ++i) {
+    results[ROWS - 1] = combine(results[ROWS - 1], load_along(line, step, i, type, arithmetic),
+                                KIND, arithmetic, type);
+  }
+  // The rest is as for a window of just ROWS, whose last value is the whole middle.
+  UNROLL
+  for (int i = ROWS - 1; i < 2 * ROWS - 1; ++i) {
+    const u32 value = i < ROWS
+                          ? results[i]
+                          : load_along(line + (length - ROWS) * step, step, i, type, arithmetic);
+    slide(results, 1, &tail, ROWS, ROWS, i, value, KIND, arithmetic, type);
+  }
+}
+
+// Takes `length` more taps into `results`, which hold nothing yet if `fresh`.
+INLINE void take_line(u32* results, bool fresh, Local line, int step, int length,
+                      GLOBAL const u32* weights, int weight_step, int type, int arithmetic) {
+  if (KIND == WEIGHTED || length < ROWS) {
+    tap_line(results, fresh, line, step, length, weights, weight_step, type, arithmetic);
+    return;
+  }
+  u32 more[ROWS];
+  slide_line(more, line, step, length, type, arithmetic);
+  UNROLL
+  for (int i = 0; i < ROWS; ++i) {
+    results[i] = fresh ? more[i] : combine(results[i], more[i], KIND, arithmetic, type);
+  }
+}
+
+// Weights are the pattern's table number `table`, if it has any, or else among its constants.
+INLINE GLOBAL const u32* weights_of(const Frame* frame, GLOBAL const Quad* tables, Aperture window,
+                                    int table) {
+#if FIRST_TABLE
+  return (GLOBAL const u32*)frame->views[FIRST_INPUT + table].start;
+#else
+  return (GLOBAL const u32*)tables + window.constants + table * window.width;
+#endif
+}
+
+// Finishes the thread's sums, and writes the tile.
+INLINE void write_sums(const Frame* frame, const int* parameters, Tile tile, Local arena, Share own,
+                       const u32* sums) {
+  const Plane plane = result_plane(frame, arena);
+  UNROLL
+  for (int i = 0; i < ROWS; ++i) {
+    u32 value = sums[i];
+    if (KIND >= SUM && ARITHMETIC != IN_HALVES) {
+      value = finish_sum(value, parameters, FINISH, ARITHMETIC, SIGNED, RESULT_TYPE);
+      if (FINISH >= FIXED) value >>= 32 - 8 * RESULT_SIZE;
+    }
+    if (own.row < tile.height) {
+      store_local_element(value, element_at(plane, RESULT_SIZE, own.column, own.row + i),
+                          RESULT_SIZE);
+    }
+  }
+  write_tile(frame, tile, plane);
+}

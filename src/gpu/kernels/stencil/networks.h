@@ -1,0 +1,64 @@
+// Medians of 3x3 and 5x5 windows from their sorted rows, which neighbouring windows share. The host
+// compiler includes this file too, once for each instruction set, with vectors as the Lanes.
+#ifdef FOVEAL_KERNEL
+typedef u32 Lanes;
+#define NETWORK INLINE
+#define lesser(a, b) extreme_of(a, b, MINIMUM, type == INT32 ? IN_WORDS : IN_PAIRS, type)
+#define greater(a, b) extreme_of(a, b, MAXIMUM, type == INT32 ? IN_WORDS : IN_PAIRS, type)
+#endif
+
+NETWORK void order(Lanes* values, int i, int j, int type) {
+  const Lanes low = lesser(values[i], values[j]);
+  values[j] = greater(values[i], values[j]);
+  values[i] = low;
+}
+
+NETWORK void sort_row(Lanes* v, int count, int type) {
+  if (count == 3) {
+    const Lanes low = lesser(lesser(v[0], v[1]), v[2]);
+    const Lanes high = greater(greater(v[0], v[1]), v[2]);
+    v[1] = v[0] ^ v[1] ^ v[2] ^ low ^ high;
+    v[0] = low;
+    v[2] = high;
+    return;
+  }
+  order(v, 0, 1, type), order(v, 3, 4, type), order(v, 2, 4, type);
+  order(v, 2, 3, type), order(v, 0, 3, type), order(v, 0, 2, type);
+  order(v, 1, 4, type), order(v, 1, 3, type), order(v, 1, 2, type);
+}
+
+NETWORK Lanes middle_of(Lanes a, Lanes b, Lanes c, int type) {
+  return greater(lesser(a, b), lesser(greater(a, b), c));
+}
+
+NETWORK Lanes median_of_9(const Lanes* a, const Lanes* b, const Lanes* c, int type) {
+  return middle_of(greater(greater(a[0], b[0]), c[0]), middle_of(a[1], b[1], c[1], type),
+                   lesser(lesser(a[2], b[2]), c[2]), type);
+}
+
+// Batcher's merge of two sorted lists of 5 or 10. It is the network for 8 or 16, less the
+// comparisons with the smallest and largest values, which are absent.
+NETWORK void merge_sorted(Lanes* both, const Lanes* a, const Lanes* b, int count, int type) {
+  const int whole = count == 5 ? 8 : 16;
+  UNROLL
+  for (int i = 0; i < 10; ++i) {
+    if (i < count) both[i] = a[i], both[count + i] = b[i];
+  }
+  UNROLL
+  for (int level = 4; level >= 0; --level) {
+    const int gap = 1 << level;
+    UNROLL
+    for (int i = 0; i < 19; ++i) {
+      const bool compared = gap == whole || (gap < whole && ((i + whole - count) & gap) != 0);
+      if (compared && i + gap < 2 * count) order(both, i, i + gap, type);
+    }
+  }
+}
+
+// From four rows merged, of which only six can be the median, and the fifth.
+NETWORK Lanes median_of_25(const Lanes* twenty, const Lanes* five, int type) {
+  Lanes median = twenty[12];
+  UNROLL
+  for (int i = 0; i < 5; ++i) median = lesser(median, greater(twenty[11 - i], five[i]));
+  return median;
+}

@@ -1,0 +1,118 @@
+// The two planes that a chain's stages read and write in turn. Each row has TILE_ELEMENTS and a
+// MARGIN on both sides, and HALO_Y rows come before the tile. All this is constant, since
+// arithmetic on addresses would cost as much as a small filter's own.
+#define PITCH (TILE_ELEMENTS + 2 * MARGIN)
+
+INLINE Local plane_start(Local arena, int stage) {
+  return arena + PADDING + stage % 2 * SECOND_PLANE;
+}
+
+INLINE Plane stage_plane(Local arena, int stage, int size) {
+  const Plane plane = {plane_start(arena, stage) + (HALO_Y * PITCH + MARGIN) * size, PITCH * size};
+  return plane;
+}
+
+// Gives an element outside the image its value from within the plane. The halo is the same on both
+// sides, so whatever a border mirrors is there.
+INLINE void mend_element(const Frame* frame, const int* filter, Tile tile, Plane plane, int size,
+                         int element, int y, bool across_only) {
+  const int x = pixel_of(element);
+  const int channel = element - x * CHANNELS;
+  const int column = border_index(x, frame->tiling.width, filter[BORDER_AT]);
+  const int row = across_only ? y : border_index(y, frame->tiling.height, filter[BORDER_AT]);
+  u32 value = channel_of((const u32*)filter, channel);
+  if (column >= 0 && (across_only || row >= 0)) {
+    const int source = (column - tile.x) * CHANNELS + channel;
+    value = load_local_element(element_at(plane, size, source, row - tile.y), size);
+  }
+  store_local_element(value, element_at(plane, size, element - tile.x * CHANNELS, y - tile.y),
+                      size);
+}
+
+// Outside the image, the next filter must see its own border of this result, not the result of a
+// border.
+INLINE void mend_border(const Frame* frame, const int* filter, Tile tile, Plane plane, int size,
+                        int reach_x, int reach_y) {
+  const int first = (tile.x - reach_x) * CHANNELS;
+  const int end = (tile.x + tile.width + reach_x) * CHANNELS;
+  const int top = tile.y - reach_y;
+  const Ends sides = ends_of(first, end, frame->tiling.width * CHANNELS);
+  const Ends rows = ends_of(top, tile.y + tile.height + reach_y, frame->tiling.height);
+  if (sides.count + rows.count > 0 && tile.height > 0) {
+    NO_UNROLL
+    for (int part = 0; part < 2; ++part) {
+      const int width = part == 0 ? sides.count : end - first - sides.count;
+      EACH_CELL(i, j, width, part == 0 ? tile.height + 2 * reach_y : rows.count) {
+        mend_element(frame, filter, tile, plane, size,
+                     part == 0 ? end_at(sides, i) : max(first, 0) + i,
+                     part == 0 ? top + j : end_at(rows, j), false);
+      }
+    }
+  }
+  BARRIER();
+}
+
+// Stages the tile and its halo, and waits for the work-group.
+INLINE void stage_tile(const Frame* frame, const Arguments* arguments, const int* filter, Tile tile,
+                       Local arena) {
+  const Plane plane = stage_plane(arena, 0, SOURCE_SIZE);
+  const int origin = tile.x * CHANNELS;
+  const Region region = {{plane.origin - HALO_Y * plane.pitch, plane.pitch},
+                         origin,
+                         origin - HALO_X * CHANNELS,
+                         origin + (tile.width + HALO_X) * CHANNELS,
+                         tile.y - HALO_Y};
+  const int rows = RAGGED && tile.height == 0 ? 0 : tile.height + 2 * HALO_Y;
+  const int halo = ROUND_UP(HALO_X * CHANNELS, UNIT);
+  const int units = (TILE_ELEMENTS + 2 * halo) / UNIT;
+  const Share share = fixed_share(units);
+  fetch_first_tile(frame, tile);
+  begin_kernel();
+  const int element = origin - halo + share.column * UNIT;
+  // Most tiles are far from every edge, and then all that follows is constant.
+  const bool is_inner = origin >= halo && origin + TILE_ELEMENTS + halo <= whole_elements(frame) &&
+                        region.y >= 0 && tile.y + TILE_ROWS + HALO_Y <= frame->tiling.height;
+  if (COPIES && is_inner) {
+    if (share.column < units) {
+      stage_column(frame, share, element, region.y, TILE_ROWS + 2 * HALO_Y, TILE_ROWS + 2 * HALO_Y,
+                   element_at(region.plane, SOURCE_SIZE, element - origin, 0), plane.pitch);
+    }
+  } else if (share.column < units) {
+    stage_units(frame, filter, region, share, element, rows);
+  }
+  fetch_later_tile(frame, arguments);
+  if (PTX_ARCH && COPIES && is_inner) {
+    await_copies();
+    BARRIER();
+    return;
+  }
+  // Loads for the sides would be a second trip to memory, so they are copied within the plane.
+  const int elements = frame->tiling.width * CHANNELS;
+  const bool has_sides = region.first < 0 || region.end > whole_elements(frame);
+  const bool mends =
+      has_sides && filter[BORDER_AT] != BORDER_WRAP && whole_elements(frame) == elements;
+  if (has_sides && !mends) stage_sides(frame, filter, region, rows);
+  await_copies();
+  BARRIER();
+  if (HALO_X > 0 && mends) {
+    const Ends sides = ends_of(region.first, region.end, elements);
+    EACH_CELL(i, row, sides.count, rows) {
+      mend_element(frame, filter, tile, plane, SOURCE_SIZE, end_at(sides, i), region.y + row, true);
+    }
+  }
+  // PoCL miscompiles what follows a barrier that is not always reached.
+  if (HALO_X > 0 && (mends || !PTX_ARCH)) BARRIER();
+}
+
+// Runs the statement for each `element` that starts a run of the tile or of the REACH around it,
+// and each `y` that starts ROWS of those.
+#define EACH_TASK(element, y)                                                                      \
+  const int reach = OWN(REACH_X_) * CHANNELS;                                                      \
+  const int first = -ROUND_UP(reach, RUN);                                                         \
+  const Share share = fixed_share((TILE_ELEMENTS + reach - first + RUN - 1) / RUN);                \
+  const int element = first + share.column * RUN;                                                  \
+  const int end = element < tile.width * CHANNELS + reach ? tile.height + OWN(REACH_Y_) : -HALO_Y; \
+  const bool once = share.step * ROWS >= TILE_ROWS + 2 * OWN(REACH_Y_);                            \
+  NO_UNROLL                                                                                        \
+  for (int y = share.row * ROWS - OWN(REACH_Y_), round = 0; y < end && !(once && round > 0);       \
+       y += share.step * ROWS, ++round)

@@ -1,0 +1,31 @@
+// A stage: a weighted sum, row by row. If it is SEPARABLE, the weights are a row and then a column.
+
+INLINE u32 OWN(across_)(u32 sum, const u32* taps, const int* weights) {
+  UNROLL
+  for (int x = 0; x < WIDTH; ++x)
+    sum = add_product(sum, taps[x * CHANNELS], weights[x], ARITHMETIC);
+  return sum;
+}
+
+INLINE void OWN(stage_)(u32 words[][RUN_WORDS], Plane run, const int* filter) {
+  const int* weights = filter + WEIGHTS_AT;
+  u32 sums[ROWS][REGISTERS];
+  UNROLL
+  for (int y = 0; y < ROWS + HEIGHT - 1; ++y) {
+    u32 taps[TAPS];
+    OWN(load_taps_)(taps, run, y);
+    UNROLL
+    for (int i = 0; i < REGISTERS; ++i) {
+      const u32 row = OWN(SEPARABLE_) ? OWN(across_)(0, taps + i, weights) : 0;
+      UNROLL
+      for (int r = 0; r < ROWS; ++r) {
+        if (y < r || y - r >= HEIGHT) continue;
+        const u32 sum = y == r ? 0 : sums[r][i];
+        sums[r][i] = OWN(SEPARABLE_) ? add_product(sum, row, weights[WIDTH + y - r], ARITHMETIC)
+                                     : OWN(across_)(sum, taps + i, weights + (y - r) * WIDTH);
+      }
+    }
+  }
+  UNROLL
+  for (int y = 0; y < ROWS; ++y) OWN(pack_row_)(words[y], sums[y], filter);
+}

@@ -1,0 +1,170 @@
+#include "gpu/stencil/tiles.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <numeric>
+
+#include "core/arithmetic.hpp"
+#include "core/fail.hpp"
+#include "gpu/kernels/stencil/kinds.h"
+#include "plan/tune.hpp"
+
+namespace foveal::gpu {
+namespace {
+
+using stencil::Arithmetic;
+using stencil::Filter;
+using stencil::Finish;
+
+// Measured on an H100.
+constexpr int kArenaBytes = 44 << 10;
+#define kSpanBytes TUNE(SPANBYTES, 32)
+/// Bytes that a thread has on their way before it stages any.
+#define kLoadAheadBytes TUNE(AHEAD, 96)
+
+/// The span of the steps before and after, which the tile's own pixels must suit too.
+int span_for(const Kernel& kernel, DType source) {
+  std::vector<Operand> operands = kernel.outputs;
+  operands.push_back(kernel.samples.front());
+  operands.insert(operands.end(), kernel.after.inputs.begin() + kernel.tables,
+                  kernel.after.inputs.end());
+  if (!kernel.reads_plainly()) {
+    operands.insert(operands.end(), kernel.before.inputs.begin(), kernel.before.inputs.end());
+    operands.push_back({0, source, kernel.samples.front().channels, 0, 0, {}});
+  }
+  int span = 16;
+  for (const Operand& operand : operands) {
+    span = std::min(span,
+                    kSpanBytes / static_cast<int>(std::bit_ceil<unsigned>(operand.pixel_bytes())));
+  }
+  // No longer than a run, so that a thread can store its own results.
+  span = std::min(span, 16 / std::gcd(kernel.samples.front().pixel_bytes(), 16));
+  return std::max(span, word_span(operands));
+}
+
+}  // namespace
+
+Tiles::Tiles(const Plan& plan, const Kernel& kernel, const Traits& traits, DType source)
+    : channels(kernel.samples.front().channels),
+      source_size(size_of(source)),
+      result_size(size_of(kernel.samples.front().type)),
+      most_bytes(std::min(kArenaBytes, traits.local_bytes - 256)),
+      units(traits.compute_units),
+      plan_(plan),
+      kernel_(kernel) {
+  const int span = span_for(kernel, source);
+  const bool plain = kernel.reads_plainly();
+  unit = plain ? 16 / source_size : span * channels;
+  unit_pixels = std::max(span, unit / std::gcd(unit, channels));
+  shape = fusing_shape(plan, kernel, plain ? unit / std::gcd(unit, channels) : span, span);
+  int bytes = 0;
+  for (const Operand& input : kernel.before.inputs) bytes += span * input.pixel_bytes();
+  shape.spans = std::clamp(kLoadAheadBytes / std::max(plain ? 16 : bytes, 1), 1,
+                           kernel.before.steps.size() > 4 ? 2 : TUNE(SPANS, 3));
+  if (!shape.aligned) {
+    // Spans then start wherever the output's rows let them.
+    std::vector<int> loose;
+    align(plan, std::span(kernel.after.inputs).subspan(kernel.tables), span, false, loose);
+    std::copy(loose.begin(), loose.end(),
+              shape.alignments.begin() + std::ssize(kernel.before.inputs) + kernel.tables);
+  }
+  launch.files = {"kernels/border.h",
+                  "kernels/result_span.h",
+                  "kernels/stencil/kinds.h",
+                  "kernels/stencil/local.h",
+                  "kernels/stencil/tile.h",
+                  "kernels/stencil/write_tile.h",
+                  "kernels/stencil/arithmetic.h"};
+  define("PLAIN", plain ? 1 : 0);
+}
+
+void Tiles::add_filter(const Filter& filter) {
+  std::vector<int>& words = launch.parameters;
+  words.insert(words.end(), filter.window.value.begin(), filter.window.value.end());
+  words.push_back(static_cast<int>(filter.window.border));
+  const Finish& finish = filter.finish;
+  if (finish.kind == Finish::Kind::fixed) {
+    words.insert(words.end(),
+                 {static_cast<int>(top_multiplier(filter)), static_cast<int>(finish.addend)});
+    return;
+  }
+  const bool is_disc = filter.kind == Filter::Kind::bilateral;
+  words.insert(words.end(), {std::bit_cast<int>(is_disc ? filter.color : finish.scale),
+                             std::bit_cast<int>(is_disc ? filter.space : finish.delta)});
+}
+
+void Tiles::define_arithmetic(const Filter& filter, Arithmetic arithmetic,
+                              std::string_view suffix) {
+  const Finish& finish = filter.finish;
+  const bool takes_high_half = arithmetic == Arithmetic::pairs &&
+                               finish.kind == Finish::Kind::fixed && finish.shift == 8 &&
+                               finish.multiplier == 1 && finish.addend == 128;
+  const auto named = [&](std::string_view name) { return fmt::format("{}{}", name, suffix); };
+  define(named("KIND"), static_cast<int>(filter.kind));
+  define(named("ARITHMETIC"), static_cast<int>(arithmetic));
+  define(named("FINISH"), takes_high_half ? HIGH_HALF : static_cast<int>(finish.kind));
+  define(named("SIGNED"), filter.exact && sum_range(filter).low < 0 ? 1 : 0);
+}
+
+void Tiles::define_tables(const Filter& filter) {
+  const stencil::Window& window = filter.window;
+  const int first = filter.separable ? window.width : window.width * window.height;
+  const bool counted = launch.entry == "stages";
+  define("FIRST_TABLE", !filter.has_tables() ? 0 : counted ? first : 1);
+  if (counted) define("SECOND_TABLE", filter.has_tables() ? window.height : 0);
+}
+
+bool Tiles::copies() const { return kernel_.reads_plainly() && shape.alignments.front() == 16; }
+
+int Tiles::even_width(std::int64_t width, int most, int multiple) const {
+  multiple = std::max(multiple, unit_pixels);
+  const std::int64_t columns =
+      divide_up(std::max<std::int64_t>(width, 1), std::max(most / multiple, 1) * multiple);
+  return static_cast<int>(round_up(divide_up(std::max<std::int64_t>(width, 1), columns), multiple));
+}
+
+bool Tiles::stores_runs(int run) const {
+  const int bytes = run * result_size;
+  const auto has_whole_runs = [&](const Extent& size) { return size.width * channels % run == 0; };
+  if (bytes > kSpanBytes ||
+      !std::all_of(kernel_.extents.begin(), kernel_.extents.end(), has_whole_runs))
+    return false;
+  if (!kernel_.writes_plainly()) return shape.aligned && run % (shape.span * channels) == 0;
+  return std::all_of(kernel_.outputs.begin(), kernel_.outputs.end(), [&](const Operand& output) {
+    return row_alignment(plan_, output) >= std::gcd(bytes, 16);
+  });
+}
+
+PatternWork Tiles::finish(int arena_bytes, int row_alignment,
+                          const std::function<void(dialect::Tiling&)>& tile) {
+  define("ROW_ALIGNMENT", row_alignment);
+  define("COPIES", copies() && row_alignment == 16 ? 1 : 0);
+  shape.arena_words = static_cast<int>(round_up(arena_bytes, 16) / 4);
+  for (const Extent& size : kernel_.extents) {
+    dialect::Tiling tiling = tiling_of(size, 1);
+    tile(tiling);
+    const dialect::Tiling columns = tiling_of(size, divide_up(size.width, tiling.tile_width));
+    tiling.columns = columns.columns;
+    tiling.reciprocal = columns.reciprocal;
+    tiling.shift = columns.shift;
+    shape.tilings.push_back(tiling);
+    launch.groups =
+        std::max(launch.groups, tiling.columns * divide_up(size.height, tiling.tile_height));
+  }
+  return {std::move(shape), {std::move(launch)}};
+}
+
+PatternWork shape_stencil(const Plan& plan, const Kernel& kernel, const Traits& traits,
+                          const stencil::Chain& chain) {
+  const Filter& first = chain.filters.front();
+  Tiles tiles(plan, kernel, traits, first.input);
+  if (is_unrolled(first, tiles.channels)) {
+    if (std::optional<PatternWork> work = shape_stages(tiles, chain)) return std::move(*work);
+    if (is_small(first))
+      fail<DeviceUnavailable>("filters need 32 KiB of local memory, got {} bytes",
+                              traits.local_bytes);
+  }
+  return shape_pieces(tiles, first);
+}
+
+}  // namespace foveal::gpu

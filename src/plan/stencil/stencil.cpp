@@ -1,0 +1,116 @@
+#include "plan/stencil/stencil.hpp"
+
+#include <algorithm>
+
+#include "plan/tune.hpp"
+
+namespace foveal::stencil {
+namespace {
+
+// Measured on an H100. Halos that are any larger cost more than a trip through memory.
+#define kMaxChainReach TUNE(CHAIN, 4)
+constexpr int kMaxChainReachBytes = 64;
+constexpr std::size_t kMaxChainLength = 3;
+#define kMaxOnePassBytes TUNE(ONEPASS, 31)
+#define kMaxOnePassOthers TUNE(ONEPASS2, 33)
+
+class Stencil final : public Pattern {
+ public:
+  explicit Stencil(Chain chain) : chain_(std::move(chain)) {}
+
+  const Chain& chain() const { return chain_; }
+  std::string_view name() const override { return "stencil"; }
+
+  std::shared_ptr<const Pattern> beside(const Pattern& other) const override {
+    const auto* stencil = dynamic_cast<const Stencil*>(&other);
+    if (!stencil || chain_.sibling || chain_.filters.size() != stencil->chain_.filters.size())
+      return nullptr;
+    const std::vector<Filter>& others = stencil->chain_.filters;
+    const Filter& own = chain_.filters.back();
+    const Filter& next = others.back();
+    const bool alike = is_small(own) && is_small(next) && own.result == next.result &&
+                       own.kind != Filter::Kind::median && next.kind != Filter::Kind::median &&
+                       own.window.border == next.window.border &&
+                       own.window.value == next.window.value &&
+                       std::equal(others.begin(), others.end() - 1, chain_.filters.begin());
+    return alike ? std::make_shared<Stencil>(Chain{chain_.filters, next}) : nullptr;
+  }
+  std::unique_ptr<cpu::Pattern> on_cpu(const Kernel& kernel) const override {
+    return cpu::make_stencil(kernel, chain_);
+  }
+  gpu::PatternWork on_gpu(const Plan& plan, const Kernel& kernel,
+                          const gpu::Traits& traits) const override {
+    return gpu::shape_stencil(plan, kernel, traits, chain_);
+  }
+
+ private:
+  Chain chain_;
+};
+
+/// The stencil node that `x` is, under views that add and drop axes of length 1; or null.
+const Node* stencil_behind(const Node& x) {
+  const Node* node = &x;
+  while (const auto* map = std::get_if<ViewOp>(&node->op)) {
+    const Node& input = *node->inputs[0];
+    int last = -1;
+    for (int axis = 0; axis < input.rank(); ++axis) {
+      const auto [follows, step, shift] = map->axes[axis];
+      if (input.longest(axis) == 1) continue;
+      if (follows <= last || step != 1 || shift != 0) return nullptr;
+      for (std::size_t i = 0; i < std::max(input.shapes.size(), node->shapes.size()); ++i) {
+        if (item(node->shapes, i)[follows] != item(input.shapes, i)[axis]) return nullptr;
+      }
+      last = follows;
+    }
+    if (node->shape().product() != input.shape().product()) return nullptr;
+    node = &input;
+  }
+  const auto* op = std::get_if<FusingOp>(&node->op);
+  return op && dynamic_cast<const Stencil*>(op->pattern.get()) && node->shapes == x.shapes
+             ? node
+             : nullptr;
+}
+
+bool stays_on_chip(const std::vector<Filter>& filters, std::int64_t channels) {
+  int reach_x = 0;
+  int reach_y = 0;
+  int size = 1;
+  for (const Filter& filter : filters) {
+    // A wrapped border would need the far side of the image.
+    if (!is_small(filter) || (&filter != filters.data() && filter.window.border == Border::wrap))
+      return false;
+    reach_x += filter.window.reach_x();
+    reach_y += filter.window.reach_y();
+    size = std::max(size, size_of(filter.input));
+  }
+  return filters.size() <= kMaxChainLength && std::max(reach_x, reach_y) <= kMaxChainReach &&
+         reach_x * channels * size <= kMaxChainReachBytes;
+}
+
+NodeRef make(std::vector<Filter> filters, const NodeRef& x, const std::vector<NodeRef>& tables) {
+  const DType type = filters.back().result;
+  return apply_fusing(std::make_shared<Stencil>(Chain{std::move(filters)}), {x}, tables,
+                      {type, x->shapes, x->list});
+}
+
+}  // namespace
+
+NodeRef apply(const Filter& filter, const NodeRef& x, const std::vector<NodeRef>& tables) {
+  if (const Node* earlier = stencil_behind(*x)) {
+    const auto& stencil = static_cast<const Stencil&>(*std::get<FusingOp>(earlier->op).pattern);
+    std::vector<Filter> filters = stencil.chain().filters;
+    filters.push_back(filter);
+    if (stays_on_chip(filters, x->shape()[3]))
+      return make(std::move(filters), earlier->inputs[0], {});
+  }
+  const int size = size_of(filter.input);
+  if (filter.window.height > (size == 1 ? kMaxOnePassBytes : kMaxOnePassOthers)) {
+    // Scratch stays within two images.
+    if (const auto parts = split(filter); parts && size_of(parts->first.result) <= 2 * size) {
+      return make({parts->second}, make({parts->first}, x, {}), {});
+    }
+  }
+  return make({filter}, x, tables);
+}
+
+}  // namespace foveal::stencil
