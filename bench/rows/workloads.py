@@ -10,6 +10,7 @@ from PIL import Image
 from tests.python import oracles
 
 from ..row import Row, torch_resize
+from ..timing import REPEATS, by_wall_clock
 
 MEAN, STD = (124.0, 116.0, 104.0, 128.0), (58.0, 57.0, 57.0, 64.0)
 
@@ -93,7 +94,20 @@ def thumbnail_torch(images: Any) -> Any:
     return torch_normalize(torch.cat(small), 1)
 
 
-def thumbnail_row(name: str, title: str, shape: Any, target: float | None = None) -> Row:
+def with_new_sizes(job: Any, pool: list[Any]) -> float:
+    """By the wall clock. Each call has the images in a new order, so it finds no plan to reuse."""
+    images, out = pool[0]
+    rng = np.random.default_rng(0)
+    calls = 24
+    lists = [
+        [images[i] for i in rng.permutation(len(images))] for _ in range(calls * (REPEATS + 1))
+    ]
+    return by_wall_clock(lambda _: job(lists.pop(), out=out), calls)
+
+
+def thumbnail_row(
+    name: str, title: str, shape: Any, target: float | None = None, **more: Any
+) -> Row:
     return Row(
         name,
         f"{title}, Pillow's cubic 224x224, normalise, planar float32",
@@ -103,6 +117,7 @@ def thumbnail_row(name: str, title: str, shape: Any, target: float | None = None
         target,
         torch=thumbnail_torch,
         cpu={"Pillow": thumbnail_pillow},
+        **more,
     )
 
 
@@ -141,6 +156,14 @@ ROWS = [
     thumbnail_row("w2", "64 x RGB 1080p", (64, 1080, 1920, 3), 2.7),
     normalize_row("w3_float", 3, 1.03),
     normalize_row("w3_bytes", 4, 1.1, global_scale=40, global_shift=128, dtype="uint8"),
+    # The target is 1.5 times what w2 measures, as a multiple of the copy.
+    thumbnail_row(
+        "w5",
+        "256 RGB images with new sizes each call, by the wall clock",
+        MIXED,
+        2.77,
+        cuda_timer=with_new_sizes,
+    ),
     thumbnail_row("mixed_sizes", "256 RGB images of 300 to 1,600 pixels a side", MIXED),
     thumbnail_row("one_thumbnail", "One 1366x768 RGB image", (1, 768, 1366, 3)),
 ]

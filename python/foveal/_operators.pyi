@@ -8,6 +8,10 @@ _Values: TypeAlias = Any
 # A name, or a NumPy, PyTorch or JAX type.
 _DType: TypeAlias = object
 
+class Letterboxed(NamedTuple):
+    image: _Array
+    transform: _Array
+
 class Selection(NamedTuple):
     indices: _Array
     count: _Array  # type: ignore[assignment]
@@ -64,6 +68,7 @@ def box_blur(
     value: _Values = 0,
     out: _Array = None,
 ) -> _Array: ...
+def center_crop(x: _Array, *, width: int, height: int, out: _Array = None) -> _Array: ...
 def clahe(
     x: _Array, clip_limit: _Values = 40, tile_grid_size: _Values = None, *, out: _Array = None
 ) -> _Array: ...
@@ -138,6 +143,18 @@ def count_nonzero(x: _Array, *, mask: _Array = None, out: _Array = None) -> _Arr
 def crop(
     image: _Array, x: int = 0, y: int = 0, *, width: int, height: int, out: _Array = None
 ) -> _Array: ...
+def crop_resize(
+    x: _Array,
+    boxes: _Values,
+    *,
+    width: int,
+    height: int,
+    count: _Values = None,
+    interpolation: Literal[
+        "nearest", "linear", "cubic", "nearest_exact", "linear_exact", "area", "lanczos"
+    ] = "linear",
+    out: _Array = None,
+) -> _Array: ...
 def dilate(
     x: _Array,
     element: _Values = None,
@@ -211,6 +228,20 @@ def laplacian(
     value: _Values = 0,
     out: _Array = None,
 ) -> _Array: ...
+def letterbox(
+    x: _Array,
+    *,
+    width: int,
+    height: int,
+    interpolation: Literal[
+        "nearest", "linear", "cubic", "nearest_exact", "linear_exact", "area", "lanczos"
+    ] = "linear",
+    antialias: bool = False,
+    value: _Values = 114,
+    center: bool = True,
+    enlarge: bool = True,
+    out: _Array = None,
+) -> Letterboxed: ...
 def log(x: _Array, *, dtype: _DType = None, out: _Array = None) -> _Array: ...
 def lut(x: _Array, table: _Array, *, out: _Array = None) -> _Array: ...
 def magnitude(
@@ -342,9 +373,12 @@ def remap(
 def resize(
     x: _Array,
     *,
-    width: int,
-    height: int,
-    interpolation: Literal["nearest", "linear", "cubic"] = "linear",
+    width: _Values = None,
+    height: _Values = None,
+    short_side: int | None = None,
+    interpolation: Literal[
+        "nearest", "linear", "cubic", "nearest_exact", "linear_exact", "area", "lanczos"
+    ] = "linear",
     antialias: bool = False,
     out: _Array = None,
 ) -> _Array: ...
@@ -456,7 +490,6 @@ def warp_perspective(
 ) -> _Array: ...
 
 __all__ = [
-    "Selection",
     "abs",
     "absdiff",
     "adaptive_threshold",
@@ -468,6 +501,7 @@ __all__ = [
     "bitwise_or",
     "bitwise_xor",
     "box_blur",
+    "center_crop",
     "clahe",
     "column_sum",
     "compare",
@@ -475,6 +509,7 @@ __all__ = [
     "convert_color",
     "count_nonzero",
     "crop",
+    "crop_resize",
     "dilate",
     "divide",
     "equalize_hist",
@@ -488,6 +523,7 @@ __all__ = [
     "in_range",
     "integral",
     "laplacian",
+    "letterbox",
     "log",
     "lut",
     "magnitude",
@@ -531,4 +567,6 @@ __all__ = [
     "transpose",
     "warp_affine",
     "warp_perspective",
+    "Letterboxed",
+    "Selection",
 ]

@@ -5,7 +5,7 @@
 #include "core/arithmetic.hpp"
 #include "core/fail.hpp"
 #include "core/storage.hpp"
-#include "gpu/kernels/entries.h"
+#include "gpu/resample/shapes.hpp"
 #include "gpu/source.hpp"
 #include "plan/pattern.hpp"
 
@@ -30,17 +30,9 @@ class CompiledKernel {
       : backend_(backend), plan_(plan), kernel_(kernel), buffers_(buffers_of(kernel)) {
     Kernel::for_each_operand(kernel,
                              [&](const Operand& operand) { operands_.push_back(&operand); });
-    const auto& resampling = kernel.resampling;
-    if (resampling && resampling->sampling > Sampling::window && resampling->type != DType::uint8 &&
-        !backend.traits().float64) {
-      fail<DeviceUnavailable>(
-          "{} has no float64, which antialiasing of {} needs; use uint8 or another device",
-          backend.name(), resampling->type);
-    }
-    std::future<const Function*> fill_tables;
-    if (resampling && backend.traits().float64)
-      fill_tables = backend.library().get_soon(table_source());
-    if (kernel.pattern) {
+    if (kernel.resampling) {
+      add_resampling(*kernel.resampling);
+    } else if (kernel.pattern) {
       PatternWork work = kernel.pattern->on_gpu(plan, kernel, backend.traits());
       shape_ = std::move(work.shape);
       constants_ = std::move(work.constants);
@@ -58,14 +50,13 @@ class CompiledKernel {
       shape_ = choose_launch_shape(plan, kernel, backend.traits());
       add_launch(generate_source(kernel, shape_), shape_.groups, {});
     }
-    if (fill_tables.valid()) fill_tables_ = fill_tables.get();
   }
 
   /// The descriptors and resampling tables, if the kernel has any.
   std::unique_ptr<Storage> prepare(std::span<const Address> addresses, Queue& queue) const {
     if (shape_.table_quads == 0) return nullptr;
     auto tables = std::make_unique<Storage>(shape_.table_quads * sizeof(Quad), queue);
-    const bool on_host = kernel_.resampling && !fill_tables_;
+    const bool on_host = resample_tables_ && !fill_tables_;
     std::vector<Quad> host(on_host || kernel_.pattern ? shape_.table_quads
                                                       : shape_.descriptor_quads);
     if (kernel_.ragged) describe_images(addresses, reinterpret_cast<std::byte*>(host.data()));
@@ -75,11 +66,11 @@ class CompiledKernel {
       if (const auto live = live_in(addresses); live.size() > kMaxLiveParameters)
         std::copy(live.begin(), live.end(), to);
     }
-    if (on_host) fill_on_host(host.data());
+    if (on_host) fill_on_host(*resample_tables_, host.data());
     if (!host.empty())
       queue.upload({tables->handle(), 0}, host.data(),
                    std::ssize(host) * static_cast<int>(sizeof(Quad)));
-    if (fill_tables_) fill_on_device(tables->handle(), queue);
+    if (fill_tables_) fill_on_device(*resample_tables_, tables->handle(), queue);
     return tables;
   }
 
@@ -112,6 +103,25 @@ class CompiledKernel {
   std::span<const std::uint32_t> live_in(std::span<const Address> addresses) const {
     if (live_slot_ < 0) return {};
     return live_words(plan_, addresses, live_slot_);
+  }
+
+  void add_resampling(const Resampling& resampling) {
+    if (needs_float64(resampling) && !backend_.traits().float64) {
+      fail<DeviceUnavailable>(
+          "{} has no float64, which is needed to resize boxes and to antialias types other than "
+          "uint8; use another device",
+          backend_.name());
+    }
+    ResampleWork work = shape_resample(plan_, kernel_, backend_.traits());
+    shape_ = std::move(work.shape);
+    std::future<const Function*> fill_tables;
+    if (work.tables) {
+      resample_tables_ = work.tables->arguments;
+      if (work.tables->on_device) fill_tables = backend_.library().get_soon(table_source());
+    }
+    const PatternLaunch& launch = work.launch;
+    add_launch(generate_source(kernel_, shape_, launch), launch.groups, launch.parameters);
+    if (fill_tables.valid()) fill_tables_ = fill_tables.get();
   }
 
   void add_launch(const KernelSource& source, std::int64_t groups,
@@ -165,7 +175,12 @@ class CompiledKernel {
   const Address& address_of(std::span<const Address> addresses, int buffer,
                             std::size_t image) const {
     static constexpr Address kNone{};
-    return buffer == kConstantsBuffer ? kNone : addresses[plan_.buffers[buffer].address(image)];
+    if (buffer == kConstantsBuffer) return kNone;
+    // A list of images is shorter than the batch of their boxes.
+    const Buffer& own = plan_.buffers[buffer];
+    if (kernel_.resampling && kernel_.resampling->boxes)
+      image = image * own.address_count / kernel_.batch;
+    return addresses[own.address(image)];
   }
 
   /// How many images from `first` on one launch can reach. In OpenCL, only those in its buffers.
@@ -186,7 +201,7 @@ class CompiledKernel {
     for (std::int64_t image = 0; image < kernel_.batch; ++image) {
       for (const Operand* operand : operands_) {
         const Address& address = address_of(addresses, operand->buffer, image);
-        Place place = operand->places[image];
+        Place place = operand->places[image * operand->places.size() / kernel_.batch];
         place.offset += address.offset;
         if (backend_.traits().flat_addresses) {
           place.offset +=
@@ -199,26 +214,18 @@ class CompiledKernel {
     }
   }
 
-  dialect::TableArguments table_arguments() const {
-    const Resampling& resampling = *kernel_.resampling;
-    return {shape_.tilings.front(), kernel_.ragged, static_cast<int>(resampling.sampling),
-            static_cast<int>(resampling.window), resampling.type == DType::uint8};
-  }
-
-  void fill_on_host(Quad* tables) const {
-    const dialect::TableArguments how = table_arguments();
+  void fill_on_host(const dialect::TableArguments& how, Quad* tables) const {
     for (const Tiling& tiling : shape_.tilings) {
       for (int index = 0; index < tiling.x.count + tiling.y.count; ++index) {
-        dialect::fill_entry(tables, tiling, index, how.sampling, how.shape, how.fixed != 0);
+        dialect::fill_entry(tables, tiling, index, how);
       }
     }
   }
 
-  void fill_on_device(void* tables, Queue& queue) const {
+  void fill_on_device(const dialect::TableArguments& how, void* tables, Queue& queue) const {
     int entries = 1;
     for (const Tiling& tiling : shape_.tilings)
       entries = std::max(entries, tiling.x.count + tiling.y.count);
-    const dialect::TableArguments how = table_arguments();
     fill_tables_->launch(queue, {divide_up(entries, kThreads), std::ssize(shape_.tilings)},
                          std::as_bytes(std::span(&how, 1)), std::span(&tables, 1));
   }
@@ -232,6 +239,7 @@ class CompiledKernel {
   std::vector<Operand> arrays_;
   std::vector<std::uint32_t> constants_;
   int live_slot_ = -1;
+  std::optional<dialect::TableArguments> resample_tables_;
   const Function* fill_tables_ = nullptr;
   std::vector<Launch> launches_;
 };

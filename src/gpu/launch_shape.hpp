@@ -17,7 +17,7 @@ struct LaunchShape {
   int span = 1;
   /// How many spans it loads before it computes, in the patterns that take several.
   int spans = 1;
-  /// Local memory, for Sampling::window.
+  /// Local memory, for resampling.
   int arena_words = 0;
   /// Whether a map's spans start at multiples of `span` in every row.
   bool aligned = true;
@@ -32,6 +32,7 @@ struct LaunchShape {
   std::int64_t table_quads = 0;
 };
 
+/// That of a map.
 LaunchShape choose_launch_shape(const Plan& plan, const Kernel& kernel, const Traits& traits);
 
 /// Starts the tables of a ragged kernel with room for each image's tiling and places.
@@ -42,6 +43,9 @@ int row_alignment(const Plan& plan, const Operand& operand);
 
 /// The fewest pixels that fill whole words in every operand.
 int word_span(std::span<const Operand> operands);
+
+/// The span at which the widest operand is read in whole vectors, and the others in whole words.
+int vector_span(std::span<const Operand> inputs, std::span<const Operand> outputs, int most_bytes);
 
 /// Gives `operands` the alignment of `pixels` of their pixels if all have it, and otherwise that of
 /// their elements. One answer for them all keeps the number of kernels small.

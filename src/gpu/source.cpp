@@ -32,13 +32,8 @@ class Generator {
   }
 
   KernelSource generate() {
-    const auto& resampling = kernel_.resampling;
-    const bool window = resampling && resampling->sampling == Sampling::window;
-    source_.entry = !resampling ? "map" : window ? "window" : "gather";
-    source_.files = {"kernels/memory.h", "kernels/frame.h",
-                     !resampling ? "kernels/map.h"
-                     : window    ? "kernels/window.h"
-                                 : "kernels/gather.h"};
+    source_.entry = "map";
+    source_.files = {"kernels/memory.h", "kernels/frame.h", "kernels/map.h"};
     add_options();
     add_before();
     add_after();
@@ -134,7 +129,6 @@ class Generator {
     define("UNIFORMS", std::max(uniform_words_, 1));
 
     const auto& resampling = kernel_.resampling;
-    define("SAMPLING", resampling ? static_cast<int>(resampling->sampling) : -1);
     const Program& before = kernel_.before;
     define("SAMPLE_TYPE",
            type_name(resampling               ? resampling->type
@@ -260,7 +254,5 @@ KernelSource generate_source(const Kernel& kernel, const LaunchShape& shape,
                              const PatternLaunch& launch) {
   return Generator(kernel, shape).generate(launch);
 }
-
-KernelSource table_source() { return {"fill_tables", "", {}, "", {"kernels/tables.h"}}; }
 
 }  // namespace foveal::gpu

@@ -17,6 +17,4 @@ KernelSource generate_source(const Kernel& kernel, const LaunchShape& shape);
 KernelSource generate_source(const Kernel& kernel, const LaunchShape& shape,
                              const PatternLaunch& launch);
 
-KernelSource table_source();
-
 }  // namespace foveal::gpu

@@ -198,7 +198,7 @@ NodeRef merge(std::vector<NodeRef> channels, DType dtype) {
 }
 
 NodeRef resample(const NodeRef& x, ResampleOp op, std::vector<Dims> sizes, bool list) {
-  return make_node({op, {x}, x->dtype, std::move(sizes), list});
+  return make_node({std::move(op), {x}, x->dtype, std::move(sizes), list});
 }
 
 }  // namespace foveal

@@ -72,9 +72,15 @@ struct LookupOp {
 struct MergeOp {};
 
 /// An (N, H, W, C) input at another height and width.
+///
+/// A second input has float32 boxes, (N, K, 4), and a third perhaps how many of each image's are in
+/// use, (N) in int32. The node then has N * K images, each made of the pixels that one box touches.
 struct ResampleOp {
-  Sampling sampling;
-  WindowShape window = WindowShape::triangle;
+  Weighting weighting;
+  /// If the result has margins: where the image lies in it, once or for each image.
+  std::vector<Inset> insets{};
+  /// Of the margins, and of boxes that touch no pixel.
+  PixelBits fill{};
 };
 
 /// Image i of the batch is that of input `which[i]`: for lists whose images fall under

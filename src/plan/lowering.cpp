@@ -121,7 +121,7 @@ class Lowering {
     std::vector<Kernel> kernels;
     for (std::int64_t n = 0; n < outer.product(); ++n) {
       Kernel kernel = n + 1 == outer.product() ? std::move(kernel_) : kernel_;
-      kernel.before.inputs = operands(before_.walks, chosen, outer, n);
+      kernel.before.inputs = source_operands(kernel, chosen, outer, n);
       kernel.after.inputs = operands(after_.walks, chosen, outer, n);
       kernel.outputs = operands(outputs_, chosen, outer, n);
       pin_single_columns(kernel);
@@ -171,7 +171,7 @@ class Lowering {
       if (known.node == &node && known.index == index) return known.value;
     }
     std::optional<int> value;
-    if (!planner_.find(node) && (!gathers_list(node) || follows_list(node, index))) {
+    if (!planner_.find(node) && (!gathers_list(node) || follows_list(side, node, index))) {
       value = std::visit([&](const auto& op) { return fuse(side, node, op, index); }, node.op);
     }
     if (value) {
@@ -183,8 +183,11 @@ class Lowering {
     return *value;
   }
 
-  bool follows_list(const Node& node, const Index& index) const {
-    return loops_.ragged && index.follows(0, 0) && loops_.lengths[0][0] == node.shape()[0];
+  bool follows_list(const Side& side, const Node& node, const Index& index) const {
+    const bool boxed = &side == &before_ && kernel_.resampling && kernel_.resampling->boxes;
+    const std::int64_t per_image = boxed ? kernel_.resampling->boxes->per_image : 1;
+    return loops_.ragged && index.follows(0, 0) &&
+           loops_.lengths[0][0] == node.shape()[0] * per_image;
   }
 
   int load(Side& side, const Node& node, const Index& index) {
@@ -315,15 +318,25 @@ class Lowering {
     const Index window = index.with_fixed(3, 0);
     if (!kernel_.resampling) begin_resampling(node, op, window);
     if (window != window_) return std::nullopt;
+    Resampling& resampling = *kernel_.resampling;
 
     Index source;
     source.axes = {index.axes[0], {1, 1, 0}, {2, 1, 0}};
     source.origins[0].start = {index.origins[0].start[0], 0, 0, *channel};
+    if (resampling.boxes && node.inputs[0]->shape()[0] == 1) source.axes[0] = {};
     const int value = evaluate(before_, *node.inputs[0], source);
+
+    // Equal channels are resampled once.
     std::vector<int>& sampled = before_.program.results;
-    const auto position = std::find(sampled.begin(), sampled.end(), value) - sampled.begin();
+    const auto is_same = [&](int k) {
+      return sampled[k] == value &&
+             (!resampling.fill || (*resampling.fill)[k] == op.fill[*channel]);
+    };
+    int position = 0;
+    while (position < std::ssize(sampled) && !is_same(position)) ++position;
     if (position == std::ssize(sampled)) sampled.push_back(value);
-    return after_.add({Value::Kind::sample, node.dtype, 0, static_cast<int>(position)});
+    if (resampling.fill) (*resampling.fill)[position] = op.fill[*channel];
+    return after_.add({Value::Kind::sample, node.dtype, 0, position});
   }
 
   std::optional<int> fuse(Side& side, const Node& node, const FusingOp& op, const Index& index) {
@@ -409,19 +422,39 @@ class Lowering {
 
   void begin_resampling(const Node& node, const ResampleOp& op, const Index& window) {
     window_ = window;
-    Resampling& resampling =
-        kernel_.resampling.emplace(Resampling{op.sampling, op.window, node.dtype, {}, {}});
+    Resampling& resampling = kernel_.resampling.emplace(Resampling{op.weighting, node.dtype});
+    if (!op.insets.empty() || node.inputs.size() > 1) resampling.fill.emplace();
+    if (node.inputs.size() > 1) resampling.boxes = add_boxes(node);
     const std::int64_t images = loops_.ragged ? loops_.lengths[0][0] : 1;
+    const std::int64_t per_source = resampling.boxes ? resampling.boxes->per_image : 1;
     for (std::int64_t i = 0; i < images; ++i) {
-      const auto along = [&](int axis) {
-        return ResampledAxis{static_cast<int>(item(node.inputs[0]->shapes, i)[axis]),
-                             static_cast<int>(item(node.shapes, i)[axis]),
-                             static_cast<int>(item(window.origins, i).start[axis]),
+      const Dims& source = item(node.inputs[0]->shapes, i / per_source);
+      const Dims& whole = item(node.shapes, i);
+      const Inset inset = op.insets.empty()
+                              ? Inset{0, 0, static_cast<int>(whole[2]), static_cast<int>(whole[1])}
+                              : item(op.insets, i);
+      const auto along = [&](int axis, int margin, int target) {
+        return ResampledAxis{static_cast<int>(source[axis]), target,
+                             static_cast<int>(item(window.origins, i).start[axis]) - margin,
                              static_cast<int>(item(loops_.lengths, i)[axis])};
       };
-      resampling.y.push_back(along(1));
-      resampling.x.push_back(along(2));
+      resampling.y.push_back(along(1, inset.top, inset.height));
+      resampling.x.push_back(along(2, inset.left, inset.width));
     }
+  }
+
+  BoxInputs add_boxes(const Node& node) {
+    const auto add = [&](const Node& table, const Index& index) {
+      return before_.walks.add(table, planner_.reach(table), index, -1).operand;
+    };
+    const Node& boxes = *node.inputs[1];
+    Index index;
+    if (boxes.shape()[0] > 1) index.axes[0] = {0, 1, 0};
+    BoxInputs inputs{static_cast<int>(boxes.shape()[1]), {}, -1};
+    if (node.inputs.size() > 2) inputs.count = add(*node.inputs[2], index);
+    index.axes[1] = {1, 1, 0};
+    for (int side = 0; side < 4; ++side) inputs.sides[side] = add(boxes, index.with_fixed(2, side));
+    return inputs;
   }
 
   void set_shape(const std::array<int, 3>& chosen, const std::vector<bool>& wanted) {
@@ -452,12 +485,26 @@ class Lowering {
     return result;
   }
 
+  /// The same for the program `before`, which has an image for all of that image's boxes.
+  std::vector<Operand> source_operands(const Kernel& kernel, const std::array<int, 3>& chosen,
+                                       const Dims& outer, std::int64_t n) const {
+    if (!kernel.resampling || !kernel.resampling->boxes)
+      return operands(before_.walks, chosen, outer, n);
+    Loops loops = loops_;
+    loops.lengths[0][0] /= kernel.resampling->boxes->per_image;
+    std::vector<Operand> result;
+    result.reserve(before_.walks.list.size());
+    for (const Walk& walk : before_.walks.list) result.push_back(to_operand(walk, loops, chosen));
+    return result;
+  }
+
   /// Kernels read taps in adjacent pairs, so a source one pixel wide must be its own neighbour.
   static void pin_single_columns(Kernel& kernel) {
     if (!kernel.resampling) return;
+    const std::vector<ResampledAxis>& axes = kernel.resampling->x;
     for (Operand& operand : kernel.before.inputs) {
       for (std::size_t i = 0; i < operand.places.size(); ++i) {
-        if (kernel.resampling->x[i].source == 1) operand.places[i].step = 0;
+        if (axes[i * axes.size() / operand.places.size()].source == 1) operand.places[i].step = 0;
       }
     }
   }

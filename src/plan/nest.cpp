@@ -139,6 +139,11 @@ class Survey {
       if (loops[axis] >= 0 && !index.follows(axis, loops[axis])) return;
     }
     if (std::holds_alternative<FusingOp>(node.op) && !is_whole(node, index)) return;
+    // An image's number tells which box it is.
+    if (node.inputs.size() > 1 && std::holds_alternative<ResampleOp>(node.op) &&
+        !is_whole(node, index)) {
+      return;
+    }
     int unrolled = -1;
     for (int axis = 0; axis < root_.rank(); ++axis) {
       if (root_.longest(axis) == 1 || std::count(loops.begin(), loops.end(), axis) != 0) continue;

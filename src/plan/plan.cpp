@@ -38,8 +38,9 @@ std::string list_operands(const Plan& plan, const std::vector<const Operand*>& o
 }
 
 std::string describe_work(const Kernel& kernel) {
-  constexpr std::array kSamplings{"nearest", "linear",        "linear",
-                                  "window",  "window across", "window down"};
+  constexpr std::array kWeightings{"nearest", "centred",  "linear", "exact linear", "cover",
+                                   "cubic",   "lanczos4", "area",   "whole area",   "halving",
+                                   "box",     "triangle", "keys",   "lanczos3"};
   const Extent& size = kernel.extents.front();
   if (!kernel.resampling) {
     const std::string_view name = kernel.pattern ? kernel.pattern->name() : "map";
@@ -47,11 +48,11 @@ std::string describe_work(const Kernel& kernel) {
     return fmt::format("{} over {} x {} x {}", name, kernel.batch, size.height, size.width);
   }
   const Resampling& resampling = *kernel.resampling;
-  const std::string sizes = kernel.ragged
+  const std::string sizes = kernel.ragged || resampling.boxes
                                 ? "mixed sizes"
                                 : fmt::format("{}x{} to {}x{}", resampling.x[0].source,
                                               resampling.y[0].source, size.width, size.height);
-  return fmt::format("resample ({}), {} x {}", kSamplings[static_cast<int>(resampling.sampling)],
+  return fmt::format("resample ({}), {} x {}", kWeightings[static_cast<int>(resampling.weighting)],
                      kernel.batch, sizes);
 }
 

@@ -30,6 +30,12 @@ JOBS = {
     "nearest": resizing(interpolation="nearest"),
     "linear": resizing(),
     "cubic": resizing(interpolation="cubic", antialias=True),
+    "area": resizing(interpolation="area"),
+    "lanczos": resizing(interpolation="lanczos"),
+    "letterbox": lambda x, size: fv.letterbox(x, width=size, height=9).image,
+    "crop_resize": lambda x, size: fv.crop_resize(
+        x, [[0, 0, 999, 999], [size / 9, 1, 999, 99], [0, 0, 1, 1]], width=size, height=5
+    ),
     "normalize": lambda x, size: fv.normalize(x, mean=size, dtype="float16"),
     "to_planar": lambda x, size: fv.to_planar(x),
     "flip": lambda x, size: fv.flip(x, "horizontal"),
@@ -58,7 +64,9 @@ def test_images(rng, name, dtype):
         check(job, noise(rng, (rng.integers(1, 40), width, rng.integers(1, 5)), dtype), size)
 
 
-@pytest.mark.parametrize("name", ["nearest", "linear", "cubic", "flip", "to_planar"])
+@pytest.mark.parametrize(
+    "name", ["nearest", "linear", "cubic", "area", "crop_resize", "flip", "to_planar"]
+)
 def test_video_frames(rng, name):
     job = fv.fuse(lambda x, n: JOBS[name](fv.convert_color(x, "nv12", "rgb", matrix="bt709"), n))
     for _ in range(60):

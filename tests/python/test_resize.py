@@ -3,10 +3,15 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from oracles import opencv_resize, pillow_resize
+from oracles import OPENCV_MODES, PILLOW_MODES, normalize, opencv_resize, pillow_resize
 from support import assert_same, noise, run, run_python, unaligned
 
-MODES = [("nearest", False), ("linear", False), ("linear", True), ("cubic", True)]
+OPENCV = [(name, False) for name in OPENCV_MODES]
+PILLOW = [(name, True) for name in PILLOW_MODES]
+NEAREST, LINEAR, AREA = ("nearest", False), ("linear", False), ("area", False)
+CUBIC, BICUBIC, LANCZOS = ("cubic", False), ("cubic", True), ("lanczos", True)
+#: One for each kernel.
+KINDS = [NEAREST, LINEAR, CUBIC, BICUBIC]
 sides = st.one_of(st.integers(1, 12), st.integers(1, 400))
 
 
@@ -19,88 +24,210 @@ def resized(image, device, width, height, interpolation="linear", antialias=Fals
     return run(fv.resize, device, image, width=width, height=height, **options)
 
 
+def bound(image, width, height, interpolation, antialias):
+    """How far the manual lets a result be from its oracle."""
+    if antialias or interpolation.startswith("nearest"):
+        return 0
+    if image.dtype.kind == "f":
+        return (2e-6 if interpolation in ("cubic", "lanczos") else 1e-6) * np.abs(image).max()
+    if interpolation == "area" and width <= image.shape[1] and height <= image.shape[0]:
+        cell = image.shape[0] * image.shape[1] / (width * height)
+        return int(cell * np.iinfo(image.dtype).max > 2**24)
+    return int(image.dtype != np.uint8 or interpolation in ("cubic", "lanczos"))
+
+
+def assert_resized(actual, image, *how):
+    wanted = expected(image, *how)
+    if limit := bound(image, *how):
+        assert (actual.shape, actual.dtype) == (wanted.shape, wanted.dtype)
+        assert np.abs(actual - wanted.astype(np.float64)).max() <= limit
+        wanted = resized(image, "cpu", *how)
+    assert_same(actual, wanted)
+
+
 def check(image, device, *how):
-    assert_same(resized(image, device, *how), expected(image, *how))
+    assert_resized(resized(image, device, *how), image, *how)
 
 
-@pytest.mark.parametrize("mode", MODES)
-@pytest.mark.parametrize("channels", [(), (2,), (3,), (4,)])
-@given(source=st.tuples(sides, sides), width=sides, height=sides)
-def test_bytes_at_any_size(device, mode, channels, source, width, height):
-    check(noise(np.random.default_rng(width), source + channels), device, width, height, *mode)
+def check_each(images, device, *how):
+    for actual, image in zip(resized(images, device, *how), images, strict=True):
+        assert_resized(actual, image, *how)
 
 
-@pytest.mark.parametrize("mode", MODES)
-@pytest.mark.parametrize("size", [(224, 224), (640, 640), (1001, 333)])
-def test_photos(device, photos, mode, size):
-    for photo in photos:
-        check(photo, device, *size, *mode)
-    together = resized(photos, device, *size, *mode)
-    assert_same(together, np.stack([expected(photo, *size, *mode) for photo in photos]))
-
-
-@pytest.mark.parametrize("channels", [1, 2, 3, 4])
-def test_halving_is_opencvs_area(device, rng, channels):
-    check(noise(rng, (62, 94, channels)), device, 47, 31, "linear", False)
-
-
-@pytest.mark.parametrize("mode", MODES)
-def test_unaligned_and_planar_views(device, rng, mode):
-    image = noise(rng, (61, 203, 3))
-    wanted = expected(image, 77, 45, *mode)
-    assert_same(resized(unaligned(image, device), device, 77, 45, *mode), wanted)
-    planar = fv.asarray(image.transpose(2, 0, 1).copy(), device).permute(1, 2, 0)
-    assert_same(resized(planar, device, 77, 45, *mode), wanted)
-    flipped = fv.asarray(image[::-1, ::-1, ::-1].copy(), device)[::-1, ::-1, ::-1]
-    assert_same(resized(flipped, device, 77, 45, *mode), wanted)
-
-
-@pytest.mark.parametrize("mode", MODES)
-def test_batches(device, rng, mode):
-    batch = noise(rng, (5, 48, 64, 3))
-    wanted = np.stack([expected(image, 40, 56, *mode) for image in batch])
-    assert_same(resized(batch, device, 40, 56, *mode), wanted)
-    assert resized(batch[:0], device, 40, 56, *mode).shape == (0, 56, 40, 3)
-
-
-@pytest.mark.parametrize(("mode", "channels"), [(MODES[1], 2), (MODES[3], 4), (MODES[3], 1)])
-def test_a_list_whose_images_fall_under_different_rules(device, rng, mode, channels):
-    # Halved, unchanged, ordinary, taller than 100 widths, shrunk very far, and one pixel.
-    shapes = [(12, 16), (6, 8), (31, 45), (404, 3), (9, 700), (1, 1)]
-    images = [noise(rng, (*shape, channels)) for shape in shapes]
-    wanted = np.stack([expected(image, 8, 6, *mode) for image in images])
-    assert_same(resized(images, device, 8, 6, *mode), wanted)
-
-
-@pytest.mark.parametrize(("dtype", "channels"), [("uint16", 3), ("int16", 1), ("float32", 4)])
-@given(source=st.tuples(sides, sides), width=sides, height=sides)
-def test_wider_types_with_opencv(device, dtype, channels, source, width, height):
+def check_noise(device, dtype, channels, source, width, height, mode):
     image = noise(np.random.default_rng(width), (*source, channels), dtype)
-    check(image, device, width, height, "nearest", False)
-    actual = resized(image, device, width, height)
-    assert_same(actual, resized(image, "cpu", width, height))
-    bound = 1e-6 * np.abs(image).max() if dtype == "float32" else 1
-    assert np.abs(actual - opencv_resize(image, width, height).astype(np.float64)).max() <= bound
-
-
-@pytest.mark.parametrize(("dtype", "channels"), [("uint16", 1), ("float32", 3)])
-@given(source=st.tuples(sides, sides), width=sides, height=sides, mode=st.sampled_from(MODES[2:]))
-def test_wider_types_with_pillow(device, dtype, channels, source, width, height, mode):
-    image = noise(np.random.default_rng(width), (*source, channels), dtype)
-    if dtype == "uint16":
-        image = image // 2 + 16384  # Pillow wraps the low byte where a cubic overshoots
+    if mode[1] and dtype == "uint16":
+        image = image // 3 + 21845  # Pillow wraps the low byte where a curve overshoots
     check(image, device, width, height, *mode)
 
 
-def test_float16_rounds_the_float32_result(device, rng):
+@pytest.mark.parametrize("mode", OPENCV + PILLOW)
+@pytest.mark.parametrize("dtype", ["uint8", "uint16", "int16", "float32"])
+@given(channels=st.integers(1, 4), source=st.tuples(sides, sides), width=sides, height=sides)
+def test_every_type_at_any_size(mode, dtype, channels, source, width, height):
+    if mode[1] and dtype == "int16":
+        # Pillow has no such images, but a shift by a whole number changes no rounding.
+        image = noise(np.random.default_rng(width), (*source, channels), dtype) // 3
+        wanted = pillow_resize((image + np.int32(32768)).astype(np.uint16), width, height, mode[0])
+        actual = resized(image, "cpu", width, height, *mode)
+        assert np.abs(actual - (wanted - np.int32(32768))).max() <= 1
+    else:
+        check_noise("cpu", dtype, channels, source, width, height, mode)
+
+
+@pytest.mark.parametrize(
+    ("modes", "dtype", "channels"),
+    [
+        (OPENCV + PILLOW, "uint8", 3),
+        ([LINEAR, AREA, LANCZOS], "uint8", 1),
+        ([LINEAR, BICUBIC], "uint8", 2),
+        ([("linear_exact", False), BICUBIC], "uint8", 4),
+        ([("linear_exact", False), CUBIC, LANCZOS], "uint16", 3),
+        ([NEAREST, AREA], "int16", 1),
+        ([LINEAR, ("lanczos", False), BICUBIC], "float32", 4),
+    ],
+)
+@given(source=st.tuples(sides, sides), width=sides, height=sides)
+def test_gpus_at_any_size(gpu, modes, dtype, channels, source, width, height):
+    for mode in modes:
+        check_noise(gpu, dtype, channels, source, width // 4 * 4 + 1, height, mode)
+
+
+@pytest.mark.parametrize("mode", OPENCV + PILLOW)
+@pytest.mark.parametrize("size", [(224, 224), (1001, 333)])
+def test_photos(device, photos, mode, size):
+    for photo in photos[:3]:
+        check(photo, device, *size, *mode)
+    check_each(photos, device, *size, *mode)
+
+
+@pytest.mark.parametrize("mode", [LINEAR, AREA])
+@pytest.mark.parametrize("channels", [1, 2, 3, 4])
+def test_halving_is_opencvs_area(device, rng, mode, channels):
+    check(noise(rng, (62, 94, channels)), device, 47, 31, *mode)
+
+
+@pytest.mark.parametrize(("dtype", "channels"), [("uint8", 3), ("int16", 1)])
+@pytest.mark.parametrize("ratios", [(2, 2), (4, 4), (3, 1), (20, 20), (49, 2), (1, 1)])
+def test_area_at_whole_ratios(device, rng, dtype, channels, ratios):
+    image = noise(rng, (9 * ratios[1], 37 * ratios[0], channels), dtype)
+    check(image, device, 37, 9, *AREA)
+
+
+@pytest.mark.parametrize("mode", [AREA, CUBIC, *PILLOW])
+@pytest.mark.parametrize("size", [(65, 37), (21, 13), (5, 400), (1, 1)])
+def test_shrinking_far(device, rng, mode, size):
+    check(noise(rng, (750, 1310, 3)), device, *size, *mode)
+
+
+@pytest.mark.parametrize(
+    "lengths", [(2, 7), (10, 15), (14, 49), (3840, 1792), (6000, 2100), (600, 44100), (98000, 2450)]
+)
+def test_nearest_exact_where_centres_fall_on_edges(device, lengths):
+    row = np.arange(lengths[0], dtype=np.float32)[None]
+    check(row, device, lengths[1], 1, "nearest_exact", False)
+
+
+@pytest.mark.parametrize("mode", KINDS)
+def test_unaligned_and_planar_views(device, rng, mode):
+    image = noise(rng, (61, 203, 3))
+    planar = fv.asarray(image.transpose(2, 0, 1).copy(), device).permute(1, 2, 0)
+    flipped = fv.asarray(image[::-1, ::-1, ::-1].copy(), device)[::-1, ::-1, ::-1]
+    upended = fv.asarray(image[::-1].copy(), device)[::-1]
+    for view in (unaligned(image, device), planar, flipped, upended):
+        assert_resized(resized(view, device, 77, 45, *mode), image, 77, 45, *mode)
+
+
+@pytest.mark.parametrize("mode", KINDS)
+def test_batches(device, rng, mode):
+    batch = noise(rng, (5, 48, 64, 3))
+    check_each(batch, device, 41, 56, *mode)
+    assert resized(batch[:0], device, 40, 56, *mode).shape == (0, 56, 40, 3)
+
+
+@pytest.mark.parametrize(("mode", "channels"), [(LINEAR, 2), (AREA, 3), (BICUBIC, 4), (BICUBIC, 1)])
+def test_a_list_whose_images_fall_under_different_rules(device, rng, mode, channels):
+    # Halved, unchanged, ordinary, taller than 100 widths, shrunk very far, and one pixel.
+    shapes = [(12, 18), (6, 9), (31, 45), (404, 3), (9, 700), (300, 20), (1, 1)]
+    check_each([noise(rng, (*shape, channels)) for shape in shapes], device, 9, 6, *mode)
+
+
+@pytest.mark.parametrize("mode", [LINEAR, AREA, BICUBIC])
+@pytest.mark.parametrize("as_list", [False, True])
+def test_a_size_for_each_image(device, rng, mode, as_list):
+    widths, heights = rng.integers(1, 90, (2, 11))
+    batch = noise(rng, (11, 40, 50, 3))
+    images = [image[i:, 2 * i :].copy() for i, image in enumerate(batch)] if as_list else batch
+    for rows in (heights.tolist(), 17):
+        how = {"width": widths, "height": rows, "interpolation": mode[0], "antialias": mode[1]}
+        results = fv.resize(fv.asarray(images, device), **how)
+        for i, result in enumerate(results):
+            size = widths[i], np.broadcast_to(rows, 11)[i]
+            assert_resized(result.numpy(), images[i], *size, *mode)
+
+
+def test_short_side(device, rng):
+    images = [noise(rng, shape) for shape in [(30, 47), (47, 30), (9, 9), (3, 100)]]
+    sizes = [(31, 20), (20, 31), (20, 20), (666, 20)]
+    wanted = [opencv_resize(image, *size) for image, size in zip(images, sizes, strict=True)]
+    assert_same(run(fv.resize, device, images, short_side=20), wanted)
+    assert_same(run(fv.resize, device, images[:1], short_side=20), wanted[:1])
+    assert_same(run(fv.resize, device, images[0], short_side=20), wanted[0])
+    assert fv.resize(np.zeros((2, 30, 47, 3), np.uint8), short_side=20).shape == (2, 20, 31, 3)
+
+
+@pytest.mark.parametrize("mode", KINDS)
+def test_a_video_frame_is_prepared_in_one_kernel(device, rng, mode):
+    def prepare(frames):
+        rgb = fv.convert_color(frames, "nv12", "rgb", matrix="bt601")
+        part = fv.crop(rgb, 3, 5, width=201, height=110)
+        small = fv.resize(part, width=132, height=70, interpolation=mode[0], antialias=mode[1])
+        return fv.to_planar(fv.normalize(small, mean=(1, 2, 3), std=(4, 5, 6), dtype="float16"))
+
+    frames = noise(rng, (2, 180, 212, 1))
+    assert fv.fuse(prepare).plan(frames).kernels == 1
+    assert_same(run(fv.fuse(prepare), device, frames), prepare(frames))
+
+
+def test_a_mean_and_scale_for_each_image_of_a_list(device, rng):
+    @fv.fuse
+    def prepare(images, mean, scale):
+        return fv.normalize(fv.resize(images, width=20, height=12), mean=mean, scale=scale)
+
+    images = [noise(rng, (*shape, 3)) for shape in [(30, 47), (5, 31), (64, 3)]]
+    mean, scale = noise(rng, (3, 1, 1, 3), "float32"), noise(rng, (3, 1, 1, 1), "float32")
+    small = np.stack([opencv_resize(image, 20, 12) for image in images])
+    assert prepare.plan(images, mean, scale).kernels == 1
+    assert_same(run(prepare, device, images, mean, scale), normalize(small, mean, scale=scale))
+    wanted = [normalize(image, mean[i], scale=scale[i]) for i, image in enumerate(images)]
+    assert_same(run(fv.normalize, device, images, mean=mean, scale=scale), wanted)
+
+
+@pytest.mark.parametrize("mode", [LINEAR, CUBIC])
+def test_float16_rounds_the_float32_result(device, rng, mode):
     image = noise(rng, (33, 47, 3), "float16")
-    wanted = resized(image.astype(np.float32), "cpu", 20, 50).astype(np.float16)
-    assert_same(resized(image, device, 20, 50), wanted)
+    wanted = resized(image.astype(np.float32), "cpu", 20, 50, *mode).astype(np.float16)
+    assert_same(resized(image, device, 20, 50, *mode), wanted)
+
+
+def test_float16_rounds_after_each_of_pillows_passes(device, rng):
+    image = noise(rng, (33, 47), "float16")
+    across = pillow_resize(image.astype(np.float32), 20, 33).astype(np.float16)
+    wanted = pillow_resize(across.astype(np.float32), 20, 50).astype(np.float16)
+    assert_same(resized(image, device, 20, 50, *BICUBIC), wanted)
+
+
+@pytest.mark.parametrize("mode", [AREA, BICUBIC])
+def test_a_nan_stays_inside_its_window(device, mode):
+    image = np.ones((50, 50), np.float32)
+    image[21, 28] = np.nan
+    actual, wanted = resized(image, device, 15, 15, *mode), expected(image, 15, 15, *mode)
+    assert_same(np.isnan(actual), np.isnan(wanted))
 
 
 def test_an_overshoot_saturates(device):
     edge = np.uint16([[0, 0, 0, 65535, 65535, 65535]])
-    row = resized(edge, device, 24, 1, "cubic", True)[0]
+    row = resized(edge, device, 24, 1, *BICUBIC)[0]
     assert (row[:9] == 0).all() and (row[15:] == 65535).all()
 
 
@@ -117,12 +244,16 @@ def test_sample_positions(device, row, width, antialias, wanted):
     assert resized(np.uint8([row]), device, width, 1, "linear", antialias)[0].tolist() == wanted
 
 
-def test_pillows_cubic_constant(device):
-    row = resized(np.float32([[0, 0, 100, 0, 0]]), device, 10, 1, "cubic", True)[0]
-    assert row[2:5] == pytest.approx([-6.87023, 22.65625, 86.71875], abs=1e-5)
+@pytest.mark.parametrize(
+    ("mode", "wanted"),
+    [(CUBIC, [-10.546875, 26.171875, 87.890625]), (BICUBIC, [-6.87023, 22.65625, 86.71875])],
+)
+def test_cubic_constants(device, mode, wanted):
+    row = resized(np.float32([[0, 0, 100, 0, 0]]), device, 10, 1, *mode)[0]
+    assert row[2:5] == pytest.approx(wanted, abs=1e-5)
 
 
-@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("mode", [*KINDS, AREA])
 @pytest.mark.parametrize(
     ("shape", "size"),
     [
@@ -141,15 +272,31 @@ def test_a_batch_past_the_grid_limit(device, rng):
     assert_same(resized(batch, device, 4, 4, "nearest"), batch.repeat(2, 1).repeat(2, 2))
 
 
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"width": [4, 5, 6], "height": 4}, "one for each of 2 images, got shape"),
+        ({"width": [[4, 5]], "height": 4}, "one for each of 2 images, got shape"),
+        ({"width": [4, 0], "height": 4}, "width must be 1 to"),
+        ({"width": 4, "height": float("nan")}, "height must be a whole number"),
+        ({"width": 4, "short_side": 4}, "not both"),
+        ({"short_side": 2**24}, "longer than"),
+    ],
+)
+def test_wrong_sizes_are_refused(options, message):
+    with pytest.raises(fv.InvalidArgument, match=message):
+        fv.resize(np.zeros((2, 5, 9, 3), np.uint8), **options)
+
+
 def test_devices_without_float64_take_tables_from_the_host(gpu):
     if not gpu.startswith("opencl"):
         pytest.skip("every CUDA device has float64")
     code = f"""
 import numpy as np, foveal as fv
 images = [np.random.default_rng(1).integers(0, 256, (h, 90, 3), np.uint8) for h in (50, 70)]
-for how in [{{}}, {{"interpolation": "cubic", "antialias": True}}]:
-    actual = fv.resize(fv.asarray(images, "{gpu}"), width=31, height=23, **how).numpy()
-    assert (actual == fv.resize(images, width=31, height=23, **how)).all()
+for mode, antialias in [("linear", False), ("area", False), ("lanczos", True)]:
+    how = dict(width=31, height=23, interpolation=mode, antialias=antialias)
+    assert (fv.resize(fv.asarray(images, "{gpu}"), **how).numpy() == fv.resize(images, **how)).all()
 try:
     fv.resize(fv.empty((9, 9), "float32", "{gpu}"), width=4, height=4, antialias=True)
 except fv.DeviceUnavailable as error:

@@ -161,10 +161,6 @@ def voxelize(
 ) -> Voxels: ...
 
 __all__ = [
-    "Cloud",
-    "Detections",
-    "Projection",
-    "Voxels",
     "circle_nms",
     "decode_centerpoint",
     "merge_sweeps",
@@ -177,4 +173,8 @@ __all__ = [
     "voxel_index",
     "voxel_mean",
     "voxelize",
+    "Cloud",
+    "Detections",
+    "Projection",
+    "Voxels",
 ]

@@ -110,7 +110,3 @@ INLINE void write_pixel(const Frame* frame, const u32* uniforms, int x, int y, c
   after(pixels, uniforms, 0, samples);
   EACH_OUTPUT(STORE_PIXEL)
 }
-
-INLINE GLOBAL const Quad* entry_of(GLOBAL const Quad* tables, Axis axis, int position) {
-  return tables + (u32)(axis.table + position * (SAMPLING < WINDOW ? 1 : axis.stride));
-}

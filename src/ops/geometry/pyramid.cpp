@@ -40,8 +40,7 @@ NodeRef mean_half(const NodeRef& x) {
       even[i][axis] = std::min(even[i][axis], 2 * halves[i][axis]);
     }
   }
-  return resample(view(x, identity_view(4), std::move(even)),
-                  {x->dtype == DType::uint8 ? Sampling::linear_fixed : Sampling::linear_float},
+  return resample(view(x, identity_view(4), std::move(even)), {Weighting::linear},
                   std::move(halves), x->list);
 }
 

@@ -1,141 +1,85 @@
-#include <array>
+#include <cmath>
 
-#include "foveal/geometry.hpp"
-#include "ops/arguments.hpp"
-#include "ops/formula.hpp"
+#include "ops/geometry/resized.hpp"
+#include "plan/plan.hpp"
 
 namespace foveal {
 namespace ops::resize {
 namespace {
 
-constexpr std::array<std::string_view, 3> kInterpolations{"nearest", "linear", "cubic"};
-
-// Pillow weighs an RGBA image's colours by their alpha, and afterwards divides it out.
-struct Premultiply {
-  static constexpr std::string_view kName = "premultiply";
-  static constexpr int kPixelInputs = 2;
-  static constexpr bool kBytesOnly = true;
-  template <class Int, class Float>
-  FOVEAL_FORMULA Int apply(Int color, Int alpha) {
-    const Int product = color * alpha + 128;
-    return ((product >> 8) + product) >> 8;
+/// `width` or `height`: one length, or one for each of `images`.
+std::vector<std::int64_t> lengths(const Call& call, std::string_view name, std::int64_t images) {
+  const Given& given = call[name];
+  if (!given) fail("{} is required, unless short_side is given", name);
+  if (given.node) fail("{} must be on the host, as it decides the result's shape", name);
+  if (given.shape().size() > 1 ||
+      (given.numbers.size() != 1 && std::ssize(given.numbers) != images)) {
+    fail("{} must be one whole number, or one for each of {} images, got shape {}", name, images,
+         given.shape());
   }
-};
-
-struct Unpremultiply {
-  static constexpr std::string_view kName = "unpremultiply";
-  static constexpr int kPixelInputs = 2;
-  static constexpr bool kBytesOnly = true;
-  template <class Int, class Float>
-  FOVEAL_FORMULA Int apply(Int color, Int alpha) {
-    // A correctly rounded quotient of such small numbers truncates to the integer one.
-    return truncate(to_float(color * 255) / to_float(select(alpha == 0, 255, alpha)));
+  std::vector<std::int64_t> result;
+  result.reserve(given.numbers.size());
+  for (const double number : given.numbers) {
+    if (number != std::floor(number)) fail("{} must be a whole number, got {}", name, number);
+    if (number < 1 || number > kMaxImageSide)
+      fail("{} must be 1 to {}, got {}", name, kMaxImageSide, number);
+    result.push_back(static_cast<std::int64_t>(number));
   }
-};
-
-NodeRef with_alpha(const Formula& weigh, const NodeRef& rgba) {
-  const NodeRef alpha = channel(rgba, 3);
-  const auto color = [&](int c) {
-    return apply(weigh, {channel(rgba, c), alpha}, DType::uint8)[0];
-  };
-  return merge({color(0), color(1), color(2), alpha}, DType::uint8);
+  return result;
 }
 
-/// Which rule each image falls under.
-template <class Rule>
-std::vector<int> rules(const Node& x, Rule rule) {
-  std::vector<int> which;
-  which.reserve(x.shapes.size());
-  for (const Dims& shape : x.shapes) which.push_back(static_cast<int>(rule(shape[2], shape[1])));
-  return which;
+std::vector<Dims> given_sizes(const Call& call, const Node& x) {
+  const std::int64_t images = x.shape()[0];
+  const std::vector<std::int64_t> widths = lengths(call, "width", images);
+  const std::vector<std::int64_t> heights = lengths(call, "height", images);
+  std::vector<Dims> sizes(std::max(widths.size(), heights.size()));
+  if (sizes.size() > kMaxKernelBatch)
+    fail("a size per image gives a list, which holds up to {} images", kMaxKernelBatch);
+  for (std::size_t i = 0; i < sizes.size(); ++i)
+    sizes[i] = {images, item(heights, i), item(widths, i), x.shape()[3]};
+  return sizes;
 }
 
-NodeRef opencv_linear(const NodeRef& x, const Dims& size) {
-  // OpenCV halves by area. That equals its fixed point, except that two channels round to even.
-  const auto in_floats = [&](std::int64_t width, std::int64_t height) {
-    return x->dtype != DType::uint8 ||
-           (size[3] == 2 && width == 2 * size[2] && height == 2 * size[1]);
-  };
-  return choose(rules(*x, in_floats), [&](int floats) {
-    return resample(x, {floats != 0 ? Sampling::linear_float : Sampling::linear_fixed}, {size},
-                    false);
-  });
-}
-
-/// Pillow's passes one at a time. It skips an axis that keeps its length.
-NodeRef two_passes(const NodeRef& x, const Dims& size, WindowShape shape, bool down_first) {
-  const int first_axis = down_first ? 1 : 2;
-  const auto pass = [&](int axis) {
-    return ResampleOp{axis == 1 ? Sampling::window_down : Sampling::window_across, shape};
-  };
-  const auto keeps = [&](int axis) {
-    return std::all_of(x->shapes.begin(), x->shapes.end(),
-                       [&](const Dims& each) { return each[axis] == size[axis]; });
-  };
-  if (keeps(3 - first_axis)) return resample(x, pass(first_axis), {size}, false);
-  std::vector<Dims> between = x->shapes;
-  for (Dims& each : between) each[first_axis] = size[first_axis];
-  const NodeRef half = keeps(first_axis) ? x : resample(x, pass(first_axis), between, x->list);
-  return resample(half, pass(3 - first_axis), {size}, false);
-}
-
-NodeRef pillow(const NodeRef& x, const Dims& size, WindowShape shape) {
-  enum Rule : std::uint8_t { unchanged, on_chip, across_first, down_first };
-  const bool bytes = x->dtype == DType::uint8;
-  const bool rgba = bytes && size[3] == 4;
-  const auto rule = [&](std::int64_t width, std::int64_t height) {
-    // The window leaves bytes as they are, so a list of them needs no rule for that.
-    if (width == size[2] && height == size[1] && (rgba || !bytes)) return unchanged;
-    if (height > 100 * width && size[1] < height) return down_first;
-    const bool gentle = width <= kMaxWindowShrink * size[2] && height <= kMaxWindowShrink * size[1];
-    return bytes && gentle ? on_chip : across_first;
-  };
-  return choose(rules(*x, rule), [&](int chosen) {
-    if (chosen == unchanged) return resample(x, {Sampling::nearest}, {size}, false);
-    const NodeRef source = rgba ? with_alpha(formula<Premultiply>(), x) : x;
-    const NodeRef result = chosen == on_chip
-                               ? resample(source, {Sampling::window, shape}, {size}, false)
-                               : two_passes(source, size, shape, chosen == down_first);
-    return rgba ? with_alpha(formula<Unpremultiply>(), result) : result;
-  });
+/// As in torchvision, the longer side is rounded down.
+std::vector<Dims> proportional_sizes(const Call& call, const Node& x) {
+  if (call["width"] || call["height"]) fail("give width and height, or short_side, not both");
+  const std::int64_t wanted = side(call, "short_side");
+  std::vector<Dims> sizes = x.shapes;
+  for (Dims& size : sizes) {
+    const auto [shorter, longer] = std::minmax({size[1], size[2]});
+    if (wanted * longer / shorter > kMaxImageSide) {
+      fail("a short_side of {} would make {}x{} longer than {}", wanted, size[2], size[1],
+           kMaxImageSide);
+    }
+    for (const int axis : {1, 2}) size[axis] = wanted * size[axis] / shorter;
+  }
+  return sizes;
 }
 
 NodeRef build(const Call& call) {
-  const Images images("x", call.tensor("x"));
+  const Images images = resizable(call);
   const NodeRef& x = images.node();
-  require_type(
-      "the type of x", x->dtype,
-      std::array{DType::uint8, DType::uint16, DType::int16, DType::float16, DType::float32});
-  for (const Dims& shape : x->shapes) {
-    if (std::min(shape[1], shape[2]) < 1 || std::max(shape[1], shape[2]) > kMaxImageSide) {
-      fail("each side of x must be 1 to {} pixels, got {}x{}", kMaxImageSide, shape[2], shape[1]);
-    }
-  }
-  const Dims size{x->shape()[0], side(call, "height"), side(call, "width"), images.channels()};
-  const auto interpolation = call.choice<Interpolation>("interpolation");
-  if (call.flag("antialias")) {
-    if (interpolation == Interpolation::nearest)
-      fail("antialias needs linear or cubic, got nearest");
-    const bool cubic = interpolation == Interpolation::cubic;
-    return images.restore(pillow(x, size, cubic ? WindowShape::cubic : WindowShape::triangle));
-  }
-  if (interpolation == Interpolation::cubic)
-    fail("cubic needs antialias, which gives Pillow's pixels");
-  return images.restore(interpolation == Interpolation::linear
-                            ? opencv_linear(x, size)
-                            : resample(x, {Sampling::nearest}, {size}, false));
+  const bool proportional = static_cast<bool>(call["short_side"]);
+  std::vector<Dims> sizes = proportional ? proportional_sizes(call, *x) : given_sizes(call, *x);
+  const bool list = proportional ? x->list : sizes.size() > 1;
+  return images.restore(resized(x, std::move(sizes), list,
+                                call.choice<Interpolation>("interpolation"),
+                                call.flag("antialias")));
 }
 
 const Operator& definition() {
   static const ResizeOptions defaults;
   static const Operator op{
       "resize",
-      "Resizes an image, a batch or a list; a list comes back as one batch.\n\n"
-      "'nearest' and 'linear' give OpenCV's pixels. With `antialias`, 'linear' and 'cubic' give "
-      "Pillow's, and four channels of uint8 are RGBA, weighed by their alpha.",
+      "Resizes an image, a batch or a list, with OpenCV's pixels.\n\n"
+      "One `width` and `height` give a batch, and one for each image a list. `short_side` keeps "
+      "each image's proportions instead. With `antialias`, 'area', 'linear', 'cubic' and 'lanczos' "
+      "give Pillow's BOX, BILINEAR, BICUBIC and LANCZOS, and four channels of uint8 are RGBA, "
+      "weighed by their alpha.",
       {{"x", Kind::tensor},
-       Parameter{"width", Kind::integer}.keyword(),
-       Parameter{"height", Kind::integer}.keyword(),
+       Parameter{"width", Kind::array}.optional(defaults.width),
+       Parameter{"height", Kind::array}.optional(defaults.height),
+       Parameter{"short_side", Kind::integer}.optional(defaults.short_side),
        Parameter{"interpolation", Kind::choice, kInterpolations}.optional(defaults.interpolation),
        Parameter{"antialias", Kind::flag}.optional(defaults.antialias)},
       build};
@@ -149,7 +93,9 @@ const Listing kListing(definition);
 
 Tensor resize(const Tensor& x, const ResizeOptions& options, const Tensor& out) {
   return invoke(ops::resize::definition(),
-                {x, options.width, options.height, options.interpolation, options.antialias}, out);
+                {x, options.width, options.height, options.short_side, options.interpolation,
+                 options.antialias},
+                out);
 }
 
 }  // namespace foveal

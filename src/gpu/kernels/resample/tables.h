@@ -3,6 +3,5 @@ KERNEL void fill_tables(const TableArguments arguments, GLOBAL Quad* tables) {
   begin_kernel();
   const Tiling tiling =
       arguments.ragged ? ((GLOBAL const Tiling*)tables)[GROUP_Y] : arguments.tiling;
-  fill_entry(tables, tiling, GROUP_X * THREADS + THREAD, arguments.sampling, arguments.shape,
-             arguments.fixed);
+  fill_entry(tables, tiling, GROUP_X * THREADS + THREAD, arguments);
 }

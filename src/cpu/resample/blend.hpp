@@ -27,22 +27,49 @@ inline constexpr int kWeightSplit = 11;
 /// Rows that a window pass across takes at once, as a vector's lanes.
 inline constexpr int kWindowRows = 16;
 
+/// Output i has the weights from `starts[i]` up to `starts[i + 1]`, for taps from `first[i]` on.
+template <class Weight>
+struct Windows {
+  const int* first;
+  const int* starts;
+  const Weight* weights;
+};
+
+/// How a sum becomes a float32: in float32 as `(sum + offset) * scale`; in float64 by rounding,
+/// which with `whole` is half up to an integer.
+struct Ending {
+  float offset;
+  float scale;
+  bool whole;
+};
+
+/// Sums of products, tap by tap.
+template <class Weight>
+struct Weighing {
+  /// From a line for each tap, the first of them for tap `origin`, to a line for each output.
+  /// Float32 sums stay as they are.
+  void (*across)(const float* lines, int origin, Windows<Weight> windows, Ending ending,
+                 float* sums, int count);
+  /// `rows[k] + shift` is the row of tap k.
+  void (*down)(const float* const* rows, std::ptrdiff_t shift, const Weight* weights, int taps,
+               Ending ending, float* sums, int count);
+};
+
 struct Blend {
   /// OpenCV's horizontal sums, shifted right by 4.
   void (*pairs_across)(Lines<const std::uint8_t> rows, PairTables tables, Lines<std::int32_t> sums,
                        int count);
   /// The left tap of each pair.
   void (*pick_left)(const std::uint8_t* row, PairTables tables, std::uint8_t* picked, int count);
-  void (*pairs_down)(const std::int32_t* upper, const std::int32_t* lower, int upper_weight,
-                     int lower_weight, std::uint8_t* row, int count);
+  using PairsDown = void (*)(const std::int32_t* upper, const std::int32_t* lower,
+                             std::uint32_t weights, std::uint8_t* row, int count);
+  /// For Sampling::linear_fixed and Sampling::linear_exact.
+  PairsDown pairs_down, exact_pairs_down;
 
-  /// `taps` and `weights` alternate between the left tap and the right.
-  void (*floats_across)(const float* taps, const std::uint32_t* weights, float* sums, int count);
-  void (*floats_down)(const float* upper, const float* lower, float upper_weight,
-                      float lower_weight, float* row, int count);
-
-  /// Word k of row r, of kWindowRows rows, becomes `words[k * kWindowRows + r]`.
-  void (*transpose_words)(const std::uint8_t* rows, int pitch, std::int32_t* words, int count);
+  /// Word k of row r, of kWindowRows rows, becomes `words[k * words_pitch + r]`. It takes words in
+  /// fours. `pitch` is in bytes.
+  void (*transpose_words)(const void* rows, int pitch, void* words, std::ptrdiff_t words_pitch,
+                          int count);
   /// For output x, `groups` words of transposed rows from `first[x]` on, to kWindowRows bytes.
   void (*window_across)(const std::int32_t* words, const int* first, const std::int32_t* weights,
                         int groups, std::uint8_t* columns, int count);
@@ -50,12 +77,12 @@ struct Blend {
   void (*window_down)(const std::int32_t* words, std::ptrdiff_t pitch, const std::int32_t* weights,
                       int groups, std::uint8_t* row, int count);
 
-  /// Adds `weights[k] * lines[k * pitch + x]` to `sums[x]`, tap by tap; `count` is 16 times some
-  /// number.
-  void (*accumulate)(const float* lines, std::ptrdiff_t pitch, const double* weights, int taps,
-                     double* sums, int count);
-  /// With `whole`, rounds half up to an integer.
-  void (*finish_sums)(const double* sums, bool whole, float* row, int count);
+  /// Each transposed word becomes four lines, of a float for each of kWindowRows rows.
+  void (*spread_bytes)(const std::int32_t* words, float* lines, int count);
+  Weighing<float> floats;
+  /// With fused multiply-adds.
+  Weighing<float> fused_floats;
+  Weighing<double> doubles;
 };
 
 const Blend& blend();

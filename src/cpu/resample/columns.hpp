@@ -12,10 +12,13 @@ struct Columns {
   std::span<const int> list;
   /// Every second one is the right neighbour of the one before.
   bool in_pairs = false;
+  /// How many rows further on they will be wanted next.
+  int rows_ahead = 1;
 };
 
-/// Copies the pixels at `columns` of one row of `operand` to `packed`, which is in a Workspace.
+/// Copies the pixels at `columns` of one row of `operand` to `packed`. It reads and writes no more.
+/// Meanwhile it asks for the same pixels `ahead` bytes further on.
 void fetch_columns(const Operand& operand, const Cursor& cursor, Columns columns,
-                   std::uint8_t* packed);
+                   std::int64_t ahead, std::uint8_t* packed);
 
 }  // namespace foveal::cpu

@@ -88,12 +88,12 @@ KERNEL void window(KERNEL_PARAMETERS) {
   LOCAL Quad arena[ARENA_WORDS / 4];
   OPEN_FRAME_EARLY
   const Tiling tiling = frame.tiling;
-  const int tile_row = row_of(&frame, GROUP_X);
-  const int x0 = (GROUP_X - tile_row * tiling.columns) * tiling.tile_width;
-  const int y0 = tile_row * tiling.tile_height;
-  if (y0 >= tiling.height) return;
-  const int columns = min(tiling.tile_width, tiling.width - x0);
-  const int y_end = min(y0 + tiling.tile_height, tiling.height);
+  const Region tile = tile_of(&frame);
+  if (PTX_ARCH && is_empty(tile)) return;
+  const int x0 = tile.left;
+  const int y0 = tile.top;
+  const int columns = tile.right - x0;
+  const int y_end = tile.bottom;
 
   const int left = 4 * first_word(*entry_of(tables, tiling.x, x0)) / SPAN * SPAN;
   const int right = 4 * end_word(*entry_of(tables, tiling.x, x0 + columns - 1));
@@ -113,7 +113,7 @@ KERNEL void window(KERNEL_PARAMETERS) {
   int y = y0 + team;
   Quad down = *entry_of(tables, tiling.y, min(y, y_end - 1));
   begin_kernel();
-  for (int top = first_row; top < bottom; top += LANES) {
+  for (int top = is_empty(tile) ? bottom : first_row; top < bottom; top += LANES) {
     stage(&frame, staged, left, right, top, bottom - top);
     BARRIER();
 
@@ -148,6 +148,7 @@ KERNEL void window(KERNEL_PARAMETERS) {
         u32 bytes[SAMPLES];
         UNROLL
         for (int c = 0; c < SAMPLES; ++c) bytes[c] = sum_as_byte(&sums, c);
+        fill_margin(&frame, arguments.parameters, x0 + x, y, bytes);
         write_pixel(&frame, frame.uniforms, x0 + x, y, bytes);
       }
       y += THREADS / LANES;

@@ -1,12 +1,12 @@
-#include "cpu/blend.hpp"
+#include "cpu/resample/blend.hpp"
 
 #include <array>
 
 #include "cpu/highway.hpp"
-#include "gpu/kernels/weights.h"
+#include "gpu/kernels/resample/weights.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "cpu/blend.cpp"
+#define HWY_TARGET_INCLUDE "cpu/resample/blend.cpp"
 #include <hwy/foreach_target.h>
 
 #include "cpu/vectors-inl.hpp"
@@ -16,8 +16,6 @@ namespace foveal::cpu::HWY_NAMESPACE {
 namespace {
 
 using Index = std::ptrdiff_t;
-using DoubleTag = hn::ScalableTag<double>;
-constexpr int kDoubleLanes = hn::MaxLanes(DoubleTag());
 
 HWY_INLINE IntVector load(const void* from) {
   return hn::LoadU(IntTag(), static_cast<const std::int32_t*>(from));
@@ -67,11 +65,20 @@ void pick_left(const std::uint8_t* row, PairTables tables, std::uint8_t* picked,
   }
 }
 
-void pairs_down(const std::int32_t* upper, const std::int32_t* lower, int upper_weight,
-                int lower_weight, std::uint8_t* row, int count) {
+template <bool kExact>
+void pairs_down(const std::int32_t* upper, const std::int32_t* lower, std::uint32_t weights,
+                std::uint8_t* row, int count) {
+  const Int first = static_cast<int>(weights & 0xffff);
+  const Int second = static_cast<int>(weights >> 16);
   const auto at = [&](Index x) HWY_ATTR {
-    const Int sum = Int(multiply_high(load(upper + x), Int(upper_weight).v)) +
-                    Int(multiply_high(load(lower + x), Int(lower_weight).v));
+    if constexpr (kExact) {
+      // The weights add up to 256.
+      const Int above = load(upper + x);
+      return hn::ShiftRight<16>(
+          (Int(hn::ShiftLeft<8>(above.v)) + (Int(load(lower + x)) - above) * second + (1 << 15)).v);
+    }
+    const Int sum = Int(multiply_high(load(upper + x), first.v)) +
+                    Int(multiply_high(load(lower + x), second.v));
     return hn::ShiftRight<2>((sum + 2).v);
   };
   for (Index x = 0; x < count; x += 4L * kLanes) {
@@ -79,37 +86,13 @@ void pairs_down(const std::int32_t* upper, const std::int32_t* lower, int upper_
   }
 }
 
-void floats_across(const float* taps, const std::uint32_t* weights, float* sums, int count) {
-  const FloatTag f;
-  for (Index x = 0; x < count; x += kLanes) {
-    const auto product = [&](Index at) HWY_ATTR {
-      return hn::Mul(hn::LoadU(f, taps + at), hn::BitCast(f, load(weights + at)));
-    };
-    const FloatVector low = product(2 * x);
-    const FloatVector high = product(2 * x + kLanes);
-#if HWY_TARGET == HWY_SCALAR
-    hn::StoreU(hn::Add(low, high), f, sums + x);
-#else
-    hn::StoreU(hn::Add(hn::ConcatEven(f, high, low), hn::ConcatOdd(f, high, low)), f, sums + x);
-#endif
-  }
-}
-
-void floats_down(const float* upper, const float* lower, float upper_weight, float lower_weight,
-                 float* row, int count) {
-  const FloatTag f;
-  for (Index x = 0; x < count; x += kLanes) {
-    const Float sum = Float(hn::LoadU(f, upper + x)) * upper_weight +
-                      Float(hn::LoadU(f, lower + x)) * lower_weight;
-    hn::StoreU(sum.v, f, row + x);
-  }
-}
-
-void transpose_words(const std::uint8_t* rows, int pitch, std::int32_t* words, int count) {
+void transpose_words(const void* from, int pitch, void* target, Index words_pitch, int count) {
+  const auto* rows = static_cast<const std::uint8_t*>(from);
+  auto* words = static_cast<std::int32_t*>(target);
 #if HWY_TARGET == HWY_SCALAR
   for (Index k = 0; k < count; ++k) {
     for (Index r = 0; r < kWindowRows; ++r) {
-      std::memcpy(words + k * kWindowRows + r, rows + r * pitch + 4 * k, 4);
+      std::memcpy(words + k * words_pitch + r, rows + r * pitch + 4 * k, 4);
     }
   }
 #else
@@ -123,11 +106,11 @@ void transpose_words(const std::uint8_t* rows, int pitch, std::int32_t* words, i
         return load_blocks(rows + (first + r) * pitch + 4 * k, blocks.data());
       };
       const auto store = [&](Index word, IntVector a, IntVector b) HWY_ATTR {
-        std::int32_t* to = words + (k + word) * kWindowRows + first;
+        std::int32_t* to = words + (k + word) * words_pitch + first;
         const auto x = hn::BitCast(wide, a);
         const auto y = hn::BitCast(wide, b);
         hn::StoreU(hn::BitCast(d, hn::InterleaveLower(wide, x, y)), d, to);
-        hn::StoreU(hn::BitCast(d, hn::InterleaveUpper(wide, x, y)), d, to + kWindowRows);
+        hn::StoreU(hn::BitCast(d, hn::InterleaveUpper(wide, x, y)), d, to + words_pitch);
       };
       const std::array<IntVector, 4> v{row(0), row(1), row(2), row(3)};
       store(0, hn::InterleaveLower(d, v[0], v[1]), hn::InterleaveLower(d, v[2], v[3]));
@@ -194,40 +177,116 @@ void window_down(const std::int32_t* words, Index pitch, const std::int32_t* wei
   }
 }
 
-void accumulate(const float* lines, Index pitch, const double* weights, int taps, double* sums,
-                int count) {
-  constexpr int kVectors = 16 / kDoubleLanes;
-  const DoubleTag d;
-  const hn::Rebind<float, DoubleTag> narrow;
-  for (Index x = 0; x < count; x += 16) {
-    std::array<hn::Vec<DoubleTag>, kVectors> totals;
-    for (Index i = 0; i < kVectors; ++i) totals[i] = hn::LoadU(d, sums + x + i * kDoubleLanes);
-    for (Index k = 0; k < taps; ++k) {
-#pragma GCC unroll 16
-      for (Index i = 0; i < kVectors; ++i) {
-        const auto values = hn::LoadU(narrow, lines + k * pitch + x + i * kDoubleLanes);
-        totals[i] = hn::Add(totals[i], hn::Mul(hn::PromoteTo(d, values), hn::Set(d, weights[k])));
-      }
+void spread_bytes(const std::int32_t* words, float* lines, int count) {
+  const IntVector byte = hn::Set(IntTag(), 255);
+  for (Index k = 0; k < count; ++k) {
+    for (Index r = 0; r < kWindowRows; r += kLanes) {
+      const IntVector four = load(words + k * kWindowRows + r);
+      const auto store = [&](Index i, IntVector shifted) HWY_ATTR {
+        hn::StoreU(hn::ConvertTo(FloatTag(), hn::And(shifted, byte)), FloatTag(),
+                   lines + (4 * k + i) * kWindowRows + r);
+      };
+      store(0, four);
+      store(1, hn::ShiftRight<8>(four));
+      store(2, hn::ShiftRight<16>(four));
+      store(3, hn::ShiftRight<24>(four));
     }
-    for (Index i = 0; i < kVectors; ++i) hn::StoreU(totals[i], d, sums + x + i * kDoubleLanes);
   }
 }
 
-void finish_sums(const double* sums, bool whole, float* row, int count) {
-  const DoubleTag d;
-  const hn::Rebind<float, DoubleTag> narrow;
-  for (Index x = 0; x < count; x += kDoubleLanes) {
-    auto sum = hn::LoadU(d, sums + x);
-    if (whole) sum = hn::Floor(hn::Add(sum, hn::Set(d, 0.5)));
-    hn::StoreU(hn::DemoteTo(narrow, sum), narrow, row + x);
+/// kCount adjacent sums of `taps` products. Tap k's values are at `values_of(k)`.
+template <int kCount, bool kEnds, bool kFused, class Weight, class Values>
+HWY_INLINE void add_products(Values values_of, const Weight* weights, Index taps, Ending ending,
+                             float* sums) {
+  const hn::ScalableTag<Weight> d;
+  const hn::Rebind<float, decltype(d)> narrow;
+  constexpr Index kEach = hn::MaxLanes(decltype(d)());
+  constexpr bool kWide = sizeof(Weight) == 8;
+  const auto product = [&](Index k, Index i) HWY_ATTR {
+    const auto values = hn::LoadU(narrow, values_of(k) + i * kEach);
+    if constexpr (kWide) {
+      return hn::Mul(hn::PromoteTo(d, values), hn::Set(d, weights[k]));
+    } else {
+      return hn::Mul(values, hn::Set(d, weights[k]));
+    }
+  };
+  constexpr Index kVectors = kCount / kEach;
+  std::array<hn::Vec<decltype(d)>, kVectors> totals;
+#pragma GCC unroll 4
+  for (Index i = 0; i < kVectors; ++i) {
+    // Pillow starts from +0, which shows in the sign of a sum of zeros.
+    totals[i] = kWide ? hn::Add(hn::Zero(d), product(0, i)) : product(0, i);
+  }
+  for (Index k = 1; k < taps; ++k) {
+#pragma GCC unroll 4
+    for (Index i = 0; i < kVectors; ++i) {
+      if constexpr (kFused) {
+        totals[i] = fma(Float(hn::LoadU(d, values_of(k) + i * kEach)), weights[k], totals[i]).v;
+      } else {
+        totals[i] = hn::Add(totals[i], product(k, i));
+      }
+    }
+  }
+#pragma GCC unroll 4
+  for (Index i = 0; i < kVectors; ++i) {
+    auto total = totals[i];
+    if constexpr (kWide) {
+      if (ending.whole) total = hn::Floor(hn::Add(total, hn::Set(d, 0.5)));
+      hn::StoreU(hn::DemoteTo(narrow, total), narrow, sums + i * kEach);
+    } else {
+      if (kEnds && !kFused)
+        total = hn::Mul(hn::Add(total, hn::Set(d, ending.offset)), hn::Set(d, ending.scale));
+      hn::StoreU(total, d, sums + i * kEach);
+    }
+  }
+}
+
+template <class Weight, bool kFused = false>
+void weigh_across(const float* lines, int origin, Windows<Weight> windows, Ending ending,
+                  float* sums, int count) {
+  for (Index x = 0; x < count; ++x) {
+    const float* first = lines + 1L * (windows.first[x] - origin) * kWindowRows;
+    const auto add = [&](Index taps) HWY_ATTR __attribute__((always_inline)) {
+      add_products<kWindowRows, false, kFused>([&](Index k) { return first + k * kWindowRows; },
+                                               windows.weights + windows.starts[x], taps, ending,
+                                               sums + x * kWindowRows);
+    };
+    // A loop over so few taps would cost as much as they do.
+    const int taps = windows.starts[x + 1] - windows.starts[x];
+    if (sizeof(Weight) == 4 && taps == 2) {
+      add(2);
+    } else if (sizeof(Weight) == 4 && taps == 4) {
+      add(4);
+    } else {
+      add(taps);
+    }
+  }
+}
+
+template <class Weight, bool kFused = false>
+void weigh_down(const float* const* rows, Index shift, const Weight* weights, int taps,
+                Ending ending, float* sums, int count) {
+  constexpr int kAtOnce = 4 * hn::MaxLanes(hn::ScalableTag<Weight>());
+  for (Index x = 0; x < count; x += kAtOnce) {
+    add_products<kAtOnce, true, kFused>([&](Index k) { return rows[k] + shift + x; }, weights, taps,
+                                        ending, sums + x);
   }
 }
 
 }  // namespace
 
 Blend blend_routines() {
-  return {pairs_across,    pick_left,     pairs_down,  floats_across, floats_down,
-          transpose_words, window_across, window_down, accumulate,    finish_sums};
+  return {pairs_across,
+          pick_left,
+          pairs_down<false>,
+          pairs_down<true>,
+          transpose_words,
+          window_across,
+          window_down,
+          spread_bytes,
+          {weigh_across<float>, weigh_down<float>},
+          {weigh_across<float, true>, weigh_down<float, true>},
+          {weigh_across<double>, weigh_down<double>}};
 }
 
 }  // namespace foveal::cpu::HWY_NAMESPACE

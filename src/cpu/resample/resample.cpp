@@ -1,0 +1,273 @@
+// The resample pattern: threads take bands of output rows.
+#include <algorithm>
+#include <cstring>
+
+#include "core/arithmetic.hpp"
+#include "cpu/pattern.hpp"
+#include "cpu/resample/sampler.hpp"
+#include "cpu/threads.hpp"
+#include "plan/graph.hpp"
+
+namespace foveal::cpu {
+namespace {
+
+std::vector<Operand> plane_formats(const Kernel& kernel) {
+  Operand plane;
+  plane.type = kernel.resampling->type;
+  return {kernel.before.results.size(), plane};
+}
+
+Program without_subsampling(Program program) {
+  for (Operand& input : program.inputs) input.shift_x = 0;
+  return program;
+}
+
+/// Pixels of margin that a port holds.
+constexpr int kFillPixels = 512;
+
+Axis without_margins(const ResampledAxis& axis) {
+  const int first = std::clamp(axis.first, 0, axis.target);
+  const int end = std::clamp(axis.first + axis.count, first, axis.target);
+  return {axis.source, axis.target, first, end - first, 0, 0};
+}
+
+Resize resize_of(const Resampling& resampling, std::size_t image) {
+  return {without_margins(item(resampling.x, image)), without_margins(item(resampling.y, image))};
+}
+
+bool only_moves_pixels(const Kernel& kernel) {
+  const Operand& output = kernel.outputs.front();
+  const auto is_dense = [&](const Place& place) { return place.step == output.pixel_bytes(); };
+  const Program& after = kernel.after;
+  for (int c = 0; c < std::ssize(after.results); ++c) {
+    const Value& value = after.values[after.results[c]];
+    if (value.kind != Value::Kind::sample || value.channel != c) return false;
+  }
+  return kernel.before.input_holding(kernel.before.results) >= 0 &&
+         std::ssize(after.results) == output.channels &&
+         std::all_of(output.places.begin(), output.places.end(), is_dense);
+}
+
+/// Null if all is margin.
+std::unique_ptr<Sampler> make_sampler(const Resampling& resampling, const Resize& resize) {
+  if (resize.x.count == 0 || resize.y.count == 0) return nullptr;
+  const Sampling sampling = resampling.sampling();
+  if (sampling == Sampling::nearest) return make_nearest(resize, resampling.weighting);
+  if (sampling < Sampling::linear_float) return make_linear_fixed(resize, resampling.weighting);
+  if (sampling == Sampling::window && resampling.type == DType::uint8)
+    return make_window(resize, resampling.weighting);
+  return make_sums(resize, resampling.weighting, resampling.type);
+}
+
+class Resample final : public Pattern {
+ public:
+  explicit Resample(const Kernel& kernel)
+      : kernel_(kernel),
+        resampling_(*kernel.resampling),
+        chains_{{kernel.before, plane_formats(kernel), kernel.uniforms},
+                {without_subsampling(kernel.before), plane_formats(kernel), kernel.uniforms},
+                {kernel.after, kernel.outputs, kernel.uniforms}} {
+    // A list's tables are made by the threads that use them, and are not worth keeping.
+    if (!kernel.ragged && !resampling_.boxes)
+      sampler_ = make_sampler(resampling_, resize_of(resampling_, 0));
+  }
+
+  void run(const Memory& memory) const override {
+    const std::int64_t bands = band_count();
+    run_tasks(kernel_.batch * bands, [&](Tasks& tasks) {
+      RowPort port(kernel_, chains_, memory);
+      for (std::int64_t task = 0; tasks.next(task);) {
+        const std::int64_t image = task / bands;
+        const std::int64_t height = item(kernel_.extents, image).height;
+        const auto first = static_cast<int>(task % bands * height / bands);
+        const auto last = static_cast<int>((task % bands + 1) * height / bands);
+        if (first != last) run_band(port, image, first, last);
+      }
+    });
+  }
+
+ private:
+  void run_band(RowPort& port, std::int64_t image, int first, int last) const {
+    const Resize resize = port.open(image);
+    port.write_margins(first, last);
+    first = std::max(first - port.top(), 0);
+    last = std::min(last - port.top(), resize.y.count);
+    if (first >= last) return;
+    if (sampler_) {
+      sampler_->run(port, first, last);
+    } else if (const auto sampler = make_sampler(resampling_, resize)) {
+      sampler->run(port, first, last);
+    }
+  }
+
+  /// Bands per image. Each reads some of its neighbours' source rows again, so they are few.
+  std::int64_t band_count() const {
+    const ResampledAxis& x = resampling_.x.front();
+    const ResampledAxis& y = resampling_.y.front();
+    const std::int64_t read = resampling_.boxes ? 0 : 1L * x.source * y.source;
+    const std::int64_t pixels = read + 1L * x.count * y.count;
+    const std::int64_t worthwhile = pixels * std::ssize(kernel_.before.results) / kTaskBytes;
+    const int threads = num_threads();
+    const std::int64_t wanted = threads == 1 ? 1 : divide_up(2L * threads, kernel_.batch);
+    return std::max<std::int64_t>(std::min(wanted, worthwhile), 1);
+  }
+
+  const Kernel& kernel_;
+  const Resampling& resampling_;
+  RowPort::Chains chains_;
+  std::unique_ptr<Sampler> sampler_;
+};
+
+}  // namespace
+
+PlaneBuffer::PlaneBuffer(int channels, std::int64_t bytes_each)
+    : channels_(channels),
+      pitch_(round_up(bytes_each, 64) + 5L * kStageBlock),
+      memory_(channels * pitch_) {
+  for (int c = 0; c < channels; ++c) planes_[c] = memory_.data() + c * pitch_;
+}
+
+RowPort::RowPort(const Kernel& kernel, const Chains& chains, const Memory& memory)
+    : channels(static_cast<int>(kernel.before.results.size())),
+      type(kernel.resampling->type),
+      kernel_(kernel),
+      chains_(chains),
+      memory_(memory),
+      before_(chains.before),
+      after_(chains.after),
+      only_moves_(only_moves_pixels(kernel)) {
+  const std::optional<PixelBits>& fill = kernel.resampling->fill;
+  if (!fill) return;
+  const std::size_t size = size_of(type);
+  const RowPlanes& planes = fill_.emplace(channels, kFillPixels * size).planes();
+  for (int c = 0; c < channels; ++c) {
+    for (int x = 0; x < kFillPixels; ++x) std::memcpy(planes[c] + x * size, &(*fill)[c], size);
+  }
+}
+
+Resize RowPort::open(std::int64_t image) {
+  const Resampling& resampling = *kernel_.resampling;
+  image_ = source_image_ = image;
+  resize_ = resize_of(resampling, image);
+  left_ = resize_.x.first - item(resampling.x, image).first;
+  top_ = resize_.y.first - item(resampling.y, image).first;
+  if (resampling.boxes) open_box(*resampling.boxes);
+  if (resize_.x.count == 0) resize_.y.count = 0;
+  return resize_;
+}
+
+void RowPort::open_box(const BoxInputs& boxes) {
+  source_image_ = image_ / boxes.per_image;
+  const auto box = static_cast<int>(image_ % boxes.per_image);
+  const auto read = [&]<class T>(int input, T value) {
+    Cursor cursor{};
+    memory_.seek(std::span(&kernel_.before.inputs[input], 1), source_image_, box, &cursor);
+    std::memcpy(&value, cursor.row, sizeof(T));
+    return value;
+  };
+  resize_.x = dialect::boxed(resize_.x, read(boxes.sides[0], 0.0F), read(boxes.sides[2], 0.0F));
+  resize_.y = dialect::boxed(resize_.y, read(boxes.sides[1], 0.0F), read(boxes.sides[3], 0.0F));
+  const bool unused = boxes.count >= 0 && box >= read(boxes.count, 0);
+  if (unused || resize_.x.source == 0 || resize_.y.source == 0) resize_.y.count = 0;
+}
+
+void RowPort::write_margins(int first, int last) {
+  if (!fill_) return;
+  const auto width = static_cast<int>(item(kernel_.extents, image_).width);
+  for (int y = first; y < last; ++y) {
+    const auto paint = [&, &planes = fill_->planes()](int from, int to) {
+      for (; from < to; from += kFillPixels)
+        run_after(y, from, std::min(to - from, kFillPixels), planes);
+    };
+    if (y < top_ || y >= top_ + resize_.y.count) {
+      paint(0, width);
+    } else {
+      paint(0, left_);
+      paint(left_ + resize_.x.count, width);
+    }
+  }
+}
+
+void RowPort::seek_sources(int y, Cursor* cursors) const {
+  const std::vector<Operand>& operands = kernel_.before.inputs;
+  memory_.seek(operands, source_image_, resize_.y.table + y, cursors);
+  if (!kernel_.resampling->boxes) return;
+  for (const Operand& operand : operands) {
+    Cursor& cursor = *cursors++;
+    const int x = resize_.x.table + cursor.phase;
+    // Taps come in adjacent pairs, so a box one pixel wide must be its own neighbour.
+    cursor = {cursor.row + (x >> operand.shift_x) * cursor.step,
+              resize_.x.source == 1 ? 0 : cursor.step, x & operand.shift_x};
+  }
+}
+
+void RowPort::run_before(Strips& strips, int first, int count, const RowPlanes& planes) const {
+  const std::int64_t size = size_of(type);
+  for (int c = 0; c < channels; ++c) strips.outputs[c] = {planes[c] - first * size, size, 0};
+  strips.run(first, count);
+}
+
+void RowPort::read(int y, int first, int count, const RowPlanes& planes) {
+  seek_sources(y, before_.inputs.data());
+  run_before(before_, first, count, planes);
+}
+
+void RowPort::fetch(std::size_t input, const Cursor& cursor, Columns columns,
+                    std::uint8_t* to) const {
+  const Operand& operand = kernel_.before.inputs[input];
+  const std::int64_t ahead = columns.rows_ahead * item(operand.places, source_image_).row;
+  fetch_columns(operand, cursor, columns, ahead, to);
+}
+
+std::uint8_t* RowPort::output_row(int y) const {
+  Cursor cursor{};
+  memory_.seek(kernel_.outputs, image_, top_ + y, &cursor);
+  return cursor.row + left_ * cursor.step;
+}
+
+void RowPort::move(int from, Columns columns, int y) {
+  const Program& before = kernel_.before;
+  const int input = before.values[before.results.front()].index;
+  seek_sources(from, before_.inputs.data());
+  fetch(input, before_.inputs[input], columns, output_row(y));
+}
+
+void RowPort::repeat(int y) {
+  std::memcpy(output_row(y), output_row(y - 1), 1L * resize_.x.count * channels * size_of(type));
+}
+
+void RowPort::read(int y, Columns columns, const RowPlanes& planes) {
+  const std::vector<Operand>& operands = kernel_.before.inputs;
+  if (!before_fetched_) before_fetched_.emplace(chains_.before_fetched);
+  if (columns.list.size() > fetched_columns_) {
+    fetched_columns_ = columns.list.size();
+    fetched_.clear();
+    for (const Operand& operand : operands)
+      fetched_.emplace_back(std::ssize(columns.list) * operand.pixel_bytes());
+  }
+  std::vector<Cursor>& cursors = before_fetched_->inputs;
+  seek_sources(y, cursors.data());
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    if (cursors[i].step == 0) continue;
+    fetch(i, cursors[i], columns, fetched_[i].data());
+    cursors[i] = {fetched_[i].data(), operands[i].pixel_bytes(), 0};
+  }
+  run_before(*before_fetched_, 0, static_cast<int>(columns.list.size()), planes);
+}
+
+void RowPort::run_after(int y, int first, int count, const RowPlanes& planes) {
+  memory_.seek(kernel_.after.inputs, image_, y, after_.inputs.data());
+  memory_.seek(kernel_.outputs, image_, y, after_.outputs.data());
+  for (int c = 0; c < channels; ++c) after_.samples[c] = planes[c] - 1L * first * size_of(type);
+  after_.run(first, count);
+}
+
+void RowPort::write(int y, const RowPlanes& planes) {
+  run_after(top_ + y, left_, resize_.x.count, planes);
+}
+
+std::unique_ptr<Pattern> make_resample(const Kernel& kernel) {
+  return std::make_unique<Resample>(kernel);
+}
+
+}  // namespace foveal::cpu

@@ -1,0 +1,134 @@
+// The ways of resampling one image on the CPU.
+#pragma once
+
+#include <array>
+#include <memory>
+#include <optional>
+
+#include "cpu/resample/blend.hpp"
+#include "cpu/resample/columns.hpp"
+#include "cpu/strips.hpp"
+#include "gpu/kernels/resample/weights.h"
+
+namespace foveal::cpu {
+
+using RowPlanes = std::array<std::uint8_t*, 4>;
+
+/// An array per channel.
+class PlaneBuffer {
+ public:
+  PlaneBuffer(int channels, std::int64_t bytes_each);
+  const RowPlanes& planes() const { return planes_; }
+  template <class T>
+  T* plane(int c) const {
+    return reinterpret_cast<T*>(planes_[c]);
+  }
+
+  template <class T>
+  Lines<T> lines() const {
+    return {plane<T>(0), pitch_ / static_cast<int>(sizeof(T)), channels_};
+  }
+
+ private:
+  int channels_;
+  std::ptrdiff_t pitch_;
+  Workspace memory_;
+  RowPlanes planes_{};
+};
+
+using dialect::Axis;
+
+/// Each axis's `table` is where its source starts in the image.
+struct Resize {
+  Axis x, y;
+};
+
+/// One thread's access to one image: source rows after the first program, and output rows before
+/// the second.
+class RowPort {
+ public:
+  struct Chains {
+    Chain before;
+    /// The same over fetched columns, in which nothing is subsampled any more.
+    Chain before_fetched;
+    Chain after;
+  };
+  RowPort(const Kernel& kernel, const Chains& chains, const Memory& memory);
+
+  const int channels;
+  const DType type;
+
+  /// Turns to output image `image`. Gives the resize that is left once margins are set aside, with
+  /// rows and columns counted from there.
+  Resize open(std::int64_t image);
+  /// Paints the margins in the image's rows `first` up to `last`.
+  void write_margins(int first, int last);
+  /// The image's row that is the resize's first.
+  int top() const { return top_; }
+
+  /// Source columns `first` up to `first + count` of row `y`.
+  void read(int y, int first, int count, const RowPlanes& planes);
+  /// The listed source columns of row `y`.
+  void read(int y, Columns columns, const RowPlanes& planes);
+  void write(int y, const RowPlanes& planes);
+
+  /// Whether pixels go from one dense input to one dense output as they are. Then these two work:
+  bool only_moves() const { return only_moves_; }
+  /// The listed columns of source row `from` become row `y`.
+  void move(int from, Columns columns, int y);
+  /// Row `y` becomes a copy of the one above.
+  void repeat(int y);
+
+ private:
+  void fetch(std::size_t input, const Cursor& cursor, Columns columns, std::uint8_t* to) const;
+  std::uint8_t* output_row(int y) const;
+  void open_box(const BoxInputs& boxes);
+  void seek_sources(int y, Cursor* cursors) const;
+  void run_before(Strips& strips, int first, int count, const RowPlanes& planes) const;
+  void run_after(int y, int first, int count, const RowPlanes& planes);
+
+  const Kernel& kernel_;
+  const Chains& chains_;
+  const Memory& memory_;
+  Strips before_;
+  std::optional<Strips> before_fetched_;
+  std::vector<Workspace> fetched_;
+  std::size_t fetched_columns_ = 0;
+  Strips after_;
+  bool only_moves_;
+  /// A piece of a row of margin.
+  std::optional<PlaneBuffer> fill_;
+
+  std::int64_t image_ = 0;
+  std::int64_t source_image_ = 0;
+  Resize resize_{};
+  int left_ = 0;
+  int top_ = 0;
+};
+
+/// The tables for one image size.
+class Sampler {
+ public:
+  virtual ~Sampler() = default;
+  /// Makes output rows `first` up to `last`.
+  virtual void run(RowPort& port, int first, int last) const = 0;
+};
+
+/// The windows along an axis: see Windows.
+struct AxisWindows {
+  AxisWindows(Axis axis, Weighting weighting, bool bytes, bool across);
+  int taps(std::size_t i) const { return starts[i + 1] - starts[i]; }
+
+  std::vector<int> first;
+  std::vector<int> starts{0};
+  std::vector<double> weights;
+};
+
+std::unique_ptr<Sampler> make_nearest(Resize resize, Weighting weighting);
+/// These two are for uint8.
+std::unique_ptr<Sampler> make_linear_fixed(Resize resize, Weighting weighting);
+std::unique_ptr<Sampler> make_window(Resize resize, Weighting weighting);
+/// For the samplings that add up floats.
+std::unique_ptr<Sampler> make_sums(Resize resize, Weighting weighting, DType type);
+
+}  // namespace foveal::cpu
