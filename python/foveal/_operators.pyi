@@ -490,6 +490,8 @@ def warp_perspective(
 ) -> _Array: ...
 
 __all__ = [
+    "Letterboxed",
+    "Selection",
     "abs",
     "absdiff",
     "adaptive_threshold",
@@ -567,6 +569,4 @@ __all__ = [
     "transpose",
     "warp_affine",
     "warp_perspective",
-    "Letterboxed",
-    "Selection",
 ]

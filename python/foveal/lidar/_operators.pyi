@@ -161,6 +161,10 @@ def voxelize(
 ) -> Voxels: ...
 
 __all__ = [
+    "Cloud",
+    "Detections",
+    "Projection",
+    "Voxels",
     "circle_nms",
     "decode_centerpoint",
     "merge_sweeps",
@@ -173,8 +177,4 @@ __all__ = [
     "voxel_index",
     "voxel_mean",
     "voxelize",
-    "Cloud",
-    "Detections",
-    "Projection",
-    "Voxels",
 ]

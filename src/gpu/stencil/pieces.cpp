@@ -30,7 +30,7 @@ class PiecedLaunch {
     const int channels = tiles_.channels;
     const int piece_rows = std::min(window_.height, kPieceRows);
     const int most = TUNE(SEPWIDTH, window_.height == 1 ? 256 : 64) / channels;
-    begin("separable", {"kernels/stencil/line.h", "kernels/stencil/separable.h"}, kLineRows,
+    begin("separable", {"kernels/stencil/line.h", "kernels/stencil/separable.h"}, most, kLineRows,
           window_.width, kPieceRows);
     return finish(4, [&](Tiling& tiling) {
       tiling.tile_width = tiles_.even_width(tiling.width, most, kLineRows);
@@ -54,7 +54,8 @@ class PiecedLaunch {
 
   PatternWork bilateral() {
     return in_pieces("bilateral", {"kernels/stencil/likeness.h", "kernels/stencil/bilateral.h"},
-                     tiles_.channels == 1 ? 4 : 2, 4 * tiles_.channels, 32, stencil::kBandRows);
+                     TUNE(BROWS, tiles_.channels == 1 ? 8 : 4), 4 * tiles_.channels, 32,
+                     stencil::kBandRows);
   }
 
   PatternWork chords() {
@@ -76,7 +77,7 @@ class PiecedLaunch {
     const int batch = std::min((bytes_ - histograms) / (2 * pitch + threads), TUNE(RANKBATCH, 16));
     threads_ = threads;
     tiles_.define("COUNTER_BITS", bits);
-    begin("rank", {"kernels/stencil/rank.h"}, 1, window_.width, batch);
+    begin("rank", {"kernels/stencil/rank.h"}, most, 1, window_.width, batch);
     return finish(16, [&](Tiling& tiling) {
       tiling.tile_width = tiles_.even_width(tiling.width, most, 1);
       tiling.tile_height = TUNE(RANKROWS, std::max(2 * window_.height, 32));
@@ -85,8 +86,8 @@ class PiecedLaunch {
   }
 
  private:
-  void begin(std::string entry, std::initializer_list<std::string_view> files, int rows,
-             int piece_width, int piece_height) {
+  void begin(std::string entry, std::initializer_list<std::string_view> files, int tile_width,
+             int rows, int piece_width, int piece_height) {
     PatternLaunch& launch = tiles_.launch;
     launch.entry = std::move(entry);
     launch.threads = threads_;
@@ -102,6 +103,7 @@ class PiecedLaunch {
     tiles_.define_arithmetic(filter_, arithmetic_, "");
     tiles_.define_tables(filter_);
     tiles_.define("ROWS", rows);
+    tiles_.define("TILE_ELEMENTS", tile_width * tiles_.channels);
     tiles_.add_filter(filter_);
     launch.parameters.insert(launch.parameters.end(),
                              {window_.width, window_.height, window_.left, window_.top, piece_width,
@@ -145,7 +147,7 @@ class PiecedLaunch {
     }
     piece_width_ =
         static_cast<int>(divide_up(window_.width, divide_up(window_.width, piece_width_)));
-    begin(std::move(entry), files, rows, piece_width_, most_piece_rows);
+    begin(std::move(entry), files, most, rows, piece_width_, most_piece_rows);
     return finish(16, [&](Tiling& tiling) {
       tiling.tile_width = tiles_.even_width(tiling.width, most, 1);
       tiling.stage_pitch = pitch_for(tiling.tile_width, piece_width_, 16);

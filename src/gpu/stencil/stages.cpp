@@ -155,8 +155,7 @@ class StagedLaunch {
     const Extent tile = choose_tile();
     if (tile.width == 0) return std::nullopt;
     tiles_.launch.entry = "stages";
-    tiles_.launch.files.insert(tiles_.launch.files.end(),
-                               {"kernels/stencil/fetch.h", "kernels/stencil/planes.h"});
+    tiles_.launch.files.emplace_back("kernels/stencil/planes.h");
     const auto is_median = [](const Stage& stage) {
       return stage.filter.kind == Filter::Kind::median;
     };
@@ -166,8 +165,6 @@ class StagedLaunch {
     for (int s = 0; s < std::ssize(stages_); ++s) add_stage(s);
     tiles_.launch.files.emplace_back("kernels/stencil/stages.h");
     tiles_.define_tables(stages_.front().filter);
-    const int wave = TUNE(WAVE, 1024) * tiles_.units / tiles_.launch.threads;
-    tiles_.define("WAVE", wave);
     tiles_.define("LAST", last_);
     tiles_.define("DIRECT", direct_ ? 1 : 0);
     tiles_.define("HALO_X", halo_x_);
@@ -183,11 +180,6 @@ class StagedLaunch {
       tiling.tile_width =
           tiles_.even_width(tiling.width, static_cast<int>(tile.width), run_pixels_);
       tiling.tile_height = static_cast<int>(tile.height);
-      const std::int64_t count =
-          divide_up(tiling.width, tiling.tile_width) * divide_up(tiling.height, tile.height);
-      tiling.edge_groups = static_cast<int>(std::max<std::int64_t>(count, 1));
-      tiling.y.table = wave / tiling.edge_groups;
-      tiling.y.stride = wave % tiling.edge_groups;
     });
   }
 

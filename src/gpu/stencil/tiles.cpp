@@ -49,7 +49,7 @@ Tiles::Tiles(const Plan& plan, const Kernel& kernel, const Traits& traits, DType
       source_size(size_of(source)),
       result_size(size_of(kernel.samples.front().type)),
       most_bytes(std::min(kArenaBytes, traits.local_bytes - 256)),
-      units(traits.compute_units),
+      units_(traits.compute_units),
       plan_(plan),
       kernel_(kernel) {
   const int span = span_for(kernel, source);
@@ -73,6 +73,7 @@ Tiles::Tiles(const Plan& plan, const Kernel& kernel, const Traits& traits, DType
                   "kernels/stencil/kinds.h",
                   "kernels/stencil/local.h",
                   "kernels/stencil/tile.h",
+                  "kernels/stencil/fetch.h",
                   "kernels/stencil/write_tile.h",
                   "kernels/stencil/arithmetic.h"};
   define("PLAIN", plain ? 1 : 0);
@@ -138,6 +139,7 @@ bool Tiles::stores_runs(int run) const {
 PatternWork Tiles::finish(int arena_bytes, int row_alignment,
                           const std::function<void(dialect::Tiling&)>& tile) {
   define("ROW_ALIGNMENT", row_alignment);
+  define("RESIDENT", TUNE(RESIDENT, 1));
   define("COPIES", copies() && row_alignment == 16 ? 1 : 0);
   shape.arena_words = static_cast<int>(round_up(arena_bytes, 16) / 4);
   for (const Extent& size : kernel_.extents) {
@@ -147,9 +149,13 @@ PatternWork Tiles::finish(int arena_bytes, int row_alignment,
     tiling.columns = columns.columns;
     tiling.reciprocal = columns.reciprocal;
     tiling.shift = columns.shift;
+    const std::int64_t count = tiling.columns * divide_up(size.height, tiling.tile_height);
+    const int wave = TUNE(WAVE, 1024) * units_ / launch.threads;
+    tiling.edge_groups = static_cast<int>(std::max<std::int64_t>(count, 1));
+    tiling.y.table = wave / tiling.edge_groups;
+    tiling.y.stride = wave % tiling.edge_groups;
     shape.tilings.push_back(tiling);
-    launch.groups =
-        std::max(launch.groups, tiling.columns * divide_up(size.height, tiling.tile_height));
+    launch.groups = std::max(launch.groups, count);
   }
   return {std::move(shape), {std::move(launch)}};
 }

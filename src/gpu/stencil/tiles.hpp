@@ -41,8 +41,6 @@ class Tiles {
   const int result_size;
   /// The most that an arena may take.
   const int most_bytes;
-  /// The device's compute units.
-  const int units;
   /// Elements that are staged together.
   int unit;
   /// Tiles start at multiples of this many pixels.
@@ -51,6 +49,7 @@ class Tiles {
   PatternLaunch launch;
 
  private:
+  int units_;
   const Plan& plan_;
   const Kernel& kernel_;
 };

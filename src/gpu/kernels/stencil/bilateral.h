@@ -2,6 +2,7 @@
 
 KERNEL void bilateral(KERNEL_PARAMETERS) {
   OPEN_TILE
+  fetch_both_tiles(&frame, &arguments, tile);
   const Aperture window = window_of(parameters);
   const int pitch = frame.tiling.stage_pitch;
   const Share own = place_in(tile, tile.width);

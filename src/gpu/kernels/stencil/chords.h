@@ -48,6 +48,7 @@ INLINE void double_rows(Plane plane, int words, int rows, int gap) {
 
 KERNEL void chords(KERNEL_PARAMETERS) {
   OPEN_TILE
+  fetch_both_tiles(&frame, &arguments, tile);
   const Aperture window = window_of(parameters);
   const Plane plane = {arena, frame.tiling.stage_pitch};
   const Share own = place_in(tile, (tile.width * RESULT_PIXEL + 3) / 4);

@@ -18,6 +18,11 @@ INLINE Aperture window_of(const int* parameters) {
   return window;
 }
 
+INLINE void fetch_both_tiles(const Frame* frame, const Arguments* arguments, Tile tile) {
+  fetch_first_tile(frame, arguments, tile);
+  fetch_later_tile(frame, arguments);
+}
+
 // The thread's column of `columns`, and its first row; that is past the tile if it has none.
 INLINE Share place_in(Tile tile, int columns) {
   Share own = share_of(columns);

@@ -66,7 +66,7 @@ INLINE void stage_tile(const Frame* frame, const Arguments* arguments, const int
   const int halo = ROUND_UP(HALO_X * CHANNELS, UNIT);
   const int units = (TILE_ELEMENTS + 2 * halo) / UNIT;
   const Share share = fixed_share(units);
-  fetch_first_tile(frame, tile);
+  fetch_first_tile(frame, arguments, tile);
   begin_kernel();
   const int element = origin - halo + share.column * UNIT;
   // Most tiles are far from every edge, and then all that follows is constant.

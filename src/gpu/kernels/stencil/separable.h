@@ -21,6 +21,7 @@ INLINE void pass_across(const Frame* frame, GLOBAL const u32* weights, int lengt
 
 KERNEL void separable(KERNEL_PARAMETERS) {
   OPEN_TILE
+  fetch_both_tiles(&frame, &arguments, tile);
   const Aperture window = window_of(parameters);
   const Plane middle = {arena + frame.tiling.x.table, 4 * (frame.tiling.tile_width * CHANNELS | 1)};
   const int batch = frame.tiling.ring_groups;
