@@ -25,7 +25,9 @@ void split(const void* pixels, void* const* planes, int count) {
   std::ptrdiff_t x = 0;
 #if HWY_TARGET != HWY_SCALAR
   const hn::ScalableTag<T> tag;
-  for (; x + static_cast<int>(hn::Lanes(tag)) <= count; x += hn::Lanes(tag)) {
+  const auto lanes = static_cast<std::ptrdiff_t>(hn::Lanes(tag));
+  for (; x < count && count >= lanes; x += lanes) {
+    x = std::min(x, count - lanes);  // the last vector overlaps the one before
     std::array<hn::Vec<decltype(tag)>, 4> v;
     const T* at = from + x * kChannels;
     prefetch_ahead(at, kChannels * sizeof(v[0]));
@@ -63,7 +65,9 @@ void join(const void* const* planes, void* pixels, int count) {
   std::ptrdiff_t x = 0;
 #if HWY_TARGET != HWY_SCALAR
   const hn::ScalableTag<T> tag;
-  for (; x + static_cast<int>(hn::Lanes(tag)) <= count; x += hn::Lanes(tag)) {
+  const auto lanes = static_cast<std::ptrdiff_t>(hn::Lanes(tag));
+  for (; x < count && count >= lanes; x += lanes) {
+    x = std::min(x, count - lanes);
     std::array<hn::Vec<decltype(tag)>, 4> v;
 #pragma GCC unroll 4
     for (int c = 0; c < kChannels; ++c) v[c] = hn::LoadU(tag, from[c] + x);

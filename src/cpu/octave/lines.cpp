@@ -1,8 +1,10 @@
 // Plain loops, which the compiler turns into each instruction set's vectors.
 #include "cpu/octave/lines.hpp"
 
+#include <algorithm>
 #include <cstdint>
 #include <cstring>
+#include <span>
 #include <type_traits>
 
 #include "cpu/highway.hpp"
@@ -42,28 +44,51 @@ HWY_INLINE SumOf<T> half_of_pair(const std::uint8_t* row, std::ptrdiff_t pair, i
   }
 }
 
+/// Calls `step` for 0 up to `count`, and again for a few, so that the end is whole vectors too.
+template <class Step>
+HWY_INLINE void each_step(std::ptrdiff_t count, Step step) {
+  constexpr std::ptrdiff_t kShort = 16;
+  const std::ptrdiff_t most = count & -64;
+#pragma GCC ivdep
+  for (std::ptrdiff_t i = 0; i < most; ++i) step(i);
+  for (std::ptrdiff_t at = most; at < count && count >= kShort; at += kShort) {
+    const std::ptrdiff_t first = std::min(at, count - kShort);
+#pragma GCC ivdep
+#pragma GCC unroll 1
+    for (std::ptrdiff_t i = 0; i < kShort; ++i) step(first + i);
+  }
+  for (std::ptrdiff_t i = 0; count < kShort && i < count; ++i) step(i);
+}
+
 template <class T>
-void halve_across(const void* elements, void* sums, std::ptrdiff_t count) {
-  const auto* HWY_RESTRICT row = static_cast<const std::uint8_t*>(elements);
-  auto* HWY_RESTRICT to = static_cast<SumOf<T>*>(sums);
-  for (std::ptrdiff_t i = 0; i < count; ++i) {
-    to[i] = BLUR_FIVE(half_of_pair<T>(row, i, 0), half_of_pair<T>(row, i, 1),
-                      half_of_pair<T>(row, i + 1, 0), half_of_pair<T>(row, i + 1, 1),
-                      half_of_pair<T>(row, i + 2, 0), PRODUCT);
+void halve_across(const void* elements, void* sums, const octave::Steps& steps) {
+  const auto* row = static_cast<const std::uint8_t*>(elements);
+  auto* to = static_cast<SumOf<T>*>(sums);
+  each_step(steps.inner_end - 1, [=](std::ptrdiff_t i) HWY_ATTR {
+    to[i + 1] = BLUR_FIVE(half_of_pair<T>(row, i, 0), half_of_pair<T>(row, i, 1),
+                          half_of_pair<T>(row, i + 1, 0), half_of_pair<T>(row, i + 1, 1),
+                          half_of_pair<T>(row, i + 2, 0), PRODUCT);
+  });
+  for (const octave::Steps::Outer& outer : std::span(steps.outer).first(steps.outer_count)) {
+    const auto tap = [&](int i) HWY_ATTR { return element<T>(row, outer.taps[i]); };
+    to[outer.step] = BLUR_FIVE(tap(0), tap(1), tap(2), tap(3), tap(4), PRODUCT);
   }
 }
 
 template <class T>
-void double_across(const void* elements, void* sums, std::ptrdiff_t count) {
-  const auto* HWY_RESTRICT row = static_cast<const std::uint8_t*>(elements);
-  auto* HWY_RESTRICT to = static_cast<SumOf<T>*>(sums);
-  for (std::ptrdiff_t i = 0; i < count; ++i) {
-    const SumOf<T> left = element<T>(row, i);
-    const SumOf<T> own = element<T>(row, i + 1);
-    const SumOf<T> right = element<T>(row, i + 2);
-    to[2 * i] = BLUR_FOUR(left, own, own, right, PRODUCT);
-    to[2 * i + 1] = BLUR_FOUR(own, own, right, right, PRODUCT);
-  }
+void double_across(const void* elements, void* sums, const octave::Steps& steps) {
+  const auto* row = static_cast<const std::uint8_t*>(elements);
+  auto* to = static_cast<SumOf<T>*>(sums);
+  const auto make = [=](std::ptrdiff_t step, std::ptrdiff_t before, std::ptrdiff_t after) HWY_ATTR {
+    const SumOf<T> left = element<T>(row, before);
+    const SumOf<T> own = element<T>(row, step);
+    const SumOf<T> right = element<T>(row, after);
+    to[2 * step] = BLUR_FOUR(left, own, own, right, PRODUCT);
+    to[2 * step + 1] = BLUR_FOUR(own, own, right, right, PRODUCT);
+  };
+  each_step(steps.inner_end - 1, [=](std::ptrdiff_t i) HWY_ATTR { make(i + 1, i, i + 2); });
+  for (const octave::Steps::Outer& outer : std::span(steps.outer).first(steps.outer_count))
+    make(outer.step, outer.taps[0], outer.taps[2]);
 }
 
 template <class T, bool kDoubles>
@@ -76,8 +101,8 @@ void blur_down(const std::array<const void*, 5>& lines, void* elements, std::ptr
   const Sum* c = line(2);
   const Sum* d = line(3);
   const Sum* e = line(4);
-  auto* HWY_RESTRICT to = static_cast<std::uint8_t*>(elements);
-  for (std::ptrdiff_t i = 0; i < count; ++i) {
+  auto* to = static_cast<std::uint8_t*>(elements);
+  each_step(count, [=](std::ptrdiff_t i) HWY_ATTR {
     const Sum sum = kDoubles ? BLUR_FOUR(a[i], b[i], c[i], d[i], PRODUCT)
                              : BLUR_FIVE(a[i], b[i], c[i], d[i], e[i], PRODUCT);
     T result;
@@ -87,7 +112,7 @@ void blur_down(const std::array<const void*, 5>& lines, void* elements, std::ptr
       result = static_cast<Sum>(sum + (1 << (kBits - 1))) >> kBits;
     }
     std::memcpy(to + i * sizeof(T), &result, sizeof(T));
-  }
+  });
 }
 
 template <class T>

@@ -9,12 +9,23 @@
 
 namespace foveal::cpu::octave {
 
+/// Going across, a step takes two elements and makes one sum or, when doubling, the reverse.
+struct Steps {
+  /// Steps from 1 up to this have all their taps in the row.
+  std::ptrdiff_t inner_end;
+  /// The others, and the element that stands for each of their taps.
+  struct Outer {
+    std::ptrdiff_t step;
+    std::array<int, 5> taps;
+  };
+  std::array<Outer, 3> outer;
+  int outer_count;
+};
+
 struct LineRoutines {
   /// Of a sum: 2 for bytes, and otherwise 4.
   int sum_bytes;
-  /// Halving makes `count` sums from 2 * count + 4 elements. Doubling makes 2 * count from
-  /// count + 2. Both start with the first tap of the first sum.
-  void (*across)(const void* elements, void* sums, std::ptrdiff_t count);
+  void (*across)(const void* elements, void* sums, const Steps& steps);
   /// `count` elements from five lines of sums, or four.
   void (*down)(const std::array<const void*, 5>& lines, void* elements, std::ptrdiff_t count);
 };

@@ -37,7 +37,6 @@ class Lines {
       : shared_(shared),
         type_(shared.kernel.samples[0].type),
         halves_(type_ == DType::float16),
-        size_(halves_ ? 4 : size_of(type_)),
         channels_(shared.kernel.samples[0].channels),
         routines_(line_routines(halves_ ? DType::float32 : type_, shared.doubles)),
         pitch_(round_up((shared.widest + 1) * routines_.sum_bytes, 64) + 64),
@@ -52,12 +51,13 @@ class Lines {
     const Extent& source = item(shared_.kernel.extents, image);
     const std::int64_t width = item(shared_.kernel.result_extents, image).width;
     const int taps = doubles ? 4 : 5;
+    const Steps steps = steps_of(source.width);
     int unread = dialect::tap_position(doubles, first, 0);
     for (int y = first; y < end; ++y) {
       for (; unread <= dialect::tap_position(doubles, y, taps - 1); ++unread) {
         const auto planes = source_.read(image, index_of(unread, source.height), 0, source.width);
         for (int c = 0; c < channels_; ++c)
-          blur_across(widened(planes[c], source.width), source.width, line(unread, c));
+          routines_.across(widened(planes[c], source.width), line(unread, c), steps);
       }
       const auto planes = after_.open(image, y, 0);
       for (int c = 0; c < channels_; ++c) {
@@ -96,27 +96,22 @@ class Lines {
     return floats_.data();
   }
 
-  /// A step takes two elements and makes one sum, or the reverse.
-  void blur_across(const std::uint8_t* row, std::int64_t width, std::uint8_t* sums) const {
+  Steps steps_of(std::int64_t width) const {
     const std::int64_t taken = shared_.doubles ? 1 : 2;
-    const std::int64_t made = routines_.sum_bytes * (3 - taken);
-    const std::int64_t inner_end = std::max<std::int64_t>(width / taken - 1, 1);
-    routines_.across(row, sums + made, inner_end - 1);
-    const auto with_border = [&](std::int64_t step) {
-      std::array<std::uint8_t, 6 * sizeof(float)> taps;
-      for (std::int64_t i = 0; i < 3 * taken; ++i)
-        std::memcpy(&taps[i * size_], row + index_of((step - 1) * taken + i, width) * size_, size_);
-      routines_.across(taps.data(), sums + step * made, 1);
-    };
-    with_border(0);
-    for (std::int64_t step = inner_end; step < divide_up(width, taken); ++step) with_border(step);
+    Steps steps{std::max<std::int64_t>(width / taken - 1, 1), {}, 0};
+    for (std::int64_t step = 0; step < divide_up(width, taken);
+         step = std::max(step + 1, steps.inner_end)) {
+      Steps::Outer& outer = steps.outer[steps.outer_count++];
+      outer.step = step;
+      for (int i = 0; i < kLines; ++i) outer.taps[i] = index_of((step - 1) * taken + i, width);
+    }
+    return steps;
   }
 
   const Shared& shared_;
   DType type_;
   /// float16 goes through rows of float32.
   bool halves_;
-  std::int64_t size_;
   int channels_;
   LineRoutines routines_;
   std::int64_t pitch_;

@@ -1,5 +1,8 @@
 #include "cpu/warp/runs.hpp"
 
+#include <algorithm>
+#include <bit>
+
 #include "cpu/highway.hpp"
 #include "gpu/kernels/host.h"
 #include "ops/geometry/warping.hpp"
@@ -41,60 +44,74 @@ void project(const float* matrix, bool affine, int x, int y, int count, float* H
   }
 }
 
-/// The first tap along one axis. NaN goes far to the left or above.
-template <int kTaps>
-HWY_INLINE Int first_tap(Float position, float* fraction) {
+/// NaN goes far to the left or above.
+HWY_INLINE Float bounded(Float position) {
   constexpr float kFar = warping::kFarPosition;
-  position = hn::Min(select(-kFar <= position, position, -kFar).v, Float(kFar).v);
-  if (kTaps == 1) return float_bits(position + 0x1.8p23F) - float_bits(0x1.8p23F);
-  // The sum gives a zero the sign that it has on a GPU.
-  const Float whole = Float(hn::Floor(position.v)) + 0x1.8p23F;
-  store(position - (whole - 0x1.8p23F), fraction);
-  return float_bits(whole) - (float_bits(0x1.8p23F) + (kTaps == 4 ? 1 : 0));
+  return hn::Min(select(-kFar <= position, position, -kFar).v, Float(kFar).v);
 }
 
+/// The first tap along one axis, counted from `origin`. For a position that bounded() would change,
+/// it is a meaningless one, at least as far away.
+template <int kTaps>
+HWY_INLINE Int first_tap(Float position, int origin, float* fraction) {
+  constexpr float kRounder = 0x1.8p23F;
+  const Float whole = Float(kTaps == 1 ? position.v : hn::Floor(position.v)) + kRounder;
+  // Taking the rounder away again gives a zero the sign that it has on a GPU.
+  if (kTaps > 1) store(position - (whole - kRounder), fraction);
+  return float_bits(whole) - (std::bit_cast<int>(kRounder) + (kTaps == 4 ? 1 : 0) + origin);
+}
+
+/// `x` and `y` count from the corner of the box.
 HWY_INLINE Mask lies_in(Int x, Int y, const warp::Rectangle& box) {
-  const Int column = x - box.left;
-  const Int row = y - box.top;
-  return Int(-1) < (column | row | (Int(box.width - 1) - column) | (Int(box.height - 1) - row));
+  return Int(-1) < (x | y | (Int(box.width - 1) - x) | (Int(box.height - 1) - y));
+}
+
+HWY_INLINE unsigned bits_of(Mask mask) {
+  std::array<std::uint8_t, 8> bytes{};
+  hn::StoreMaskBits(IntTag(), mask.m, bytes.data());
+  return bytes[0] | (kLanes > 8 ? bytes[1] << 8 : 0);
 }
 
 template <int kTaps>
 void locate(const float* xs, const float* ys, int count, const warp::Window& given,
-            const warp::Rectangle& touching, warp::Spots& spots) {
+            const warp::Rectangle& given_touching, warp::Spots& spots) {
   const warp::Window window = given;
+  const warp::Rectangle touching = given_touching;
   int first = count;
   int end = 0;
   int strays = 0;
-  int kept_strays = 0;
   for (int at = 0; at < count; at += kLanes) {
-    const Int x = first_tap<kTaps>(load(xs + at), &spots.across[at]);
-    const Int y = first_tap<kTaps>(load(ys + at), &spots.down[at]);
-    const Mask inside = lies_in(x, y, window.reach);
-    Int offset =
-        (y - window.reach.top) * window.pitch + (x - window.reach.left) * window.pixel_bytes;
-    if (HWY_UNLIKELY(!hn::AllTrue(IntTag(), inside.m))) {
-      const bool touches = !hn::AllFalse(IntTag(), lies_in(x, y, touching).m);
-      if (!touches && end == 0) continue;
-      store(x, &spots.x[at]);
-      store(y, &spots.y[at]);
-      store(select(inside, Int(0), 1), &spots.offsets[at]);
-      for (int i = at; i < std::min(at + kLanes, count); ++i) {
-        spots.strays[strays] = i;
-        strays += spots.offsets[i];
-      }
-      offset = select(inside, offset, 0);
+    const Int column = first_tap<kTaps>(load(xs + at), window.reach.left, &spots.across[at]);
+    const Int row = first_tap<kTaps>(load(ys + at), window.reach.top, &spots.down[at]);
+    const Mask inside = lies_in(column, row, window.reach);
+    const Int offset = row * window.pitch + column * window.pixel_bytes;
+    if (HWY_LIKELY(hn::AllTrue(IntTag(), inside.m))) {
       store(offset, &spots.offsets[at]);
-      if (!touches) continue;
+      first = std::min(first, at);
+      end = at + kLanes;
+      continue;
     }
-    store(offset, &spots.offsets[at]);
-    first = std::min(first, at);
-    end = at + kLanes;
-    kept_strays = strays;
+    store(select(inside, offset, 0), &spots.offsets[at]);
+    const Int x = first_tap<kTaps>(bounded(load(xs + at)), 0, &spots.across[at]);
+    const Int y = first_tap<kTaps>(bounded(load(ys + at)), 0, &spots.down[at]);
+    const unsigned wanted = (1U << std::min(count - at, kLanes)) - 1;
+    const unsigned touches =
+        bits_of(lies_in(x - touching.left, y - touching.top, touching)) & wanted;
+    if (touches != 0) {
+      first = std::min(first, at + std::countr_zero(touches));
+      end = at + static_cast<int>(std::bit_width(touches));
+    }
+    if (end == 0) continue;
+    store(x, &spots.x[at]);
+    store(y, &spots.y[at]);
+    unsigned missed = ~bits_of(inside) & wanted & ~0U << std::max(first - at, 0);
+    for (; missed != 0; missed &= missed - 1)
+      spots.strays[strays++] = at + std::countr_zero(missed);
   }
+  while (strays > 0 && spots.strays[strays - 1] >= end) --strays;
   spots.first = first;
   spots.end = std::clamp(end, first, count);
-  spots.stray_count = kept_strays;
+  spots.stray_count = strays;
 }
 
 /// Takes an element out of each word.
@@ -137,7 +154,7 @@ void blend(const warp::Channel& given, const warp::Spots& spots, void* plane) {
   const std::array<Picker<T>, 4> pickers{Picker<T>(channel.bytes[0]), Picker<T>(channel.bytes[1]),
                                          Picker<T>(channel.bytes[2]), Picker<T>(channel.bytes[3])};
   const int end = spots.end;
-  for (int at = spots.first; at < end; at += kLanes) {
+  for (int at = spots.first & -kLanes; at < end; at += kLanes) {
     const Float across = load(&spots.across[at]);
     const Float down = load(&spots.down[at]);
     Float first_line = 0.0F;

@@ -43,17 +43,17 @@ void pick_pixels(const std::uint8_t* from, const Spots& spots, const std::uint8_
     std::memcpy(to + spots.strays[k] * kBytes, strays + k * kBytes, kBytes);
 }
 
-template <std::size_t... kSizes>
-void pick_pixels_of(std::size_t bytes, const std::uint8_t* from, const Spots& spots,
-                    const std::uint8_t* strays, std::uint8_t* to) {
-  ((bytes == kSizes ? pick_pixels<kSizes>(from, spots, strays, to) : void()), ...);
-}
-
 /// Fills the pixels outside [spots.first, spots.end).
 void fill_ends(const std::uint8_t* pixel, std::int64_t bytes, const Spots& spots, int count,
                std::uint8_t* row) {
-  repeat_pixel(pixel, row, spots.first, static_cast<int>(bytes));
-  repeat_pixel(pixel, row + spots.end * bytes, count - spots.end, static_cast<int>(bytes));
+  for (const auto& [first, end] : {std::pair{0, spots.first}, {spots.end, count}}) {
+    if (first == end) continue;
+    if (std::equal(pixel + 1, pixel + bytes, pixel)) {
+      std::memset(row + first * bytes, *pixel, (end - first) * bytes);
+    } else {
+      repeat_pixel(pixel, row + first * bytes, end - first, static_cast<int>(bytes));
+    }
+  }
 }
 
 }  // namespace
@@ -107,7 +107,9 @@ void RunSampler::pick(const Window& window, const Spots& spots, const std::uint8
                       int count, std::uint8_t* pixels) const {
   fill_ends(plan_.constant.data(), plan_.pixel_bytes, spots, count, pixels);
   if (spots.first == spots.end) return;
-  pick_pixels_of<1, 2, 3, 4, 6, 8, 12, 16>(plan_.pixel_bytes, window.first, spots, strays, pixels);
+  with_pixel_bytes(plan_.pixel_bytes, [&]<std::size_t kBytes>() {
+    pick_pixels<kBytes>(window.first, spots, strays, pixels);
+  });
 }
 
 void RunSampler::copy_taps(const Window& window, const Spots& spots,
@@ -130,11 +132,11 @@ void RunSampler::copy_taps(const Window& window, const Spots& spots,
 }
 
 void RunSampler::part_words(const Spots& spots) const {
-  const auto count = static_cast<int>(
-      std::min<std::int64_t>(round_up(spots.end - spots.first, 16), kRun - spots.first));
+  const int first = spots.first & -16;
+  const auto count = static_cast<int>(round_up(spots.end, 16)) - first;
   for (int chunk = 0; chunk < chunks_ && chunk_words_ > 1; ++chunk) {
     for (int row = 0; row < taps_; ++row) {
-      const void* from = chunks_of(chunk, row) + 1L * spots.first * chunk_bytes_;
+      const void* from = chunks_of(chunk, row) + 1L * first * chunk_bytes_;
       if (type_ == DType::float16) {
         void* floats = floats_.data();
         widener(type_, DType::float32)(
@@ -143,7 +145,7 @@ void RunSampler::part_words(const Spots& spots) const {
       }
       std::array<void*, 4> to;
       for (int i = 0; i < chunk_words_; ++i)
-        to[i] = words_of(row, chunk * chunk_words_ + i) + spots.first;
+        to[i] = words_of(row, chunk * chunk_words_ + i) + first;
       split_(from, to.data(), count);
     }
   }

@@ -6,7 +6,6 @@
 #include <limits>
 
 #include "core/arithmetic.hpp"
-#include "gpu/kernels/border.h"
 #include "plan/graph.hpp"
 
 namespace foveal::cpu::warp {
@@ -17,27 +16,23 @@ namespace {
 constexpr int kWindowRatio = 8;
 constexpr int kWindowPixels = 1 << 16;
 constexpr int kWindowWidth = 1024;
-
-template <std::size_t kBytes>
-void copy_listed(std::span<const std::uint8_t* const> pixels, std::uint8_t* to) {
-  for (const std::uint8_t* pixel : pixels) {
-    std::memcpy(to, pixel, kBytes);
-    to += kBytes;
-  }
-}
-
-template <std::size_t... kSizes>
-void copy_listed_of(std::size_t bytes, std::span<const std::uint8_t* const> pixels,
-                    std::uint8_t* to) {
-  ((bytes == kSizes ? copy_listed<kSizes>(pixels, to) : void()), ...);
-}
+constexpr std::int64_t kLongestTable = 1 << 14;
 
 }  // namespace
+
+Indices::Indices(std::int64_t length, Border border) : border_(static_cast<int>(border)) {
+  if (border <= Border::replicate || length > kLongestTable) return;
+  near_.reserve(3 * length);
+  for (auto i = static_cast<int>(-length); i < 2 * length; ++i)
+    near_.push_back(dialect::border_index(i, static_cast<int>(length), border_));
+}
 
 SourcePlan::SourcePlan(const Kernel& of, const warping::Sampler& sampler)
     : kernel(of),
       how(sampler),
       pixel_bytes(of.samples.front().pixel_bytes()),
+      column_at(of.ragged ? 0 : of.extents[0].width, how.border),
+      row_at(of.ragged ? 0 : of.extents[0].height, how.border),
       rows(of, {of.samples.front().channels}) {
   const std::size_t size = size_of(kernel.samples.front().type);
   for (std::size_t c = 0; c < how.value.size(); ++c)
@@ -90,61 +85,75 @@ Window Source::window(const Rectangle& wanted, int pixels_made, int run_bytes) {
   return window.reach.width > 0 && window.reach.height > 0 ? window : Window{};
 }
 
-void Source::find_taps(const Spots& spots) {
-  const int taps = plan_.how.taps;
-  const int border = static_cast<int>(plan_.how.border);
-  taps_.resize(1L * spots.stray_count * taps * taps);
-  Tap* next = taps_.data();
-  for (const int stray : std::span(spots.strays).first(spots.stray_count)) {
-    std::array<int, 4> columns;
-    for (int i = 0; i < taps; ++i)
-      columns[i] = dialect::border_index(spots.x[stray] + i, width_, border);
-    for (int row = 0; row < taps; ++row) {
-      const int y = dialect::border_index(spots.y[stray] + row, height_, border);
-      for (int i = 0; i < taps; ++i) *next++ = {columns[i], y};
+template <class Visit>
+void Source::for_each_tap(const Spots& spots, Visit visit) const {
+  const auto walk = [&]<int kTaps>() {
+    for (const int stray : std::span(spots.strays).first(spots.stray_count)) {
+      std::array<int, kTaps> columns;
+      std::array<int, kTaps> rows;
+      for (int i = 0; i < kTaps; ++i) {
+        columns[i] = plan_.column_at(spots.x[stray] + i, width_);
+        rows[i] = plan_.row_at(spots.y[stray] + i, height_);
+      }
+      for (const int y : rows) {
+        for (const int x : columns) visit(x, y);
+      }
     }
-  }
+  };
+  const int taps = plan_.how.taps;
+  taps == 1   ? walk.template operator()<1>()
+  : taps == 2 ? walk.template operator()<2>()
+              : walk.template operator()<4>();
+}
+
+/// The pixels of input `k` at each tap.
+void Source::copy_taps(const Spots& spots, std::size_t k, std::uint8_t* to) const {
+  const Operand& operand = plan_.kernel.before.inputs[k];
+  const Place place = item(operand.places, image_);
+  const std::uint8_t* first = inputs_[k].row;
+  const std::uint8_t* constant = plan_.constant.data();
+  with_pixel_bytes(operand.pixel_bytes(), [&]<std::size_t kBytes>() {
+    for_each_tap(spots,
+                 [=, shift_x = operand.shift_x, shift_y = operand.shift_y](int x, int y) mutable {
+                   const std::int64_t offset = ((y + place.phase_y) >> shift_y) * place.row +
+                                               ((x + place.phase_x) >> shift_x) * place.step;
+                   std::memcpy(to, (x | y) < 0 ? constant : first + offset, kBytes);
+                   to += kBytes;
+                 });
+  });
 }
 
 const std::uint8_t* Source::fetch_strays(const Spots& spots) {
   const std::vector<Operand>& operands = plan_.kernel.before.inputs;
   const int bytes = plan_.pixel_bytes;
-  if (addresses_.empty()) {
-    addresses_.resize(1L * kRun * plan_.how.taps * plan_.how.taps);
-    strays_ = Workspace(std::ssize(addresses_) * bytes);
-    if (plan_.lists) lists_.emplace(*plan_.lists);
+  const std::int64_t taps = 1L * plan_.how.taps * plan_.how.taps;
+  if (!strays_) strays_.emplace(kRun * taps * bytes);
+  std::uint8_t* pixels = strays_->data();
+  if (!plan_.lists) {
+    copy_taps(spots, 0, pixels);
+    return pixels;
+  }
+  if (!lists_) {
+    lists_.emplace(*plan_.lists);
     for (const Operand& operand : operands)
-      fetched_.emplace_back(lists_ ? std::ssize(addresses_) * operand.pixel_bytes() : 0);
+      fetched_.emplace_back(kRun * taps * operand.pixel_bytes());
   }
-  find_taps(spots);
-  const std::span addresses(addresses_.data(), taps_.size());
   for (std::size_t k = 0; k < operands.size(); ++k) {
-    const Operand& operand = operands[k];
-    const Place place = item(operand.places, image_);
-    if (lists_) lists_->inputs[k] = inputs_[k];
+    const Place& place = item(operands[k].places, image_);
+    lists_->inputs[k] = inputs_[k];
     // It may be a lookup's table, which must stay where it is.
-    if (lists_ && place.step == 0 && place.row == 0) continue;
-    const std::uint8_t* first = inputs_[k].row;
-    const int shift_x = operand.shift_x;
-    const int shift_y = operand.shift_y;
-    for (std::size_t i = 0; i < addresses.size(); ++i) {
-      const auto [x, y] = taps_[i];
-      addresses[i] = (x | y) < 0 ? plan_.constant.data()
-                                 : first + ((y + place.phase_y) >> shift_y) * place.row +
-                                       ((x + place.phase_x) >> shift_x) * place.step;
-    }
-    std::uint8_t* to = (lists_ ? fetched_[k] : strays_).data();
-    copy_listed_of<1, 2, 3, 4, 6, 8, 12, 16>(operand.pixel_bytes(), addresses, to);
-    if (lists_) lists_->inputs[k] = {to, operand.pixel_bytes(), 0};
+    if (place.step == 0 && place.row == 0) continue;
+    copy_taps(spots, k, fetched_[k].data());
+    lists_->inputs[k] = {fetched_[k].data(), operands[k].pixel_bytes(), 0};
   }
-  if (!lists_) return strays_.data();
-  lists_->outputs[0] = {strays_.data(), bytes, 0};
-  lists_->run(0, std::ssize(taps_));
-  for (std::size_t i = 0; i < taps_.size(); ++i) {
-    if ((taps_[i].x | taps_[i].y) < 0)
-      std::memcpy(strays_.data() + i * bytes, plan_.constant.data(), bytes);
-  }
-  return strays_.data();
+  lists_->outputs[0] = {pixels, bytes, 0};
+  lists_->run(0, spots.stray_count * taps);
+  if (plan_.how.border != Border::constant) return pixels;
+  for_each_tap(spots, [&, to = pixels](int x, int y) mutable {
+    if ((x | y) < 0) std::memcpy(to, plan_.constant.data(), bytes);
+    to += bytes;
+  });
+  return pixels;
 }
 
 }  // namespace foveal::cpu::warp

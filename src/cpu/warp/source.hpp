@@ -2,13 +2,38 @@
 #pragma once
 
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "cpu/source_rows.hpp"
 #include "cpu/warp/runs.hpp"
+#include "gpu/kernels/border.h"
 #include "ops/geometry/warping.hpp"
 
 namespace foveal::cpu::warp {
+
+/// Calls `visit` with the size of a pixel as a constant.
+template <class Visit>
+void with_pixel_bytes(std::size_t bytes, Visit visit) {
+  [&]<std::size_t... kSizes>(std::index_sequence<kSizes...> /*sizes*/) {
+    ((bytes == kSizes ? visit.template operator()<kSizes>() : void()), ...);
+  }(std::index_sequence<1, 2, 3, 4, 6, 8, 12, 16>());
+}
+
+/// The border rule along one axis. Near the image it is looked up, which saves a division.
+class Indices {
+ public:
+  Indices(std::int64_t length, Border border);
+
+  int operator()(int i, int length) const {
+    const auto entry = static_cast<std::size_t>(i + length);
+    return entry < near_.size() ? near_[entry] : dialect::border_index(i, length, border_);
+  }
+
+ private:
+  int border_;
+  std::vector<int> near_;
+};
 
 /// What all threads share.
 struct SourcePlan {
@@ -18,6 +43,8 @@ struct SourcePlan {
   warping::Sampler how;
   int pixel_bytes;
   std::array<std::uint8_t, 16> constant{};
+  Indices column_at;
+  Indices row_at;
   SourceChain rows;
   /// The same steps over pixels that were fetched into lists. Absent if there are none to run.
   std::optional<Chain> lists;
@@ -39,10 +66,9 @@ class Source {
   const std::uint8_t* fetch_strays(const Spots& spots);
 
  private:
-  struct Tap {
-    int x, y;
-  };
-  void find_taps(const Spots& spots);
+  template <class Visit>
+  void for_each_tap(const Spots& spots, Visit visit) const;
+  void copy_taps(const Spots& spots, std::size_t k, std::uint8_t* to) const;
 
   const SourcePlan& plan_;
   const Memory& memory_;
@@ -57,10 +83,8 @@ class Source {
   Workspace window_;
 
   std::optional<Strips> lists_;
-  std::vector<Tap> taps_;
-  std::vector<const std::uint8_t*> addresses_;
   std::vector<Workspace> fetched_;
-  Workspace strays_;
+  std::optional<Workspace> strays_;
 };
 
 }  // namespace foveal::cpu::warp

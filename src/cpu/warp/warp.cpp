@@ -20,6 +20,8 @@ constexpr int kTileWidth = kRun;
 constexpr int kTileHeight = 32;
 /// A thread takes this much of a row of tiles at once.
 constexpr std::int64_t kTaskWidth = 2048;
+/// A smaller source is likely to be in a cache already.
+constexpr std::int64_t kCachedBytes = 2 << 20;
 
 struct Shared {
   SourcePlan source;
@@ -56,14 +58,15 @@ class Tiles {
       return Rectangle{left, strip.top, std::min(kTileWidth, strip.left + strip.width - left),
                        strip.height};
     };
-    Rectangle under = source_under(tile_at(strip.left));
+    Rectangle under = source_.is_direct() ? Rectangle{} : source_under(tile_at(strip.left));
     for (int left = strip.left; left < strip.left + strip.width; left += kTileWidth) {
       const Rectangle tile = tile_at(left);
       const Rectangle next = tile_at(left + kTileWidth);
       const Window window = source_.window(under, tile.width * tile.height, sampler_.run_bytes());
-      under = next.width > 0 ? source_under(next) : Rectangle{};
+      under =
+          next.width > 0 && (!source_.is_direct() || fetches_) ? source_under(next) : Rectangle{};
       for (int row = 0; row < tile.height; ++row) {
-        prefetch(next, under, row);
+        if (fetches_) prefetch(next, under, row);
         make_run(window, left, tile.top + row, tile.width);
       }
     }
@@ -79,6 +82,7 @@ class Tiles {
     image_ = image;
     source_.open(image);
     const Extent& size = item(kernel_.extents, image);
+    fetches_ = size.width * size.height * shared_.source.pixel_bytes * kernel_.batch > kCachedBytes;
     constexpr int kEverywhere = 1 << 23;
     touching_ =
         how_.border != Border::constant
@@ -192,6 +196,7 @@ class Tiles {
   std::int64_t image_ = 0;
   std::array<float, kMatrixWords> matrix_{};
   Rectangle touching_;
+  bool fetches_ = false;
 };
 
 class WarpTiles final : public Pattern {

@@ -54,6 +54,16 @@ INLINE void store_words(const u32* words, GLOBAL u8* to, int bytes, int unit) {
   }
 }
 
+// Loads `bytes` that start 0 to 3 `skipped` bytes into an aligned word.
+INLINE void load_shifted(u32* words, GLOBAL const u8* aligned, u32 skipped, int bytes) {
+  const int count = (bytes + 3) / 4;
+  u32 raw[SPAN_WORDS + 1];
+  load_words(raw, aligned, bytes, 4);
+  raw[count] = skipped > 4 * count - bytes ? ((GLOBAL const u32*)aligned)[count] : 0;
+  UNROLL
+  for (int i = 0; i < count; ++i) words[i] = shift_bytes(raw[i], raw[i + 1], skipped);
+}
+
 // Loads from any address. It touches only aligned words that hold a wanted byte.
 INLINE void load_bytes(u32* words, GLOBAL const u8* from, int bytes, int alignment) {
   const int unit = unit_of(bytes, alignment);
@@ -61,14 +71,7 @@ INLINE void load_bytes(u32* words, GLOBAL const u8* from, int bytes, int alignme
     load_words(words, from, bytes, unit);
     return;
   }
-  const int count = (bytes + 3) / 4;
-  const u32 skipped = (u32)(size_t)from & 3;
-  GLOBAL const u8* aligned = word_start(from);
-  u32 raw[SPAN_WORDS + 1];
-  load_words(raw, aligned, bytes, 4);
-  raw[count] = skipped > 4 * count - bytes ? ((GLOBAL const u32*)aligned)[count] : 0;
-  UNROLL
-  for (int i = 0; i < count; ++i) words[i] = shift_bytes(raw[i], raw[i + 1], skipped);
+  load_shifted(words, word_start(from), (u32)(size_t)from & 3, bytes);
 }
 
 // Stores whole words at any address, as aligned words with up to four single bytes around them.

@@ -12,6 +12,9 @@
 namespace foveal {
 namespace {
 
+/// Result rows that a thread makes. On an H100, more threads beat more rows or longer spans.
+constexpr int kRows = 2;
+
 /// One axis of the result. Its inner part has whole units that read only pixels of the source.
 dialect::Axis inner_axis(bool doubles, std::int64_t source, std::int64_t result, int first,
                          int unit, int read_past) {
@@ -29,13 +32,12 @@ gpu::PatternWork Octave::on_gpu(const Plan& plan, const Kernel& kernel,
   const gpu::SpanRange sources = gpu::span_range(kernel.before.inputs);
   const gpu::SpanRange results = gpu::result_spans(kernel);
   const int least = std::max({sources.least, results.least, gpu::word_span(kernel.samples)});
-  const int wanted = bytes <= 3 ? 8 : bytes <= 6 ? 4 : bytes <= 12 ? 2 : 1;
+  const int wanted = bytes <= 3 ? 4 : bytes <= 12 ? 2 : 1;
   const int span = std::max(least, std::min({wanted, sources.most, results.most}));
   // Where no span suits all operands, the frame is everything.
   const bool inner = span <= std::min(sources.most, results.most) && span * bytes <= 32;
   const bool plain = kernel.reads_plainly();
   const int made = doubles_ ? 2 * span : span;
-  const int rows = 2;
 
   gpu::PatternWork work;
   gpu::LaunchShape& shape = work.shape =
@@ -52,7 +54,7 @@ gpu::PatternWork Octave::on_gpu(const Plan& plan, const Kernel& kernel,
     dialect::Axis y = inner_axis(doubles_, source.height, size.height, 1, 1, 1);
     if (!inner || x.count == 0 || y.count == 0) x.count = y.count = 0;
     const std::int64_t frame = size.width * size.height - 1L * x.count * y.count;
-    const std::int64_t threads = x.count / made * divide_up(y.count, rows);
+    const std::int64_t threads = x.count / made * divide_up(y.count, kRows);
     if (std::max(frame, threads) > std::numeric_limits<int>::max() - gpu::kThreads)
       fail("this image is too large for one GPU kernel; pass it in parts");
     dialect::Tiling& tiling = shape.tilings.emplace_back(gpu::tiling_of(size, x.count / made));
@@ -66,7 +68,7 @@ gpu::PatternWork Octave::on_gpu(const Plan& plan, const Kernel& kernel,
                   "kernels/octave/binomial.h", "kernels/octave/octave.h"};
   launch.options =
       fmt::format("#define DOUBLES {:d}\n#define ROWS {}\n#define PLAIN {:d}\n#define INNER {:d}\n",
-                  doubles_, rows, plain, inner);
+                  doubles_, kRows, plain, inner);
   launch.parameters = {static_cast<int>(border_)};
   return work;
 }

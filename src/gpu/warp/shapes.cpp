@@ -2,7 +2,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <bit>
 #include <limits>
 
 #include "core/arithmetic.hpp"
@@ -13,105 +12,135 @@
 namespace foveal::warping {
 namespace {
 
+using gpu::kLanes;
 using gpu::kThreads;
 
 // Measured on an H100.
-/// The most that a thread stores at once in one operand.
-constexpr int kSpanBytes = 32;
-constexpr int kLongestSpan = 4;
+/// Source pixels that a thread stages together.
+constexpr int kSpan = 4;
+/// Spans of one word a pixel that a thread loads at once.
+constexpr int kStagedSpans = 6;
 /// Holds the source under a 64x64 tile of one word a pixel, at any angle.
-constexpr int kArenaWords = 9700;
+constexpr int kArenaWords = 10200;
+/// Staging work-groups that a compute unit runs at once.
+constexpr int kGroupsPerUnit = 5;
 /// Tiles get shorter until each compute unit has this many.
-constexpr int kTilesPerUnit = 6;
+constexpr int kLeastTilesPerUnit = 2;
 /// With at most this many pixels for each compute unit, a thread makes only one.
 constexpr int kTinyPixels = 1024;
+constexpr int kTinyThreads = 64;
 
-int choose_span(const Kernel& kernel) {
-  int span = kLongestSpan;
-  for (const auto* operands : {&kernel.samples, &kernel.outputs}) {
-    for (const Operand& operand : *operands) {
-      while (span * operand.pixel_bytes() > kSpanBytes) span /= 2;
-    }
+struct Tiles {
+  bool tiny;
+  bool staged;
+  int cell_words;
+  int threads;
+  /// Of each thread.
+  int columns;
+  int height;
+
+  std::int64_t across(const Extent& size) const {
+    return divide_up(size.width, 1L * columns * kLanes);
   }
-  const int least =
-      std::max(gpu::result_spans(kernel).least, gpu::span_range(kernel.before.inputs).least);
-  return std::clamp(least, span, kLongestSpan);
+  std::int64_t count(const Extent& size) const {
+    return across(size) * divide_up(size.height, height);
+  }
+};
+
+Tiles choose_tiles(const Kernel& kernel, Positions positions, const gpu::Traits& traits) {
+  const std::int64_t copies = kernel.ragged ? 1 : kernel.batch;
+  const auto in_all = [&](auto each) {
+    std::int64_t sum = 0;
+    for (const Extent& size : kernel.result_extents) sum += each(size) * copies;
+    return sum;
+  };
+  const int words = static_cast<int>(divide_up(kernel.samples.front().pixel_bytes(), 4));
+  if (in_all([](const Extent& size) { return size.width * size.height; }) <=
+      1L * kTinyPixels * traits.compute_units) {
+    return {true, false, words, kTinyThreads, 1, kTinyThreads / kLanes};
+  }
+  // A staged tile is about square, so that the source under it is small at any angle.
+  Tiles tiles{false, true, words, kThreads, words == 1 ? 2 : 1, words <= 2 ? 64 : 32};
+  if (positions == Positions::maps || traits.local_bytes < 4 * kArenaWords + 128)
+    tiles = {false, false, words, kThreads, words == 1 ? 4 : 2, 32};
+  while (tiles.height > kThreads / kLanes && in_all([&](const Extent& size) {
+                                               return tiles.count(size);
+                                             }) < 1L * kLeastTilesPerUnit * traits.compute_units) {
+    tiles.height /= 2;
+  }
+  return tiles;
+}
+
+/// Promises aligned spans in the maps, the other inputs and the outputs, if they all have them.
+bool align_for_spans(const Plan& plan, const Kernel& kernel, gpu::LaunchShape& shape) {
+  if (gpu::result_spans(kernel).least > kSpan) return false;
+  for (const Operand& map : std::span(kernel.after.inputs).first(kernel.tables)) {
+    if (gpu::stepping_of(map) != gpu::Stepping::dense) return false;
+  }
+  std::vector<int> alignments = shape.alignments;
+  alignments.resize(kernel.before.inputs.size());
+  for (const auto* operands : {&kernel.after.inputs, &kernel.outputs}) {
+    if (!gpu::align(plan, *operands, kSpan, true, alignments)) return false;
+  }
+  shape.alignments = std::move(alignments);
+  return true;
 }
 
 }  // namespace
 
 gpu::PatternWork Warp::on_gpu(const Plan& plan, const Kernel& kernel,
                               const gpu::Traits& traits) const {
-  const bool maps = how_.positions == Positions::maps;
-  std::int64_t pixels = 0;
-  for (const Extent& size : kernel.result_extents)
-    pixels += size.width * size.height * (kernel.ragged ? 1 : kernel.batch);
-  const bool tiny = pixels <= 1L * kTinyPixels * traits.compute_units;
-  const int span = tiny ? 1 : choose_span(kernel);
-  const int cell_words = static_cast<int>(divide_up(kernel.samples.front().pixel_bytes(), 4));
-  const int arena_words = kArenaWords;
-  const bool staged = !maps && !tiny && traits.local_bytes > 4 * arena_words + 64;
-  const bool reads_spans = staged && gpu::span_range(kernel.before.inputs).least <= span;
-  const bool writes_spans = gpu::result_spans(kernel).least <= span;
+  const Tiles tiles = choose_tiles(kernel, how_.positions, traits);
+  const bool reads_spans = (tiles.staged || (kernel.reads_plainly() && !tiles.tiny)) &&
+                           gpu::span_range(kernel.before.inputs).least <= kSpan;
 
   gpu::PatternWork work;
   gpu::LaunchShape& shape = work.shape =
-      gpu::fusing_shape(plan, kernel, reads_spans ? span : 1, writes_spans ? span : 1);
-  shape.span = span;
-  shape.spans = kernel.before.steps.empty() ? 6 : 2;
-  shape.arena_words = arena_words;
-  if (maps) {
-    std::vector<int> alignments;
-    gpu::align(plan, std::span(kernel.after.inputs).first(2), span, true, alignments);
-    std::copy(alignments.begin(), alignments.end(),
-              shape.alignments.begin() + std::ssize(kernel.before.inputs));
-  }
-
-  // A staged tile is about square, so that the source under it is small at any angle.
-  const int across = staged ? (cell_words == 1 ? 64 : 32) / span : 32;
-  const int team = staged || tiny ? 8 : 32;
-  const int rows_at_once = kThreads / across;
-  std::int64_t tile_height = !staged ? 16 : cell_words <= 2 ? 64 : 32;
-  const auto tiles_of = [&](const Extent& size) {
-    return divide_up(size.width, 1L * across * span) * divide_up(size.height, tile_height);
-  };
-  if (tiny) tile_height = rows_at_once;
-  while (tile_height > rows_at_once && tiles_of(kernel.result_extents.front()) * kernel.batch <
-                                           1L * kTilesPerUnit * traits.compute_units) {
-    tile_height /= 2;
-  }
-
+      gpu::fusing_shape(plan, kernel, reads_spans ? kSpan : 1, 1);
+  shape.span = kSpan;
+  const bool spanned = how_.positions == Positions::maps && tiles.columns == kSpan &&
+                       align_for_spans(plan, kernel, shape);
+  shape.spans = kernel.before.steps.empty() ? std::max(kStagedSpans / tiles.cell_words, 2) : 2;
+  shape.arena_words = kArenaWords;
   gpu::PatternLaunch& launch = work.launches.emplace_back();
   for (std::size_t i = 0; i < kernel.extents.size(); ++i) {
     const Extent& size = kernel.result_extents[i];
-    dialect::Tiling& tiling =
-        shape.tilings.emplace_back(gpu::tiling_of(size, divide_up(size.width, 1L * across * span)));
-    tiling.tile_height = static_cast<int>(tile_height);
+    dialect::Tiling& tiling = shape.tilings.emplace_back(gpu::tiling_of(size, tiles.across(size)));
+    tiling.tile_height = tiles.height;
     tiling.x.source = static_cast<int>(kernel.extents[i].width);
     tiling.y.source = static_cast<int>(kernel.extents[i].height);
-    launch.groups = std::max(launch.groups, tiles_of(size));
+    launch.groups = std::max(launch.groups, tiles.count(size));
   }
-  if (launch.groups > std::numeric_limits<int>::max())
+  if (launch.groups > std::numeric_limits<int>::max() / 2)
     fail("this result is too large for one GPU kernel; make it in parts");
 
   launch.entry = "warp";
+  launch.threads = tiles.threads;
   launch.files = {"kernels/result_span.h", "kernels/border.h",        "kernels/warp/arithmetic.h",
                   "kernels/warp/taps.h",   "kernels/warp/anywhere.h", "kernels/warp/direct.h"};
-  if (staged) launch.files.emplace_back("kernels/warp/staged.h");
+  if (tiles.staged) launch.files.emplace_back("kernels/warp/staged.h");
   launch.files.emplace_back("kernels/warp/warp.h");
   const std::string_view matrix = how_.matrices == 0   ? "IN_OPERAND"
                                   : how_.matrices == 1 ? "IN_PARAMETERS"
                                                        : "IN_TABLES";
+  // With more taps, arithmetic hides the stores of single bytes.
+  const Operand& output = kernel.outputs.front();
+  const bool rows_of_words = how_.taps == 1 && tiles.staged && kernel.writes_plainly() &&
+                             output.pixel_bytes() == 3 && gpu::row_alignment(plan, output) >= 4;
   launch.options = fmt::format(
       "#define POSITIONS {}\n#define MATRIX {}\n#define TAPS {}\n#define FAR_POSITION {:.1f}f\n"
-      "#define ACROSS {}\n#define TEAM {}\n#define STAGED {:d}\n#define CELL_WORDS {}\n"
-      "#define PLAIN {:d}\n#define READS_SPANS {:d}\n#define WRITES_SPANS {:d}\n#define TINY "
-      "{:d}\n",
-      static_cast<int>(how_.positions), matrix, how_.taps, kFarPosition, across, team, staged,
-      cell_words, kernel.reads_plainly(), reads_spans, writes_spans, tiny);
+      "#define TINY {:d}\n#define STAGED {:d}\n#define COLUMNS {}\n#define CELL_WORDS {}\n"
+      "#define PLAIN {:d}\n#define READS_SPANS {:d}\n#define ROWS_OF_WORDS {:d}\n"
+      "#define SPANNED {:d}\n",
+      static_cast<int>(how_.positions), matrix, how_.taps, kFarPosition, tiles.tiny, tiles.staged,
+      tiles.columns, tiles.cell_words, kernel.reads_plainly(), reads_spans, rows_of_words, spanned);
+
+  const auto groups = static_cast<int>(std::max<std::int64_t>(launch.groups, 1));
+  const int wave = kGroupsPerUnit * traits.compute_units;
   launch.parameters.assign(kMatrixWords, 0);
   launch.parameters.insert(launch.parameters.end(), how_.value.begin(), how_.value.end());
-  launch.parameters.push_back(static_cast<int>(how_.border));
+  launch.parameters.insert(launch.parameters.end(),
+                           {static_cast<int>(how_.border), wave / groups, wave % groups, groups});
   if (how_.matrices > 0) work.live_slot = how_.live_slot;
   if (how_.matrices > 1) {
     work.constants.resize(how_.matrices * kMatrixWords);

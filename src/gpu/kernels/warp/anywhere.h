@@ -17,10 +17,8 @@ INLINE void read_or_fill(const Frame* frame, const Warp* warp, int x, int y, u32
   for (int c = 0; c < SAMPLES; ++c) channels[c] = (x | y) < 0 ? warp->value[c] : channels[c];
 }
 
-// One result pixel, wherever its taps lie.
-INLINE void make_pixel(const Frame* frame, const Warp* warp, int x, int y) {
-  float position[2];
-  position_of(frame, warp, x, y, position);
+INLINE void sample_anywhere(const Frame* frame, const Warp* warp, const float* position,
+                            u32* results) {
   const Spot spot = bounded_spot_at(position[0], position[1]);
   int columns[TAPS];
   UNROLL
@@ -28,25 +26,30 @@ INLINE void make_pixel(const Frame* frame, const Warp* warp, int x, int y) {
     columns[i] =
         border_index(spot.x - ROUNDER_BITS - TAPS_BEFORE + i, frame->tiling.x.source, warp->border);
   }
+  int lines[TAPS];
+  UNROLL
+  for (int row = 0; row < TAPS; ++row) {
+    lines[row] =
+        border_index(spot.y - ROUNDER_BITS + tap_offset(row), frame->tiling.y.source, warp->border);
+  }
+  if (TINY && BEGINS_LATE) begin_kernel();
   Blend blend;
-#if TAPS > 2 && (SOURCE_STEPS > 0 || SPAN > 1)
+#if TAPS > 2 && (SOURCE_STEPS > 0 || !TINY)
   NO_UNROLL
 #else
   UNROLL
 #endif
   for (int row = 0; row < TAPS; ++row) {
-    const int line =
-        border_index(spot.y - ROUNDER_BITS + tap_offset(row), frame->tiling.y.source, warp->border);
     u32 taps[TAPS][SAMPLES];
     UNROLL
     for (int i = 0; i < TAPS; ++i) {
-      read_or_fill(frame, warp, columns[i], line, taps[i]);
+      read_or_fill(frame, warp, columns[i], lines[0], taps[i]);
       UNROLL
       for (int c = 0; c < SAMPLES; ++c) taps[i][c] = to_tap(taps[i][c]);
     }
     blend_row(&blend, spot, row, taps);
+    UNROLL
+    for (int i = 1; i < TAPS; ++i) lines[i - 1] = lines[i];
   }
-  u32 samples[SAMPLES];
-  finish_blend(&blend, samples);
-  write_pixel(frame, frame->uniforms, x, y, samples);
+  finish_blend(&blend, results);
 }

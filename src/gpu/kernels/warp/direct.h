@@ -10,33 +10,6 @@
 // Whether a row of taps is blended straight from the words in memory.
 #define READS_WORDS (PLAIN && TAPS * SAMPLES > 2 && TAPS > 1 && SAMPLE_TYPE < INT32)
 
-STRUCT(Positions) {
-  u32 x[SPAN_WORDS];
-  u32 y[SPAN_WORDS];
-};
-
-// Those past the end of the row repeat its last one.
-INLINE void find_positions(const Frame* frame, const Warp* warp, int x, int y, Positions* found) {
-  const int last = frame->tiling.width - 1;
-#if POSITIONS == MAPS
-  const View map_x = frame->views[FIRST_INPUT];
-  const View map_y = frame->views[FIRST_INPUT + 1];
-  if (stepping_of(INPUT_FORMAT_0) == DENSE && stepping_of(INPUT_FORMAT_1) == DENSE &&
-      x + SPAN - 1 <= last) {
-    load_span(found->x, map_x, INPUT_FORMAT_0, x, y);
-    load_span(found->y, map_y, INPUT_FORMAT_1, x, y);
-    return;
-  }
-#endif
-  UNROLL
-  for (int k = 0; k < SPAN; ++k) {
-    float position[2];
-    position_of(frame, warp, min(x + k, last), y, position);
-    found->x[k] = float_bits(position[0]);
-    found->y[k] = float_bits(position[1]);
-  }
-}
-
 // Whether the first tap lies from `margin` before the source to where the last one is that far
 // past.
 INLINE bool is_within(const Frame* frame, Spot spot, int margin) {
@@ -69,38 +42,59 @@ INLINE void load_run(u32 pixels[TAPS][OPERANDS][4], int operand, View view, int 
 
 #define LOAD_RUN(i, buffer, format) load_run(pixels[k], i, frame->views[i], format, x, y);
 
-#define LOAD_WORDS(i, buffer, format)                                                         \
-  load_bytes(words[k],                                                                        \
-             pixel_at(frame->views[i], format, x, y) + tap_offset(row) * frame->views[i].row, \
-             TAPS * pixel_size(format), unit_of(pixel_size(format), alignment_of(format)));
+// `rows` below `from`. Left alone, the compiler adds the parts of each address up again.
+INLINE GLOBAL u8* rows_below(GLOBAL u8* from, View view, u32 rows) {
+#if PTX_ARCH
+  i64 address = (i64)from;
+  asm("mad.lo.s64 %0, %1, %2, %0;" : "+l"(address) : "l"((i64)rows), "l"(view.row));
+  return global_pointer(address);
+#else
+  return from + rows * view.row;
+#endif
+}
+
+// The taps `down` rows from (x, y). Rows that are aligned share their place in a word.
+INLINE void load_taps(u32* words, View view, int format, int x, int y, int down) {
+  GLOBAL const u8* from = rows_below(pixel_at(view, format, x, 0), view, y);
+  const int unit = unit_of(pixel_size(format), alignment_of(format));
+  if (unit < 4 && alignment_of(format) >= 4) {
+    load_shifted(words, word_start(from) + down * view.row, (u32)(size_t)from & 3,
+                 TAPS * pixel_size(format));
+  } else {
+    load_bytes(words, from + down * view.row, TAPS * pixel_size(format), unit);
+  }
+}
+
+#define LOAD_WORDS(i, buffer, format) \
+  load_taps(words[k], frame->views[i], format, x, y, tap_offset(row));
 
 // For spots whose taps all lie in the source.
 INLINE void sample_inside(const Frame* frame, const Spot* spots, bool coarse,
-                          u32 samples[][SAMPLES]) {
-  Blend blends[SPAN];
+                          u32 results[][SAMPLES]) {
+  Blend blends[COLUMNS];
   EACH_ROW
   for (int row = 0; row < TAPS; ++row) {
 #if READS_WORDS
-    u32 words[SPAN][SPAN_WORDS];
+    u32 words[COLUMNS][SPAN_WORDS];
     UNROLL
-    for (int k = 0; k < SPAN; ++k) {
+    for (int k = 0; k < COLUMNS; ++k) {
       const int x = spots[k].x - ROUNDER_BITS - TAPS_BEFORE;
       const int y = spots[k].y - ROUNDER_BITS;
       EACH_SOURCE(LOAD_WORDS)
     }
     UNROLL
-    for (int k = 0; k < SPAN; ++k)
+    for (int k = 0; k < COLUMNS; ++k)
       blend_words(blends + k, spots[k], row, words[k], SAMPLES, coarse);
 #else
-    u32 pixels[SPAN][TAPS][OPERANDS][4];
+    u32 pixels[COLUMNS][TAPS][OPERANDS][4];
     UNROLL
-    for (int k = 0; k < SPAN; ++k) {
+    for (int k = 0; k < COLUMNS; ++k) {
       const int x = spots[k].x - ROUNDER_BITS - TAPS_BEFORE;
       const int y = spots[k].y - ROUNDER_BITS + tap_offset(row);
       EACH_SOURCE(LOAD_RUN)
     }
     UNROLL
-    for (int k = 0; k < SPAN; ++k) {
+    for (int k = 0; k < COLUMNS; ++k) {
       u32 taps[TAPS][SAMPLES];
       UNROLL
       for (int i = 0; i < TAPS; ++i) {
@@ -113,35 +107,47 @@ INLINE void sample_inside(const Frame* frame, const Spot* spots, bool coarse,
 #endif
   }
   UNROLL
-  for (int k = 0; k < SPAN; ++k) finish_blend(blends + k, samples[k]);
+  for (int k = 0; k < COLUMNS; ++k) finish_blend(blends + k, results[k]);
 }
 
-INLINE void fill_span(const Warp* warp, u32 samples[][SAMPLES]) {
+INLINE void fill_pixels(const Warp* warp, u32 results[][SAMPLES]) {
   UNROLL
-  for (int i = 0; i < SPAN * SAMPLES; ++i)
-    samples[i / SAMPLES][i % SAMPLES] = warp->value[i % SAMPLES];
+  for (int i = 0; i < COLUMNS * SAMPLES; ++i) {
+    const u32 bits = warp->value[i % SAMPLES];
+    results[i / SAMPLES][i % SAMPLES] = TAPS == 1 ? bits : float_bits(to_float(bits, SAMPLE_TYPE));
+  }
 }
 
-// False if the span needs the border rule, and so make_pixel().
-INLINE bool sample_direct(const Frame* frame, const Warp* warp, const Positions* positions,
-                          u32 samples[][SAMPLES]) {
-  Spot spots[SPAN];
+// It overwrites `positions`.
+INLINE void sample_direct(const Frame* frame, const Warp* warp, float positions[][2],
+                          u32 results[][SAMPLES]) {
+  Spot spots[COLUMNS];
   bool inside = true;
-  bool coarse = HAS_DOTS && TAPS == 2 && READS_WORDS && !STAGED;
   UNROLL
-  for (int k = 0; k < SPAN; ++k) {
-    spots[k] = spot_at(bits_float(positions->x[k]), bits_float(positions->y[k]));
+  for (int k = 0; k < COLUMNS; ++k) {
+    spots[k] = spot_at(positions[k][0], positions[k][1]);
     inside &= is_within(frame, spots[k], 0);
-    coarse &= spots[k].x >= ROUNDER_BITS + COARSE_COLUMN;
   }
   if (inside) {
-    coarse ? sample_inside(frame, spots, true, samples)
-           : sample_inside(frame, spots, false, samples);
-    return true;
+    bool coarse = HAS_DOTS && TAPS == 2 && READS_WORDS && !STAGED;
+    UNROLL
+    for (int k = 0; k < COLUMNS; ++k) coarse &= spots[k].x >= ROUNDER_BITS + COARSE_COLUMN;
+    coarse ? sample_inside(frame, spots, true, results)
+           : sample_inside(frame, spots, false, results);
+    return;
   }
   bool outside = warp->border == BORDER_CONSTANT;
   UNROLL
-  for (int k = 0; k < SPAN; ++k) outside &= !is_within(frame, spots[k], TAPS - 1);
-  fill_span(warp, samples);
-  return outside;
+  for (int k = 0; k < COLUMNS; ++k) outside &= !is_within(frame, spots[k], TAPS - 1);
+  fill_pixels(warp, results);
+  // The arrays move along, since registers cannot be indexed.
+  NO_UNROLL
+  for (int left = outside ? 0 : COLUMNS; left > 0; --left) {
+    UNROLL
+    for (int i = SAMPLES; i < COLUMNS * SAMPLES; ++i)
+      results[i / SAMPLES - 1][i % SAMPLES] = results[i / SAMPLES][i % SAMPLES];
+    sample_anywhere(frame, warp, positions[0], results[COLUMNS - 1]);
+    UNROLL
+    for (int i = 2; i < 2 * COLUMNS; ++i) positions[i / 2 - 1][i % 2] = positions[i / 2][i % 2];
+  }
 }

@@ -4,23 +4,26 @@
 // A staged pixel: the tap of a single channel, or else packed elements.
 #define CELL_FORMAT FORMAT(SAMPLE_TYPE, SAMPLES, DENSE, 0, 0, 1)
 
-// The source under a tile. It starts at a multiple of SPAN.
+// Word i of each cell lies in part i of the arena.
+#define PART (ARENA_WORDS / CELL_WORDS / 4 * 4)
+
+// The source under a tile. It starts at a multiple of SPAN, which is 4.
 STRUCT(Box) {
   int left;
   int top;
   int spans;
-  int rows;  // a multiple of 4; or one of these two
+  int rows;  // or one of these two
 #define READ_DIRECTLY 0
 #define ONLY_BORDER (-1)
+  u32 origin;  // the byte of a Spot at (0, 0)
+  int pitch;
+  int per_span;  // 2^16 / spans, rounded up
 };
-
-// Odd, so that a column of the box lies in every bank.
-INLINE int pitch_of(Box box) { return box.spans * SPAN + 1; }
 
 INLINE Box find_box(const Frame* frame, const Warp* warp, Tile tile) {
   const int left = tile.left;
   const int top = tile.top;
-  const int right = min(left + ACROSS * SPAN, frame->tiling.width) - 1;
+  const int right = min(left + COLUMNS * LANES, frame->tiling.width) - 1;
   const int bottom = tile.bottom - 1;
   float low[2] = {FAR_POSITION, FAR_POSITION};
   float high[2] = {-FAR_POSITION, -FAR_POSITION};
@@ -28,6 +31,7 @@ INLINE Box find_box(const Frame* frame, const Warp* warp, Tile tile) {
   float reach = 1.0f;
   const float sign = project(warp, 2, (float)left, (float)top) < 0.0f ? -1.0f : 1.0f;
   bool bounded = top <= bottom;
+  float along[2];
   UNROLL
   for (int corner = 0; corner < 4; ++corner) {
     const float x = (float)(corner % 2 == 0 ? left : right);
@@ -38,6 +42,7 @@ INLINE Box find_box(const Frame* frame, const Warp* warp, Tile tile) {
     UNROLL
     for (int i = 0; i < 2; ++i) {
       bounded &= fabs(position[i]) < FAR_POSITION;
+      if (corner < 2) along[i] = corner == 0 ? position[i] : fabs(position[i] - along[i]);
       low[i] = fmin(low[i], position[i]);
       high[i] = fmax(high[i], position[i]);
       reach = fmax(reach, fabs(position[i]));
@@ -45,6 +50,7 @@ INLINE Box find_box(const Frame* frame, const Warp* warp, Tile tile) {
   }
   // Rounding keeps an affine map monotonic, so the corners bound it. A quotient may stray past
   // them, but by less than half a pixel if the terms that were rounded are small enough.
+  // The other limits keep the division tame.
   const float margin = POSITIONS == PERSPECTIVE ? 0.5f : 0.0f;
   if (POSITIONS == PERSPECTIVE) {
     float terms[3];
@@ -53,10 +59,13 @@ INLINE Box find_box(const Frame* frame, const Warp* warp, Tile tile) {
       const float* m = warp->matrix + 3 * row;
       terms[row] = fabs(m[0]) * right + fabs(m[1]) * bottom + fabs(m[2]);
     }
-    bounded &= least > 0x1p-40f && terms[2] < 0x1p40f &&
+    bounded &= least > 0x1p-40f && terms[2] < 0x1p20f &&
                terms[0] + terms[1] + reach * terms[2] < 0x1p19f * least;
+    UNROLL
+    for (int i = 0; i < 6; ++i)
+      bounded &= warp->matrix[i] == 0.0f || fabs(warp->matrix[i]) > 0x1p-70f;
   }
-  Box box = {0, 0, 0, READ_DIRECTLY};
+  Box box = {0, 0, 0, READ_DIRECTLY, 0, 0, 0};
   if (!bounded) return box;
 
   box.left = ((int)floor(low[0] - margin) - TAPS_BEFORE) & -SPAN;
@@ -64,35 +73,44 @@ INLINE Box find_box(const Frame* frame, const Warp* warp, Tile tile) {
   const int last_column = (int)floor(high[0] + margin) + 1 + TAPS_BEFORE;
   const int last_row = (int)floor(high[1] + margin) + 1 + TAPS_BEFORE;
   box.spans = (last_column - box.left) / SPAN + 1;
-  const int rows = (last_row - box.top + 4) & -4;
+  const int rows = last_row - box.top + 1;
+  // Adjacent threads read adjacent pixels. Those lie in different banks if rows start in the same
+  // one or, where they run down the source, if the pitch is odd.
+  box.pitch = (box.spans * SPAN + 31) & -32;
+  if (2.0f * along[0] < along[1] || (i64)rows * box.pitch > PART) box.pitch = box.spans * SPAN + 1;
   if (warp->border == BORDER_CONSTANT &&
       (last_column < 0 || last_row < 0 || box.left >= frame->tiling.x.source ||
        box.top >= frame->tiling.y.source)) {
     box.rows = ONLY_BORDER;
-  } else if (frame->tiling.x.source >= SPAN &&
-             (i64)rows * pitch_of(box) <= ARENA_WORDS / CELL_WORDS) {
+  } else if (box.spans <= THREADS / 4 && (i64)rows * box.pitch <= PART) {
     box.rows = rows;
+    box.origin =
+        0 - 4 * ((ROUNDER_BITS + box.top) * box.pitch + ROUNDER_BITS + box.left + TAPS_BEFORE);
+    box.per_span = 0xffff / box.spans + 1;
   }
   return box;
 }
 
-INLINE void put_cell(LOCAL_POINTER u32* stage, int cell, const u32* channels) {
-  u32 words[4];
-  put_pixel(words, 0, channels, CELL_FORMAT);
-  if (SAMPLES == 1) words[0] = to_tap(channels[0]);
+INLINE void make_cell(const u32* channels, u32* cell) {
+  put_pixel(cell, 0, channels, CELL_FORMAT);
+  if (SAMPLES == 1) cell[0] = to_tap(channels[0]);
+}
+
+INLINE void put_cells(LOCAL_POINTER u32* stage, int first, bool aligned, u32 cells[SPAN][4]) {
   UNROLL
-  for (int i = 0; i < CELL_WORDS; ++i) stage[cell + i * (ARENA_WORDS / CELL_WORDS)] = words[i];
+  for (int i = 0; i < CELL_WORDS; ++i) {
+    LOCAL_POINTER u32* to = stage + first + i * PART;
+    if (aligned) {
+      *(LOCAL_POINTER Quad*)to = make_quad(cells[0][i], cells[1][i], cells[2][i], cells[3][i]);
+    } else {
+      UNROLL
+      for (int k = 0; k < SPAN; ++k) to[k] = cells[k][i];
+    }
+  }
 }
 
-// Span `item` of a box. Adjacent threads take four rows, so that their stores meet no bank twice.
-INLINE void locate_item(Box box, float per_span, int item, int* column, int* row) {
-  const int group = (int)(((float)(item / 4) + 0.5f) * per_span);
-  *column = (item / 4 - group * box.spans) * SPAN;
-  *row = 4 * group + item % 4;
-}
-
-INLINE void stage_span(const Frame* frame, LOCAL_POINTER u32* stage, int cell,
-                       u32 words[OPERANDS][SPAN_WORDS], int x, int y) {
+INLINE void make_cells(const Frame* frame, u32 words[OPERANDS][SPAN_WORDS], int x, int y,
+                       u32 cells[SPAN][4]) {
   UNROLL
   for (int k = 0; k < SPAN; ++k) {
 #if PLAIN && SAMPLES > 1
@@ -101,8 +119,7 @@ INLINE void stage_span(const Frame* frame, LOCAL_POINTER u32* stage, int cell,
       const int byte = k * pixel_size(CELL_FORMAT) + 4 * i;
       const u32* word = words[0] + byte / 4;
       const int next = byte + 4 < SPAN * pixel_size(CELL_FORMAT) ? 1 : 0;
-      stage[cell + k + i * (ARENA_WORDS / CELL_WORDS)] =
-          byte % 4 == 0 ? word[0] : shift_bytes(word[0], word[next], byte % 4);
+      cells[k][i] = byte % 4 == 0 ? word[0] : shift_bytes(word[0], word[next], byte % 4);
     }
 #else
     u32 channels[SAMPLES];
@@ -113,98 +130,129 @@ INLINE void stage_span(const Frame* frame, LOCAL_POINTER u32* stage, int cell,
 #else
     read_source(frame, x + k, y, channels);
 #endif
-    put_cell(stage, cell + k, channels);
+    make_cell(channels, cells[k]);
 #endif
   }
 }
 
+#if PLAIN
+#define LOAD_STAGED_SPAN(i, buffer, format)                                                     \
+  load_bytes(words[i], rows_below(pixel_at(frame->views[i], format, x, 0), frame->views[i], y), \
+             SPAN* pixel_size(format), alignment_of(format));
+#else
+#define LOAD_STAGED_SPAN LOAD_SPAN
+#endif
+
+// A thread stages one span of every `step`th row. At an odd pitch, adjacent threads take four rows,
+// so that their stores meet no bank twice.
 INLINE void stage_box(const Frame* frame, const Warp* warp, Box box, LOCAL_POINTER u32* stage) {
   const int width = frame->tiling.x.source;
   const int height = frame->tiling.y.source;
-  const int items = box.spans * box.rows;
-  const float per_span = 1.0f / (float)box.spans;
-  // Spans outside the source first read the nearest one inside, which keeps this loop straight.
+  const bool aligned = box.pitch % 32 == 0;
+  const int stacked = aligned ? 0 : 2;
+  const int step = ((THREADS >> stacked) * box.per_span >> 16) << stacked;
+  const int group = (THREAD >> stacked) * box.per_span >> 16;
+  if (group << stacked >= step) return;
+  const int column = ((THREAD >> stacked) - group * box.spans) * SPAN;
+  const int x = box.left + column;
+  const int top = box.top + (group << stacked) + (THREAD & ((1 << stacked) - 1));
+  const int bottom = box.top + box.rows;
+  const int pitch = box.pitch;
+  const int origin = column - box.top * pitch;
+
+  const bool inside = x >= 0 && x + SPAN <= width;
+  const int end = inside ? min(bottom, height) : 0;
+  int first = top;
+  if (first < 0) first = (first % step + step) % step;
   NO_UNROLL
-  for (int first = THREAD; first < items; first += SPANS * THREADS) {
+  for (; first < end; first += SPANS * step) {
     u32 all_words[SPANS][OPERANDS][SPAN_WORDS];
-    int cells[SPANS];
-    int xs[SPANS];
-    int ys[SPANS];
+    // Rows past the end repeat the thread's last one, which costs less than a branch.
+    int rows[SPANS];
     UNROLL
     for (int n = 0; n < SPANS; ++n) {
-      int column;
-      int row;
-      locate_item(box, per_span, first + n * THREADS, &column, &row);
-      cells[n] = row * pitch_of(box) + column;
-      const int x = xs[n] = max(min(box.left + column, (width - SPAN) & -SPAN), 0);
-      const int y = ys[n] = max(min(box.top + row, height - 1), 0);
+      const int y = rows[n] = n == 0 ? first : rows[n - 1] + (rows[n - 1] < end - step ? step : 0);
 #if READS_SPANS
       u32(*words)[SPAN_WORDS] = all_words[n];
-      if (n == 0 || first + n * THREADS < items) {
-        EACH_SOURCE(LOAD_SPAN)
-      }
+      EACH_SOURCE(LOAD_STAGED_SPAN)
 #endif
     }
+    u32 cells[SPANS][SPAN][4];
     UNROLL
-    for (int n = 0; n < SPANS; ++n) {
-      if (n == 0 || first + n * THREADS < items)
-        stage_span(frame, stage, cells[n], all_words[n], xs[n], ys[n]);
+    for (int n = 0; n < SPANS; ++n) make_cells(frame, all_words[n], x, rows[n], cells[n]);
+    if (aligned) {
+      UNROLL
+      for (int n = 0; n < SPANS; ++n) put_cells(stage, origin + rows[n] * pitch, true, cells[n]);
+    } else {
+      UNROLL
+      for (int n = 0; n < SPANS; ++n) put_cells(stage, origin + rows[n] * pitch, false, cells[n]);
     }
   }
 
-  if (box.left >= 0 && box.top >= 0 && box.left + box.spans * SPAN <= width &&
-      box.top + box.rows <= height) {
-    return;
-  }
+  if (inside && top >= 0 && bottom <= height) return;
+  int columns[SPAN];
+  UNROLL
+  for (int k = 0; k < SPAN; ++k) columns[k] = border_index(x + k, width, warp->border);
   NO_UNROLL
-  for (int item = THREAD; item < items; item += THREADS) {
-    int column;
-    int row;
-    locate_item(box, per_span, item, &column, &row);
-    const int x = box.left + column;
-    const int y = border_index(box.top + row, height, warp->border);
-    if (y == box.top + row && y >= 0 && x >= 0 && x + SPAN <= width) continue;
-    const int cell = row * pitch_of(box) + column;
-    if (warp->border == BORDER_CONSTANT && (y < 0 || x < 0 || x >= width)) {
-      UNROLL
-      for (int k = 0; k < SPAN; ++k) put_cell(stage, cell + k, warp->value);
-      continue;
-    }
-    int columns[SPAN];
-    UNROLL
-    for (int k = 0; k < SPAN; ++k) columns[k] = border_index(x + k, width, warp->border);
+  for (int y = top; y < bottom; y += step) {
+    if (inside && y >= 0 && y < height) continue;
+    const int line = border_index(y, height, warp->border);
     u32 channels[SPAN][SAMPLES];
     UNROLL
-    for (int k = 0; k < SPAN; ++k) read_or_fill(frame, warp, columns[k], y, channels[k]);
+    for (int i = 0; i < SPAN * SAMPLES; ++i)
+      channels[i / SAMPLES][i % SAMPLES] = warp->value[i % SAMPLES];
+    // A span starts at a multiple of SPAN, so if its first pixel is the constant, all are.
+    if ((line | columns[0]) >= 0) {
+      UNROLL
+      for (int k = 0; k < SPAN; ++k) read_or_fill(frame, warp, columns[k], line, channels[k]);
+    }
+    u32 cells[SPAN][4];
     UNROLL
-    for (int k = 0; k < SPAN; ++k) put_cell(stage, cell + k, channels[k]);
+    for (int k = 0; k < SPAN; ++k) make_cell(channels[k], cells[k]);
+    put_cells(stage, origin + y * pitch, false, cells);
   }
 }
 
-INLINE void sample_staged(const Warp* warp, Box box, LOCAL_POINTER const u32* stage,
-                          const float* columns, int y, bool coarse, u32 samples[][SAMPLES]) {
-  const u32 pitch = pitch_of(box);
-  const u32 origin = (ROUNDER_BITS + box.top) * pitch + ROUNDER_BITS + box.left + TAPS_BEFORE;
-  UNROLL
-  for (int k = 0; k < SPAN; ++k) {
-    float position[2];
-    find_position(warp, columns[k], (float)y, true, position);
-    const Spot spot = spot_at(position[0], position[1]);
-    const int first = spot.y * pitch + spot.x - origin;
-    Blend blend;
-    UNROLL
-    for (int row = 0; row < TAPS; ++row) {
-      LOCAL_POINTER const u32* line = stage + first + tap_offset(row) * (int)pitch;
-      u32 words[TAPS * CELL_WORDS];
-      UNROLL
-      for (int i = 0; i < TAPS * CELL_WORDS; ++i)
-        words[i] = line[i / CELL_WORDS + i % CELL_WORDS * (ARENA_WORDS / CELL_WORDS)];
-      if (SAMPLES == 1) {
-        blend_row(&blend, spot, row, (u32(*)[SAMPLES])words);
-      } else {
-        blend_words(&blend, spot, row, words, 4 * CELL_WORDS / size_of(SAMPLE_TYPE), coarse);
-      }
-    }
-    finish_blend(&blend, samples[k]);
+#define FETCH_ROW(i, buffer, format)                                             \
+  if (stepping_of(format) == DENSE) {                                            \
+    GLOBAL const u8* first =                                                     \
+        pixel_at(frame->views[i], format, left, y) + images * places[i].batch;   \
+    const int bytes = (right - left) * pixel_size(format) >> shift_x_of(format); \
+    NO_UNROLL                                                                    \
+    for (int at = THREAD % 2 * 128; at < bytes + 128; at += 256)                 \
+      fetch_ahead(first + min(at, bytes));                                       \
   }
+
+// Asks for a box that will be staged soon, `images` on from the frame's own.
+INLINE void fetch_box(const Frame* frame, const Place* places, Box box, int images) {
+  const int left = max(box.left, 0);
+  const int right = min(box.left + box.spans * SPAN, frame->tiling.x.source) - 1;
+  const int y = max(box.top, 0) + THREAD / 2;
+  if (left > right || y >= min(box.top + box.rows, frame->tiling.y.source)) return;
+  EACH_SOURCE(FETCH_ROW)
+}
+
+INLINE void sample_staged(const Warp* warp, Box box, LOCAL_POINTER const u32* stage, float x,
+                          float y, bool coarse, u32* results) {
+  float position[2];
+  find_position(warp, x, y, true, position);
+  const Spot spot = spot_at(position[0], position[1]);
+  const int first = spot.y * (4 * box.pitch) + box.origin + 4 * spot.x;
+  Blend blend;
+  UNROLL
+  for (int row = 0; row < TAPS; ++row) {
+    LOCAL_POINTER const u32* line =
+        (LOCAL_POINTER const u32*)((LOCAL_POINTER const u8*)stage + first +
+                                   tap_offset(row) * 4 * box.pitch);
+    u32 words[TAPS * CELL_WORDS];
+    UNROLL
+    for (int i = 0; i < TAPS * CELL_WORDS; ++i)
+      words[i] = line[i / CELL_WORDS + i % CELL_WORDS * PART];
+    if (SAMPLES == 1) {
+      blend_row(&blend, spot, row, (u32(*)[SAMPLES])words);
+    } else {
+      blend_words(&blend, spot, row, words, 4 * CELL_WORDS / size_of(SAMPLE_TYPE), coarse);
+    }
+  }
+  finish_blend(&blend, results);
 }

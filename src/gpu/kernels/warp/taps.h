@@ -5,6 +5,14 @@
 #define PERSPECTIVE 1
 #define MAPS 2
 
+// Where each image's matrix is.
+#define IN_PARAMETERS 0
+#define IN_TABLES 1  // after the descriptors, at the quad that the first parameter gives
+#define IN_OPERAND 2
+
+// Whether positions are found while the kernel before this one ends, and begin_kernel() follows.
+#define BEGINS_LATE (MATRIX != IN_OPERAND && (STAGED || TINY))
+
 // Taps to the left of a position's floor.
 #define TAPS_BEFORE (TAPS == 4 ? 1 : 0)
 
@@ -19,7 +27,7 @@ STRUCT(Warp) {
   int border;
 };
 
-// Of the result.
+// Of the result. It is COLUMNS * LANES pixels wide, unless the row ends first.
 STRUCT(Tile) {
   int left;
   int top;
@@ -32,6 +40,7 @@ STRUCT(Spot) {
   u32 y;
   float across;
   float down;
+  float biased_across;  // plus 256
 };
 
 INLINE float with_rounder(float position) {
@@ -48,7 +57,7 @@ INLINE Spot spot_at(float x, float y) {
   const float column = with_rounder(x);
   const float row = with_rounder(y);
   const Spot spot = {float_bits(column), float_bits(row), x - (column - ROUNDER),
-                     y - (row - ROUNDER)};
+                     y - (row - ROUNDER), x - (column - (ROUNDER + 256.0f))};
   return spot;
 }
 
@@ -63,15 +72,15 @@ INLINE float project(const Warp* warp, int row, float x, float y) {
   return project_row(x, y, m[0], m[1], m[2]);
 }
 
-// With `tame`, the divisor is within 2^40 of 1. Both quotients then share the steps that NVIDIA's
-// own division takes. Those round correctly unless a position is too small to move an integer.
+// With `tame`, nothing in the division can overflow or underflow, so both quotients share the steps
+// that NVIDIA's own division takes, without its checks.
 INLINE void find_position(const Warp* warp, float x, float y, bool tame, float* position) {
   position[0] = project(warp, 0, x, y);
   position[1] = project(warp, 1, x, y);
   if (POSITIONS != PERSPECTIVE) return;
   const float divisor = project(warp, 2, x, y);
 #if PTX_ARCH
-  if (tame && SAMPLE_TYPE < FLOAT16) {
+  if (tame) {
     float inverse;
     asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(divisor));
     inverse = fma(inverse, fma(-divisor, inverse, 1.0f), inverse);
@@ -163,7 +172,7 @@ INLINE void blend_bytes(Blend* blend, Spot spot, int row, const u32* words, int 
   const float bias = TAPS == 2 ? 256.0f : 640.0f;
   u32 weights[2];
   if (TAPS == 2) {
-    weights[0] = (float_bits(spot.across + bias) - float_bits(bias)) * 0xffff + 0x8000;
+    weights[0] = (float_bits(spot.biased_across) - float_bits(bias)) * 0xffff + 0x8000;
   } else {
     u32 whole[4];
     UNROLL
@@ -203,8 +212,12 @@ INLINE void blend_words(Blend* blend, Spot spot, int row, const u32* words, int 
   blend_row(blend, spot, row, taps);
 }
 
-INLINE void finish_blend(const Blend* blend, u32* samples) {
+// Results are float32 bits until they are stored, unless they are copies of one tap.
+INLINE void finish_blend(const Blend* blend, u32* results) {
   UNROLL
-  for (int c = 0; c < SAMPLES; ++c)
-    samples[c] = TAPS == 1 ? float_bits(blend->sum[c]) : from_float(blend->sum[c], SAMPLE_TYPE);
+  for (int c = 0; c < SAMPLES; ++c) results[c] = float_bits(blend->sum[c]);
+}
+
+INLINE u32 to_sample(u32 result) {
+  return TAPS == 1 ? result : from_float(bits_float(result), SAMPLE_TYPE);
 }

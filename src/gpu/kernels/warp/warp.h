@@ -1,42 +1,158 @@
-// The warp pattern. A work-group makes a tile that is ACROSS spans wide, and a thread one span in
-// each of several of its rows. The parameters are a matrix, the constant's four channels and the
-// border rule.
+// The warp pattern. A work-group makes a tile. Adjacent threads make adjacent pixels, so that their
+// taps lie close together, and each makes COLUMNS of them, LANES apart, in several rows.
+// With SPANNED, where maps and results are aligned, a thread takes a span in whole tiles instead.
+// The parameters are a matrix, the constant's four channels, the border rule, how many
+// work-groups run at once, as whole images and further tiles, and the tiles of an image.
 
-// Where each image's matrix is.
-#define IN_PARAMETERS 0
-#define IN_TABLES 1  // after the descriptors, at the quad that the first parameter gives
-#define IN_OPERAND 2
-
-// Threads that are adjacent in one row, before the next row starts.
-#define TEAM_ROWS (LANES / TEAM)
-#define ROWS_AT_ONCE (THREADS / ACROSS)
+#define ROWS_AT_ONCE (THREADS / LANES)
 
 INLINE Tile tile_at(const Frame* frame, int index) {
   const int row = row_of(frame, index);
   const int top = row * frame->tiling.tile_height;
-  const Tile tile = {(index - row * frame->tiling.columns) * (ACROSS * SPAN), top,
+  const Tile tile = {(index - row * frame->tiling.columns) * (COLUMNS * LANES), top,
                      min(top + frame->tiling.tile_height, frame->tiling.height)};
   return tile;
 }
 
-// The span may reach past the end of the row.
-INLINE void store_samples(const Frame* frame, int x, int y, u32 samples[][SAMPLES]) {
-  if (WRITES_SPANS && x + SPAN <= frame->tiling.width) {
-    write_span(frame, x, y, samples);
+INLINE bool is_whole(const Frame* frame, Tile tile) {
+  return tile.left + COLUMNS * LANES <= frame->tiling.width;
+}
+
+// A thread's pixel `k`. Those past the end of the row repeat its last one, and are not stored.
+INLINE int column_of(const Frame* frame, Tile tile, int k) {
+  return min(tile.left + THREAD % LANES + k * LANES, frame->tiling.width - 1);
+}
+
+#if defined(__CUDA_ARCH__) && ROWS_OF_WORDS
+#define TRADES_BYTES
+
+// Three of each four threads of a warp store a word of their pixels of three bytes.
+INLINE void trade_bytes(const u32* samples, GLOBAL u8* to) {
+  u32 own;
+  put_pixel(&own, 0, samples, RESULT_FORMAT);
+  const u32 picks = pick_bytes(0x54214210, 0x6542, 0x10 + 0x22 * (THREAD & 3));
+  const u32 word = pick_bytes(own, __shfl_down_sync(~0u, own, 1), picks);
+  if (THREAD % 4 != 3) *(GLOBAL u32*)to = word;
+}
+#endif
+
+// All LANES threads of a row call this together.
+INLINE void store_results(const Frame* frame, Tile tile, bool whole, int y,
+                          u32 results[][SAMPLES]) {
+  const int x = tile.left + THREAD % LANES;
+#if SPANNED
+  if (whole) {
+    u32 samples[COLUMNS][SAMPLES];
+    UNROLL
+    for (int i = 0; i < COLUMNS * SAMPLES; ++i)
+      samples[i / SAMPLES][i % SAMPLES] = to_sample(results[i / SAMPLES][i % SAMPLES]);
+    write_span(frame, tile.left + THREAD % LANES * SPAN, y, samples);
     return;
   }
-  NO_UNROLL
-  for (int column = x; column < min(x + SPAN, frame->tiling.width); ++column) {
-    write_pixel(frame, frame->uniforms, column, y, samples[0]);
+#endif
+  const View view = frame->views[FIRST_OUTPUT];
+  GLOBAL u8* start = pixel_at(view, OUTPUT_FORMAT_0, x, 0);
+  UNROLL
+  for (int k = 0; k < COLUMNS; ++k) {
+    const int skipped = k * LANES * pixel_size(OUTPUT_FORMAT_0);
+#ifdef TRADES_BYTES
+    if (whole) {
+      trade_bytes(results[k], rows_below(start + THREAD % 4, view, y) + skipped);
+      continue;
+    }
+#endif
+    u32 samples[SAMPLES];
     UNROLL
-    for (int i = 0; i < (SPAN - 1) * SAMPLES; ++i)
-      samples[i / SAMPLES][i % SAMPLES] = samples[i / SAMPLES + 1][i % SAMPLES];
+    for (int c = 0; c < SAMPLES; ++c) samples[c] = to_sample(results[k][c]);
+    if (!whole && x + k * LANES >= frame->tiling.width) continue;
+    if (PLAIN_RESULT) {
+      store_pixel(samples, rows_below(start, view, y) + skipped, OUTPUT_FORMAT_0);
+    } else {
+      write_pixel(frame, frame->uniforms, x + k * LANES, y, samples);
+    }
   }
 }
 
+INLINE void find_positions(const Frame* frame, const Warp* warp, Tile tile, int y,
+                           float positions[][2]) {
+#if SPANNED
+  if (is_whole(frame, tile)) {
+    u32 words[2][SPAN_WORDS];
+    load_span(words[0], frame->views[FIRST_INPUT], INPUT_FORMAT_0,
+              tile.left + THREAD % LANES * SPAN, y);
+    load_span(words[1], frame->views[FIRST_INPUT + 1], INPUT_FORMAT_1,
+              tile.left + THREAD % LANES * SPAN, y);
+    UNROLL
+    for (int i = 0; i < 2 * COLUMNS; ++i) positions[i / 2][i % 2] = bits_float(words[i % 2][i / 2]);
+    return;
+  }
+#elif POSITIONS == MAPS
+  if (!TINY && is_whole(frame, tile) && stepping_of(INPUT_FORMAT_0) == DENSE &&
+      stepping_of(INPUT_FORMAT_1) == DENSE) {
+    UNROLL
+    for (int i = 0; i < 2; ++i) {
+      const View map = frame->views[FIRST_INPUT + i];
+      GLOBAL const float* from = (GLOBAL const float*)rows_below(
+          pixel_at(map, INPUT_FORMAT_0, tile.left + THREAD % LANES, 0), map, y);
+      UNROLL
+      for (int k = 0; k < COLUMNS; ++k) positions[k][i] = from[k * LANES];
+    }
+    return;
+  }
+#endif
+  UNROLL
+  for (int k = 0; k < COLUMNS; ++k)
+    position_of(frame, warp, column_of(frame, tile, k), y, positions[k]);
+}
+
+INLINE void make_directly(const Frame* frame, const Warp* warp, Tile tile, bool only_border) {
+  int y = tile.top + THREAD / LANES;
+  float next[COLUMNS][2];
+  if (POSITIONS == MAPS && y < tile.bottom) find_positions(frame, warp, tile, y, next);
+  NO_UNROLL
+  for (; y < tile.bottom; y += ROWS_AT_ONCE) {
+    u32 results[COLUMNS][SAMPLES];
+    if (only_border) {
+      fill_pixels(warp, results);
+    } else {
+      // The next row's maps are read while this one's taps are.
+      float positions[COLUMNS][2];
+      if (POSITIONS != MAPS) find_positions(frame, warp, tile, y, next);
+      UNROLL
+      for (int i = 0; i < 2 * COLUMNS; ++i) positions[i / 2][i % 2] = next[i / 2][i % 2];
+      if (POSITIONS == MAPS && !TINY && y + ROWS_AT_ONCE < tile.bottom)
+        find_positions(frame, warp, tile, y + ROWS_AT_ONCE, next);
+      if (TINY) {
+        sample_anywhere(frame, warp, positions[0], results[0]);
+      } else {
+        sample_direct(frame, warp, positions, results);
+      }
+    }
+    store_results(frame, tile, !TINY && is_whole(frame, tile), y, results);
+    if (TINY) return;
+  }
+}
+
+#if STAGED
+INLINE void make_from_stage(const Frame* frame, const Warp* warp, Tile tile, Box box,
+                            LOCAL_POINTER const u32* stage, bool coarse, bool whole) {
+  float columns[COLUMNS];
+  UNROLL
+  for (int k = 0; k < COLUMNS; ++k) columns[k] = (float)column_of(frame, tile, k);
+  NO_UNROLL
+  for (int y = tile.top + THREAD / LANES; y < tile.bottom; y += ROWS_AT_ONCE) {
+    u32 results[COLUMNS][SAMPLES];
+    UNROLL
+    for (int k = 0; k < COLUMNS; ++k)
+      sample_staged(warp, box, stage, columns[k], (float)y, coarse, results[k]);
+    store_results(frame, tile, whole, y, results);
+  }
+}
+#endif
+
 KERNEL void warp(KERNEL_PARAMETERS) {
   OPEN_FRAME_EARLY
-  if (MATRIX == IN_OPERAND || !STAGED) begin_kernel();
+  if (!BEGINS_LATE) begin_kernel();
   Warp how;
   UNROLL
   for (int i = 0; i < 9; ++i) {
@@ -54,65 +170,43 @@ KERNEL void warp(KERNEL_PARAMETERS) {
   for (int c = 0; c < 4; ++c) how.value[c] = arguments.parameters[9 + c];
   how.border = arguments.parameters[13];
 
-  const int width = frame.tiling.width;
   const Tile tile = tile_at(&frame, GROUP_X);
-  const u32 team = (u32)THREAD / LANES;
-  const int x = tile.left + (team % (ACROSS / TEAM) * TEAM + (u32)THREAD % TEAM) * SPAN;
-  int y = tile.top + team / (ACROSS / TEAM) * TEAM_ROWS + (u32)THREAD % LANES / TEAM;
-  u32 samples[SPAN][SAMPLES];
 
 #if STAGED
-  LOCAL u32 stage[ARENA_WORDS];
-  LOCAL Box found;
-  if (THREAD == 0) found = find_box(&frame, &how, tile);
-  if (MATRIX != IN_OPERAND) begin_kernel();
+  LOCAL Quad arena[ARENA_WORDS / 4];
+  LOCAL_POINTER u32* stage = (LOCAL_POINTER u32*)arena;
+  // Groups tend to load together and then compute together. So that memory is busy all the time,
+  // each asks for the box of the group that will take its place, and the first ask for their own
+  // while the kernel before this one ends.
+  LOCAL Box boxes[2];
+  const int tiles = arguments.parameters[16];
+  const bool carries = GROUP_X + arguments.parameters[15] >= tiles;
+  const int later_tile = GROUP_X + arguments.parameters[15] - (carries ? tiles : 0);
+  const int later_images = arguments.parameters[14] + (carries ? 1 : 0);
+  if (THREAD < 2)
+    boxes[THREAD] = find_box(&frame, &how, tile_at(&frame, THREAD == 0 ? GROUP_X : later_tile));
   BARRIER();
-  const Box box = found;
+  const Box box = boxes[0];
+  if (PTX_ARCH >= 90 &&
+      GROUP_Y < arguments.parameters[14] + (GROUP_X < arguments.parameters[15] ? 1 : 0))
+    fetch_box(&frame, arguments.places, box, 0);
+  if (BEGINS_LATE) begin_kernel();
   if (box.rows > 0) stage_box(&frame, &how, box, stage);
   BARRIER();
-  if (x >= width) return;
-  if (box.rows != READ_DIRECTLY) {
-    float columns[SPAN];
-    UNROLL
-    for (int k = 0; k < SPAN; ++k) columns[k] = (float)min(x + k, width - 1);
-    const bool coarse = HAS_DOTS && TAPS == 2 && SAMPLES > 1 && box.left >= COARSE_COLUMN;
-    NO_UNROLL
-    for (; y < tile.bottom; y += ROWS_AT_ONCE) {
-      if (box.rows == ONLY_BORDER) {
-        fill_span(&how, samples);
-      } else if (coarse) {
-        sample_staged(&how, box, stage, columns, y, true, samples);
-      } else {
-        sample_staged(&how, box, stage, columns, y, false, samples);
-      }
-      store_samples(&frame, x, y, samples);
-    }
-    return;
-  }
-#endif
+  if (PTX_ARCH && (later_images == 0 || (!RAGGED && MATRIX == IN_PARAMETERS &&
+                                         GROUP_Y + later_images < arguments.images)))
+    fetch_box(&frame, arguments.places, boxes[1], later_images);
 
-  if (x >= width || y >= tile.bottom) return;
-#if TINY
-  make_pixel(&frame, &how, x, y);
-#else
-  Positions next;
-  if (POSITIONS == MAPS) find_positions(&frame, &how, x, y, &next);
-  NO_UNROLL
-  for (; y < tile.bottom; y += ROWS_AT_ONCE) {
-    // The next row's maps are read while this one's taps are.
-    Positions positions = next;
-    if (POSITIONS != MAPS) {
-      find_positions(&frame, &how, x, y, &positions);
-    } else if (y + ROWS_AT_ONCE < tile.bottom) {
-      find_positions(&frame, &how, x, y + ROWS_AT_ONCE, &next);
-    }
-    if (sample_direct(&frame, &how, &positions, samples)) {
-      store_samples(&frame, x, y, samples);
-      continue;
-    }
-    NO_UNROLL
-    for (int column = x; column < min(x + SPAN, width); ++column)
-      make_pixel(&frame, &how, column, y);
+  if (box.rows <= 0) {
+    make_directly(&frame, &how, tile, box.rows == ONLY_BORDER);
+  } else if (!is_whole(&frame, tile)) {
+    make_from_stage(&frame, &how, tile, box, stage, false, false);
+  } else if (HAS_DOTS && TAPS == 2 && SAMPLES > 1 && box.left >= COARSE_COLUMN) {
+    make_from_stage(&frame, &how, tile, box, stage, true, true);
+  } else {
+    make_from_stage(&frame, &how, tile, box, stage, false, true);
   }
+#else
+  make_directly(&frame, &how, tile, false);
 #endif
 }
