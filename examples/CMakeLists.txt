@@ -17,6 +17,9 @@ add_test(NAME example_flat_field COMMAND flat_field)
 add_executable(thumbnail thumbnail.cpp)
 target_link_libraries(thumbnail PRIVATE foveal::io)
 
+add_executable(birds_eye birds_eye.cpp)
+target_link_libraries(birds_eye PRIVATE foveal::io)
+
 find_package(CUDAToolkit 12 QUIET)
 if(CUDAToolkit_FOUND)
   add_executable(cuda_graph cuda_graph.cpp)

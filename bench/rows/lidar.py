@@ -314,7 +314,7 @@ ROWS = [
         torch=torch_move,
         cpu={
             "OpenCV": lambda x, out: cv2.transform(
-                x[:, None], np.r_[np.insert(POSE, 3, 0, 1), np.eye(5)[3:4]], out[:, None]
+                x[None], np.r_[np.insert(POSE, 3, 0, 1), np.eye(5)[3:4]], out[None]
             )
         },
     ),

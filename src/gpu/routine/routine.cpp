@@ -47,7 +47,7 @@ gpu::PatternWork Routine::on_gpu(const Plan& /*plan*/, const Kernel& kernel,
     launch.files.insert(launch.files.end(), files_.begin(), files_.end());
     launch.files.emplace_back("kernels/routine/entry.h");
     launch.formulas = formulas;
-    launch.threads = step.threads;
+    launch.threads = traits.hand_offs ? step.threads : std::min(step.threads, gpu::kThreads);
     launch.options = fmt::format("{}\n#define ENTRY {}\n#define STEP {}\n{}", shared, launch.entry,
                                  step.function, step.options);
     if (!step.room.empty()) launch.options += fmt::format("#define ROOM {}\n", step.room);
@@ -55,7 +55,7 @@ gpu::PatternWork Routine::on_gpu(const Plan& /*plan*/, const Kernel& kernel,
 
     const bool rows = step.room.empty();
     const std::int64_t resident =
-        traits.compute_units * gpu::routine::kThreadsPerUnit / step.threads;
+        traits.compute_units * gpu::routine::kThreadsPerUnit / launch.threads;
     const std::int64_t waves = rows && step.counted < 0 ? gpu::routine::kRowWaves : 1;
     launch.groups = std::min(rows ? divide_up(step.size, step.threads) : step.size,
                              divide_up(resident * waves, kernel.batch));

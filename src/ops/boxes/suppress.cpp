@@ -118,17 +118,19 @@ std::vector<NodeRef> ops::suppress(Suppression work) {
   if (rows > kMaxRows / 4) fail("one batch item has at most 2^28 boxes, got {}", rows);
   const Compacted candidates = compact(work.batch, work.keys, rows);
   const RoutineInput count{candidates.count, 0};
-  const Sorted sorted = sort_by_key(work.batch, candidates.values, count);
+  const Sorted sorted = sort_by_key(work.batch, candidates.values, count, true);
 
   const std::int64_t slots = round_up(rows + 1, RANK_BLOCK);
   work.how.ranks = static_cast<int>(std::min<std::int64_t>(work.how.ranks, rows));
   const std::int64_t ranks = round_up(work.how.ranks, RANK_BLOCK);
-  Routine routine =
-      box_routine("Suppress", {"kernels/boxes/conflict.h", "kernels/boxes/suppress.h"}, work.how);
+  Routine routine = box_routine(
+      "Suppress",
+      {"kernels/boxes/conflict.h", "kernels/boxes/suppress.h", "kernels/boxes/settle.h"}, work.how);
+  const char* measures = work.how.measure == FOOTPRINT_IOU ? "" : "#define NO_FOOTPRINTS\n";
   routine.on_host<dialect::suppress_in_order>();
   routine.over_groups("place_shapes", "PlacingRoom", slots / RANK_BLOCK);
-  routine.over_groups("link_conflicts", "LinkingRoom", slots / CHUNK);
-  routine.over_groups("settle_blocks", "SettlingRoom", 1);
+  routine.over_groups("link_conflicts", "LinkingRoom", slots / CHUNK, measures, 512);
+  routine.over_groups("settle_blocks", "SettlingRoom", 1, measures);
   std::vector<NodeRef> results = routine.apply(work.batch,
                                                {work.boxes,
                                                 work.labels,

@@ -46,7 +46,6 @@ namespace {
 
 using lidar::Convention;
 constexpr std::array<std::string_view, 3> kConventionNames{"autoware", "mmdet3d", "openpcdet"};
-constexpr std::string_view kDecodeFile = "kernels/lidar/decode.h";
 constexpr double kUnlimited = std::numeric_limits<double>::infinity();
 
 /// What a convention does when it is not told.
@@ -80,8 +79,8 @@ class Decoder {
     const std::int64_t rows = kept[0]->shape().back();
     const int velocities = call_["vel"] ? 2 : 0;
     const int variances = variances_ ? 7 + velocities : 0;
-    Routine routine = cloud_routine(
-        "Detections", kDecodeFile,
+    Routine routine = head_routine(
+        "Detections",
         dialect::DetectionsNumbers{
             heads_, {pitch(0), pitch(1)}, static_cast<int>(rows), velocities, variances});
     routine.over_rows<dialect::write_detection>("write_detection", rows);
@@ -105,6 +104,12 @@ class Decoder {
   }
 
  private:
+  Routine head_routine(std::string_view name, const auto& numbers) const {
+    Routine routine = cloud_routine(name, "kernels/lidar/decode.h", numbers);
+    routine.options = fmt::format("#define HEAD_TYPE {}\n", heads_.type);
+    return routine;
+  }
+
   void check_heatmap() {
     const std::int64_t downsample = limit_of(call_, "downsample", 1);
     const Dims size{grid_.sizes[1] / downsample, grid_.sizes[0] / downsample};
@@ -181,14 +186,14 @@ class Decoder {
                           {by_class, {bins.shape().product(), heads_.classes}})
              : thresholds("score_threshold", defaults_.score_threshold, {by_class});
     const int class_axis = scores.shape == Dims{1} ? -1 : scores.rank - 1;
-    Routine routine = cloud_routine("Gate", kDecodeFile,
-                                    dialect::GateNumbers{heads_,
-                                                         {pitch(0), pitch(1)},
-                                                         {grid_.lo[0], grid_.lo[1]},
-                                                         least_logit(scores),
-                                                         class_axis});
+    Routine routine = head_routine("Gate", dialect::GateNumbers{heads_,
+                                                                {pitch(0), pitch(1)},
+                                                                {grid_.lo[0], grid_.lo[1]},
+                                                                least_logit(scores),
+                                                                class_axis});
     const std::int64_t cells = std::int64_t{heads_.height} * heads_.width;
-    routine.over_gpu_rows("gate_cell", cells);
+    routine.over_groups("gate_cells", "GateRoom", cells / (GATE_CELLS * 256) + 1,
+                        fmt::format("#define ONE_RUN {:d}\n", heads_.classes <= CLASS_RUN));
     routine.on_host<dialect::gate_row>(heads_.height, {.grain = 32});
     const std::int64_t rows = cells * dialect::key_planes(&heads_);
     return routine.apply(

@@ -72,16 +72,18 @@ Compacted compact(Batch batch, const NodeRef& values, std::int64_t capacity,
   return {made[0], made[1], made[2], made[3]};
 }
 
-Sorted sort_by_key(Batch batch, const NodeRef& keys, const RoutineInput& count) {
+Sorted sort_by_key(Batch batch, const NodeRef& keys, const RoutineInput& count,
+                   bool mostly_unused) {
   const std::int64_t length = keys->shape().back();
+  // Merging more runs at once saves a launch, and costs time only if the row is nearly full.
+  const int ways = mostly_unused && length <= 1 << 18 ? 512 : 32;
   Routine routine("Sort", {"kernels/routine/sort.h"},
-                  dialect::SortNumbers{static_cast<int>(length)});
+                  dialect::SortNumbers{static_cast<int>(length), ways});
   routine.on_host<dialect::sort_by_digits>();
-  routine.over_groups("sort_tiles", "TileRoom", divide_up(length, SORT_TILE));
-  int merge = 0;
-  for (std::int64_t run = SORT_TILE; run < length; run *= SORT_WAYS) {
-    routine.over_groups("merge_runs", "MergeRoom", divide_up(length, SORT_LANES),
-                        fmt::format("#define MERGE {}\n", merge++));
+  std::int64_t merged = dialect::tile_for(static_cast<int>(length));
+  for (int step = 0; step == 0 || merged / ways < length; ++step, merged *= ways) {
+    routine.over_groups("rank_entries", "SortRoom", divide_up(length, SORT_LANES),
+                        fmt::format("#define SORT_STEP {}\n", step));
   }
   const RoutineResult row{DType::int32, {length}};
   const std::vector<NodeRef> made =

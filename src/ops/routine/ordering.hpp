@@ -29,7 +29,9 @@ struct Sorted {
 };
 
 /// Sorts the first `count` of `keys`, a row of words, as unsigned numbers going up. Equal keys keep
-/// their order. descending_key() makes a key of a score.
-Sorted sort_by_key(Batch batch, const NodeRef& keys, const RoutineInput& count = {});
+/// their order. descending_key() makes a key of a score. `mostly_unused` favours counts
+/// far below the row's length.
+Sorted sort_by_key(Batch batch, const NodeRef& keys, const RoutineInput& count = {},
+                   bool mostly_unused = false);
 
 }  // namespace foveal

@@ -115,7 +115,8 @@ class Routine final : public Pattern {
   void over_gpu_rows(std::string_view function, std::int64_t rows, int counted = -1);
   /// On GPUs alone: calls `function(arrays, numbers, LOCAL_POINTER room*, groups)` in each thread
   /// of `groups` work-groups. Those are at most `most`, and about as many as the device runs at
-  /// once, so it should loop: `for (i = GROUP_X; i < wanted; i += groups)`.
+  /// once, so it should loop: `for (i = GROUP_X; i < wanted; i += groups)`. Only CUDA
+  /// gives more than 256 `threads`.
   void over_groups(std::string_view function, std::string_view room, std::int64_t most,
                    std::string options = {}, int threads = 256);
 

@@ -181,5 +181,93 @@ TEST_P(OwnCuda, MemoryReturnsWhenTheGraphIsDestroyed) {
   EXPECT_LE(in_use(), before);
 }
 
+/// Random floats from `least` up to `most`, on the CPU.
+Tensor uniform(const Dims& shape, unsigned seed, double least, double most) {
+  return convert(noise(shape, seed, DType::uint16), DType::float32,
+                 {.scale = (most - least) / 65536, .shift = least});
+}
+
+class LidarGraph : public OwnCuda {
+ protected:
+  static constexpr lidar::Grid kGrid{{-8, -8, -2}, {8, 8, 2}, {0.25, 0.25, 4}};
+  using Job = std::function<std::vector<Tensor>(std::span<const Values>)>;
+
+  /// Captures `job` on the caller's own buffers, and replays it on what `frame` gives for each
+  /// seed.
+  void expect_frames(const Job& job,
+                     const std::function<std::vector<Tensor>(unsigned)>& frame) const {
+    const FusedBase fused(job);
+    const auto on_host = [&](const std::vector<Tensor>& given) {
+      return fused.run({given.begin(), given.end()});
+    };
+    const auto own_buffers = [](std::vector<Tensor> like) {
+      for (Tensor& tensor : like) {
+        void* memory = nullptr;
+        check_cuda(cudaMalloc(&memory, tensor.shape().product() * size_of(tensor.dtype()) + 1));
+        tensor = Tensor::wrap(memory, tensor.shape(), {}, tensor.dtype(), "cuda",
+                              {.owner = {memory, cudaFree}});
+      }
+      return like;
+    };
+    const std::vector<Tensor> inputs = own_buffers(frame(0));
+    const std::vector<Tensor> outputs = own_buffers(on_host(frame(0)));
+    const Bound bound = fused.bind({inputs.begin(), inputs.end()}, outputs);
+    // A wait or an allocation from the driver would break the capture.
+    const Replay replay = capture([&] { bound.run(stream()); });
+    for (unsigned seed = 0; seed < 4; ++seed) {
+      const std::vector<Tensor> given = frame(seed);
+      for (std::size_t i = 0; i < inputs.size(); ++i) inputs[i].copy_from(given[i]);
+      launch_amid_churn(replay);
+      const std::vector<Tensor> expected = on_host(given);
+      for (std::size_t i = 0; i < outputs.size(); ++i)
+        EXPECT_TRUE(same_bits(outputs[i], expected[i]));
+    }
+  }
+};
+
+INSTANTIATE_TEST_SUITE_P(Streams, LidarGraph, testing::Values(cudaStreamNonBlocking));
+
+TEST_P(LidarGraph, TheFrontHalfTakesNewSizesAndPoses) {
+  expect_frames(
+      [](std::span<const Values> in) {
+        const lidar::Cloud cloud =
+            lidar::merge_sweeps(in[0].tensor(), in[1], in[2], {.count = in[3]});
+        const lidar::Voxels voxels = lidar::voxelize(
+            cloud.points, kGrid, {.max_points = 4, .max_voxels = 2000, .count = cloud.count});
+        const Tensor features = lidar::pillar_features(voxels, kGrid, {.features = 9});
+        return std::vector{features, voxels.found,
+                           lidar::scatter_to_bev(features.at(1, 0), voxels.coords, kGrid)};
+      },
+      [](unsigned seed) {
+        const int size = std::array{5000, 300, 0, 4097}[seed];
+        const double shift = 0.7 * seed;
+        const std::vector<double> poses{1, 0,  0, 0,     0, 1, 0, 0, 0, 0, 1, 0,
+                                        0, -1, 0, shift, 1, 0, 0, 1, 0, 0, 1, 0};
+        return std::vector{uniform({2, 5000, 3}, seed, -3, 9),
+                           tensor_of({2, 3, 4}, poses, DType::float64),
+                           tensor_of<double>({2}, {1.7e9, 1.7e9 - shift}, DType::float64),
+                           tensor_of<int>({2}, {size, size / 2}, DType::int32)};
+      });
+}
+
+TEST_P(LidarGraph, TheBackHalfTakesNewHeadsAndThresholds) {
+  expect_frames(
+      [](std::span<const Values> in) {
+        const auto head = [&](int first, int end) { return in[0].tensor().slice(0, {first, end}); };
+        const lidar::Detections found = lidar::decode_centerpoint(
+            head(0, 3), head(3, 5), head(5, 6), head(6, 9), head(9, 11), head(11, 13),
+            {.grid = kGrid, .convention = lidar::Convention::autoware, .score_threshold = in[1]});
+        const Selection kept =
+            lidar::rotated_nms(found.boxes, found.scores, 0.1,
+                               {.count = found.count, .rule = lidar::NmsRule::autoware});
+        return std::vector{found.boxes, found.labels, found.velocity, kept.indices, kept.count};
+      },
+      [](unsigned seed) {
+        const float threshold = std::array{0.0F, 0.72F, 0.99F, 0.6F}[seed];
+        return std::vector{uniform({13, 64, 64}, seed, -1, 1),
+                           tensor_of<float>({}, {threshold}, DType::float32)};
+      });
+}
+
 }  // namespace
 }  // namespace foveal::test

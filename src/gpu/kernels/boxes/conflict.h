@@ -119,7 +119,11 @@ INLINE bool conflict(Rule rule, Shape earlier, Shape later) {
   const float squared = sum_of_squares(q.x - p.x, q.y - p.y);
   if (rule.measure == DISTANCE) return squared < rule.threshold;
   if (rule.measure == SQUARED_DISTANCE) return squared <= rule.threshold;
+#ifdef NO_FOOTPRINTS  // which would cost the other measures registers
+  return false;
+#else
   return squared <= rule.squared_search && footprint_iou(p, q) > rule.threshold;
+#endif
 }
 
 #ifndef FOVEAL_KERNEL

@@ -24,8 +24,13 @@ INLINE float head_number(GLOBAL const u8* at, int type) {
   return type == HALF_HEADS ? half_to_float(bits) : bits_float(bits << 16);
 }
 
+// A GPU's kernels are compiled for one type, so that loads need no branch between them.
+#ifndef FOVEAL_KERNEL
+#define HEAD_TYPE heads->type
+#endif
+
 INLINE float head_at(Array head, const Heads* heads, int channel, int y, int x) {
-  return head_number(element_at(head, channel, y, x), heads->type);
+  return head_number(element_at(head, channel, y, x), HEAD_TYPE);
 }
 
 INLINE float sigmoid(float x) { return 1.0f / (1.0f + exponential(-x)); }
@@ -120,35 +125,65 @@ INLINE void gate_fully(const GateArrays* a, const GateNumbers* n, int y, int x) 
   }
 }
 
-// Whether any class of a cell has a chance. Eight at a time, so that their loads overlap.
-INLINE bool has_chance(const GateArrays* a, const GateNumbers* n, int y, int x, int type) {
-  bool any = false;
-  for (int first = 0; first < n->heads.classes; first += 8) {
-    UNROLL
-    for (int k = first; k < first + 8; ++k) {
-      const int channel = min(k, n->heads.classes - 1);
-      any |= head_number(element_at(a->heatmap, channel, y, x), type) >= n->least_logit;
-    }
-  }
-  return any;
-}
-
 INLINE int key_planes(const Heads* heads) {
   return heads->convention == AUTOWARE ? 1 : heads->classes;
 }
 
-INLINE void gate_cell(const GateArrays* a, const GateNumbers* n, int cell) {
-  const Heads* heads = &n->heads;
-  const int y = (u32)cell / heads->width, x = cell - y * heads->width;
-  if (heads->type == FLOAT_HEADS  ? has_chance(a, n, y, x, FLOAT_HEADS)
-      : heads->type == HALF_HEADS ? has_chance(a, n, y, x, HALF_HEADS)
-                                  : has_chance(a, n, y, x, 0)) {
-    gate_fully(a, n, y, x);
-    return;
-  }
-  for (int k = 0; k < key_planes(heads); ++k)
-    words(a->keys)[k * heads->height * heads->width + cell] = 0;
+#define GATE_CELLS 2  // for each thread
+#define CLASS_RUN 8
+
+#ifdef ONE_RUN
+STRUCT(GateRoom) {
+  int cells[GATE_CELLS * THREADS];
+  int listed;
+};
+
+// Whether any class of a cell has a chance. Several at a time, so that their loads overlap.
+INLINE bool has_chance(const GateArrays* a, const GateNumbers* n, int y, int x) {
+  bool any = false;
+  int first = 0;
+  do {
+    UNROLL
+    for (int k = 0; k < CLASS_RUN; ++k) {
+      const int channel = min(first + k, n->heads.classes - 1);
+      any |= head_number(element_at(a->heatmap, channel, y, x), HEAD_TYPE) >= n->least_logit;
+    }
+    first += CLASS_RUN;
+  } while (!ONE_RUN && first < n->heads.classes);
+  return any;
 }
+
+// The few cells that have a chance are listed first, so that they are decoded side by side.
+INLINE void gate_cells(const GateArrays* a, const GateNumbers* n, LOCAL_POINTER GateRoom* room,
+                       int groups) {
+  const Heads* heads = &n->heads;
+  const u32 cells = heads->height * heads->width, width = heads->width;
+  for (u32 first = GROUP_X * GATE_CELLS * THREADS; first < cells;
+       first += groups * GATE_CELLS * THREADS) {
+    if (THREAD == 0) room->listed = 0;
+    bool chances[GATE_CELLS];
+    UNROLL
+    for (int i = 0; i < GATE_CELLS; ++i) {
+      const u32 cell = min(first + i * THREADS + THREAD, cells - 1);
+      chances[i] = has_chance(a, n, cell / width, cell % width);
+    }
+    BARRIER();
+    UNROLL
+    for (int i = 0; i < GATE_CELLS; ++i) {
+      const u32 cell = first + i * THREADS + THREAD;
+      if (cell < cells && chances[i]) room->cells[atomic_add(&room->listed, 1)] = cell;
+      NO_UNROLL
+      for (int k = 0; k < (cell < cells && !chances[i] ? key_planes(heads) : 0); ++k)
+        words(a->keys)[k * cells + cell] = 0;
+    }
+    BARRIER();
+    NO_UNROLL
+    for (int i = THREAD; i < room->listed; i += THREADS)
+      gate_fully(a, n, room->cells[i] / width, room->cells[i] % width);
+    BARRIER();
+  }
+}
+#endif
 
 STRUCT(DetectionsArrays) {
   Array offset, z, dim, rot, vel;

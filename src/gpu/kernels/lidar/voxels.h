@@ -190,34 +190,57 @@ INLINE u32 feature_bits(const CanvasArrays* a, u32 pillar, int channel, int size
   return size == 4 ? *(GLOBAL const u32*)at : *(GLOBAL const u16*)at;
 }
 
+#ifdef FOVEAL_KERNEL
+// CANVAS_CHANNELS of a pillar's channels, from `first` on.
+INLINE void load_channels(const CanvasArrays* a, const CanvasNumbers* n, u32 pillar, int first,
+                          int size, bool by_quads, u32* bits) {
+  u32 loaded[CANVAS_CHANNELS];
+  UNROLL
+  for (int k = 0; k < 2 * size; k += 4) {
+    Quad quad = make_quad(0, 0, 0, 0);
+    if (by_quads && (int)pillar >= 0)
+      quad = load_quad(element_at(a->features, pillar, first, 0) + 4 * k);
+    loaded[k] = quad.x, loaded[k + 1] = quad.y, loaded[k + 2] = quad.z, loaded[k + 3] = quad.w;
+  }
+  UNROLL
+  for (int k = 0; k < CANVAS_CHANNELS; ++k) {
+    bits[k] = by_quads ? get_element(loaded, k, size)
+                       : feature_bits(a, pillar, min(first + k, n->channels - 1), size);
+  }
+}
+
 INLINE void paint_sized(const CanvasArrays* a, const CanvasNumbers* n, int row, int size) {
   const int cells = n->width * n->height, spans = (cells + CANVAS_CELLS - 1) / CANVAS_CELLS;
   const int band = (u32)row / spans, cell = (row - band * spans) * CANVAS_CELLS;
   const Quad pillars = load_quad(ints(a->pillars) + cell);
-  Quad bits[CANVAS_CHANNELS];
-  UNROLL
-  for (int k = 0; k < CANVAS_CHANNELS; ++k) {
-    const int channel = min(band * CANVAS_CHANNELS + k, n->channels - 1);
-    bits[k] = make_quad(
-        feature_bits(a, pillars.x, channel, size), feature_bits(a, pillars.y, channel, size),
-        feature_bits(a, pillars.z, channel, size), feature_bits(a, pillars.w, channel, size));
+  const u32 each[CANVAS_CELLS] = {pillars.x, pillars.y, pillars.z, pillars.w};
+  u32 channels[CANVAS_CELLS][CANVAS_CHANNELS];
+  if (n->channels % CANVAS_CHANNELS == 0 && a->features.strides[1] == size &&
+      a->features.strides[0] % 16 == 0 && is_aligned(a->features.start, 16)) {
+    UNROLL
+    for (int i = 0; i < CANVAS_CELLS; ++i)
+      load_channels(a, n, each[i], band * CANVAS_CHANNELS, size, true, channels[i]);
+  } else {
+    UNROLL
+    for (int i = 0; i < CANVAS_CELLS; ++i)
+      load_channels(a, n, each[i], band * CANVAS_CHANNELS, size, false, channels[i]);
   }
   UNROLL
   for (int k = 0; k < CANVAS_CHANNELS; ++k) {
     const int channel = band * CANVAS_CHANNELS + k;
+    const Quad bits = make_quad(channels[0][k], channels[1][k], channels[2][k], channels[3][k]);
     if (channel >= n->channels) break;
     GLOBAL u8* plane = a->canvas.start + (i64)channel * cells * size;
     GLOBAL u16* to = (GLOBAL u16*)plane + cell;
     if (size == 4) {
-      store_four((GLOBAL u32*)plane, cell, cells, bits[k]);
+      store_four((GLOBAL u32*)plane, cell, cells, bits);
     } else if (cell + 4 <= cells && is_aligned(to, 8)) {
-      *(GLOBAL i64*)to =
-          (i64)(int)(bits[k].z | bits[k].w << 16) * 0x100000000 + (bits[k].x | bits[k].y << 16);
+      *(GLOBAL i64*)to = (i64)(int)(bits.z | bits.w << 16) * 0x100000000 + (bits.x | bits.y << 16);
     } else {
-      to[0] = bits[k].x;
-      if (cell + 1 < cells) to[1] = bits[k].y;
-      if (cell + 2 < cells) to[2] = bits[k].z;
-      if (cell + 3 < cells) to[3] = bits[k].w;
+      to[0] = bits.x;
+      if (cell + 1 < cells) to[1] = bits.y;
+      if (cell + 2 < cells) to[2] = bits.z;
+      if (cell + 3 < cells) to[3] = bits.w;
     }
   }
 }
@@ -226,7 +249,6 @@ INLINE void paint_cells(const CanvasArrays* a, const CanvasNumbers* n, int row) 
   if (n->size == 4) paint_sized(a, n, row, 4);
   if (n->size == 2) paint_sized(a, n, row, 2);
 }
-
-#ifndef FOVEAL_KERNEL
+#else
 }  // namespace foveal::dialect
 #endif

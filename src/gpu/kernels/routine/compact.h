@@ -60,10 +60,29 @@ INLINE u32 marks_of(const CompactArrays* a, int size, int span, int length) {
 // Moves a span's marked elements to the places from `to` on.
 INLINE void move_marked(const CompactArrays* a, const CompactNumbers* n, int span, u32 marks,
                         int to) {
-  for (; marks != 0 && to < n->capacity; marks &= marks - 1, ++to) {
-    const int position = span * MARKED + lowest_bit(marks);
-    ints(a->positions)[to] = position;
-    words(a->values)[to] = bits_at(a->source, position, n->size);
+  while (marks != 0 && to < n->capacity) {
+    // Several at a time, so that their loads overlap.
+    int positions[8];
+    u32 values[8];
+    const int count = min(min(count_bits(marks), n->capacity - to), 8);
+    UNROLL
+    for (int k = 0; k < 8; ++k) {
+      positions[k] = span * MARKED + (k < count ? lowest_bit(marks) : 0);
+      marks &= marks - 1;
+    }
+    if (n->size == 4) {
+      UNROLL
+      for (int k = 0; k < 8; ++k) values[k] = bits_at(a->source, positions[k], 4);
+    } else {
+      UNROLL
+      for (int k = 0; k < 8; ++k) values[k] = bits_at(a->source, positions[k], n->size);
+    }
+    UNROLL
+    for (int k = 0; k < 8; ++k) {
+      if (k < count)
+        ints(a->positions)[to + k] = positions[k], words(a->values)[to + k] = values[k];
+    }
+    to += count;
   }
 }
 

@@ -1,15 +1,18 @@
-// A stable merge sort in few launches, whatever the count turns out to be: work-groups sort tiles,
-// and each further step merges up to 32 runs, by searching all of them for every entry. The step
-// that leaves one run writes the results, and those after it do nothing.
+// A stable merge sort in few launches, whatever the count turns out to be. The first step ranks
+// each entry within its tile, by counting. Each further one merges many runs at once, by searching
+// all of them for every entry. The step that leaves one run writes the results; those after it do
+// nothing.
 #ifndef FOVEAL_KERNEL
 #pragma once
 #include "gpu/kernels/routine/arrays.h"
 namespace foveal::dialect {
 #endif
 
-#define SORT_TILE 256
-#define SORT_WAYS 32
 #define SORT_LANES 32  // entries that a work-group places at a time
+#define LONG_TILE 2048
+
+// Counting costs a tile's length for each entry, which only a few entries can afford.
+INLINE int tile_for(int count) { return count <= 8 * LONG_TILE ? LONG_TILE : 512; }
 
 STRUCT(SortArrays) {
   Array source, limit;
@@ -17,7 +20,10 @@ STRUCT(SortArrays) {
   Array entries;  // twice: steps go from one half to the other
 };
 
-STRUCT(SortNumbers) { int capacity; };
+STRUCT(SortNumbers) {
+  int capacity;
+  int ways;  // runs that a step merges
+};
 
 // The key above the position, so that no two are equal.
 INLINE i64 sort_entry(const SortArrays* a, int position) {
@@ -35,78 +41,88 @@ INLINE void store_sorted(const SortArrays* a, i64 entry, int rank) {
 }
 
 #ifdef FOVEAL_KERNEL
-STRUCT(TileRoom) { i64 entries[SORT_TILE]; };
+// Each slice of the work-group takes a share of the other entries.
+#define SORT_SLICES (THREADS / SORT_LANES)
+#define SEARCHES 4
 
-INLINE void sort_tiles(const SortArrays* a, const SortNumbers* n, LOCAL_POINTER TileRoom* room,
-                       int groups) {
-  const int count = count_of(a->limit, n->capacity);
-  for (int first = GROUP_X * SORT_TILE; first < count; first += groups * SORT_TILE) {
-    const bool inside = first + THREAD < count;
-    const i64 entry = inside ? sort_entry(a, first + THREAD) : 0x7fffffffffffffff;
-    room->entries[THREAD] = entry;
-    BARRIER();
-    int rank = first;
-    for (int i = 0; i < SORT_TILE; ++i) rank += room->entries[i] < entry;
-    if (inside && count <= SORT_TILE) store_sorted(a, entry, rank);
-    if (inside && count > SORT_TILE) sort_half(a, n, 0)[rank] = entry;
-    BARRIER();
+STRUCT(SortRoom) {
+#if SORT_STEP == 0
+  i64 tile[LONG_TILE];
+#endif
+  int smaller[SORT_SLICES][SORT_LANES];
+};
+
+#if SORT_STEP == 0
+// How many entries from `start` up to `end` are smaller than `entry`, in this slice's share.
+INLINE int count_smaller(const SortArrays* a, const SortNumbers* n, LOCAL_POINTER SortRoom* room,
+                         int start, int end, int run, i64 entry) {
+  UNROLL
+  for (int i = THREAD; i < LONG_TILE; i += THREADS) {
+    if (i < end - start + 8)
+      room->tile[i] = start + i < end ? sort_entry(a, start + i) : 0x7fffffffffffffff;
   }
-}
-
-#ifdef MERGE
-#define SLICES (THREADS / SORT_LANES)
-#define SEARCHES (SORT_WAYS / SLICES)
-#define RUN (SORT_TILE << 5 * MERGE)
-
-STRUCT(MergeRoom) { int smaller[SLICES][SORT_LANES]; };
-
-// How many entries are smaller than `entry` in this thread's share of the runs from `start` on.
-INLINE int count_smaller(GLOBAL const i64* entries, int start, int count, i64 entry) {
-  const int slice = THREAD / SORT_LANES;
-  if (slice * (i64)RUN >= count - start) return 0;
-  // The searches advance together, so that their loads overlap.
-  int at[SEARCHES], end[SEARCHES];
+  BARRIER();
   int smaller = 0;
-  UNROLL
-  for (int k = 0; k < SEARCHES; ++k) {
-    at[k] = (int)min(start + (slice + k * SLICES) * (i64)RUN, (i64)count);
-    end[k] = min(at[k] + RUN, count);
-    smaller -= at[k];
-  }
-  NO_UNROLL
-  for (int step = RUN; step != 0; step /= 2) {
+  for (int first = THREAD / SORT_LANES * 8; first < end - start; first += 8 * SORT_SLICES) {
     UNROLL
-    for (int k = 0; k < SEARCHES; ++k) {
-      const i64 other = entries[min(at[k] + step, end[k]) - 1];
-      if (at[k] + step <= end[k] && other < entry) at[k] += step;
-    }
+    for (int i = 0; i < 8; ++i) smaller += room->tile[first + i] < entry;
   }
-  UNROLL
-  for (int k = 0; k < SEARCHES; ++k) smaller += at[k];
   return smaller;
 }
+#else
+INLINE int count_smaller(const SortArrays* a, const SortNumbers* n, LOCAL_POINTER SortRoom* room,
+                         int start, int end, int run, i64 entry) {
+  GLOBAL const i64* entries = sort_half(a, n, SORT_STEP - 1);
+  int smaller = 0;
+  for (i64 first = start + THREAD / SORT_LANES * (i64)run; first < end;
+       first += SEARCHES * SORT_SLICES * (i64)run) {
+    // The searches advance together, so that their loads overlap.
+    int at[SEARCHES], ends[SEARCHES];
+    UNROLL
+    for (int k = 0; k < SEARCHES; ++k) {
+      at[k] = (int)min(first + k * SORT_SLICES * (i64)run, (i64)end);
+      ends[k] = min(at[k] + run, end);
+      smaller -= at[k];
+    }
+    NO_UNROLL
+    for (int step = run; step != 0; step /= 2) {
+      UNROLL
+      for (int k = 0; k < SEARCHES; ++k) {
+        const i64 other = entries[min(at[k] + step, ends[k]) - 1];
+        if (at[k] + step <= ends[k] && other < entry) at[k] += step;
+      }
+    }
+    UNROLL
+    for (int k = 0; k < SEARCHES; ++k) smaller += at[k];
+  }
+  return smaller;
+}
+#endif
 
-INLINE void merge_runs(const SortArrays* a, const SortNumbers* n, LOCAL_POINTER MergeRoom* room,
-                       int groups) {
+INLINE void rank_entries(const SortArrays* a, const SortNumbers* n, LOCAL_POINTER SortRoom* room,
+                         int groups) {
   const int limit = count_of(a->limit, n->capacity);
-  const int count = limit > RUN ? limit : 0;
-  const i64 merged = (i64)RUN * SORT_WAYS;
-  GLOBAL const i64* from = sort_half(a, n, MERGE);
+  // The lengths of runs before and after this step, which are powers of two.
+  i64 run = 0, merged = tile_for(limit);
+  for (int step = 0; step < SORT_STEP; ++step) run = merged, merged *= n->ways;
+  const int count = limit > run ? limit : 0;
   const int lane = THREAD % SORT_LANES;
   for (int first = GROUP_X * SORT_LANES; first < count; first += groups * SORT_LANES) {
-    const i64 entry = from[min(first + lane, count - 1)];
-    int rank = (int)(first / merged * merged);
-    room->smaller[THREAD / SORT_LANES][lane] = count_smaller(from, rank, count, entry);
+    const int own = min(first + lane, count - 1);
+    const i64 entry = SORT_STEP == 0 ? sort_entry(a, own) : sort_half(a, n, SORT_STEP - 1)[own];
+    int rank = (int)(first & -merged);
+    const int end = (int)min(rank + merged, (i64)count);
+    room->smaller[THREAD / SORT_LANES][lane] =
+        count_smaller(a, n, room, rank, end, (int)run, entry);
     BARRIER();
     if (THREAD < SORT_LANES && first + lane < count) {
-      for (int slice = 0; slice < SLICES; ++slice) rank += room->smaller[slice][lane];
+      for (int slice = 0; slice < SORT_SLICES; ++slice) rank += room->smaller[slice][lane];
       if (count <= merged) store_sorted(a, entry, rank);
-      if (count > merged) sort_half(a, n, MERGE + 1)[rank] = entry;
+      if (count > merged) sort_half(a, n, SORT_STEP)[rank] = entry;
     }
     BARRIER();
   }
 }
-#endif
 #else
 }  // namespace foveal::dialect
 #endif
