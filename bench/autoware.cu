@@ -8,6 +8,10 @@
 #include <cstdint>
 #include <vector>
 
+struct Heads {
+  const float *heatmap, *offset, *z, *dim, *rot, *vel;
+};
+
 namespace {
 
 constexpr int kClasses = 5;
@@ -18,10 +22,6 @@ constexpr int kBlock = 16;
 struct Box {
   int label;
   float score, x, y, z, length, width, height, yaw, velocity[2], variances[9];
-};
-
-struct Heads {
-  const float *heatmap, *offset, *z, *dim, *rot, *vel;
 };
 
 __global__ void decode(Heads heads, const float* yaw_thresholds, Box* boxes) {

@@ -185,7 +185,14 @@ def to_the_host(job: Any, pool: list[Any]) -> float:
     return time
 
 
-def decode_row(name: str, candidates: int, target_us: float, target_lead: float | None) -> Row:
+@functools.cache
+def crowded_heads(candidates: int) -> Any:
+    return tuple(oracles.crowded_heads(np.random.default_rng(0), 480, 480, candidates).values())
+
+
+def decode_row(name: str, candidates: int, allocate_once: bool, **targets: Any) -> Row:
+    peer = "Autoware's method" + (", allocating once" if allocate_once else "")
+
     def check(heads: Any, result: Any) -> None:
         named = dict(zip(["heatmap", *oracles.HEADS], heads, strict=True))
         oracles.assert_detections(result.trim(), oracles.decode(named, PILLARS, "autoware"))
@@ -193,22 +200,16 @@ def decode_row(name: str, candidates: int, target_us: float, target_lead: float 
     return Row(
         name,
         f"CenterPoint's heads, 480x480, 5 classes, {candidates:,} candidates, to boxes on the host",
-        lambda: tuple(
-            oracles.crowded_heads(np.random.default_rng(0), 480, 480, candidates).values()
-        ),
+        lambda: crowded_heads(candidates),
         lambda heads: lidar.decode_centerpoint(
             *heads, grid=PILLARS, convention="autoware", max_detections=candidates
         ),
         None,
         check=check,
-        target_us=target_us,
-        target_lead=target_lead,
         share_read=1 / 3,
-        waiting={
-            "Autoware's method": lambda heads: autoware.decode(heads, False),
-            "the same, allocating once": lambda heads: autoware.decode(heads, True),
-        },
+        waiting={peer: lambda heads: autoware.decode(heads, allocate_once)},
         cuda_timer=to_the_host,
+        **targets,
     )
 
 
@@ -274,8 +275,10 @@ ROWS = [
         target_lead=5,
         waiting={"PyTorch, by sorting": torch_pillars},
     ),
-    decode_row("w7", 900, 50, 10),
-    decode_row("w8_decode", 8800, 200, None),
+    decode_row("w7", 900, False, target_us=50, target_lead=10),
+    decode_row("w7_once", 900, True, target_us=50),
+    decode_row("w8_decode", 8800, False, target_us=200),
+    decode_row("w8_decode_once", 8800, True, target_us=200),
     nms_row("w8_nms", 5000),
     nms_row("nms_clustered", 50),
     Row(

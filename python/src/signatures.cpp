@@ -102,6 +102,7 @@ _DType: TypeAlias = object
   std::sort(operators.begin(), operators.end(), [](auto* a, auto* b) { return a->name < b->name; });
   std::map<std::string_view, const RecordType*> records;
   std::string functions;
+  std::string classes;
   std::string names;
   for (const Operator* op : operators) {
     const std::string_view record = op->record.name;
@@ -120,11 +121,11 @@ _DType: TypeAlias = object
       continue;
     }
     text += class_of(*record);
-    names += fmt::format("'{}', ", short_name(name));
+    classes += fmt::format("'{}', ", short_name(name));
   }
   return fmt::format(
       "# Written by `make stubs`, from the operators' parameter lists.\n{}{}{}\n__all__ = [{}]\n",
-      imports, text, functions, names);
+      imports, text, functions, classes + names);
 }
 
 }  // namespace foveal::python

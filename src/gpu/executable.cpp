@@ -160,9 +160,7 @@ class CompiledKernel {
     for (std::int64_t first = 0; first < kernel_.batch;) {
       const std::int64_t count = reachable_images(addresses, first);
       for (std::size_t i = 0; i < buffers_.size(); ++i) {
-        handles[i + 1] = buffers_[i] == kConstantsBuffer
-                             ? handles[0]
-                             : address_of(addresses, buffers_[i], first).handle;
+        handles[i + 1] = address_of(addresses, buffers_[i], first).handle;
       }
       *reinterpret_cast<int*>(places + operands_.size()) = static_cast<int>(first);
       one.function->launch(queue, {one.groups, count, new_tables, one.threads},
@@ -174,8 +172,6 @@ class CompiledKernel {
 
   const Address& address_of(std::span<const Address> addresses, int buffer,
                             std::size_t image) const {
-    static constexpr Address kNone{};
-    if (buffer == kConstantsBuffer) return kNone;
     // A list of images is shorter than the batch of their boxes.
     const Buffer& own = plan_.buffers[buffer];
     if (kernel_.resampling && kernel_.resampling->boxes)

@@ -14,28 +14,21 @@ namespace {
 class Steps final : public Pattern {
  public:
   Steps(const Routine& routine, const Kernel& kernel)
-      : routine_(routine), batch_(kernel.batch), operands_(routine.arrays(kernel, 0)) {}
+      : routine_(routine), batch_(kernel.batch), operands_(routine.arrays(kernel)) {}
 
   void run(const Memory& memory) const override {
-    std::vector<int> numbers = routine_.numbers();
-    if (routine_.live_slot >= 0) {
-      const auto live = live_words(memory.plan, memory.addresses, routine_.live_slot);
-      std::copy(live.begin(), live.end(), numbers.begin());
-    }
     std::vector<dialect::Array> arrays;
     arrays.reserve(batch_ * operands_.size());
     for (std::int64_t n = 0; n < batch_; ++n) {
       for (const Operand& operand : operands_) arrays.push_back(open(memory, operand, n));
     }
-    for (const Routine::HostStep& step : routine_.host_steps()) run(step, arrays, numbers.data());
+    for (const Routine::HostStep& step : routine_.host_steps())
+      run(step, arrays, routine_.numbers().data());
   }
 
  private:
-  dialect::Array open(const Memory& memory, const Operand& operand, std::int64_t n) const {
-    const Address address =
-        operand.buffer == kConstantsBuffer
-            ? Address{const_cast<std::uint32_t*>(routine_.constants().data()), 0}
-            : memory.addresses[memory.plan.buffers[operand.buffer].address(n)];
+  static dialect::Array open(const Memory& memory, const Operand& operand, std::int64_t n) {
+    const Address& address = memory.addresses[memory.plan.buffers[operand.buffer].address(n)];
     const Place& place = item(operand.places, n);
     return {static_cast<std::uint8_t*>(address.handle) + address.offset + place.offset +
                 n * place.batch,

@@ -24,15 +24,14 @@ gpu::PatternWork Routine::on_gpu(const Plan& /*plan*/, const Kernel& kernel,
                             fmt::join(kernel.origins, ", "));
   }
   gpu::PatternWork work;
-  const std::int64_t count = std::ssize(inputs_) + std::ssize(kernel.outputs);
+  work.arrays = arrays(kernel);
+  const std::int64_t count = std::ssize(work.arrays);
   work.shape.tilings.resize(kernel.ragged ? kernel.batch : 1);
   if (kernel.ragged) {
     const std::int64_t item_bytes = sizeof(dialect::Tiling) + count * sizeof(Place);
     work.shape.descriptor_quads = divide_up(kernel.batch * item_bytes, sizeof(dialect::Quad));
   }
-  work.arrays = arrays(kernel, work.shape.descriptor_quads * 16);
-  work.constants = constants_;
-  work.live_slot = live_slot;
+  work.shape.table_quads = work.shape.descriptor_quads;
 
   std::string shared = fmt::format(
       "#define ARRAYS {0}Arrays\n#define NUMBERS {0}Numbers\n#define OPERANDS {1}\n"

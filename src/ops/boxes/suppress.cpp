@@ -128,8 +128,9 @@ std::vector<NodeRef> ops::suppress(Suppression work) {
       {"kernels/boxes/conflict.h", "kernels/boxes/suppress.h", "kernels/boxes/settle.h"}, work.how);
   const char* measures = work.how.measure == FOOTPRINT_IOU ? "" : "#define NO_FOOTPRINTS\n";
   routine.on_host<dialect::suppress_in_order>();
-  routine.over_groups("place_shapes", "PlacingRoom", slots / RANK_BLOCK);
-  routine.over_groups("link_conflicts", "LinkingRoom", slots / CHUNK, measures, 512);
+  routine.over_groups("place_shapes", "PlacingRoom", std::min(slots / RANK_BLOCK, kFewGroups));
+  routine.over_groups("link_conflicts", "LinkingRoom", std::min(slots / CHUNK, kFewGroups),
+                      measures, 512);
   routine.over_groups("settle_blocks", "SettlingRoom", 1, measures);
   std::vector<NodeRef> results = routine.apply(work.batch,
                                                {work.boxes,

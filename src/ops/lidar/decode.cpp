@@ -1,7 +1,6 @@
 #include "gpu/kernels/lidar/decode.h"
 
 #include <algorithm>
-#include <cmath>
 #include <limits>
 
 #include "ops/boxes/suppress.hpp"
@@ -18,7 +17,7 @@ void gate_row(const GateArrays* a, const GateNumbers* n, int y) {
   u32* keys = words(a->keys) + i64{y} * width;
   for (int k = 0; k < key_planes(&heads); ++k)
     std::fill_n(keys + i64{k} * heads.height * width, width, 0);
-  const float least = n->least_logit;
+  const float least = least_logit(a, n);
   const auto mark = [&](const u8* row, i64 step, int type) {
     for (int x = 0; x < width; ++x) keys[x] |= head_number(row + x * step, type) >= least ? 1 : 0;
   };
@@ -34,7 +33,7 @@ void gate_row(const GateArrays* a, const GateNumbers* n, int y) {
     }
   }
   for (int x = 0; x < width; ++x) {
-    if (keys[x] != 0) gate_fully(a, n, y, x);
+    if (keys[x] != 0) gate_fully(a, n, least, y, x);
   }
 }
 
@@ -168,15 +167,6 @@ class Decoder {
     return array_input(call_, "distance_bins", {}, {{bins.shape().product()}});
   }
 
-  /// A bound that saves the sigmoids of most cells, where the host knows the thresholds.
-  float least_logit(const RoutineInput& scores) const {
-    double least = scores.node ? 0 : 1;
-    for (const std::uint32_t bits : scores.constants)
-      least = std::min<double>(least, dialect::as_threshold(&heads_, dialect::bits_float(bits)));
-    least *= 1 - 1e-5;
-    return static_cast<float>(least > 1e-30 ? std::log(least / (1 - least)) - 1e-3 : -kUnlimited);
-  }
-
   /// The keys, boxes and labels of all possible candidates.
   std::vector<NodeRef> gate() const {
     const Dims by_class{heads_.classes};
@@ -185,12 +175,13 @@ class Decoder {
         bins ? thresholds("score_threshold", defaults_.score_threshold,
                           {by_class, {bins.shape().product(), heads_.classes}})
              : thresholds("score_threshold", defaults_.score_threshold, {by_class});
-    const int class_axis = scores.shape == Dims{1} ? -1 : scores.rank - 1;
-    Routine routine = head_routine("Gate", dialect::GateNumbers{heads_,
-                                                                {pitch(0), pitch(1)},
-                                                                {grid_.lo[0], grid_.lo[1]},
-                                                                least_logit(scores),
-                                                                class_axis});
+    const int class_axis = scores.node->shape() == Dims{1} ? -1 : scores.rank - 1;
+    Routine routine =
+        head_routine("Gate", dialect::GateNumbers{heads_,
+                                                  {pitch(0), pitch(1)},
+                                                  {grid_.lo[0], grid_.lo[1]},
+                                                  scores.rank == 2 ? heads_.classes : 1,
+                                                  class_axis});
     const std::int64_t cells = std::int64_t{heads_.height} * heads_.width;
     routine.over_groups("gate_cells", "GateRoom", cells / (GATE_CELLS * 256) + 1,
                         fmt::format("#define ONE_RUN {:d}\n", heads_.classes <= CLASS_RUN));

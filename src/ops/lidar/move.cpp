@@ -1,6 +1,9 @@
 // transform_points, project_points and merge_sweeps.
 #include "gpu/kernels/lidar/move.h"
 
+#include <algorithm>
+#include <utility>
+
 #include "core/arithmetic.hpp"
 #include "ops/lidar/cloud.hpp"
 
@@ -10,16 +13,46 @@ namespace {
 
 using ops::clouds::kRun;
 
+/// As move_quad(), with a lane for each column.
+void move_quads(const MoveArrays* a, const Pose& pose, int first, int last) {
+  using Lanes = float __attribute__((vector_size(16)));
+  const auto column = [&](int j) { return Lanes{pose.m[0][j], pose.m[1][j], pose.m[2][j], 0}; };
+  const Lanes by_x = column(0), by_y = column(1), by_z = column(2), shift = column(3);
+  for (int row = first; row < last; ++row) {
+    Lanes in;
+    std::memcpy(&in, element_at(a->points, row, 0, 0), sizeof(in));
+    Lanes out = by_x * in[0] + by_y * in[1] + by_z * in[2] + shift;
+    out = __builtin_shufflevector(out, in, 0, 1, 2, 7);
+    std::memcpy(floats(a->moved) + 4 * i64{row}, &out, sizeof(out));
+  }
+}
+
 void move_run(const MoveArrays* a, const MoveNumbers* n, int run) {
   const Pose pose = pose_of(a->matrix);
   const int end = min((run + 1) * kRun, max(n->rows, 1));
   int row = run * kRun;
   move_by(a, n, &pose, row++);
-  if (moves_quads(a, n)) {
-    for (const int last = min(end, count_of(a->count, a->points.rows)); row < last; ++row)
-      move_quad(a, &pose, row);
-  }
+  if (const int last = min(end, count_of(a->count, a->points.rows));
+      moves_quads(a, n) && row < last)
+    move_quads(a, pose, std::exchange(row, last), last);
   for (; row < end; ++row) move_by(a, n, &pose, row);
+}
+
+/// Row `sweeps` is the zeros after them.
+void copy_sweep(const JoinArrays* a, const JoinNumbers* n, int sweep) {
+  int start = 0, found = 0;
+  for (int i = 0; i < sweep; ++i) {
+    found += int_at(a->counts, i, 0);
+    if (found <= n->capacity) start = found;
+  }
+  float* to = floats(a->points) + i64{start} * n->columns;
+  if (sweep == a->counts.rows) {
+    std::fill_n(to, (n->capacity - start) * n->columns, 0);
+    *ints(a->count) = start, *ints(a->found) = found;
+  } else if (const int size = int_at(a->counts, sweep, 0); found + size <= n->capacity) {
+    std::copy_n(reinterpret_cast<const float*>(element_at(a->sweeps, sweep, 0, 0)),
+                size * n->columns, to);
+  }
 }
 
 void project_run(const ProjectArrays* a, const ProjectNumbers* n, int run) {
@@ -126,7 +159,8 @@ std::vector<NodeRef> build_merge(const Call& call) {
     fail("sweeps hold at most 2^30 numbers, got {} points of {}", std::max(all, capacity), width);
   Routine join = cloud_routine(
       "Join", kMoveFile, dialect::JoinNumbers{static_cast<int>(width), static_cast<int>(capacity)});
-  join.over_rows<dialect::join_sweeps>("join_sweeps", capacity * width / 4 + 1);
+  join.over_gpu_rows("join_sweeps", capacity * width / 4 + 1);
+  join.on_host<dialect::copy_sweep>(sweeps + 1, {.grain = 1});
   return join.apply({}, {{moved[0], 3}, {moved[1], 1}},
                     {{DType::float32, {capacity, width}}, {DType::int32, {}}, {DType::int32, {}}});
 }

@@ -20,10 +20,12 @@ void move_in_order(const CompactArrays* a, const CompactNumbers* n, int /*row*/)
   const int length = count_of(a->limit, a->source.rows);
   int found = 0;
   for (int span = 0; span * MARKED < length; ++span) {
-    const u32 marks = reinterpret_cast<const u16*>(a->marks.start)[span];
-    if (marks == 0) continue;
-    move_marked(a, n, span, marks, found);
-    found += std::popcount(marks);
+    u32 marks = reinterpret_cast<const u16*>(a->marks.start)[span];
+    for (; marks != 0; marks &= marks - 1, ++found) {
+      if (found >= n->capacity) continue;
+      const int position = ints(a->positions)[found] = span * MARKED + lowest_bit(marks);
+      words(a->values)[found] = bits_at(a->source, position, n->size);
+    }
   }
   store_counts(a, n, found);
 }
@@ -76,13 +78,15 @@ Sorted sort_by_key(Batch batch, const NodeRef& keys, const RoutineInput& count,
                    bool mostly_unused) {
   const std::int64_t length = keys->shape().back();
   // Merging more runs at once saves a launch, and costs time only if the row is nearly full.
-  const int ways = mostly_unused && length <= 1 << 18 ? 512 : 32;
+  const int ways = mostly_unused && length <= 1 << 18 ? 1024 : 32;
   Routine routine("Sort", {"kernels/routine/sort.h"},
                   dialect::SortNumbers{static_cast<int>(length), ways});
   routine.on_host<dialect::sort_by_digits>();
+  const std::int64_t groups =
+      std::min(divide_up(length, SORT_LANES), mostly_unused ? kFewGroups : length);
   std::int64_t merged = dialect::tile_for(static_cast<int>(length));
   for (int step = 0; step == 0 || merged / ways < length; ++step, merged *= ways) {
-    routine.over_groups("rank_entries", "SortRoom", divide_up(length, SORT_LANES),
+    routine.over_groups("rank_entries", "SortRoom", groups,
                         fmt::format("#define SORT_STEP {}\n", step));
   }
   const RoutineResult row{DType::int32, {length}};

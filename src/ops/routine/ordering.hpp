@@ -5,6 +5,9 @@
 
 namespace foveal {
 
+/// For steps whose count is usually far below their capacity: starting idle work-groups takes time.
+inline constexpr std::int64_t kFewGroups = 256;
+
 struct Compacted {
   /// int32 (capacity), ascending.
   NodeRef positions;

@@ -22,14 +22,13 @@ NodeRef with_four_axes(const NodeRef& x, int rank) {
   return view(x, std::move(map), {shape});
 }
 
-Place constant_place(const RoutineInput& input, std::int64_t offset) {
-  Dims shape = Dims::filled(4, 1);
-  const int added = input.shape.size() == input.rank ? 1 : 0;
-  for (int axis = 0; axis < input.shape.size(); ++axis) shape[axis + added] = input.shape[axis];
-  const int depth = input.element_bytes;
-  const std::int64_t step = shape[3] * depth;
-  const std::int64_t row = shape[2] * step;
-  return {offset, shape[0] == 1 ? 0 : shape[1] * row, row, step, static_cast<int>(shape[1]), depth};
+NodeRef host_array(std::span<const double> numbers, const Dims& shape, DType dtype) {
+  if (dtype != DType::float64) return constant_array(numbers, shape, dtype);
+  std::vector<double> halves;
+  for (const double number : numbers) {
+    for (const int half : std::bit_cast<std::array<int, 2>>(number)) halves.push_back(half);
+  }
+  return reshape(constant_array(halves, {std::ssize(halves)}, DType::int32), shape, dtype);
 }
 
 }  // namespace
@@ -41,22 +40,14 @@ Dims Batch::with(const Dims& item) const {
 }
 
 RoutineInput::RoutineInput(const Given& given, const Dims& shape, int rank, DType dtype)
-    : rank(rank), shape(shape), element_bytes(size_of(dtype)) {
+    : rank(rank) {
   if (given.node) {
     const DType type = given.node->dtype;
     const bool as_it_is = type == dtype || (dtype == DType::int32 && type == DType::int64);
     node = as_it_is ? given.node : ops::cast(given.node, dtype);
     if (node->shape() != shape) node = reshape(node, shape, node->dtype);
-  }
-  for (const double number : given.numbers) {
-    if (dtype == DType::float64) {
-      const auto halves = std::bit_cast<std::array<std::uint32_t, 2>>(number);
-      constants.insert(constants.end(), halves.begin(), halves.end());
-    } else {
-      constants.push_back(dtype == DType::float32
-                              ? std::bit_cast<std::uint32_t>(static_cast<float>(number))
-                              : static_cast<std::int32_t>(number));
-    }
+  } else if (given) {
+    node = host_array(given.numbers, shape, dtype);
   }
 }
 
@@ -80,17 +71,10 @@ std::vector<NodeRef> Routine::apply(Batch batch, std::vector<RoutineInput> input
     fail("a batch has at most {} items, got {}", kMaxKernelBatch, batch.size);
   std::vector<NodeRef> tables;
   for (const RoutineInput& input : inputs) {
-    if (input.node) {
-      tables.push_back(with_four_axes(input.node, input.rank));
-      checked(tables.back()->longest(1));
-      inputs_.emplace_back();
-    } else if (input.constants.empty()) {
-      inputs_.emplace_back(Place{0, 0, 0, 0, -1, 0});
-    } else {
-      if (constants_.size() % 2 != 0) constants_.push_back(0);
-      inputs_.emplace_back(constant_place(input, 4 * std::ssize(constants_)));
-      constants_.insert(constants_.end(), input.constants.begin(), input.constants.end());
-    }
+    given_.push_back(input.node != nullptr);
+    if (!input.node) continue;
+    tables.push_back(with_four_axes(input.node, input.rank));
+    checked(tables.back()->longest(1));
   }
   // As one row, which the planner keeps packed.
   std::vector<PatternResult> flat;
@@ -106,21 +90,14 @@ std::vector<NodeRef> Routine::apply(Batch batch, std::vector<RoutineInput> input
   return nodes;
 }
 
-std::vector<Operand> Routine::arrays(const Kernel& kernel, std::int64_t start) const {
+std::vector<Operand> Routine::arrays(const Kernel& kernel) const {
+  // Any buffer will do for an array that is never read.
+  Operand absent = kernel.outputs.front();
+  for (Place& place : absent.places) place.phase_x = -1;
   std::vector<Operand> arrays;
+  arrays.reserve(given_.size() + kernel.outputs.size());
   auto table = kernel.after.inputs.begin();
-  for (const std::optional<Place>& constant : inputs_) {
-    if (!constant) {
-      arrays.push_back(*table++);
-      continue;
-    }
-    Operand& array = arrays.emplace_back(Operand{kConstantsBuffer, DType::int32, 1, 0, 0, {}});
-    for (std::int64_t i = 0; i < (kernel.ragged ? kernel.batch : 1); ++i) {
-      Place& place = array.places.emplace_back(*constant);
-      place.offset += start + i * place.batch;
-      if (kernel.ragged) place.batch = 0;
-    }
-  }
+  for (const bool given : given_) arrays.push_back(given ? *table++ : absent);
   arrays.insert(arrays.end(), kernel.outputs.begin(), kernel.outputs.end());
   return arrays;
 }

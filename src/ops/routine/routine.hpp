@@ -54,10 +54,6 @@ struct RoutineInput {
 
   NodeRef node;
   int rank = 0;
-  /// Host numbers, packed.
-  std::vector<std::uint32_t> constants;
-  Dims shape;
-  int element_bytes = 4;
 };
 
 /// Packed and uninitialised. One that nothing reads serves as scratch.
@@ -127,8 +123,6 @@ class Routine final : public Pattern {
   std::string options;
   /// Kernel text of the formulas that it calls.
   std::vector<const std::string*> formulas;
-  /// If set, up to kMaxLiveParameters live words replace the first numbers.
-  int live_slot = -1;
   bool needs_float64 = false;
 
   std::string_view name() const override { return name_; }
@@ -139,9 +133,8 @@ class Routine final : public Pattern {
 
   const std::vector<HostStep>& host_steps() const { return host_steps_; }
   const std::vector<int>& numbers() const { return numbers_; }
-  const std::vector<std::uint32_t>& constants() const { return constants_; }
-  /// In the order of the struct. Those in kConstantsBuffer lie `start` bytes into it.
-  std::vector<Operand> arrays(const Kernel& kernel, std::int64_t start) const;
+  /// In the order of the struct.
+  std::vector<Operand> arrays(const Kernel& kernel) const;
 
  private:
   static std::int64_t checked(std::int64_t rows);
@@ -177,9 +170,8 @@ class Routine final : public Pattern {
   std::vector<int> numbers_;
   std::vector<HostStep> host_steps_;
   std::vector<GpuStep> gpu_steps_;
-  /// For each input, where it lies among the constants, unless it is a tensor.
-  std::vector<std::optional<Place>> inputs_;
-  std::vector<std::uint32_t> constants_;
+  /// For each input, whether it is there.
+  std::vector<bool> given_;
 };
 
 /// The parameter `name`, of Kind::array: how many rows count, for all items or for each.

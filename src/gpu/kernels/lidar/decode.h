@@ -51,12 +51,27 @@ STRUCT(GateArrays) {
 STRUCT(GateNumbers) {
   Heads heads;
   float pitch[2], lo[2];
-  float least_logit;        // no lower one passes any threshold
+  int threshold_columns;
   int thresholds_by_class;  // the axis of classes, or -1
 };
 
 INLINE float as_threshold(const Heads* heads, float given) {
   return heads->convention != AUTOWARE || (given >= 0.0f && given < 1.0f) ? given : 0.0f;
+}
+
+// No lower logit passes any threshold, so most cells need no sigmoid.
+INLINE float least_logit(const GateArrays* a, const GateNumbers* n) {
+  float least = 1.0f;
+  for (int i = 0; i < a->score_threshold.rows; ++i) {
+    NO_UNROLL
+    for (int j = 0; j < n->threshold_columns; ++j)
+      least = lesser(as_threshold(&n->heads, float_at(a->score_threshold, i, j)), least);
+  }
+  // A float's bits, as a number, lie just under its logarithm.
+  const float odds = least / (1.00001f - least);
+  return least > 1e-30f
+             ? fma((float)((int)float_bits(odds) - 0x3f800000), 0.693147f / 8388608, -1e-3f)
+             : bits_float(0xff800000);
 }
 
 INLINE bool score_passes(const GateArrays* a, const GateNumbers* n, float score, int label,
@@ -108,7 +123,7 @@ INLINE u32 try_candidate(const GateArrays* a, const GateNumbers* n, int y, int x
   return descending_key(score);
 }
 
-INLINE void gate_fully(const GateArrays* a, const GateNumbers* n, int y, int x) {
+INLINE void gate_fully(const GateArrays* a, const GateNumbers* n, float least, int y, int x) {
   const Heads* heads = &n->heads;
   const int cell = y * heads->width + x, cells = heads->height * heads->width;
   const bool by_cell = heads->convention == AUTOWARE;
@@ -117,7 +132,7 @@ INLINE void gate_fully(const GateArrays* a, const GateNumbers* n, int y, int x) 
   NO_UNROLL
   for (int k = 0; k < heads->classes; ++k) {
     const float logit = head_at(a->heatmap, heads, k, y, x);
-    const float score = logit >= n->least_logit ? sigmoid(logit) : -1.0f;
+    const float score = logit >= least ? sigmoid(logit) : -1.0f;
     if (score > best || !by_cell) best = score, label = k;
     if (by_cell && k != heads->classes - 1) continue;
     const int at = by_cell ? cell : k * cells + cell;
@@ -138,19 +153,19 @@ STRUCT(GateRoom) {
   int listed;
 };
 
-// Whether any class of a cell has a chance. Several at a time, so that their loads overlap.
-INLINE bool has_chance(const GateArrays* a, const GateNumbers* n, int y, int x) {
-  bool any = false;
+// A cell's greatest logit. Several at a time, so that their loads overlap.
+INLINE float best_logit(const GateArrays* a, const GateNumbers* n, int y, int x) {
+  float best = bits_float(0xff800000);
   int first = 0;
   do {
     UNROLL
     for (int k = 0; k < CLASS_RUN; ++k) {
       const int channel = min(first + k, n->heads.classes - 1);
-      any |= head_number(element_at(a->heatmap, channel, y, x), HEAD_TYPE) >= n->least_logit;
+      best = fmax(best, head_number(element_at(a->heatmap, channel, y, x), HEAD_TYPE));
     }
     first += CLASS_RUN;
   } while (!ONE_RUN && first < n->heads.classes);
-  return any;
+  return best;
 }
 
 // The few cells that have a chance are listed first, so that they are decoded side by side.
@@ -161,25 +176,26 @@ INLINE void gate_cells(const GateArrays* a, const GateNumbers* n, LOCAL_POINTER 
   for (u32 first = GROUP_X * GATE_CELLS * THREADS; first < cells;
        first += groups * GATE_CELLS * THREADS) {
     if (THREAD == 0) room->listed = 0;
-    bool chances[GATE_CELLS];
+    float logits[GATE_CELLS];
     UNROLL
     for (int i = 0; i < GATE_CELLS; ++i) {
       const u32 cell = min(first + i * THREADS + THREAD, cells - 1);
-      chances[i] = has_chance(a, n, cell / width, cell % width);
+      logits[i] = best_logit(a, n, cell / width, cell % width);
     }
+    const float least = least_logit(a, n);
     BARRIER();
     UNROLL
     for (int i = 0; i < GATE_CELLS; ++i) {
       const u32 cell = first + i * THREADS + THREAD;
-      if (cell < cells && chances[i]) room->cells[atomic_add(&room->listed, 1)] = cell;
+      if (cell < cells && logits[i] >= least) room->cells[atomic_add(&room->listed, 1)] = cell;
       NO_UNROLL
-      for (int k = 0; k < (cell < cells && !chances[i] ? key_planes(heads) : 0); ++k)
+      for (int k = 0; k < (cell < cells && logits[i] < least ? key_planes(heads) : 0); ++k)
         words(a->keys)[k * cells + cell] = 0;
     }
     BARRIER();
     NO_UNROLL
     for (int i = THREAD; i < room->listed; i += THREADS)
-      gate_fully(a, n, room->cells[i] / width, room->cells[i] % width);
+      gate_fully(a, n, least, room->cells[i] / width, room->cells[i] % width);
     BARRIER();
   }
 }

@@ -19,7 +19,7 @@ INLINE Pose pose_of(Array matrix) {
 }
 
 INLINE float along_row(const float* row, Point p) {
-  return fma(row[0], p.x, fma(row[1], p.y, fma(row[2], p.z, row[3])));
+  return multiply32(row[0], p.x) + multiply32(row[1], p.y) + multiply32(row[2], p.z) + row[3];
 }
 
 INLINE Point moved(const Pose* pose, Point p) {

@@ -57,42 +57,16 @@ INLINE u32 marks_of(const CompactArrays* a, int size, int span, int length) {
   return marks;
 }
 
-// Moves a span's marked elements to the places from `to` on.
-INLINE void move_marked(const CompactArrays* a, const CompactNumbers* n, int span, u32 marks,
-                        int to) {
-  while (marks != 0 && to < n->capacity) {
-    // Several at a time, so that their loads overlap.
-    int positions[8];
-    u32 values[8];
-    const int count = min(min(count_bits(marks), n->capacity - to), 8);
-    UNROLL
-    for (int k = 0; k < 8; ++k) {
-      positions[k] = span * MARKED + (k < count ? lowest_bit(marks) : 0);
-      marks &= marks - 1;
-    }
-    if (n->size == 4) {
-      UNROLL
-      for (int k = 0; k < 8; ++k) values[k] = bits_at(a->source, positions[k], 4);
-    } else {
-      UNROLL
-      for (int k = 0; k < 8; ++k) values[k] = bits_at(a->source, positions[k], n->size);
-    }
-    UNROLL
-    for (int k = 0; k < 8; ++k) {
-      if (k < count)
-        ints(a->positions)[to + k] = positions[k], words(a->values)[to + k] = values[k];
-    }
-    to += count;
-  }
-}
-
 INLINE void store_counts(const CompactArrays* a, const CompactNumbers* n, int found) {
   *ints(a->count) = min(found, n->capacity);
   *ints(a->found) = found;
 }
 
 #ifdef FOVEAL_KERNEL
-STRUCT(CompactRoom) { int scan[SCAN_WORDS]; };
+STRUCT(CompactRoom) {
+  int scan[SCAN_WORDS];
+  u16 staying[MARKED * THREADS];
+};
 
 // Each work-group takes one stretch of the spans, in both steps.
 INLINE int spans_per_group(int length, int groups) {
@@ -114,6 +88,27 @@ INLINE void mark_spans(const CompactArrays* a, const CompactNumbers* n,
   if (THREAD == 0) ints(a->totals)[GROUP_X] = found;
 }
 
+// Neighbouring threads write neighbouring places, each several at a time so that its loads overlap.
+INLINE void move_staying(const CompactArrays* a, LOCAL_POINTER CompactRoom* room, int start,
+                         int count, int to, int size) {
+  NO_UNROLL
+  for (int first = THREAD; first < count; first += 4 * THREADS) {
+    int positions[4];
+    u32 values[4];
+    UNROLL
+    for (int k = 0; k < 4; ++k) {
+      positions[k] = start + room->staying[min(first + k * THREADS, count - 1)];
+      values[k] = bits_at(a->source, positions[k], size);
+    }
+    UNROLL
+    for (int k = 0; k < 4; ++k) {
+      const int i = first + k * THREADS;
+      if (i < count)
+        ints(a->positions)[to + i] = positions[k], words(a->values)[to + i] = values[k];
+    }
+  }
+}
+
 INLINE void move_spans(const CompactArrays* a, const CompactNumbers* n,
                        LOCAL_POINTER CompactRoom* room, int groups) {
   const int length = count_of(a->limit, a->source.rows);
@@ -123,10 +118,15 @@ INLINE void move_spans(const CompactArrays* a, const CompactNumbers* n,
   scan_group(before, room->scan, &before);
   for (int first = GROUP_X * spans; first < (GROUP_X + 1) * spans; first += THREADS) {
     const int span = first + THREAD;
-    const u32 marks = span * MARKED < length ? ((GLOBAL const u16*)a->marks.start)[span] : 0;
+    u32 marks = span * MARKED < length ? ((GLOBAL const u16*)a->marks.start)[span] : 0;
     int here;
-    const int to = before + scan_group(count_bits(marks), room->scan, &here);
-    move_marked(a, n, span, marks, to);
+    int place = scan_group(count_bits(marks), room->scan, &here);
+    for (; marks != 0; marks &= marks - 1)
+      room->staying[place++] = THREAD * MARKED + lowest_bit(marks);
+    BARRIER();
+    const int count = min(here, n->capacity - before);
+    if (n->size == 4) move_staying(a, room, first * MARKED, count, before, 4);
+    if (n->size != 4) move_staying(a, room, first * MARKED, count, before, n->size);
     before += here;
   }
   if (GROUP_X == groups - 1 && THREAD == 0) store_counts(a, n, before);

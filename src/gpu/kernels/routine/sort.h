@@ -9,10 +9,10 @@ namespace foveal::dialect {
 #endif
 
 #define SORT_LANES 32  // entries that a work-group places at a time
-#define LONG_TILE 2048
+#define LONG_TILE 1024
 
 // Counting costs a tile's length for each entry, which only a few entries can afford.
-INLINE int tile_for(int count) { return count <= 8 * LONG_TILE ? LONG_TILE : 512; }
+INLINE int tile_for(int count) { return count <= 32 * LONG_TILE ? LONG_TILE : 256; }
 
 STRUCT(SortArrays) {
   Array source, limit;
@@ -56,10 +56,14 @@ STRUCT(SortRoom) {
 // How many entries from `start` up to `end` are smaller than `entry`, in this slice's share.
 INLINE int count_smaller(const SortArrays* a, const SortNumbers* n, LOCAL_POINTER SortRoom* room,
                          int start, int end, int run, i64 entry) {
+  i64 entries[LONG_TILE / THREADS];
   UNROLL
-  for (int i = THREAD; i < LONG_TILE; i += THREADS) {
-    if (i < end - start + 8)
-      room->tile[i] = start + i < end ? sort_entry(a, start + i) : 0x7fffffffffffffff;
+  for (int k = 0; k < LONG_TILE / THREADS; ++k)
+    entries[k] = sort_entry(a, min(start + k * THREADS + THREAD, end - 1));
+  UNROLL
+  for (int k = 0; k < LONG_TILE / THREADS; ++k) {
+    const int i = k * THREADS + THREAD;
+    room->tile[i] = start + i < end ? entries[k] : 0x7fffffffffffffff;
   }
   BARRIER();
   int smaller = 0;
