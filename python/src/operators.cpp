@@ -187,10 +187,13 @@ class OperatorFunction {
     for (Py_ssize_t k = 0; k < count; ++k) objects[i + k] = PySequence_Fast_GET_ITEM(parts, k);
   }
 
-  /// Gives the buffer of Points to parameter `i`, and its fields to the next.
+  /// Gives the buffer of Points, or those of a list, to parameter `i`, and the fields to the next.
   static void spread_points(Objects& objects, std::size_t i, Arrays& arrays) {
-    if (!PyTuple_Check(objects[i].ptr()) || !nb::hasattr(objects[i], "_spread")) return;
-    PyObject* parts = arrays.hold(objects[i].attr("_spread")()).ptr();
+    const bool list = PyList_Check(objects[i].ptr()) && nb::len(objects[i]) != 0;
+    const nb::object first =
+        nb::borrow(list ? PyList_GET_ITEM(objects[i].ptr(), 0) : objects[i].ptr());
+    if (!PyTuple_Check(first.ptr()) || !nb::hasattr(first, "_spread")) return;
+    PyObject* parts = arrays.hold(first.attr("_spread")(objects[i])).ptr();
     objects[i] = PyTuple_GET_ITEM(parts, 0);
     objects[i + 1] = PyTuple_GET_ITEM(parts, 1);
   }

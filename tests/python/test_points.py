@@ -136,6 +136,20 @@ def test_merge_sweeps(device, rng, limit, kept, form):
     assert not result.points[result.count :].any()
 
 
+def test_merge_a_list_of_messages(device, rng):
+    sweeps = [cloud(rng, size, 3) for size in (70, 0, 5)]
+    rest = [np.eye(4)] * 3, [2, 1, 0]
+    given = [fv.asarray(np.frombuffer(sweep.tobytes(), np.uint8), device) for sweep in sweeps]
+    messages = [lidar.Points(data, 12, XYZ) for data in given]
+    assert_same(to_host(lidar.merge_sweeps(messages, *rest)), lidar.merge_sweeps(sweeps, *rest))
+    fused = fv.fuse(lambda messages: lidar.merge_sweeps(messages, *rest))
+    joined = lidar.Points([data.reshape(-1, 12) for data in given], 12, XYZ)
+    assert_same(to_host(fused(joined)), lidar.merge_sweeps(sweeps, *rest))
+    messages[2] = lidar.Points(given[2], 12, XYZ | {"x": XYZ["y"]})
+    with pytest.raises(fv.InvalidArgument, match="the same fields"):
+        lidar.merge_sweeps(messages, *rest)
+
+
 POINTS, BYTES = np.zeros((6, 4), F), np.zeros(48, np.uint8)
 XYZ = {"x": (0, "float32"), "y": (4, "float32"), "z": (8, "float32")}
 

@@ -25,13 +25,29 @@ class Grid(NamedTuple):
         return tuple(_core.grid_cells(*self))
 
 
-class _PointsFields(NamedTuple):
+class _Layout:
+    """The step, and then each column's offset and type. A fused function takes it as a constant."""
+
+    def __init__(self, point_step: int, fields: Mapping[str, tuple[int, Any]]) -> None:
+        if not {"x", "y", "z"} <= set(fields):
+            raise InvalidArgument(f"Points: fields must have x, y and z, got {list(fields)}")
+        self.numbers: tuple[int, ...] = (point_step,)
+        for name in dict.fromkeys(("x", "y", "z", *fields)):
+            self.numbers += fields[name][0], _type_number(name, fields[name][1])
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Layout) and self.numbers == other.numbers
+
+    def __hash__(self) -> int:
+        return hash(self.numbers)
+
+
+class _PointsParts(NamedTuple):
     buffer: Any
-    point_step: int
-    fields: Mapping[str, tuple[int, Any]]
+    layout: _Layout
 
 
-class Points(_PointsFields):
+class Points(_PointsParts):
     """The packed, little-endian records of a PointCloud2, which operators read where they lie.
 
     `buffer` is the message's data, or a uint8 array on any device. `fields` gives each name an
@@ -42,32 +58,36 @@ class Points(_PointsFields):
     __slots__ = ()
 
     def __new__(
-        cls, buffer: Any, point_step: int, fields: Mapping[str, tuple[int, Any]]
+        cls, buffer: Any, point_step: Any, fields: Mapping[str, tuple[int, Any]] | None = None
     ) -> "Points":
-        if not {"x", "y", "z"} <= set(fields):
-            raise InvalidArgument(f"Points: fields must have x, y and z, got {list(fields)}")
         if not hasattr(buffer, "__dlpack__") and not isinstance(buffer, list):
             import numpy as np
 
             buffer = np.frombuffer(buffer, np.uint8)
-        named = {name: (offset, _name_of(name, kind)) for name, (offset, kind) in fields.items()}
-        return super().__new__(cls, buffer, point_step, named)
+        # Fusion and pickle rebuild a named tuple from its parts.
+        known = isinstance(point_step, _Layout)
+        return super().__new__(
+            cls, buffer, point_step if known else _Layout(point_step, fields or {})
+        )
 
-    def _spread(self) -> tuple[Any, list[int]]:
-        """For the extension: the buffer, and the step followed by each offset and type."""
-        layout = [self.point_step]
-        for name in dict.fromkeys(("x", "y", "z", *self.fields)):
-            offset, kind = self.fields[name]
-            layout += offset, _FIELD_TYPES.index(kind) + 1
-        return self.buffer, layout
+    def _spread(self, given: Any) -> tuple[Any, tuple[int, ...]]:
+        """For the extension: the buffers and layout of these points, or of a list of such."""
+        numbers = self.layout.numbers
+        if given is self:
+            return self.buffer, numbers
+        if any(getattr(one, "layout", None) != self.layout for one in given):
+            raise InvalidArgument(
+                "the Points of a list must have one point_step and the same fields"
+            )
+        return [one.buffer.reshape(-1, numbers[0]) for one in given], numbers
 
 
-def _name_of(field: str, kind: Any) -> str:
+def _type_number(field: str, kind: Any) -> int:
     if isinstance(kind, int) and 1 <= kind <= len(_FIELD_TYPES):
-        return _FIELD_TYPES[kind - 1]
+        return kind
     name = dtype_name(kind)
     if name not in _FIELD_TYPES:
         raise InvalidArgument(
             f"Points: the type of {field} must be one of {', '.join(_FIELD_TYPES)}, got {kind!r}"
         )
-    return name
+    return _FIELD_TYPES.index(name) + 1
