@@ -24,7 +24,7 @@ DISTORTION = np.array([-0.3, 0.1, 1e-3, -1e-3, 0.01])
 
 def overlaid_scans(count: int = 250_000) -> Any:
     scan = np.fromfile(DATA / "lidar/kitti_000001.bin", F).reshape(-1, 4)
-    shifts = np.arange(count // len(scan) + 1, dtype=F)[:, None, None] * F([9, 27, 0, 0])
+    shifts = np.arange(count // len(scan) + 1, dtype=F)[:, None, None] * np.array([9, 27, 0, 0], F)
     return (scan + shifts % 70).reshape(-1, 4)[:count]
 
 
@@ -86,8 +86,8 @@ def pillars_job(points: Any) -> Any:
 
 
 def pillars_oracle(points: Any) -> Any:
-    voxels = oracles.voxelize(points, PILLARS, 32, 40_000)
-    return oracles.pillar_features(*voxels[:3], PILLARS, 9), voxels[2]
+    voxels, counts, coords, _, _ = oracles.voxelize(points, PILLARS, 32, 40_000)
+    return oracles.pillar_features(voxels, counts, coords, PILLARS, 9), coords
 
 
 def torch_means(points: Any) -> Any:
@@ -237,10 +237,10 @@ def nms_row(name: str, objects: int) -> Row:
         name,
         f"NMS of 5,000 boxes around {objects:,} objects",
         lambda: scored_boxes(objects),
-        lambda x: fv.nms(*x, 0.5),
+        lambda x: fv.nms(x[0], x[1], 0.5),
         None,
         check=lambda x, kept: np.testing.assert_array_equal(
-            kept.trim().indices, oracles.nms(*x, 0.5)
+            kept.trim().indices, oracles.nms(x[0], x[1], 0.5)
         ),
         target_us=200,
         target_lead=4,
@@ -302,7 +302,7 @@ ROWS = [
         "scatter_to_bev",
         "W6's pillars, of 32 float32 channels, to a 480x480 canvas",
         encoded_pillars,
-        lambda x: lidar.scatter_to_bev(*x, PILLARS),
+        lambda x: lidar.scatter_to_bev(x[0], x[1], PILLARS),
         lambda x: scatter(x, np.zeros((32, 480, 480), F)),
         torch=lambda x: scatter(x, x[0].new_zeros(32, 480, 480)),
         cpu={"NumPy": lambda x, _: scatter(x, np.zeros((32, 480, 480), F))},
@@ -356,7 +356,7 @@ ROWS = [
         "rotated_nms",
         "Rotated NMS of 1,000 vehicles",
         vehicles,
-        lambda x: lidar.rotated_nms(*x, 0.2),
+        lambda x: lidar.rotated_nms(x[0], x[1], 0.2),
         None,
         check=lambda x, kept: np.testing.assert_array_equal(
             kept.trim().indices, opencv_rotated_nms(x)

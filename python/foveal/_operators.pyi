@@ -14,7 +14,7 @@ class Letterboxed(NamedTuple):
 
 class Selection(NamedTuple):
     indices: _Array
-    count: _Array  # type: ignore[assignment]
+    count: _Array
     found: _Array
     def trim(self) -> Any: ...
 

@@ -31,7 +31,7 @@ def _trim(self: Any) -> Any:
 
 
 def make_record(name: str, fields: list[str], module: str) -> type:
-    record: Any = namedtuple(name, fields, module=module)  # type: ignore[misc]
+    record = namedtuple(name, fields, module=module)  # type: ignore[misc]
     if "count" in fields:
-        record.trim = _trim
-    return record  # type: ignore[no-any-return]
+        record.trim = _trim  # type: ignore[attr-defined]
+    return record

@@ -72,7 +72,8 @@ def unflatten(structure: Structure, leaves: Iterator[Any]) -> Any:
     if kind is dict:
         return dict(zip(parts[0], unflatten(parts[1], leaves), strict=True))
     values = [unflatten(part, leaves) for part in parts]
-    return getattr(kind, "_make", kind)(values)
+    make: Any = getattr(kind, "_make", kind)
+    return make(values)
 
 
 def leaves_like(structure: Structure, value: Any) -> list[Any]:

@@ -43,10 +43,8 @@ std::string class_of(const RecordType& record) {
   std::string text = fmt::format("class {}(NamedTuple):\n", short_name(record.name));
   std::string_view methods;
   for (const std::string_view field : record.fields) {
-    // It hides the method of tuples.
-    const bool counts = field == "count";
-    text += fmt::format("    {}: _Array{}\n", field, counts ? "  # type: ignore[assignment]" : "");
-    if (counts) methods = "    def trim(self) -> Any: ...\n";
+    text += fmt::format("    {}: _Array\n", field);
+    if (field == "count") methods = "    def trim(self) -> Any: ...\n";
   }
   return fmt::format("{}{}\n", text, methods);
 }

@@ -58,17 +58,16 @@ class Points(_PointsParts):
     __slots__ = ()
 
     def __new__(
-        cls, buffer: Any, point_step: Any, fields: Mapping[str, tuple[int, Any]] | None = None
+        cls, buffer: Any, point_step: int, fields: Mapping[str, tuple[int, Any]]
     ) -> "Points":
         if not hasattr(buffer, "__dlpack__") and not isinstance(buffer, list):
             import numpy as np
 
             buffer = np.frombuffer(buffer, np.uint8)
-        # Fusion and pickle rebuild a named tuple from its parts.
-        known = isinstance(point_step, _Layout)
-        return super().__new__(
-            cls, buffer, point_step if known else _Layout(point_step, fields or {})
-        )
+        return super().__new__(cls, buffer, _Layout(point_step, fields))
+
+    def __reduce__(self) -> Any:
+        return self._make, (tuple(self),)
 
     def _spread(self, given: Any) -> tuple[Any, tuple[int, ...]]:
         """For the extension: the buffers and layout of these points, or of a list of such."""

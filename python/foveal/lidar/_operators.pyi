@@ -12,7 +12,7 @@ _DType: TypeAlias = object
 
 class Cloud(NamedTuple):
     points: _Array
-    count: _Array  # type: ignore[assignment]
+    count: _Array
     found: _Array
     def trim(self) -> Any: ...
 
@@ -22,7 +22,7 @@ class Detections(NamedTuple):
     labels: _Array
     velocity: _Array
     variance: _Array
-    count: _Array  # type: ignore[assignment]
+    count: _Array
     found: _Array
     def trim(self) -> Any: ...
 
@@ -35,7 +35,7 @@ class Voxels(NamedTuple):
     points: _Array
     counts: _Array
     coords: _Array
-    count: _Array  # type: ignore[assignment]
+    count: _Array
     found: _Array
     def trim(self) -> Any: ...
 

@@ -10,7 +10,7 @@ namespace foveal::ops::clouds {
 /// A parameter of Kind::points, which fields_parameter() follows.
 struct CloudRows : Rows {
   CloudRows(const Call& call, std::string_view name);
-  RoutineInput input() const { return layout.packed != 0 ? RoutineInput{node, 2} : Rows::input(); }
+  RoutineInput points() const { return layout.packed != 0 ? RoutineInput{node, 2} : input(); }
 
   dialect::Layout layout{};
 };

@@ -75,13 +75,13 @@ RoutineInput pose_input(const Call& call, Batch batch) {
   const Given& translation = call["translation"];
   if (!rotation && !translation) return array_input(call, "matrix", batch, {{3, 4}, {4, 4}});
   if (call["matrix"]) fail("give either matrix, or rotation and translation");
-  std::vector<RoutineInput> vectors{array_input(call, "rotation", batch, {{3}}),
-                                    array_input(call, "translation", batch, {{3}})};
+  const std::vector<RoutineInput> vectors{array_input(call, "rotation", batch, {{3}}),
+                                          array_input(call, "translation", batch, {{3}})};
   if (rotation.node || translation.node || rotation.numbers.size() > 3 ||
       translation.numbers.size() > 3) {
     Routine routine = cloud_routine("Pose", kMoveFile, dialect::PoseNumbers{});
     routine.over_rows<dialect::make_pose>("make_pose", 1);
-    return {routine.apply(batch, std::move(vectors), {{DType::float32, {3, 4}}})[0], 2};
+    return {routine.apply(batch, vectors, {{DType::float32, {3, 4}}})[0], 2};
   }
   // The same routine, without a launch.
   const auto vector = [](const Given& given) {
@@ -103,7 +103,8 @@ std::vector<NodeRef> move(const Call& call, const CloudRows& cloud, RoutineInput
   routine.over_gpu_rows("move_point", rows);
   routine.on_host<dialect::move_run>(divide_up(rows, kRun), kRuns);
   return routine.apply(
-      cloud.batch, {cloud.input(), std::move(pose), std::move(lag), count_input(call, cloud.batch)},
+      cloud.batch,
+      {cloud.points(), std::move(pose), std::move(lag), count_input(call, cloud.batch)},
       {{DType::float32, {cloud.rows, width}}, {DType::int32, {}}});
 }
 
@@ -124,7 +125,7 @@ std::vector<NodeRef> build_project(const Call& call) {
   routine.on_host<dialect::project_run>(divide_up(cloud.rows, kRun), {.grain = 4});
   return routine.apply(
       batch,
-      {cloud.input(), pose_input(call, batch), array_input(call, "camera", batch, {{3, 3}}),
+      {cloud.points(), pose_input(call, batch), array_input(call, "camera", batch, {{3, 3}}),
        array_input(call, "distortion", batch, {{4}, {5}, {8}, {12}}), count_input(call, batch)},
       {{DType::float32, {cloud.rows, 2}},
        {DType::float32, {cloud.rows}},

@@ -130,7 +130,7 @@ std::vector<NodeRef> build_voxelize(const Call& call) {
                                  {DType::int32, {cloud.rows}},
                                  {DType::int32, {tiles + 1}}});
   std::vector<NodeRef> made =
-      routine.apply(cloud.batch, {cloud.input(), count_input(call, cloud.batch)}, results);
+      routine.apply(cloud.batch, {cloud.points(), count_input(call, cloud.batch)}, results);
   made.resize(lidar::Voxels::kFields.size());
   return made;
 }
@@ -139,7 +139,7 @@ NodeRef index_points(const Call& call, const CloudRows& cloud, bool as_coords) {
   Routine routine = cloud_routine(
       "Index", kVoxelsFile, dialect::IndexNumbers{cloud.layout, grid_with_edges(call), as_coords});
   routine.over_rows<dialect::index_point>("index_point", cloud.rows);
-  return routine.apply(cloud.batch, {cloud.input(), count_input(call, cloud.batch)},
+  return routine.apply(cloud.batch, {cloud.points(), count_input(call, cloud.batch)},
                        {{DType::int32, as_coords ? Dims{cloud.rows, 3} : Dims{cloud.rows}}})[0];
 }
 
@@ -168,7 +168,7 @@ std::vector<NodeRef> build_voxel_mean(const Call& call) {
                                           static_cast<int>(voxels)});
   routine.over_rows<dialect::reduce_run>("reduce_run", voxels * cloud.columns + 1);
   return routine.apply(batch,
-                       {cloud.input(),
+                       {cloud.points(),
                         {sorted.order, 1},
                         {sorted.keys, 1},
                         {runs.positions, 1},

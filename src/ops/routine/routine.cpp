@@ -65,7 +65,7 @@ void Routine::over_groups(std::string_view function, std::string_view room, std:
   gpu_steps_.push_back({function, room, most, -1, threads, std::move(options)});
 }
 
-std::vector<NodeRef> Routine::apply(Batch batch, std::vector<RoutineInput> inputs,
+std::vector<NodeRef> Routine::apply(Batch batch, const std::vector<RoutineInput>& inputs,
                                     const std::vector<RoutineResult>& results) {
   if (batch.size > kMaxKernelBatch)
     fail("a batch has at most {} items, got {}", kMaxKernelBatch, batch.size);

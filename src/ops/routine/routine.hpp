@@ -116,7 +116,7 @@ class Routine final : public Pattern {
   void over_groups(std::string_view function, std::string_view room, std::int64_t most,
                    std::string options = {}, int threads = 256);
 
-  std::vector<NodeRef> apply(Batch batch, std::vector<RoutineInput> inputs,
+  std::vector<NodeRef> apply(Batch batch, const std::vector<RoutineInput>& inputs,
                              const std::vector<RoutineResult>& results);
 
   /// Lines of #define for all GPU steps.
