@@ -13,6 +13,9 @@ using dialect::Tiling;
 // Measured on an H100.
 /// Neighbouring threads' stores interleave poorly once a span is longer than this.
 constexpr int kMapSpanBytes = 32;
+/// What a thread loads from the rows of a stack.
+constexpr int kStackBytes = 64;
+constexpr int kMaxStackedRows = 8;
 
 constexpr int kVectorBytes = 16;
 
@@ -24,6 +27,27 @@ int span_bytes(const Operand& operand, int span) {
   return span * operand.pixel_bytes() >> operand.shift_x;
 }
 
+/// How many rows a thread of a map takes. See kernels/map_stack.h.
+int stacked_rows(const Kernel& kernel, const LaunchShape& shape) {
+  const Extent& size = kernel.extents.front();
+  const auto is_periodic = [](const Uniform& uniform) { return uniform.period != 1; };
+  if (kernel.after.steps.empty() || kernel.ragged || !shape.aligned ||
+      size.width % shape.span != 0 || size.height < kLanes ||
+      std::any_of(kernel.uniforms.begin(), kernel.uniforms.end(), is_periodic)) {
+    return 1;
+  }
+  for (const Operand& output : kernel.outputs) {
+    if (stepping_of(output) != Stepping::dense) return 1;
+  }
+  int fixed = 0;
+  int moving_bytes = 0;
+  for (const Operand& input : kernel.after.inputs) {
+    if (input.places[0].row != 0) moving_bytes += span_bytes(input, shape.span);
+    if (input.places[0].row == 0 && stepping_of(input) == Stepping::dense) ++fixed;
+  }
+  return fixed < 2 ? 1 : std::clamp(kStackBytes / std::max(moving_bytes, 1), 1, kMaxStackedRows);
+}
+
 void shape_map(const Plan& plan, const Kernel& kernel, LaunchShape& shape) {
   const std::vector<Operand>& inputs = kernel.after.inputs;
   shape.span = vector_span(inputs, kernel.outputs, kMapSpanBytes);
@@ -32,6 +56,7 @@ void shape_map(const Plan& plan, const Kernel& kernel, LaunchShape& shape) {
   shape.aligned = align(plan, kernel.outputs, shape.span, true, outputs);
   align(plan, inputs, shape.span, shape.aligned, shape.alignments);
   shape.alignments.insert(shape.alignments.end(), outputs.begin(), outputs.end());
+  shape.spans = stacked_rows(kernel, shape);
 
   for (const Extent& size : kernel.extents) {
     const std::int64_t columns = size.width / shape.span;
@@ -39,8 +64,9 @@ void shape_map(const Plan& plan, const Kernel& kernel, LaunchShape& shape) {
     if (!shape.aligned || size.width % shape.span != 0) {
       tiling.edge_groups = static_cast<int>(divide_up(size.height, kThreads / (2 * shape.span)));
     }
-    shape.groups =
-        std::max(shape.groups, tiling.edge_groups + divide_up(columns * size.height, kThreads));
+    shape.groups = std::max(
+        shape.groups,
+        tiling.edge_groups + divide_up(columns * divide_up(size.height, shape.spans), kThreads));
   }
 }
 

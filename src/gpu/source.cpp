@@ -34,6 +34,7 @@ class Generator {
   KernelSource generate() {
     source_.entry = "map";
     source_.files = {"kernels/memory.h", "kernels/frame.h", "kernels/map.h"};
+    if (shape_.spans > 1) stack_rows();
     add_options();
     add_before();
     add_after();
@@ -70,6 +71,15 @@ class Generator {
   }
 
  private:
+  void stack_rows() {
+    source_.entry = "map_stack";
+    source_.files.back() = "kernels/map_stack.h";
+    unsigned fixed = 0;
+    for (std::size_t i = 0; i < kernel_.after.inputs.size(); ++i)
+      fixed |= (kernel_.after.inputs[i].places[0].row == 0 ? 1U : 0U) << i;
+    define("FIXED_ROWS", fixed);
+  }
+
   template <class T>
   void define(std::string_view name, const T& value) {
     append(source_.options, "#define {} {}\n", name, value);

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from layers import ORDERS, assert_close, everywhere, normal, onnx, placed
 from support import assert_same, noise, run
+from test_bounds import fenced
 
 nn = fv.nn
 
@@ -42,6 +43,16 @@ def test_relu(device, rng, dtype):
     assert_same(run(nn.relu, device, x), np.maximum(x, 0))
     low, high = np.array([-1, 6], dtype)
     assert_same(run(nn.relu, device, x, 6, min_value=-1), onnx("Clip", x, low, high))
+
+
+@pytest.mark.parametrize("bounds", [(None, 0), (0.1, -0.0), (0, -0.3), (1e-9, -1e-9), (7e4, 1e-9)])
+def test_relu_after_a_step_keeps_its_rounding(bounds):
+    def job(x, scale):
+        return nn.relu(fv.convert(x, "float16", scale=scale), bounds[0], min_value=bounds[1])
+
+    x = np.arange(1 << 16).astype("uint16").view("float16")
+    for scale in (1.37, 1e-5):
+        assert_same(fv.fuse(job)(x, scale), job(x, scale))
 
 
 @pytest.mark.parametrize(
@@ -161,6 +172,34 @@ def test_out_of_the_other_order(gpu, rng, name):
     out = placed(x * 0, gpu, "channel_last")
     fv.fuse(LAYERS[name])(placed(x, gpu), out=out)
     assert_same(out.numpy(), LAYERS[name](x))
+
+
+@pytest.mark.parametrize("name", LAYERS)
+@pytest.mark.parametrize("dtype", ["float16", "float32"])
+def test_the_cpu_stays_inside_its_arrays(rng, name, dtype):
+    job = fv.fuse(lambda x: LAYERS[name](x * 2) + 1)
+    for height, width in rng.integers(1, 40, (20, 2)):
+        for layer in (job, LAYERS[name]):
+            x = normal(rng, 2, height, width, 8, dtype=dtype)
+            for axes in [(0, 3, 1, 2), (0, 1, 2, 3)]:
+                x = x if axes[1] == 3 else x.reshape(2, 8, height, width)
+                expected = layer(x.transpose(axes))
+                for at_end in (False, True):
+                    assert_same(layer(fenced(x, at_end).transpose(axes)), expected)
+
+
+def test_offsets_past_2_to_the_31(device, rng):
+    try:
+        memory = fv.empty((2, 2**26, 8), "float32", device)
+    except fv.OutOfMemory:
+        pytest.skip("the device cannot allocate 4.3 GB at once")
+    # Only the ends are touched. First the images, and then the channels, are 2^31 bytes apart.
+    far = memory.reshape(2, -1, 8, 8)[:, -6:]
+    x = normal(rng, *far.shape)
+    fv.convert(fv.asarray(x, device), "float32", out=far)
+    for axes in [(0, 3, 1, 2), (1, 0, 2, 3)]:
+        for layer in (LAYERS["softmax"], nn.local_response_norm):
+            assert_same(layer(far.permute(*axes)).numpy(), layer(x.transpose(axes)))
 
 
 def test_random_chains_equal_their_steps(rng):

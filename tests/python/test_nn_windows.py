@@ -51,6 +51,19 @@ def test_depthwise_with_any_window(rng, order):
         check_depthwise(rng, "cpu", order, "float32", shape, size, **how)
 
 
+@pytest.mark.parametrize("stride", [1, 2])
+def test_depthwise_of_packed_planes_at_any_offset(gpu, rng, stride):
+    for _ in range(60):
+        channels, height = (2 ** rng.uniform(1, [8, 7])).astype(int)
+        width = 7 * stride * rng.choice([1, 2, 3, 9])
+        x = normal(rng, 3, channels, height + stride, width, dtype="float16")
+        weights = normal(rng, channels, 3, 3)
+        expected = nn.depthwise_conv2d(x[1:], weights, stride=stride, padding=1)
+        out = fv.asarray(np.ones((4, *expected.shape[1:]), "float16"), gpu)
+        nn.depthwise_conv2d(placed(x, gpu)[1:], weights, stride=stride, padding=1, out=out[1:3])
+        assert_same(out.numpy(), np.pad(expected, [(1, 1), *[(0, 0)] * 3], constant_values=1))
+
+
 @pytest.mark.parametrize("order", ORDERS)
 @pytest.mark.parametrize("shape", [(1, 4, 3, 700), (1, 4, 700, 4), (70000, 4, 2, 4)])
 def test_depthwise_of_long_shapes(device, rng, order, shape):

@@ -64,7 +64,7 @@ class SlideWorker {
   /// Small planes fill no vectors, so they are worth turning.
   static bool runs_across(const Kernel& kernel, const Dims& shape) {
     return volume::inner_axis(kernel.outputs.front()) == 1 ||
-           (shape[2] * shape[3] < 128 && shape[1] >= kMostLanes);
+           (shape[2] * shape[3] < 256 && shape[1] >= kMostLanes);
   }
 
   const float* read_weights(std::int64_t c, std::int64_t channels) {

@@ -68,18 +68,19 @@ class StretchWorker {
     if (std::exchange(found_for_, key) == key) return;
     const std::int64_t channels = block.size[1];
     const std::int64_t width = how_.greatest ? round_up(block.size[3], kMostLanes) : block.size[3];
-    std::vector<dialect::Between> columns;
+    columns_.clear();
     left_ = how_.x.source;
     int right = 0;
     for (std::int64_t i = 0; i < width; ++i) {
       const auto x = static_cast<int>(block.start[3] + std::min(i, block.size[3] - 1));
-      const auto& column = columns.emplace_back(dialect::find_between(how_.x, x, how_.spread()));
+      const auto& column = columns_.emplace_back(dialect::find_between(how_.x, x, how_.spread()));
       if (column.first < 0) continue;
       left_ = std::min(left_, column.first);
       right = std::max(column.first, column.second) + 1;
     }
     source_width_ = std::max(right - left_, 0);
     count_ = width * channels;
+    if (has_vectors(block)) return;
     firsts_.assign(count_ + kMostLanes, 0);
     seconds_.assign(count_ + kMostLanes, 0);
     weights_.assign(count_ + kMostLanes, 0);
@@ -91,10 +92,27 @@ class StretchWorker {
       };
       for (std::int64_t i = 0; i < width; ++i) {
         const std::int64_t at = across_ ? i * channels + c : c * width + i;
-        firsts_[at] = static_cast<std::int32_t>(index(columns[i].first));
-        seconds_[at] = static_cast<std::int32_t>(index(columns[i].second));
-        weights_[at] = columns[i].weight;
+        firsts_[at] = static_cast<std::int32_t>(index(columns_[i].first));
+        seconds_[at] = static_cast<std::int32_t>(index(columns_[i].second));
+        weights_[at] = columns_[i].weight;
       }
+    }
+  }
+
+  /// Whether each column's channels are worth a loop of their own.
+  bool has_vectors(const Block& block) const { return across_ && block.size[1] >= kMostLanes; }
+
+  void mix_columns(const float* source, std::int64_t channels, float* to) const {
+    const auto at = [&](int x) { return source + (x - left_) * channels; };
+    for (const dialect::Between& column : columns_) {
+      if (column.first < 0) {
+        std::fill_n(to, channels, gap_);
+      } else if (how_.linear) {
+        loops().mix(at(column.first), at(column.second), &column.weight, 0, channels, to);
+      } else {
+        std::copy_n(at(column.first), channels, to);
+      }
+      to += channels;
     }
   }
 
@@ -107,6 +125,7 @@ class StretchWorker {
         tile_of({block.start[0], block.start[1], y, left_}, block.size[1], source_width_);
     float* source = source_.reserve(tile.count() + 1);
     ports_.sources[0].read(tile, source, tile.columns);
+    if (has_vectors(block)) return mix_columns(source, block.size[1], to);
     source[tile.count()] = gap_;
     loops().pick(source, firsts_.data(), count_, to);
     if (!how_.linear) return;
@@ -140,6 +159,7 @@ class StretchWorker {
   std::int64_t source_width_ = 0;
   /// The elements of a row.
   std::int64_t count_ = 0;
+  std::vector<dialect::Between> columns_;
   std::vector<std::int32_t> firsts_;
   std::vector<std::int32_t> seconds_;
   std::vector<float> weights_;

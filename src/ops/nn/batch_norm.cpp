@@ -4,13 +4,15 @@ namespace foveal {
 namespace ops::layers::batch_norm {
 namespace {
 
-struct Gain {
-  static constexpr std::string_view kName = "batch_norm_gain";
+struct GainAndShift {
+  static constexpr std::string_view kName = "gain_and_shift";
   static constexpr int kPixelInputs = 0;
   static constexpr bool kWideOnly = true;
   template <class Int, class Float>
-  FOVEAL_FORMULA Float apply(Float gamma, Float variance, Float epsilon) {
-    return gamma / sqrt(variance + epsilon);
+  FOVEAL_FORMULA std::array<Float, 2> apply(Float mean, Float variance, Float gamma, Float beta,
+                                            Float epsilon) {
+    const Float gain = gamma / sqrt(variance + epsilon);
+    return {gain, fma(-0.0F - mean, gain, beta)};
   }
 };
 
@@ -19,8 +21,8 @@ struct BatchNorm {
   static constexpr int kPixelInputs = 1;
   static constexpr bool kWideOnly = true;
   template <class Int, class Float>
-  FOVEAL_FORMULA Float apply(Float x, Float mean, Float gain, Float beta) {
-    return fma(x - mean, gain, beta);
+  FOVEAL_FORMULA Float apply(Float x, Float gain, Float shift) {
+    return fma(x, gain, shift);
   }
 };
 
@@ -40,13 +42,12 @@ NodeRef build(const Call& call) {
   const auto per_channel = [&](std::string_view name, double fallback) {
     return along(call, name, *x, 1, fallback);
   };
-  const NodeRef mean = per_channel("mean", 0);
-  const NodeRef gain = apply(
-      formula<Gain>(),
-      {per_channel("gamma", 1), per_channel("variance", 1), constant(epsilon, DType::float32)},
-      DType::float32)[0];
-  return ordered_like(
-      apply_with(formula<BatchNorm>(), x, {mean, gain, per_channel("beta", 0)}, x->dtype)[0], *x);
+  const std::vector<NodeRef> line =
+      apply(formula<GainAndShift>(),
+            {per_channel("mean", 0), per_channel("variance", 1), per_channel("gamma", 1),
+             per_channel("beta", 0), constant(epsilon, DType::float32)},
+            DType::float32);
+  return ordered_like(apply_with(formula<BatchNorm>(), x, line, x->dtype)[0], *x);
 }
 
 const Operator& definition() {

@@ -1,3 +1,4 @@
+#include "ops/math.hpp"
 #include "ops/nn/layers.hpp"
 
 namespace foveal {
@@ -8,10 +9,9 @@ struct Relu {
   static constexpr std::string_view kName = "relu";
   static constexpr int kPixelInputs = 1;
   static constexpr bool kWideOnly = true;
-  static constexpr bool kNumbersOnly = true;
   template <class Int, class Float>
-  FOVEAL_FORMULA Float apply(Float x, Float low) {
-    return select(x < low, low, x);
+  FOVEAL_FORMULA Float apply(Float x) {
+    return select(x <= 0.0F, 0.0F, x);
   }
 };
 
@@ -22,19 +22,32 @@ struct BoundedRelu {
   static constexpr bool kNumbersOnly = true;
   template <class Int, class Float>
   FOVEAL_FORMULA Float apply(Float x, Float low, Float high) {
-    return select(x < low, low, select(high < x, high, x));
+    return select(x <= low, low, select(high < x, high, x));
   }
 };
 
+/// A formula's result before it rounds to 16 bits. Rounding keeps the order of numbers, so clamping
+/// first gives the same bits with one conversion instead of three.
+NodeRef unrounded(const NodeRef& x) {
+  const auto* step = std::get_if<MapOp>(&x->op);
+  if (!step || !is_float(x->dtype) || size_of(x->dtype) != 2) return x;
+  return apply(*step->formula, x->inputs, DType::float32)[step->result];
+}
+
 NodeRef build(const Call& call) {
   const NodeRef& x = one_tensor(call, "x", kExactTypes);
-  const double low = number(call, "min_value");
-  std::vector inputs{x, constant(low, DType::float32)};
-  if (!call["max_value"]) return ordered_like(apply(formula<Relu>(), inputs, x->dtype)[0], *x);
-  const double high = number(call, "max_value");
+  // Adding zero takes the sign from a zero.
+  const float low = static_cast<float>(number(call, "min_value")) + 0.0F;
+  const float high =
+      call["max_value"] ? static_cast<float>(number(call, "max_value")) + 0.0F : math::kInfinity;
   if (high < low) fail("max_value must be at least min_value, {}, got {}", low, high);
-  inputs.push_back(constant(high, DType::float32));
-  return ordered_like(apply(formula<BoundedRelu>(), inputs, x->dtype)[0], *x);
+  if (low == 0 && !call["max_value"])
+    return ordered_like(apply(formula<Relu>(), {unrounded(x)}, x->dtype)[0], *x);
+  return ordered_like(
+      apply(formula<BoundedRelu>(),
+            {unrounded(x), constant(low, DType::float32), constant(high, DType::float32)},
+            x->dtype)[0],
+      *x);
 }
 
 const Operator& definition() {

@@ -73,6 +73,11 @@ STRUCT(WindowWork) {
   Taps y;
   Taps x;
   int channels;
+  // The threads of a work-group that have work, if not all do; for unfold, a window's elements.
+  int members;
+  // A work-group asks for the source of the one that comes this many later, and so many bytes on.
+  int later_groups;
+  int later_bytes;
 };
 
 STRUCT(StretchWork) {

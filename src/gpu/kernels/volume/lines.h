@@ -43,6 +43,7 @@ INLINE int part_of(int line, int lane) {
 KERNEL void lines(KERNEL_PARAMETERS) {
   LOCAL float tile[TILE_WORDS];
   LOCAL float parts[2][TEAM > 1 ? THREADS : 1];
+  OPEN_FRAME
   OPEN_VOLUME(LineWork)
   const int lane = ADJACENT ? (u32)THREAD % TEAM : (u32)THREAD / LINES;
   const int line = ADJACENT ? (u32)THREAD / TEAM : (u32)THREAD % LINES;

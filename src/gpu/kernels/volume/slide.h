@@ -3,7 +3,9 @@
 // LIVE result rows that it belongs to.
 //
 // Runs lie along the channels, or else along the row. There, the columns are one run, and the
-// window starts LEFT elements before an aligned run of the source.
+// window starts LEFT elements before an aligned run of the source. If WHOLE, each thread has all
+// its columns, in the result and from LEFT on in the source. If STAGED, operand 0 and the output
+// are in local memory: see slide_staged.h.
 
 #define ALONG_ROW (RUN == 3 && SPAN > 1)
 #define CHANNELS (ALONG_ROW ? 1 : SPAN)
@@ -11,8 +13,14 @@
 #define REACH ((COLUMNS - 1) * STRIDE_X + TAPS_X)
 #define LIVE ((TAPS_Y + STRIDE_Y - 1) / STRIDE_Y)
 #define RESULTS_OF_ROW (CHANNELS * COLUMNS)
+#define RUNS_OF_ROW (RESULTS_OF_ROW / SPAN)
+#define GAP_X (DILATED ? work.x.dilation : 1)
+#define GAP_Y (DILATED ? work.y.dilation : 1)
 
 STRUCT(Walk) {
+  // The first element of the thread's planes, and its results in them.
+  Spot origin;
+  int x, y, last_y;
   Run kept;
   float weights[CHANNELS][TAPS];
   float bias[CHANNELS];
@@ -26,28 +34,29 @@ STRUCT(Walk) {
   // The rows of the next step.
   Run loaded[STRIDE_Y][REACH];
   bool has_row[STRIDE_Y];
+#if STAGED
+  // As `spot`; the next row's results; and a row of zeros.
+  Local source, result, zeros;
+#endif
 };
 
-INLINE bool is_in_run(int j) { return ALONG_ROW && j >= LEFT && j < LEFT + STRIDE_X * SPAN; }
+INLINE bool is_own(int j) { return j >= LEFT && j < LEFT + STRIDE_X * COLUMNS; }
+INLINE bool is_in_run(int j) { return ALONG_ROW && is_own(j); }
+
+INLINE bool has_result(WindowWork work, const Walk* walk, int i) {
+  return WHOLE || i == 0 || walk->x + i < work.x.result;
+}
 
 // How far column `j` of the thread's window lies into what is loaded with it.
 INLINE int place_in_run(int j) { return is_in_run(j) ? (j - LEFT) % SPAN : 0; }
 
-INLINE Spot column_spot(const Volume* volume, WindowWork work, Spot spot, int j) {
-  return moved(volume, spot, 3, COLUMNS > 1 ? j : j * work.x.dilation);
-}
-
-#define FETCH_STREAM(i, buffer, format) \
-  if (IS(STREAM, i)) fetch_ahead(spot.at[i]);
-
 // Asks for the thread's own columns of the row that is `rows` past the next.
 INLINE void fetch_row(const Volume* volume, WindowWork work, const Walk* walk, int rows) {
-  if ((u32)(walk->row + rows * work.y.dilation) >= (u32)walk->end) return;
-  const Spot start = moved(volume, walk->spot, 2, rows * work.y.dilation);
+  if ((u32)(walk->row + rows * GAP_Y) >= (u32)walk->end) return;
+  const Spot start = moved(volume, walk->spot, 2, rows * GAP_Y);
   UNROLL
   for (int j = 0; j < COLUMNS * STRIDE_X; j += RUN == 3 ? COLUMNS * STRIDE_X : 1) {
-    const Spot spot = column_spot(volume, work, start, j + TAPS_X / 2);
-    EACH_SOURCE(FETCH_STREAM)
+    fetch_sources(moved(volume, start, 3, (j + TAPS_X / 2) * GAP_X));
   }
 }
 
@@ -59,15 +68,25 @@ INLINE void load_rows(const Volume* volume, WindowWork work, Walk* walk) {
     for (int j = 0; j < REACH; ++j) {
       if (place_in_run(j) != 0) continue;
       Run run = {{{0}}};
+#if STAGED
+      const Local row = walk->has_row[s] ? walk->source : walk->zeros;
+      if (walk->has_column[j])
+        run.words[0][0] = load_local_element(row + j * SOURCE_BYTES, SOURCE_BYTES);
+#else
       if (walk->has_row[s] && walk->has_column[j]) {
-        read_sources(volume, column_spot(volume, work, walk->spot, j),
+        read_sources(volume, moved(volume, walk->spot, 3, j * GAP_X),
                      ALONG_ROW && !is_in_run(j) ? 1 : SPAN, &run);
       }
+#endif
       walk->loaded[s][j] = run;
     }
+#if STAGED
+    walk->source += work.x.source * SOURCE_BYTES;
+#else
     if (AHEAD > 0) fetch_row(volume, work, walk, AHEAD);
-    walk->row += work.y.dilation;
-    walk->spot = moved(volume, walk->spot, 2, work.y.dilation);
+#endif
+    walk->row += GAP_Y;
+    walk->spot = moved(volume, walk->spot, 2, GAP_Y);
   }
 }
 
@@ -100,7 +119,9 @@ INLINE void step_down(const Volume* volume, WindowWork work, Walk* walk) {
 #define SKIP_PACKED(i, buffer, format) \
   if (ACCESS(i) == PACKED) piece.at[i] = spot.at[i] + t * SPAN * element_size(format);
 
-INLINE void read_weights(const Volume* volume, Spot spot, Walk* walk) {
+INLINE void read_weights(const Volume* volume, Walk* walk) {
+  const Spot spot = walk->origin;
+  read_steady(volume, spot, &walk->kept);
   Run run;
   UNROLL
   for (int t = 0; t < TAPS; ++t) {
@@ -118,61 +139,81 @@ INLINE void read_weights(const Volume* volume, Spot spot, Walk* walk) {
   for (int c = 0; c < CHANNELS; ++c) walk->bias[c] = source_of(volume, 2, &walk->kept, c, &run, c);
 }
 
-KERNEL void slide(KERNEL_PARAMETERS) {
-  OPEN_VOLUME(WindowWork)
-  int digits[4];
-  if (!find_thread(work.division, digits)) return;
+// Places the thread with these digits. It reads no memory.
+INLINE void start_walk(const Volume* volume, WindowWork work, const int* digits, Walk* walk) {
   const int c = digits[1] * CHANNELS;
-  const int x = digits[3] * COLUMNS;
   // A thread takes every dilation-th row, as those share their taps.
-  const int gap = work.y.dilation;
-  const int band = gap == 1 ? digits[2] : (u32)digits[2] / gap;
-  int y = band * gap * work.division.rows + digits[2] - band * gap;
-  const int end = min(y + gap * (work.division.rows - 1) + 1, work.y.result);
-  if (y >= end) return;
+  const int band = (u32)digits[2] / GAP_Y;
+  walk->x = digits[3] * COLUMNS;
+  walk->y = band * GAP_Y * work.division.rows + digits[2] - band * GAP_Y;
+  walk->last_y = min(walk->y + GAP_Y * (work.division.rows - 1), work.y.result - 1);
+  walk->origin = spot_at(volume, digits[0], c, 0, 0);
 
-  Walk walk;
-  const int left = x * STRIDE_X - work.x.before;
-  walk.row = y * STRIDE_Y - work.y.before + (TAPS_Y - LIVE * STRIDE_Y) * gap;
-  walk.end =
-      max(min((end - 1) * STRIDE_Y - work.y.before + (TAPS_Y - 1) * gap + 1, work.y.source), 0);
-  walk.spot = spot_at(volume, digits[0], c, walk.row, left);
+  const int left = walk->x * STRIDE_X - work.x.before;
+  walk->row = walk->y * STRIDE_Y - work.y.before + (TAPS_Y - LIVE * STRIDE_Y) * GAP_Y;
+  walk->end = walk->last_y * STRIDE_Y - work.y.before + (TAPS_Y - 1) * GAP_Y + 1;
+  walk->end = max(min(walk->end, work.y.source), 0);
+  walk->spot = moved(volume, moved(volume, walk->origin, 2, walk->row), 3, left);
   UNROLL
   for (int j = 0; j < REACH; ++j) {
-    walk.has_column[j] = (u32)(left + j * (COLUMNS > 1 ? 1 : work.x.dilation)) < (u32)work.x.source;
+    walk->has_column[j] = (WHOLE && is_own(j)) || (u32)(left + j * GAP_X) < (u32)work.x.source;
   }
-  UNROLL
-  for (int rows = STRIDE_Y; rows < AHEAD; ++rows) fetch_row(volume, work, &walk, rows);
-  load_rows(volume, work, &walk);
+}
 
-  const Spot origin = spot_at(volume, digits[0], c, 0, 0);
-  read_steady(volume, origin, &walk.kept);
-  read_weights(volume, origin, &walk);
+// After start_walk(), read_weights() and load_rows().
+INLINE void walk_down(const Volume* volume, WindowWork work, Walk* walk) {
   UNROLL
   for (int i = 0; i < LIVE * RESULTS_OF_ROW; ++i) {
-    walk.sums[i / RESULTS_OF_ROW][i % RESULTS_OF_ROW] = 0.0f;
+    walk->sums[i / RESULTS_OF_ROW][i % RESULTS_OF_ROW] = 0.0f;
   }
   UNROLL
-  for (int i = 1; i < LIVE; ++i) step_down(volume, work, &walk);
+  for (int i = 1; i < LIVE; ++i) step_down(volume, work, walk);
 
-  Spot spot = spot_at(volume, digits[0], c, y, x);
+  Spot spot = moved(volume, moved(volume, walk->origin, 2, walk->y), 3, walk->x);
   NO_UNROLL
   do {
-    Run inputs[RESULTS_OF_ROW / SPAN];
+    Run inputs[RUNS_OF_ROW];
     UNROLL
-    for (int i = 0; i < RESULTS_OF_ROW / SPAN; ++i) {
-      if (i == 0 || x + i < work.x.result)
-        read_inputs(volume, moved(volume, spot, 3, i), &inputs[i]);
+    for (int i = 0; i < RUNS_OF_ROW; ++i) {
+      if (has_result(work, walk, i)) read_inputs(volume, moved(volume, spot, 3, i), &inputs[i]);
     }
-    step_down(volume, work, &walk);
+    step_down(volume, work, walk);
     UNROLL
-    for (int i = 0; i < RESULTS_OF_ROW / SPAN; ++i) {
-      if (i == 0 || x + i < work.x.result) {
-        finish_run(volume, &walk.kept, &inputs[i], moved(volume, spot, 3, i),
-                   walk.sums[0] + i * SPAN);
-      }
+    for (int i = 0; i < RUNS_OF_ROW; ++i) {
+      if (!has_result(work, walk, i)) continue;
+      Run made;
+      make_run(volume, &walk->kept, &inputs[i], walk->sums[0] + i * SPAN, &made);
+#if STAGED
+      store_local_element(made.words[FIRST_OUTPUT][0], walk->result + i * RESULT_BYTES,
+                          RESULT_BYTES);
+#else
+      store_made(volume, &made, moved(volume, spot, 3, i));
+#endif
     }
-    spot = moved(volume, spot, 2, gap);
-    y += gap;
-  } while (y < end);
+#if STAGED
+    walk->result += work.x.result * RESULT_BYTES;
+#endif
+    spot = moved(volume, spot, 2, GAP_Y);
+    walk->y += GAP_Y;
+  } while (walk->y <= walk->last_y);
 }
+
+#if !STAGED
+KERNEL void slide(KERNEL_PARAMETERS) {
+  OPEN_FRAME_EARLY
+  OPEN_VOLUME(WindowWork)
+  int digits[4];
+  Walk walk;
+  const bool exists = find_thread(work.division, digits);
+  start_walk(volume, work, digits, &walk);
+  UNROLL
+  for (int rows = 0; rows < AHEAD; ++rows) {
+    if (exists) fetch_row(volume, work, &walk, rows);
+  }
+  begin_kernel();
+  if (!exists || walk.y > walk.last_y) return;
+  load_rows(volume, work, &walk);
+  read_weights(volume, &walk);
+  walk_down(volume, work, &walk);
+}
+#endif

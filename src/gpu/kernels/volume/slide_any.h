@@ -1,5 +1,6 @@
 // The slide pattern for windows of any size. A thread makes one result.
 KERNEL void slide_any(KERNEL_PARAMETERS) {
+  OPEN_FRAME
   OPEN_VOLUME(WindowWork)
   int digits[4];
   if (!find_thread(work.division, digits)) return;

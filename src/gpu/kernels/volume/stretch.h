@@ -38,6 +38,7 @@ INLINE void read_row(const Volume* volume, const Run* kept, Spot plane, int y,
 
 // A thread makes a run of each row, and keeps the two source rows that it last used.
 KERNEL void stretch(KERNEL_PARAMETERS) {
+  OPEN_FRAME
   OPEN_VOLUME(StretchWork)
   int digits[4];
   if (!find_thread(work.division, digits)) return;
@@ -52,6 +53,12 @@ KERNEL void stretch(KERNEL_PARAMETERS) {
   int y = digits[2] * work.division.rows;
   const int end = min(y + work.division.rows, work.y.result);
   Spot spot = spot_at(volume, digits[0], digits[1], y, digits[3]);
+  if (!SPREAD && work.y.source <= work.y.result) {
+    const int last = find_between(work.y, end - 1, false).second;
+    NO_UNROLL
+    for (int row = find_between(work.y, y, false).second; row <= last; ++row)
+      fetch_sources(moved(volume, moved(volume, plane, 2, row), 3, columns[0].first));
+  }
   float upper[SPAN], lower[SPAN] = {0.0f};
   Between held = {-2, -2, 0.0f};
   NO_UNROLL
@@ -77,15 +84,25 @@ KERNEL void stretch(KERNEL_PARAMETERS) {
 
 #else
 
+// The first result row from `y` on that has other source rows than the one before it.
+INLINE int next_start(Scaling axis, int y) {
+  const int previous = y == 0 ? -1 : find_between(axis, y - 1, false).first;
+  NO_UNROLL
+  while (y < axis.result && find_between(axis, y, false).first == previous) ++y;
+  return y;
+}
+
 // The greatest channel, or its POSITION. A thread has one column, and goes through the channels
 // once for up to ROWS result rows that lie between the same two source rows.
 KERNEL void stretch(KERNEL_PARAMETERS) {
+  OPEN_FRAME
   OPEN_VOLUME(StretchWork)
   int digits[4];
   if (!find_thread(work.division, digits)) return;
   const Between column = find_between(work.x, digits[3], false);
   int y = digits[2] * work.division.rows;
-  const int end = min(y + work.division.rows, work.y.result);
+  int end = min(y + work.division.rows, work.y.result);
+  if (work.y.result <= 16 * work.y.source) y = next_start(work.y, y), end = next_start(work.y, end);
   NO_UNROLL
   while (y < end) {
     const Between rows = find_between(work.y, y, false);
@@ -99,8 +116,8 @@ KERNEL void stretch(KERNEL_PARAMETERS) {
     }
     Spot upper = spot_at(volume, digits[0], 0, rows.first, 0);
     Spot lower = spot_at(volume, digits[0], 0, rows.second, 0);
-    const float channels = (float)work.channels;
-    _Pragma("unroll 2") for (float c = 0.0f; c < channels; c += 1.0f) {
+    float c = 0.0f;
+    _Pragma("unroll 2") for (int left = work.channels; left > 0; --left, c += 1.0f) {
       const float a = read_column(volume, 0, upper, column);
       const float b = read_column(volume, 0, lower, column);
       UNROLL

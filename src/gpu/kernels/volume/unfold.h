@@ -1,10 +1,15 @@
 // The unfold pattern. A thread has a run of a window's elements, and walks along a row of windows.
+// Of each LANES threads, ABREAST groups take neighbouring windows.
 KERNEL void unfold(KERNEL_PARAMETERS) {
+  OPEN_FRAME
   OPEN_VOLUME(WindowWork)
   int digits[4];
   if (!find_thread(work.division, digits)) return;
-  const int start = digits[2] * work.division.rows;
-  const int count = min(work.division.rows, work.x.result - start);
+  const u32 digit = digits[3], together = LANES / ABREAST;
+  digits[3] = digit / LANES * together + digit % together;
+  const int start = digits[2] * work.division.rows * ABREAST + digit % LANES / together;
+  const int count = min(work.division.rows, (work.x.result - start + ABREAST - 1) / ABREAST);
+  if (digits[3] * SPAN >= work.members) return;
   const Spot origin = spot_at(volume, digits[0], 0, 0, 0);
   Spot spots[SPAN];
   int columns[SPAN];
@@ -33,11 +38,11 @@ KERNEL void unfold(KERNEL_PARAMETERS) {
       const int k = e % SPAN;
       const bool inside = (u32)columns[k] < widths[k];
       results[e / SPAN][k] = inside ? read_one(volume, 0, 0, spots[k]) : outside[k];
-      columns[k] += work.x.stride;
-      spots[k] = moved(volume, spots[k], 3, work.x.stride);
+      columns[k] += ABREAST * work.x.stride;
+      spots[k] = moved(volume, spots[k], 3, ABREAST * work.x.stride);
     }
     write_run(volume, 0, spot, results[0]);
-    if (done + 1 < count) write_run(volume, 0, moved(volume, spot, 2, 1), results[1]);
-    spot = moved(volume, spot, 2, 2);
+    if (done + 1 < count) write_run(volume, 0, moved(volume, spot, 2, ABREAST), results[1]);
+    spot = moved(volume, spot, 2, 2 * ABREAST);
   }
 }

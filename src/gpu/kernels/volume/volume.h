@@ -16,6 +16,7 @@
 
 STRUCT(Volume) {
   const Frame* frame;
+  GLOBAL u8* starts[OPERANDS];
   i64 batches[OPERANDS];
   STRIDE strides[OPERANDS][4];
 };
@@ -28,6 +29,7 @@ STRUCT(Run) { u32 words[OPERANDS][SPAN]; };
 
 #define OPEN_STRIDES(i, buffer, format)                                                      \
   strides = opened.strides[i];                                                               \
+  opened.starts[i] = buffer + arguments.places[i].offset;                                    \
   opened.batches[i] = arguments.places[i].batch;                                             \
   strides[1] =                                                                               \
       (i64)arguments.parameters[2 * i + 1] * 0x100000000 + (u32)arguments.parameters[2 * i]; \
@@ -35,9 +37,8 @@ STRUCT(Run) { u32 words[OPERANDS][SPAN]; };
   strides[3] = IS(STEADY, i) ? 0 : arguments.places[i].step;                                 \
   if (ACCESS(i) <= STILL) strides[RUN] = ACCESS(i) == DENSE ? element_size(format) : 0;
 
-// Defines `volume`, and `work` of type `Work`.
+// After OPEN_FRAME, defines `volume`, and `work` of type `Work`.
 #define OPEN_VOLUME(Work)                                                            \
-  OPEN_FRAME                                                                         \
   Volume opened;                                                                     \
   opened.frame = &frame;                                                             \
   STRIDE* strides;                                                                   \
@@ -53,12 +54,16 @@ STRUCT(Run) { u32 words[OPERANDS][SPAN]; };
   }                                                                                  \
   const Work work = given.work;
 
+INLINE u32 quotient(u32 number, Divisor divisor) {
+  return (multiply_high(number, divisor.reciprocal) + number) >> divisor.shift;
+}
+
 // A digit for each axis.
 INLINE void split_number(Division division, u32 number, int* digits) {
   UNROLL
   for (int i = 0; i < 3; ++i) {
     const Divisor base = division.bases[i];
-    const u32 rest = (multiply_high(number, base.reciprocal) + number) >> base.shift;
+    const u32 rest = quotient(number, base);
     digits[DIGIT(ORDER, i)] = number - rest * base.value;
     number = rest;
   }
@@ -83,7 +88,7 @@ INLINE Spot spot_at(const Volume* volume, int n, int c, int y, int x) {
   UNROLL
   for (int i = 0; i < OPERANDS; ++i) {
     const STRIDE* strides = volume->strides[i];
-    spot.at[i] = volume->frame->views[i].start + (u32)n * volume->batches[i] + (i64)c * strides[1] +
+    spot.at[i] = volume->starts[i] + (u32)n * volume->batches[i] + (i64)c * strides[1] +
                  (i64)y * strides[2] + (i64)x * strides[3];
   }
   return spot;
@@ -132,6 +137,11 @@ INLINE void read_sources(const Volume* volume, Spot spot, int count, Run* run) {
   EACH_SOURCE(LOAD_RUN)
 }
 
+#define FETCH_STREAM(i, buffer, format) \
+  if (IS(STREAM, i)) fetch_ahead(spot.at[i]);
+
+INLINE void fetch_sources(Spot spot){EACH_SOURCE(FETCH_STREAM)}
+
 // What the steps after the pattern read.
 INLINE void read_inputs(const Volume* volume, Spot spot, Run* run) {
   const bool steady = false;
@@ -168,14 +178,14 @@ INLINE void store_run(const u32* elements, GLOBAL u8* to, i64 stride, int format
   if (in_words(format)) store_words(words, to, SPAN * element_size(format), alignment_of(format));
 }
 
-#define KEEP_ELEMENT(i, buffer, format) made.words[i][k] = pixels[i][0];
+#define KEEP_ELEMENT(i, buffer, format) made->words[i][k] = pixels[i][0];
 #define STORE_RUN(i, buffer, format) \
-  store_run(made.words[i], spot.at[i], volume->strides[i][RUN], format);
+  store_run(made->words[i], spot.at[i], volume->strides[i][RUN], format);
 
-// Rounds SPAN results to their type, runs the steps after the pattern, and stores what they give.
-INLINE void finish_run(const Volume* volume, const Run* kept, const Run* run, Spot spot,
-                       const float* results) {
-  Run made;
+// Rounds SPAN results to their type, and runs the steps after the pattern. It gives an element of
+// each output per word.
+INLINE void make_run(const Volume* volume, const Run* kept, const Run* run, const float* results,
+                     Run* made) {
   UNROLL
   for (int k = 0; k < SPAN; ++k) {
     const int lane = k;
@@ -185,13 +195,15 @@ INLINE void finish_run(const Volume* volume, const Run* kept, const Run* run, Sp
     after(pixels, volume->frame->uniforms, 0, &sample);
     EACH_OUTPUT(KEEP_ELEMENT)
   }
-  EACH_OUTPUT(STORE_RUN)
 }
 
+INLINE void store_made(const Volume* volume, const Run* made, Spot spot){EACH_OUTPUT(STORE_RUN)}
+
 INLINE void write_run(const Volume* volume, const Run* kept, Spot spot, const float* results) {
-  Run run;
+  Run run, made;
   read_inputs(volume, spot, &run);
-  finish_run(volume, kept, &run, spot, results);
+  make_run(volume, kept, &run, results, &made);
+  store_made(volume, &made, spot);
 }
 
 // Whether `value` replaces the greatest before it. The first NaN is the greatest of all.

@@ -1,0 +1,118 @@
+// The slide pattern for packed planes. Their rows may be too short or unaligned for vectors, but
+// the rows that a work-group walks are one piece of the source and one of the result. Those pieces
+// move as vectors, through local memory.
+
+#define ZERO_QUADS ((REACH * SOURCE_BYTES + 15) / 16)
+
+// Bytes of global memory. A copy in local memory keeps their alignment.
+STRUCT(Piece) {
+  GLOBAL u8* aligned;
+  int start;
+  int end;
+};
+
+INLINE Piece piece_of(GLOBAL u8* tensor, i64 first_row, int rows, u32 pitch) {
+  GLOBAL u8* start = tensor + first_row * pitch;
+  const int skipped = (u32)(size_t)start & 15;
+  const Piece piece = {start - skipped, skipped, skipped + rows * (int)pitch};
+  return piece;
+}
+
+// Where a thread starts. Planes count through the batch.
+STRUCT(Band) {
+  int plane;
+  int y;
+};
+
+INLINE Band band_of(WindowWork work, u32 thread) {
+  const u32 number = quotient(thread, work.division.bases[0]);
+  const u32 plane = quotient(number, work.division.bases[1]);
+  const Band band = {(int)plane,
+                     (int)(number - plane * work.division.bases[1].value) * work.division.rows};
+  return band;
+}
+
+// Where this thread's element lies of those at the ends that fill no vector; else -1.
+INLINE int end_element(Piece piece, int size) {
+  const int at = (THREAD < 16 ? 0 : piece.end & ~15) + THREAD % 16 * size;
+  const bool partial =
+      THREAD < 16 ? piece.start != 0 : THREAD < 32 && at >= ROUND_UP(piece.start, 16);
+  return partial && THREAD % 16 * size < 16 && at >= piece.start && at < piece.end ? at : -1;
+}
+
+// Runs `statement` for this thread's vectors, of a piece of up to `quads`.
+#define EACH_VECTOR(piece, quads, statement)                                    \
+  UNROLL                                                                        \
+  for (int i = 0; i * THREADS < quads; ++i) {                                   \
+    const int at = ((piece.start + 15) & ~15) + 16 * THREAD + 16 * THREADS * i; \
+    if (at + 16 <= piece.end) statement;                                        \
+  }
+
+INLINE void fetch_piece(Piece piece, int bytes_on) {
+  NO_UNROLL
+  for (int at = 128 * THREAD; at < piece.end; at += 128 * THREADS)
+    fetch_ahead(piece.aligned + bytes_on + at);
+}
+
+// A work-group has `work.members` threads, which are whole rows of columns.
+KERNEL void slide_staged(KERNEL_PARAMETERS) {
+  LOCAL Quad zeros[ZERO_QUADS + SOURCE_QUADS];
+  LOCAL Quad results[RESULT_QUADS];
+  OPEN_FRAME_EARLY
+  OPEN_VOLUME(WindowWork)
+  const Local source_tile = (Local)(zeros + ZERO_QUADS), result_tile = (Local)results;
+  const int first = GROUP_X * work.members;
+  const int count = min((int)work.division.threads - first, work.members);
+  int digits[4];
+  split_number(work.division, first + min(THREAD, count - 1), digits);
+  Walk walk;
+  start_walk(volume, work, digits, &walk);
+  const Band top = band_of(work, first), bottom = band_of(work, first + count - 1);
+  const int top_row = max(top.y * STRIDE_Y - work.y.before, 0);
+  const int last_y = min(bottom.y + work.division.rows, work.y.result) - 1;
+  const int end_row = min(last_y * STRIDE_Y - work.y.before + TAPS_Y, work.y.source);
+  const int planes = bottom.plane - top.plane;
+  const Piece source =
+      piece_of(volume->starts[0], (i64)top.plane * work.y.source + top_row,
+               planes * work.y.source + end_row - top_row, work.x.source * SOURCE_BYTES);
+  const Piece result =
+      piece_of(volume->starts[FIRST_OUTPUT], (i64)top.plane * work.y.result + top.y,
+               planes * work.y.result + last_y + 1 - top.y, work.x.result * RESULT_BYTES);
+  if (GROUP_X < work.later_groups) fetch_piece(source, 0);
+  begin_kernel();
+  const CopyTarget target = copy_target(source_tile);
+
+  EACH_VECTOR(source, SOURCE_QUADS - 1, start_copy(target + at, source.aligned + at))
+  if ((int)work.division.threads - first > (work.later_groups + 1) * work.members)
+    fetch_piece(source, work.later_bytes);
+  const int loaded = end_element(source, SOURCE_BYTES);
+  if (loaded >= 0) {
+    store_local_element(load_element(source.aligned + loaded, SOURCE_FORMAT), source_tile + loaded,
+                        SOURCE_BYTES);
+  }
+  if (THREAD < ZERO_QUADS) zeros[THREAD] = make_quad(0, 0, 0, 0);
+  read_weights(volume, &walk);
+  await_copies();
+  BARRIER();
+
+  if (THREAD < count) {
+    const int plane = digits[0] * work.division.bases[2].value + digits[1] - top.plane;
+    const int source_row = plane * work.y.source + walk.row - top_row;
+    const int result_row = plane * work.y.result + walk.y - top.y;
+    walk.zeros = (Local)zeros;
+    walk.source = source_tile + source.start +
+                  (source_row * work.x.source + walk.x * STRIDE_X - work.x.before) * SOURCE_BYTES;
+    walk.result = result_tile + result.start + (result_row * work.x.result + walk.x) * RESULT_BYTES;
+    load_rows(volume, work, &walk);
+    walk_down(volume, work, &walk);
+  }
+  BARRIER();
+
+  EACH_VECTOR(result, RESULT_QUADS - 2,
+              *(GLOBAL Quad*)(result.aligned + at) = *(LOCAL_POINTER Quad*)(result_tile + at))
+  const int stored = end_element(result, RESULT_BYTES);
+  if (stored >= 0) {
+    store_element(load_local_element(result_tile + stored, RESULT_BYTES), result.aligned + stored,
+                  FIRST_OUTPUT_FORMAT);
+  }
+}
