@@ -183,8 +183,9 @@ bool Planner::aim(const Node& node, const Location& target) {
 
 Location Planner::reach_pixels(const Node& table, bool by_image) {
   std::optional<Location> location = locate(table);
-  if (!location || !has_whole_pixels(plan_, table, *location) ||
-      (!by_image && location->items.size() > 1)) {
+  // A later table may be made from this one, as a pyramid's levels are.
+  if (!location) return store(table);
+  if (!has_whole_pixels(plan_, table, *location) || (!by_image && location->items.size() > 1)) {
     location = new_scratch(table);
     write(table, *location);
   }
