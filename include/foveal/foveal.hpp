@@ -6,6 +6,7 @@
 #include "foveal/device.hpp"
 #include "foveal/elementwise.hpp"
 #include "foveal/error.hpp"
+#include "foveal/features.hpp"
 #include "foveal/filters.hpp"
 #include "foveal/fuse.hpp"
 #include "foveal/geometry.hpp"

@@ -8,6 +8,29 @@ _Values: TypeAlias = Any
 # A name, or a NumPy, PyTorch or JAX type.
 _DType: TypeAlias = object
 
+class Components(NamedTuple):
+    labels: _Array
+    areas: _Array
+    boxes: _Array
+    centroids: _Array
+    count: _Array
+    found: _Array
+    def trim(self) -> Any: ...
+
+class Corners(NamedTuple):
+    points: _Array
+    scores: _Array
+    count: _Array
+    found: _Array
+    def trim(self) -> Any: ...
+
+class HogDetections(NamedTuple):
+    boxes: _Array
+    scores: _Array
+    count: _Array
+    found: _Array
+    def trim(self) -> Any: ...
+
 class Letterboxed(NamedTuple):
     image: _Array
     transform: _Array
@@ -17,6 +40,11 @@ class Selection(NamedTuple):
     count: _Array
     found: _Array
     def trim(self) -> Any: ...
+
+class Tracks(NamedTuple):
+    points: _Array
+    status: _Array
+    error: _Array
 
 def abs(x: _Array, *, dtype: _DType = None, out: _Array = None) -> _Array: ...
 def absdiff(a: _Values, b: _Values, *, dtype: _DType = None, out: _Array = None) -> _Array: ...
@@ -68,6 +96,15 @@ def box_blur(
     value: _Values = 0,
     out: _Array = None,
 ) -> _Array: ...
+def canny(
+    x: _Array,
+    low: _Values,
+    high: _Values,
+    *,
+    aperture_size: int = 3,
+    l2_gradient: bool = False,
+    out: _Array = None,
+) -> _Array: ...
 def center_crop(x: _Array, *, width: int, height: int, out: _Array = None) -> _Array: ...
 def clahe(
     x: _Array, clip_limit: _Values = 40, tile_grid_size: _Values = None, *, out: _Array = None
@@ -81,6 +118,9 @@ def compare(
     dtype: _DType = "bool",
     out: _Array = None,
 ) -> _Array: ...
+def connected_components(
+    x: _Array, *, connectivity: int = 8, max_blobs: int | None = None, out: _Array = None
+) -> Components: ...
 def convert(
     x: _Array, dtype: _DType, *, scale: _Values = None, shift: _Values = None, out: _Array = None
 ) -> _Array: ...
@@ -180,6 +220,14 @@ def erode(
     out: _Array = None,
 ) -> _Array: ...
 def exp(x: _Array, *, dtype: _DType = None, out: _Array = None) -> _Array: ...
+def fast_corners(
+    x: _Array,
+    threshold: _Values = 10,
+    *,
+    nonmax_suppression: bool = True,
+    max_corners: int | None = None,
+    out: _Array = None,
+) -> Corners: ...
 def filter2d(
     x: _Array,
     kernel: _Values,
@@ -204,6 +252,19 @@ def gaussian_blur(
     value: _Values = 0,
     out: _Array = None,
 ) -> _Array: ...
+def good_features(
+    x: _Array,
+    max_corners: int | None = None,
+    quality_level: _Values = 0.01,
+    min_distance: _Values = 1,
+    *,
+    mask: _Array = None,
+    block_size: int = 3,
+    gradient_size: int = 3,
+    use_harris_detector: bool = False,
+    k: _Values = 0.04,
+    out: _Array = None,
+) -> Corners: ...
 def histogram(
     x: _Array,
     bins: int | None = None,
@@ -213,6 +274,46 @@ def histogram(
     mask: _Array = None,
     out: _Array = None,
 ) -> _Array: ...
+def hog_descriptors(
+    x: _Array,
+    *,
+    win_size: _Values = None,
+    block_size: _Values = 16,
+    block_stride: _Values = 8,
+    cell_size: _Values = 8,
+    win_stride: _Values = None,
+    padding: _Values = 0,
+    bins: int = 9,
+    signed_gradient: bool = False,
+    gamma_correction: bool = True,
+    win_sigma: _Values = None,
+    block_norm: Literal["l2_hys", "l2", "l1"] = "l2_hys",
+    l2_hys_threshold: _Values = 0.2,
+    out: _Array = None,
+) -> _Array: ...
+def hog_detect(
+    x: _Array,
+    weights: _Values,
+    *,
+    hit_threshold: _Values = 0,
+    scale: _Values = 1.05,
+    max_levels: int = 64,
+    group_threshold: int = 2,
+    max_detections: int | None = None,
+    win_size: _Values = None,
+    block_size: _Values = 16,
+    block_stride: _Values = 8,
+    cell_size: _Values = 8,
+    win_stride: _Values = None,
+    padding: _Values = 0,
+    bins: int = 9,
+    signed_gradient: bool = False,
+    gamma_correction: bool = True,
+    win_sigma: _Values = None,
+    block_norm: Literal["l2_hys", "l2", "l1"] = "l2_hys",
+    l2_hys_threshold: _Values = 0.2,
+    out: _Array = None,
+) -> HogDetections: ...
 def in_range(
     x: _Array, lower: _Values, upper: _Values, *, dtype: _DType = "bool", out: _Array = None
 ) -> _Array: ...
@@ -250,6 +351,13 @@ def magnitude(
     *,
     norm: Literal["l2", "l1"] = "l2",
     dtype: _DType = None,
+    out: _Array = None,
+) -> _Array: ...
+def match_template(
+    x: _Array,
+    template: _Array,
+    method: Literal["sqdiff", "sqdiff_normed", "ccorr", "ccorr_normed", "ccoeff", "ccoeff_normed"],
+    *,
     out: _Array = None,
 ) -> _Array: ...
 def maximum(a: _Values, b: _Values, *, dtype: _DType = None, out: _Array = None) -> _Array: ...
@@ -439,6 +547,20 @@ def sobel(
 def split(x: _Array, *, out: _Array = None) -> tuple[_Array, ...]: ...
 def sqr_integral(x: _Array, *, dtype: _DType = None, out: _Array = None) -> _Array: ...
 def sqrt(x: _Array, *, dtype: _DType = None, out: _Array = None) -> _Array: ...
+def stereo_bm(
+    left: _Array,
+    right: _Array,
+    *,
+    disparities: int = 64,
+    block_size: int = 21,
+    min_disparity: int = 0,
+    pre_filter: Literal["normalized_response", "xsobel"] = "xsobel",
+    pre_filter_size: int = 9,
+    pre_filter_cap: int = 31,
+    texture_threshold: int = 10,
+    uniqueness_ratio: int = 15,
+    out: _Array = None,
+) -> _Array: ...
 def subtract(a: _Values, b: _Values, *, dtype: _DType = None, out: _Array = None) -> _Array: ...
 def sum(x: _Array, *, mask: _Array = None, out: _Array = None) -> _Array: ...
 def swap_channels(x: _Array, order: _Values, *, out: _Array = None) -> _Array: ...
@@ -452,6 +574,20 @@ def threshold(
     out: _Array = None,
 ) -> _Array: ...
 def to_planar(x: _Array, *, out: _Array = None) -> _Array: ...
+def track_points(
+    before: _Array,
+    after: _Array,
+    points: _Array,
+    *,
+    win_size: _Values = 21,
+    max_level: int = 3,
+    iterations: int = 30,
+    epsilon: _Values = 0.01,
+    min_eig_threshold: _Values = 0.0001,
+    initial: _Array = None,
+    count: _Values = None,
+    out: _Array = None,
+) -> Tracks: ...
 def transform_boxes(
     boxes: _Array,
     transform: _Values,
@@ -490,8 +626,12 @@ def warp_perspective(
 ) -> _Array: ...
 
 __all__ = [
+    "Components",
+    "Corners",
+    "HogDetections",
     "Letterboxed",
     "Selection",
+    "Tracks",
     "abs",
     "absdiff",
     "adaptive_threshold",
@@ -503,10 +643,12 @@ __all__ = [
     "bitwise_or",
     "bitwise_xor",
     "box_blur",
+    "canny",
     "center_crop",
     "clahe",
     "column_sum",
     "compare",
+    "connected_components",
     "convert",
     "convert_color",
     "count_nonzero",
@@ -517,11 +659,15 @@ __all__ = [
     "equalize_hist",
     "erode",
     "exp",
+    "fast_corners",
     "filter2d",
     "flip",
     "from_planar",
     "gaussian_blur",
+    "good_features",
     "histogram",
+    "hog_descriptors",
+    "hog_detect",
     "in_range",
     "integral",
     "laplacian",
@@ -529,6 +675,7 @@ __all__ = [
     "log",
     "lut",
     "magnitude",
+    "match_template",
     "maximum",
     "mean_stddev",
     "median_blur",
@@ -559,12 +706,14 @@ __all__ = [
     "split",
     "sqr_integral",
     "sqrt",
+    "stereo_bm",
     "subtract",
     "sum",
     "swap_channels",
     "take",
     "threshold",
     "to_planar",
+    "track_points",
     "transform_boxes",
     "transpose",
     "warp_affine",

@@ -1,0 +1,54 @@
+#include "gpu/tiles/tiles.hpp"
+
+namespace foveal::gpu::tiles {
+
+LaunchShape pixel_shape(const Plan& plan, const Kernel& kernel) {
+  LaunchShape shape;
+  Kernel::for_each_operand(kernel, [&](const Operand& operand) {
+    const int bytes = operand.pixel_bytes();
+    shape.alignments.push_back(std::min(row_alignment(plan, operand), bytes & -bytes));
+  });
+  reserve_descriptors(kernel, shape);
+  return shape;
+}
+
+LaunchShape staging_shape(const Plan& plan, const Kernel& kernel, const Traits& traits) {
+  LaunchShape shape = span_shape(plan, kernel, traits);
+  shape.tilings.clear();
+  return shape;
+}
+
+std::int64_t cut(const Kernel& kernel, LaunchShape& shape, Extent tile,
+                 const std::function<Extent(Extent)>& covered) {
+  std::int64_t groups = 0;
+  for (const Extent& size : kernel.extents) {
+    const Extent area = covered(size);
+    const std::int64_t columns = divide_up(area.width, tile.width);
+    dialect::Tiling& tiling = shape.tilings.emplace_back(tiling_of(size, columns));
+    tiling.tile_width = static_cast<int>(tile.width);
+    tiling.tile_height = static_cast<int>(tile.height);
+    groups = std::max(groups, columns * divide_up(area.height, tile.height));
+  }
+  return groups;
+}
+
+int tile_height(const Kernel& kernel, const Traits& traits, int width, int least, int most,
+                int per_unit) {
+  std::int64_t rows = 0;
+  for (const Extent& size : kernel.extents) rows += divide_up(size.width, width) * size.height;
+  if (!kernel.ragged) rows *= kernel.batch;
+  const std::int64_t height = round_up(divide_up(rows, per_unit * traits.compute_units), least);
+  return static_cast<int>(std::clamp<std::int64_t>(height, least, most));
+}
+
+PatternLaunch tiled(const Kernel& kernel, PatternLaunch launch, bool stages) {
+  Files files{"kernels/bits.h", "kernels/border.h", "kernels/tiles/tile.h"};
+  if (stages) {
+    files.insert(files.end(), {"kernels/source_span.h", "kernels/tiles/stage.h"});
+    launch.options += option("PLAIN", kernel.reads_plainly());
+  }
+  launch.files.insert(launch.files.begin(), files.begin(), files.end());
+  return launch;
+}
+
+}  // namespace foveal::gpu::tiles
