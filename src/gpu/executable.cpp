@@ -117,7 +117,8 @@ class CompiledKernel {
     std::future<const Function*> fill_tables;
     if (work.tables) {
       resample_tables_ = work.tables->arguments;
-      if (work.tables->on_device) fill_tables = backend_.library().get_soon(table_source());
+      if (work.tables->on_device)
+        fill_tables = backend_.library().get_soon(table_source(work.tables->arguments));
     }
     const PatternLaunch& launch = work.launch;
     add_launch(generate_source(kernel_, shape_, launch), launch.groups, launch.parameters);

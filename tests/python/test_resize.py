@@ -107,6 +107,19 @@ def test_halving_is_opencvs_area(device, rng, mode, channels):
     check(noise(rng, (62, 94, channels)), device, 47, 31, *mode)
 
 
+@pytest.mark.parametrize("dtype", ["uint8", "uint16", "int16", "float16", "float32"])
+@pytest.mark.parametrize("channels", [1, 3, 4])
+@pytest.mark.parametrize("size", [(100, 20), (133, 30), (23, 5), (301, 77)])
+def test_packed_and_planar_pixels_give_the_same_bits(rng, dtype, channels, size):
+    image = noise(rng, (40, 200, channels), dtype)
+    for mode in OPENCV:
+        mirrored = image[:, ::-1].copy()[:, ::-1]
+        assert_same(
+            resized(image, "cpu", *size, *mode),
+            fv.resize(mirrored, width=size[0], height=size[1], interpolation=mode[0]),
+        )
+
+
 @pytest.mark.parametrize(("dtype", "channels"), [("uint8", 3), ("int16", 1)])
 @pytest.mark.parametrize("ratios", [(2, 2), (4, 4), (3, 1), (20, 20), (49, 2), (1, 1)])
 def test_area_at_whole_ratios(device, rng, dtype, channels, ratios):
@@ -201,6 +214,10 @@ def test_a_mean_and_scale_for_each_image_of_a_list(device, rng):
     assert_same(run(prepare, device, images, mean, scale), normalize(small, mean, scale=scale))
     wanted = [normalize(image, mean[i], scale=scale[i]) for i, image in enumerate(images)]
     assert_same(run(fv.normalize, device, images, mean=mean, scale=scale), wanted)
+    assert_same(run(fv.normalize, device, images, mean=mean[:, 0, 0], scale=scale), wanted)
+    assert_same(fv.normalize(small, std=mean[:, 0, 0]), fv.normalize(small, std=mean))
+    with pytest.raises(fv.InvalidArgument, match="for each image or for each column"):
+        fv.normalize(small[:, :, :3], mean=mean[:, 0, 0])
 
 
 @pytest.mark.parametrize("mode", [LINEAR, CUBIC])

@@ -1,21 +1,24 @@
 #include "cpu/resample/blend.hpp"
 
+#include <algorithm>
 #include <array>
+#include <type_traits>
 
 #include "cpu/highway.hpp"
+#include "cpu/prefetch.hpp"
 #include "gpu/kernels/resample/weights.h"
+#include "plan/formula.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/resample/blend.cpp"
 #include <hwy/foreach_target.h>
 
+#include "cpu/resample/sums-inl.hpp"
 #include "cpu/vectors-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace foveal::cpu::HWY_NAMESPACE {
 namespace {
-
-using Index = std::ptrdiff_t;
 
 HWY_INLINE IntVector load(const void* from) {
   return hn::LoadU(IntTag(), static_cast<const std::int32_t*>(from));
@@ -25,7 +28,8 @@ HWY_INLINE IntVector load(const void* from) {
 HWY_INLINE IntVector load_pairs(const std::uint8_t* row, const PairTables& tables, Index x) {
 #if HWY_TARGET == HWY_SCALAR
   const std::uint8_t* taps = row + tables.offsets[x / 4] + (tables.picks[x] & 15);
-  return hn::Set(IntTag(), taps[0] | taps[1] << 16);
+  const std::uint8_t* right = row + tables.offsets[x / 4] + (tables.picks[x] >> 16 & 15);
+  return hn::Set(IntTag(), taps[0] | right[0] << 16);
 #else
   return hn::TableLookupBytesOr0(load_blocks(row, tables.offsets + x / 4), load(tables.picks + x));
 #endif
@@ -36,6 +40,9 @@ template <int kChannels>
 void pairs_across_of(Lines<const std::uint8_t> rows, PairTables tables, Lines<std::int32_t> sums,
                      int count) {
   for (Index x = 0; x < count; x += kLanes) {
+    // One or two arrays may be rows of the source itself.
+    for (Index c = 0; kChannels <= 2 && c < kChannels; ++c)
+      prefetch_ahead(rows.first + c * rows.pitch + tables.offsets[x / 4]);
     std::array<IntVector, kChannels> blended;
 #pragma GCC unroll 4
     for (Index c = 0; c < kChannels; ++c) {
@@ -54,6 +61,63 @@ void pairs_across(Lines<const std::uint8_t> rows, PairTables tables, Lines<std::
   constexpr std::array kByChannels{pairs_across_of<1>, pairs_across_of<2>, pairs_across_of<3>,
                                    pairs_across_of<4>};
   kByChannels[rows.count - 1](rows, tables, sums, count);
+}
+
+void fours_across(Lines<const std::uint8_t> rows, PairTables tables, Lines<float> sums, int count) {
+  const FloatVector unit = hn::Set(FloatTag(), 1.0F / (1 << CURVE_BITS));
+  for (Index x = 0; x < count; x += kLanes) {
+    const std::uint32_t* weights = tables.weights + x + x / kStageBlock * kStageBlock;
+    const IntVector first = load(weights);
+    const IntVector second = load(weights + kStageBlock);
+#if HWY_TARGET != HWY_SCALAR
+    const IntVector picks = load(tables.picks + x);
+    const IntVector later_picks = hn::Add(picks, hn::Set(IntTag(), 0x00020002));
+    std::array<std::int32_t, kLanes / 4> offsets;
+    std::copy_n(tables.offsets + x / 4, offsets.size(), offsets.begin());
+#endif
+    for (Index c = 0; c < rows.count; ++c) {
+      const std::uint8_t* row = rows.first + c * rows.pitch;
+#if HWY_TARGET == HWY_SCALAR
+      const IntVector near = load_pairs(row, tables, x);
+      const IntVector far = load_pairs(row + 2, tables, x);
+#else
+      const IntVector blocks = load_blocks(row, offsets.data());
+      const IntVector near = hn::TableLookupBytesOr0(blocks, picks);
+      const IntVector far = hn::TableLookupBytesOr0(blocks, later_picks);
+#endif
+      const IntVector sum = hn::Add(multiply_pairs(near, first), multiply_pairs(far, second));
+      hn::StoreU(hn::Mul(hn::ConvertTo(FloatTag(), sum), unit), FloatTag(),
+                 sums.first + c * sums.pitch + x);
+    }
+  }
+}
+
+void floats_across(const std::uint8_t* row, PairTables tables, float* sums, int count) {
+  const FloatTag f;
+  for (Index x = 0; x < count; x += kLanes) {
+    const Index block = x / kFloatPickRun * kFloatPickRun / 2 + x % kFloatPickRun / 4;
+    constexpr Index kLater = kFloatPickRun / 4;
+#if HWY_TARGET == HWY_SCALAR
+    const Index own = block + x / 2 % 2 * kLater;
+    std::array<float, 2> taps;
+    std::memcpy(taps.data(), row + tables.offsets[own] + (tables.picks[4 * own + x % 2] & 15), 8);
+    const Float left = taps[0];
+    const Float right = taps[1];
+#else
+    const hn::Repartition<std::int64_t, IntTag> wide;
+    const auto taps = [&](Index at) HWY_ATTR {
+      return hn::BitCast(wide, hn::TableLookupBytes(load_blocks(row, tables.offsets + at),
+                                                    load(tables.picks + 4 * at)));
+    };
+    prefetch_ahead(row + tables.offsets[block], 8 * kLanes);
+    const auto first = taps(block);
+    const auto second = taps(block + kLater);
+    const Float left = hn::BitCast(f, hn::InterleaveLower(wide, first, second));
+    const Float right = hn::BitCast(f, hn::InterleaveUpper(wide, first, second));
+#endif
+    const Float fraction = hn::BitCast(f, load(tables.weights + x));
+    hn::StoreU((left * (1.0F - fraction) + right * fraction).v, f, sums + x);
+  }
 }
 
 void pick_left(const std::uint8_t* row, PairTables tables, std::uint8_t* picked, int count) {
@@ -177,106 +241,60 @@ void window_down(const std::int32_t* words, Index pitch, const std::int32_t* wei
   }
 }
 
-void spread_bytes(const std::int32_t* words, float* lines, int count) {
-  const IntVector byte = hn::Set(IntTag(), 255);
-  for (Index k = 0; k < count; ++k) {
-    for (Index r = 0; r < kWindowRows; r += kLanes) {
-      const IntVector four = load(words + k * kWindowRows + r);
-      const auto store = [&](Index i, IntVector shifted) HWY_ATTR {
-        hn::StoreU(hn::ConvertTo(FloatTag(), hn::And(shifted, byte)), FloatTag(),
-                   lines + (4 * k + i) * kWindowRows + r);
-      };
-      store(0, four);
-      store(1, hn::ShiftRight<8>(four));
-      store(2, hn::ShiftRight<16>(four));
-      store(3, hn::ShiftRight<24>(four));
-    }
-  }
-}
-
-/// kCount adjacent sums of `taps` products. Tap k's values are at `values_of(k)`.
-template <int kCount, bool kEnds, bool kFused, class Weight, class Values>
-HWY_INLINE void add_products(Values values_of, const Weight* weights, Index taps, Ending ending,
-                             float* sums) {
-  const hn::ScalableTag<Weight> d;
-  const hn::Rebind<float, decltype(d)> narrow;
-  constexpr Index kEach = hn::MaxLanes(decltype(d)());
-  constexpr bool kWide = sizeof(Weight) == 8;
-  const auto product = [&](Index k, Index i) HWY_ATTR {
-    const auto values = hn::LoadU(narrow, values_of(k) + i * kEach);
-    if constexpr (kWide) {
-      return hn::Mul(hn::PromoteTo(d, values), hn::Set(d, weights[k]));
-    } else {
-      return hn::Mul(values, hn::Set(d, weights[k]));
-    }
-  };
-  constexpr Index kVectors = kCount / kEach;
-  std::array<hn::Vec<decltype(d)>, kVectors> totals;
-#pragma GCC unroll 4
-  for (Index i = 0; i < kVectors; ++i) {
-    // Pillow starts from +0, which shows in the sign of a sum of zeros.
-    totals[i] = kWide ? hn::Add(hn::Zero(d), product(0, i)) : product(0, i);
-  }
-  for (Index k = 1; k < taps; ++k) {
-#pragma GCC unroll 4
-    for (Index i = 0; i < kVectors; ++i) {
-      if constexpr (kFused) {
-        totals[i] = fma(Float(hn::LoadU(d, values_of(k) + i * kEach)), weights[k], totals[i]).v;
-      } else {
-        totals[i] = hn::Add(totals[i], product(k, i));
+/// Elements need not be aligned.
+template <class T>
+void halve_elements(const void* upper, const void* lower, void* row, Index count) {
+  using Element [[gnu::aligned(1)]] = T;
+  const Element* a = static_cast<const Element*>(upper);
+  const Element* b = static_cast<const Element*>(lower);
+  Element* to = static_cast<Element*>(row);
+  Index x = 0;
+#if HWY_TARGET != HWY_SCALAR
+  if constexpr (std::is_unsigned_v<T>) {
+    // A lane holds two neighbours.
+    const hn::ScalableTag<T> narrow;
+    const hn::RepartitionToWide<decltype(narrow)> d;
+    const auto means = [&](Index at) HWY_ATTR {
+      auto sum = hn::Set(d, 2);
+      for (const void* from : {upper, lower}) {
+        const auto* first = static_cast<const std::uint8_t*>(from) + at * sizeof(T);
+        prefetch_ahead(first);
+        const auto pairs = hn::BitCast(d, hn::LoadU(hn::ScalableTag<std::uint8_t>(), first));
+        sum = hn::Add(sum, hn::Add(hn::And(pairs, hn::Set(d, hwy::LimitsMax<T>())),
+                                   hn::ShiftRight<8 * sizeof(T)>(pairs)));
       }
-    }
-  }
-#pragma GCC unroll 4
-  for (Index i = 0; i < kVectors; ++i) {
-    auto total = totals[i];
-    if constexpr (kWide) {
-      if (ending.whole) total = hn::Floor(hn::Add(total, hn::Set(d, 0.5)));
-      hn::StoreU(hn::DemoteTo(narrow, total), narrow, sums + i * kEach);
-    } else {
-      if (kEnds && !kFused)
-        total = hn::Mul(hn::Add(total, hn::Set(d, ending.offset)), hn::Set(d, ending.scale));
-      hn::StoreU(total, d, sums + i * kEach);
-    }
-  }
-}
-
-template <class Weight, bool kFused = false>
-void weigh_across(const float* lines, int origin, Windows<Weight> windows, Ending ending,
-                  float* sums, int count) {
-  for (Index x = 0; x < count; ++x) {
-    const float* first = lines + 1L * (windows.first[x] - origin) * kWindowRows;
-    const auto add = [&](Index taps) HWY_ATTR __attribute__((always_inline)) {
-      add_products<kWindowRows, false, kFused>([&](Index k) { return first + k * kWindowRows; },
-                                               windows.weights + windows.starts[x], taps, ending,
-                                               sums + x * kWindowRows);
+      return hn::BitCast(narrow, hn::ShiftRight<2>(sum));
     };
-    // A loop over so few taps would cost as much as they do.
-    const int taps = windows.starts[x + 1] - windows.starts[x];
-    if (sizeof(Weight) == 4 && taps == 2) {
-      add(2);
-    } else if (sizeof(Weight) == 4 && taps == 4) {
-      add(4);
+    for (const Index each = hn::MaxLanes(narrow); x + each <= count; x += each) {
+      hn::StoreU(hn::ConcatEven(narrow, means(2 * x + each), means(2 * x)), narrow,
+                 static_cast<T*>(row) + x);
+    }
+  }
+#endif
+  for (; x < count; ++x) {
+    const auto sum = (a[2 * x] + a[2 * x + 1]) + (b[2 * x] + b[2 * x + 1]);
+    if constexpr (std::is_integral_v<T>) {
+      to[x] = static_cast<T>((sum + 2) >> 2);
     } else {
-      add(taps);
+      to[x] = sum * 0.25F;
     }
   }
 }
 
-template <class Weight, bool kFused = false>
-void weigh_down(const float* const* rows, Index shift, const Weight* weights, int taps,
-                Ending ending, float* sums, int count) {
-  constexpr int kAtOnce = 4 * hn::MaxLanes(hn::ScalableTag<Weight>());
-  for (Index x = 0; x < count; x += kAtOnce) {
-    add_products<kAtOnce, true, kFused>([&](Index k) { return rows[k] + shift + x; }, weights, taps,
-                                        ending, sums + x);
-  }
+void halve(DType type, const void* upper, const void* lower, void* row, int count) {
+  const auto of_type = type == DType::uint8    ? halve_elements<std::uint8_t>
+                       : type == DType::uint16 ? halve_elements<std::uint16_t>
+                       : type == DType::int16  ? halve_elements<std::int16_t>
+                                               : halve_elements<float>;
+  of_type(upper, lower, row, count);
 }
 
 }  // namespace
 
 Blend blend_routines() {
   return {pairs_across,
+          fours_across,
+          floats_across,
           pick_left,
           pairs_down<false>,
           pairs_down<true>,
@@ -284,9 +302,11 @@ Blend blend_routines() {
           window_across,
           window_down,
           spread_bytes,
-          {weigh_across<float>, weigh_down<float>},
-          {weigh_across<float, true>, weigh_down<float, true>},
-          {weigh_across<double>, weigh_down<double>}};
+          {weigh_across<float>, weigh_down<float>, weigh_down_to_bytes<false>, weigh_pixels<false>},
+          {weigh_across<float, true>, weigh_down<float, true>, weigh_down_to_bytes<true>,
+           weigh_pixels<true>},
+          {weigh_across<double>, weigh_down<double>, nullptr, nullptr},
+          halve};
 }
 
 }  // namespace foveal::cpu::HWY_NAMESPACE

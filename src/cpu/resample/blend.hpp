@@ -4,6 +4,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "foveal/dtype.hpp"
+
 namespace foveal::cpu {
 
 /// One array per channel, at equal distances.
@@ -20,6 +22,11 @@ struct PairTables {
   const std::uint32_t* picks;    ///< per output: the bytes (tap, 0x80, tap + 1, 0x80)
   const std::uint32_t* weights;  ///< per output: two int16
 };
+
+/// For floats, a block of 16 bytes serves two outputs, and its picks give both left taps and then
+/// both right ones. In each run of so many outputs, the blocks of outputs 4k and 4k + 1 come first.
+/// `weights` has the float32 weight of each right tap.
+inline constexpr int kFloatPickRun = 16;
 
 /// A word is four neighbouring pixels of one channel, and its weights are four pairs of int16: the
 /// low and high parts of the even taps' weights, and of the odd taps'.
@@ -53,12 +60,24 @@ struct Weighing {
   /// `rows[k] + shift` is the row of tap k.
   void (*down)(const float* const* rows, std::ptrdiff_t shift, const Weight* weights, int taps,
                Ending ending, float* sums, int count);
+  /// The same, rounded to uint8. Not for float64.
+  void (*down_to_bytes)(const float* const* rows, std::ptrdiff_t shift, const Weight* weights,
+                        int taps, Ending ending, std::uint8_t* row, int count);
+  /// Across one row of packed pixels of three or four channels, whose first is tap `origin`. It
+  /// reads and writes four floats a pixel. Not for float64.
+  void (*pixels_across)(const float* row, int origin, int channels, Windows<Weight> windows,
+                        float* sums, int count);
 };
 
 struct Blend {
   /// OpenCV's horizontal sums, shifted right by 4.
   void (*pairs_across)(Lines<const std::uint8_t> rows, PairTables tables, Lines<std::int32_t> sums,
                        int count);
+  /// Sums of two pairs, as floats, with weights of CURVE_BITS bits. Each run of kStageBlock
+  /// outputs has the weights of the first pair, and then those of the second.
+  void (*fours_across)(Lines<const std::uint8_t> rows, PairTables tables, Lines<float> sums,
+                       int count);
+  void (*floats_across)(const std::uint8_t* row, PairTables tables, float* sums, int count);
   /// The left tap of each pair.
   void (*pick_left)(const std::uint8_t* row, PairTables tables, std::uint8_t* picked, int count);
   using PairsDown = void (*)(const std::int32_t* upper, const std::int32_t* lower,
@@ -83,6 +102,9 @@ struct Blend {
   /// With fused multiply-adds.
   Weighing<float> fused_floats;
   Weighing<double> doubles;
+
+  /// The means of 2x2 elements, integers rounded half up. It touches no element past these.
+  void (*halve)(DType type, const void* upper, const void* lower, void* row, int count);
 };
 
 const Blend& blend();

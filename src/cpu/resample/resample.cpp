@@ -49,14 +49,23 @@ bool only_moves_pixels(const Kernel& kernel) {
 }
 
 /// Null if all is margin.
-std::unique_ptr<Sampler> make_sampler(const Resampling& resampling, const Resize& resize) {
+std::unique_ptr<Sampler> make_sampler(const Kernel& kernel, const Resize& resize, bool only_moves) {
   if (resize.x.count == 0 || resize.y.count == 0) return nullptr;
+  const Resampling& resampling = *kernel.resampling;
+  const Weighting weighting = resampling.weighting;
   const Sampling sampling = resampling.sampling();
-  if (sampling == Sampling::nearest) return make_nearest(resize, resampling.weighting);
-  if (sampling < Sampling::linear_float) return make_linear_fixed(resize, resampling.weighting);
+  int packed = 1;
+  if (only_moves) {
+    packed = kernel.outputs.front().channels;
+    for (const auto make : {make_halving, make_packed_sums}) {
+      if (auto sampler = make(resize, weighting, resampling.type, packed)) return sampler;
+    }
+  }
+  if (sampling == Sampling::nearest) return make_nearest(resize, weighting);
+  if (sampling < Sampling::linear_float) return make_linear_fixed(resize, weighting, packed);
   if (sampling == Sampling::window && resampling.type == DType::uint8)
-    return make_window(resize, resampling.weighting);
-  return make_sums(resize, resampling.weighting, resampling.type);
+    return make_window(resize, weighting);
+  return make_sums(resize, weighting, resampling.type);
 }
 
 class Resample final : public Pattern {
@@ -64,12 +73,13 @@ class Resample final : public Pattern {
   explicit Resample(const Kernel& kernel)
       : kernel_(kernel),
         resampling_(*kernel.resampling),
+        only_moves_(only_moves_pixels(kernel)),
         chains_{{kernel.before, plane_formats(kernel), kernel.uniforms},
                 {without_subsampling(kernel.before), plane_formats(kernel), kernel.uniforms},
                 {kernel.after, kernel.outputs, kernel.uniforms}} {
     // A list's tables are made by the threads that use them, and are not worth keeping.
     if (!kernel.ragged && !resampling_.boxes)
-      sampler_ = make_sampler(resampling_, resize_of(resampling_, 0));
+      sampler_ = make_sampler(kernel, resize_of(resampling_, 0), only_moves_);
   }
 
   void run(const Memory& memory) const override {
@@ -95,7 +105,7 @@ class Resample final : public Pattern {
     if (first >= last) return;
     if (sampler_) {
       sampler_->run(port, first, last);
-    } else if (const auto sampler = make_sampler(resampling_, resize)) {
+    } else if (const auto sampler = make_sampler(kernel_, resize, only_moves_)) {
       sampler->run(port, first, last);
     }
   }
@@ -114,6 +124,7 @@ class Resample final : public Pattern {
 
   const Kernel& kernel_;
   const Resampling& resampling_;
+  bool only_moves_;
   RowPort::Chains chains_;
   std::unique_ptr<Sampler> sampler_;
 };
@@ -135,6 +146,7 @@ RowPort::RowPort(const Kernel& kernel, const Chains& chains, const Memory& memor
       memory_(memory),
       before_(chains.before),
       after_(chains.after),
+      plain_input_(kernel.before.input_holding(kernel.before.results)),
       only_moves_(only_moves_pixels(kernel)) {
   const std::optional<PixelBits>& fill = kernel.resampling->fill;
   if (!fill) return;
@@ -225,11 +237,15 @@ std::uint8_t* RowPort::output_row(int y) const {
   return cursor.row + left_ * cursor.step;
 }
 
-void RowPort::move(int from, Columns columns, int y) {
-  const Program& before = kernel_.before;
-  const int input = before.values[before.results.front()].index;
-  seek_sources(from, before_.inputs.data());
-  fetch(input, before_.inputs[input], columns, output_row(y));
+const std::uint8_t* RowPort::plain_row(int y) {
+  if (plain_input_ < 0) return nullptr;
+  seek_sources(y, before_.inputs.data());
+  return before_.inputs[plain_input_].row;
+}
+
+void RowPort::fetch_packed(int y, Columns columns, std::uint8_t* to) {
+  seek_sources(y, before_.inputs.data());
+  fetch(plain_input_, before_.inputs[plain_input_], columns, to);
 }
 
 void RowPort::repeat(int y) {

@@ -1,10 +1,12 @@
 // Resampling in floats, for any type and window. The pass across takes kWindowRows rows at once as
-// a vector's lanes, so that no tap needs a shuffle.
+// a vector's lanes, so that no tap needs a shuffle. Two common cases take a row at a time instead.
 #include <algorithm>
 
 #include "core/arithmetic.hpp"
 #include "cpu/resample/blend.hpp"
+#include "cpu/resample/picks.hpp"
 #include "cpu/resample/sampler.hpp"
+#include "cpu/resample/windows.hpp"
 
 namespace foveal::cpu {
 namespace {
@@ -12,43 +14,6 @@ namespace {
 /// The pass across takes about so many source columns at a time, which then stay in the cache.
 constexpr int kBlockColumns = 160;
 constexpr int kMaxBlockOutputs = 128;
-
-/// The windows along an axis, over only those source positions that are worth reading.
-template <class Weight>
-struct ListedWindows {
-  ListedWindows(Axis axis, Weighting weighting, bool across) {
-    AxisWindows all(axis, weighting, false, across);
-    const int origin = all.first.front();
-    const int span = all.first.back() + all.taps(axis.count - 1) - origin;
-    // Fetching single columns costs several times as much as converting whole rows.
-    contiguous = across && span <= 3 * std::ssize(all.weights);
-    for (int i = 0; i < axis.count; ++i) {
-      const int end = all.first[i] + all.taps(i);
-      int next = positions.empty() ? origin : positions.back() + 1;
-      if (!contiguous) next = std::max(next, all.first[i]);
-      for (; next < end; ++next) positions.push_back(next);
-      first.push_back(static_cast<int>(positions.size()) - (next - all.first[i]));
-      most_taps = std::max(most_taps, all.taps(i));
-    }
-    starts = std::move(all.starts);
-    weights.assign(all.weights.begin(), all.weights.end());
-  }
-
-  int taps(int i) const { return starts[i + 1] - starts[i]; }
-  Windows<Weight> from(int i) const { return {&first[i], &starts[i], weights.data()}; }
-
-  std::vector<int> positions;
-  bool contiguous;
-  /// Counted in `positions`.
-  std::vector<int> first;
-  std::vector<int> starts;
-  std::vector<Weight> weights;
-  int most_taps = 0;
-};
-
-void convert(Stage stage, const void* from, void* to, std::int64_t count) {
-  stage(&from, &to, static_cast<int>(round_up(count, kStageBlock)));
-}
 
 template <class Weight>
 class Sums final : public Sampler {
@@ -58,12 +23,9 @@ class Sums final : public Sampler {
         type_(type),
         widen_(widener(type, DType::float32)),
         narrow_(narrower(DType::float32, type)),
-        ending_{dialect::sum_offset(static_cast<int>(weighting)),
-                dialect::sum_scale(resize.x, resize.y, static_cast<int>(weighting)),
-                !is_float(type)},
-        across_(resize.x, weighting, true),
-        down_(resize.y, weighting, false),
-        last_row_(resize.y.source - 1),
+        ending_(ending_of(resize, weighting, type)),
+        across_(resize.x, weighting, type, true),
+        down_(resize.y, weighting, type, false),
         width_(resize.x.count),
         columns_(static_cast<int>(across_.positions.size())) {
     const std::int64_t outputs = 1L * kBlockColumns * width_ / columns_ / kWindowRows * kWindowRows;
@@ -71,13 +33,19 @@ class Sums final : public Sampler {
     for (int x = 0; x < width_; x += block_) {
       block_columns_ = std::max(block_columns_, end_of_block(x) - across_.first[x]);
     }
+    if constexpr (sizeof(Weight) == 4) {
+      if (weighting < Weighting::cubic && resize.x.source > 1) pairs_.emplace(across_);
+      columns_ = across_.length();
+    }
+    if (weighting == Weighting::cubic && type == DType::uint8) pick_bytes();
   }
 
   void run(RowPort& port, int first, int last) const override {
-    Batch batch(*this, port.channels);
+    const int at_once = picks_ || pairs_ ? 1 : kWindowRows;
+    const Batch batch(*this, port.channels, at_once);
     // Rows after the first pass, in a ring.
     const std::int64_t pitch = round_up(width_, kStageBlock) + kWindowRows;
-    const std::int64_t capacity = round_up(down_.most_taps - 1, kWindowRows) + kWindowRows;
+    const std::int64_t capacity = round_up(down_.most_taps - 1, at_once) + at_once;
     const PlaneBuffer between(port.channels, 4 * pitch * capacity);
     const PlaneBuffer sums(port.channels, 4 * pitch);
     const PlaneBuffer result(port.channels, pitch * size_of(type_));
@@ -87,18 +55,28 @@ class Sums final : public Sampler {
     const int end = down_.first[last - 1] + down_.taps(last - 1);
     for (int y = first, made = base; y < last; ++y) {
       const int taps = down_.taps(y);
-      for (; made < down_.first[y] + taps; made += kWindowRows) {
-        read_rows(port, batch, made, std::min(end - made, kWindowRows));
-        for (int c = 0; c < port.channels; ++c) {
-          pass_across(batch, c, between.plane<float>(c) + (made - base) % capacity * pitch, pitch);
+      for (; made < down_.first[y] + taps; made += at_once) {
+        Lines<float> to = between.lines<float>();
+        to.first += (made - base) % capacity * pitch;
+        if (at_once == 1) {
+          pick_across(port, batch, made, to);
+          continue;
         }
+        read_rows(port, batch, made, std::min(end - made, kWindowRows));
+        for (int c = 0; c < port.channels; ++c)
+          pass_across(batch, c, to.first + c * to.pitch, pitch);
       }
       for (int k = 0; k < taps; ++k)
         rows[k] = between.plane<float>(0) + (down_.first[y] + k - base) % capacity * pitch;
       for (int c = 0; c < port.channels; ++c) {
-        weighing_.down(rows.data(), c * between.lines<float>().pitch,
-                       &down_.weights[down_.starts[y]], taps, ending_, sums.plane<float>(c),
-                       width_);
+        const std::ptrdiff_t shift = c * between.lines<float>().pitch;
+        const Weight* weights = &down_.weights[down_.starts[y]];
+        if (type_ == DType::uint8) {
+          weighing_.down_to_bytes(rows.data(), shift, weights, taps, ending_, result.planes()[c],
+                                  width_);
+          continue;
+        }
+        weighing_.down(rows.data(), shift, weights, taps, ending_, sums.plane<float>(c), width_);
         if (type_ != DType::float32) convert(narrow_, sums.planes()[c], result.planes()[c], width_);
       }
       port.write(y, (type_ == DType::float32 ? sums : result).planes());
@@ -108,12 +86,12 @@ class Sums final : public Sampler {
  private:
   /// One thread's memory for a pass across.
   struct Batch {
-    Batch(const Sums& sums, int channels)
+    Batch(const Sums& sums, int channels, int rows)
         : pitch(static_cast<int>(
               round_up((sums.type_ == DType::uint8 ? 1L : 4L) * (sums.columns_ + kStageBlock),
                        128) +
               64)),
-          source(channels, 1L * kWindowRows * pitch),
+          source(channels, 1L * rows * pitch),
           halves(channels, size_of(sums.type_) == 2 ? 2L * sums.columns_ : 0),
           words(kWindowRows * (sums.block_columns_ + 16L)),
           lines(4L * kWindowRows * (sums.block_columns_ + 16)),
@@ -138,26 +116,52 @@ class Sums final : public Sampler {
     return across_.first[last] + across_.taps(last);
   }
 
+  void pick_bytes() {
+    // Windows at the edge are short, and their padding lies past the row.
+    Picks picks = Picks::of_bytes(across_.first, columns_ + 3, 1, 2);
+    if (!picks.usable()) return;
+    picks_ = std::move(picks);
+    pick_weights_.resize(2 * round_up(width_, kStageBlock));
+    for (int x = 0; x < width_; ++x) {
+      for (int k = 0; k < across_.taps(x); ++k) {
+        const auto weight =
+            static_cast<int>(across_.weights[across_.starts[x] + k] * (1 << CURVE_BITS));
+        pick_weights_[x + (x / kStageBlock + k / 2) * kStageBlock] |= (weight & 0xffffU)
+                                                                      << k % 2 * 16;
+      }
+    }
+  }
+
+  void read_row(RowPort& port, const Batch& batch, int ordinal, const RowPlanes& row) const {
+    const RowPlanes& planes = size_of(type_) == 2 ? batch.halves.planes() : row;
+    const int y = down_.row(ordinal);
+    if (across_.contiguous) {
+      port.read(y, across_.positions.front(), columns_, planes);
+    } else {
+      port.read(y, {across_.positions, across_.in_pairs, down_.row(ordinal + 1) - y}, planes);
+    }
+    for (int c = 0; size_of(type_) == 2 && c < port.channels; ++c)
+      convert(widen_, planes[c], row[c], columns_);
+  }
+
   void read_rows(RowPort& port, const Batch& batch, int first, int count) const {
     for (int r = 0; r < kWindowRows; ++r) {
       RowPlanes row = batch.source.planes();
       for (int c = 0; c < port.channels; ++c) row[c] += 1L * r * batch.pitch;
-      if (r >= count) {
-        for (int c = 0; c < port.channels; ++c) std::fill_n(row[c], batch.pitch, 0);
-        continue;
-      }
-      const RowPlanes& planes = size_of(type_) == 2 ? batch.halves.planes() : row;
-      const int y = std::clamp(down_.positions[first + r], 0, last_row_);
-      if (across_.contiguous) {
-        port.read(y, across_.positions.front(), columns_, planes);
-      } else {
-        const int next =
-            down_.positions[std::min<std::size_t>(first + r + 1, down_.positions.size() - 1)];
-        port.read(y, {across_.positions, false, next - y}, planes);
-      }
-      for (int c = 0; size_of(type_) == 2 && c < port.channels; ++c)
-        convert(widen_, planes[c], row[c], columns_);
+      if (r < count) read_row(port, batch, first + r, row);
+      for (int c = 0; r >= count && c < port.channels; ++c) std::fill_n(row[c], batch.pitch, 0);
     }
+  }
+
+  /// The pass across of one row.
+  void pick_across(RowPort& port, const Batch& batch, int ordinal, Lines<float> to) const {
+    read_row(port, batch, ordinal, batch.source.planes());
+    if (picks_)
+      return blend().fours_across(batch.source.template lines<const std::uint8_t>(),
+                                  picks_->tables(pick_weights_.data()), to, width_);
+    for (int c = 0; c < port.channels; ++c)
+      blend().floats_across(batch.source.planes()[c], pairs_->tables(), to.first + c * to.pitch,
+                            width_);
   }
 
   /// Channel `c` of the batch, to kWindowRows rows from `to` on.
@@ -197,45 +201,24 @@ class Sums final : public Sampler {
   Ending ending_;
   ListedWindows<Weight> across_;
   ListedWindows<Weight> down_;
-  /// Linear taps may lie one row outside the image.
-  int last_row_;
   int width_;
   int columns_;
   /// Outputs that the pass across makes at a time, and the most columns that those need.
   int block_;
   int block_columns_ = 0;
+  /// With either of these, the pass across takes a row at a time.
+  std::optional<FloatPairs> pairs_;
+  std::optional<Picks> picks_;
+  std::vector<std::uint32_t> pick_weights_;
 };
 
 }  // namespace
 
-AxisWindows::AxisWindows(Axis axis, Weighting weighting, bool bytes, bool across) {
-  const auto rule = static_cast<int>(weighting);
-  for (int position = axis.first; position < axis.first + axis.count; ++position) {
-    if (weighting < Weighting::cubic) {
-      const dialect::Taps taps = dialect::taps_at(axis, position, rule, across, false);
-      const float fraction = dialect::bits_float(taps.weights);
-      first.push_back(taps.index);
-      weights.insert(weights.end(), {1.0F - fraction, fraction});
-    } else {
-      const dialect::Window window = dialect::window_at(axis, position, rule, bytes);
-      // As weigh_window() and window_weight(), but with each height worked out once.
-      double total = 0;
-      for (int tap = 0; tap < window.count; ++tap)
-        total += weights.emplace_back(dialect::window_height(window, tap));
-      if (!dialect::is_curve(window)) total = window.total;
-      for (double& weight : std::span(weights).last(window.count)) weight /= total;
-      first.push_back(window.first);
-    }
-    starts.push_back(static_cast<int>(weights.size()));
-  }
-}
-
 std::unique_ptr<Sampler> make_sums(Resize resize, Weighting weighting, DType type) {
   if (sampling_of(weighting, type) == Sampling::window)
     return std::make_unique<Sums<double>>(resize, weighting, type, blend().doubles);
-  const bool curve = weighting == Weighting::cubic || weighting == Weighting::lanczos4;
   return std::make_unique<Sums<float>>(resize, weighting, type,
-                                       curve ? blend().fused_floats : blend().floats);
+                                       is_curve(weighting) ? blend().fused_floats : blend().floats);
 }
 
 }  // namespace foveal::cpu

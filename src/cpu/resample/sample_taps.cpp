@@ -1,9 +1,11 @@
 // Nearest resampling, and linear resampling of bytes: at most two taps along each axis.
 #include <algorithm>
+#include <cstring>
 #include <utility>
 
 #include "core/arithmetic.hpp"
 #include "cpu/resample/blend.hpp"
+#include "cpu/resample/picks.hpp"
 #include "cpu/resample/sampler.hpp"
 #include "gpu/kernels/resample/weights.h"
 
@@ -15,38 +17,6 @@ using dialect::Taps;
 Taps taps_of(Axis axis, int i, Weighting weighting, bool across) {
   return dialect::taps_at(axis, axis.first + i, static_cast<int>(weighting), across, true);
 }
-
-/// Where each output's taps lie in a source row of bytes, for fetching them by byte shuffles.
-class Picks {
- public:
-  /// `left` has each output's left tap.
-  explicit Picks(std::vector<int> left) : first_(left.front()), count_(left.back() + 2 - first_) {
-    left.resize(round_up(std::ssize(left), kStageBlock), left.back());
-    for (std::size_t i = 0; i < left.size(); ++i) {
-      if (i % 4 == 0) offsets_.push_back(left[i] - first_);
-      const std::uint32_t tap = left[i] - left[i / 4 * 4];
-      usable_ = usable_ && tap < 15;
-      picks_.push_back(0x80008000 | tap | (tap + 1) << 16);
-    }
-  }
-
-  /// False if some four outputs reach over more than 16 bytes. Then fetching just the taps beats
-  /// converting whole rows anyway.
-  bool usable() const { return usable_; }
-  /// The source columns that the taps span.
-  int first() const { return first_; }
-  int count() const { return count_; }
-  PairTables tables(const std::uint32_t* weights = nullptr) const {
-    return {offsets_.data(), picks_.data(), weights};
-  }
-
- private:
-  int first_;
-  int count_;
-  bool usable_ = true;
-  std::vector<std::int32_t> offsets_;
-  std::vector<std::uint32_t> picks_;
-};
 
 template <class Column>
 std::vector<int> columns_of(Axis x, Column column) {
@@ -62,23 +32,27 @@ class Nearest final : public Sampler {
                          [&](int i) { return taps_of(resize.y, i, weighting, false).index; })),
         columns_(columns_of(resize.x,
                             [&](int i) { return taps_of(resize.x, i, weighting, true).index; })),
-        picks_(columns_) {}
+        length_(columns_.back() + 1 - columns_.front()),
+        picks_(Picks::of_bytes(
+            columns_of(resize.x, [&](int i) { return columns_[i] - columns_[0]; }), length_ + 1)) {}
 
   void run(RowPort& port, int first, int last) const override {
     const bool shuffled = picks_.usable() && size_of(port.type) == 1;
     if (port.only_moves() && (!shuffled || port.channels > 2)) {
       for (int y = first; y < last; ++y) {
-        y > first&& rows_[y] == rows_[y - 1] ? port.repeat(y) : port.move(rows_[y], columns(y), y);
+        y > first&& rows_[y] == rows_[y - 1]
+            ? port.repeat(y)
+            : port.fetch_packed(rows_[y], columns(y), port.output_row(y));
       }
       return;
     }
-    const PlaneBuffer source(port.channels, shuffled ? picks_.count() : 0);
+    const PlaneBuffer source(port.channels, shuffled ? length_ : 0);
     const PlaneBuffer row(port.channels, std::ssize(columns_) * size_of(port.type));
     int held = -1;
     for (int y = first; y < last; ++y) {
       const int wanted = rows_[y];
       if (wanted != held && shuffled) {
-        port.read(wanted, picks_.first(), picks_.count() - 1, source.planes());
+        port.read(wanted, columns_.front(), length_, source.planes());
         for (int c = 0; c < port.channels; ++c) {
           blend().pick_left(source.planes()[c], picks_.tables(), row.planes()[c],
                             static_cast<int>(columns_.size()));
@@ -98,58 +72,67 @@ class Nearest final : public Sampler {
 
   std::vector<int> rows_;
   std::vector<int> columns_;
+  int length_;
   Picks picks_;
 };
 
-/// Both taps of each output across, and their weights.
-struct TapsAcross {
-  TapsAcross(Axis x, Weighting weighting) {
-    columns.reserve(2L * x.count);
-    weights.resize(round_up(x.count, kStageBlock));
-    for (int i = 0; i < x.count; ++i) {
-      const Taps taps = taps_of(x, i, weighting, true);
-      columns.insert(columns.end(), {taps.index, std::min(taps.index + 1, x.source - 1)});
-      weights[i] = taps.weights;
-    }
-  }
-
-  std::vector<int> columns;
-  std::vector<std::uint32_t> weights;
-};
-
+/// It works on an array for each channel or, where pixels only move, on one of packed pixels.
 class LinearFixed final : public Sampler {
  public:
-  LinearFixed(Resize resize, Weighting weighting)
-      : x_(resize.x),
-        y_(resize.y),
-        weighting_(weighting),
-        taps_(x_, weighting),
-        picks_(columns_of(x_, [&](int i) { return taps_.columns[2L * i]; })),
-        whole_rows_(picks_.usable()) {
-    if (!whole_rows_) picks_ = Picks(columns_of(x_, [](int i) { return 2 * i; }));
+  LinearFixed(Resize resize, Weighting weighting, int packed)
+      : y_(resize.y), weighting_(weighting), packed_(packed), count_(resize.x.count * packed) {
+    const Axis x = resize.x;
+    columns_.reserve(2L * x.count);
+    weights_.reserve(round_up(count_, kStageBlock));
+    for (int i = 0; i < x.count; ++i) {
+      const Taps taps = taps_of(x, i, weighting, true);
+      columns_.insert(columns_.end(), {taps.index, std::min(taps.index + 1, x.source - 1)});
+      weights_.insert(weights_.end(), packed, taps.weights);
+    }
+    weights_.resize(round_up(count_, kStageBlock));
+    const auto pick = [&](int pixels, auto column) {
+      length_ = pixels;
+      std::vector<int> left(count_);
+      for (int i = 0; i < x.count; ++i) {
+        for (int c = 0; c < packed; ++c) left[i * packed + c] = column(i) * packed + c;
+      }
+      picks_ = Picks::of_bytes(std::move(left), pixels * packed, packed);
+    };
+    pick(columns_[2L * x.count - 2] + 2 - columns_[0],
+         [&](int i) { return columns_[2L * i] - columns_[0]; });
+    // Where taps lie far apart, fetching just them beats converting whole rows anyway.
+    whole_rows_ = picks_.usable() && x.source > 1 && (packed == 1 || picks_.stays_inside());
+    if (!whole_rows_) pick(2 * x.count, [](int i) { return 2 * i; });
   }
 
   void run(RowPort& port, int first, int last) const override {
     const Blend& routines = blend();
     const auto down =
         weighting_ == Weighting::linear_exact ? routines.exact_pairs_down : routines.pairs_down;
-    const PlaneBuffer source(port.channels, picks_.count());
-    const PlaneBuffer result(port.channels, x_.count);
+    const int arrays = port.channels / packed_;
+    const std::array<PlaneBuffer, 2> sources{PlaneBuffer(arrays, 1L * length_ * packed_),
+                                             PlaneBuffer(arrays, 1L * length_ * packed_)};
+    const PlaneBuffer result(arrays, count_);
     // The two source rows that were last blended across, since output rows share them.
-    const std::array<PlaneBuffer, 2> sums{PlaneBuffer(port.channels, 4L * x_.count),
-                                          PlaneBuffer(port.channels, 4L * x_.count)};
+    const std::array<PlaneBuffer, 2> sums{PlaneBuffer(arrays, 4L * count_),
+                                          PlaneBuffer(arrays, 4L * count_)};
     std::array<int, 2> held{-1, -1};
     const auto across = [&](int y, int next) -> const PlaneBuffer& {
       y = std::clamp(y, 0, y_.source - 1);
       if (std::exchange(held[y & 1], y) == y) return sums[y & 1];
-      if (whole_rows_) {
-        port.read(y, picks_.first(), picks_.count(), source.planes());
-      } else {
-        port.read(y, {taps_.columns, true, next - y}, source.planes());
-      }
-      routines.pairs_across(source.lines<const std::uint8_t>(), picks_.tables(taps_.weights.data()),
-                            sums[y & 1].lines<std::int32_t>(), x_.count);
+      routines.pairs_across(read(port, y, next, sources[0]), picks_.tables(weights_.data()),
+                            sums[y & 1].lines<std::int32_t>(), count_);
       return sums[y & 1];
+    };
+    // Two rows of one array share the loads of the tables, as channels do.
+    const auto across_both = [&](int y, int next) {
+      const std::uint8_t* upper = read(port, y, next, sources[0]).first;
+      const std::uint8_t* lower = read(port, y + 1, next + 1, sources[1]).first;
+      auto* to = sums[y & 1].plane<std::int32_t>(0);
+      routines.pairs_across({upper, lower - upper, 2}, picks_.tables(weights_.data()),
+                            {to, sums[~y & 1].plane<std::int32_t>(0) - to, 2}, count_);
+      held[y & 1] = y;
+      held[~y & 1] = y + 1;
     };
     const auto upper_row = [](Taps taps) {
       return taps.index + ((taps.weights & 0xffff) == 0 ? 1 : 0);
@@ -158,23 +141,61 @@ class LinearFixed final : public Sampler {
     for (int y = first; y < last; ++y) {
       const Taps taps =
           std::exchange(next, taps_of(y_, std::min(y + 1, last - 1), weighting_, false));
-      const PlaneBuffer& upper =
-          across(upper_row(taps), upper_row(taps) == taps.index ? taps.index + 1 : upper_row(next));
-      const PlaneBuffer& lower = across(taps.index + 1, std::max(upper_row(next), taps.index + 2));
-      for (int c = 0; c < port.channels; ++c) {
-        down(upper.plane<std::int32_t>(c), lower.plane<std::int32_t>(c), taps.weights,
-             result.planes()[c], x_.count);
+      const int later = std::max(upper_row(next), taps.index + 2);
+      if (arrays == 1 && upper_row(taps) == taps.index && taps.index > std::max(held[0], held[1]) &&
+          taps.index + 1 < y_.source) {
+        across_both(taps.index, later);
       }
-      port.write(y, result.planes());
+      const PlaneBuffer& upper =
+          across(upper_row(taps), upper_row(taps) == taps.index ? taps.index + 1 : later);
+      const PlaneBuffer& lower = across(taps.index + 1, later);
+      const auto blend_down = [&](int c, int from, int count, std::uint8_t* to) {
+        down(upper.plane<std::int32_t>(c) + from, lower.plane<std::int32_t>(c) + from, taps.weights,
+             to, count);
+      };
+      if (arrays == 1 && port.only_moves()) {
+        // Whole blocks go straight to the output.
+        const int whole = count_ / kStageBlock * kStageBlock;
+        std::uint8_t* row = port.output_row(y);
+        blend_down(0, 0, whole, row);
+        blend_down(0, whole, count_ - whole, result.planes()[0]);
+        std::memcpy(row + whole, result.planes()[0], count_ - whole);
+      } else {
+        for (int c = 0; c < arrays; ++c) blend_down(c, 0, count_, result.planes()[c]);
+        port.write(y, result.planes());
+      }
     }
   }
 
  private:
-  Axis x_;
+  /// Source row `y`, perhaps in `buffer`. Row `next` will follow.
+  Lines<const std::uint8_t> read(RowPort& port, int y, int next, const PlaneBuffer& buffer) const {
+    const Columns taps{columns_, true, next - y};
+    if (whole_rows_ && port.channels == packed_ && picks_.stays_inside()) {
+      if (const std::uint8_t* row = port.plain_row(y))
+        return {row + 1L * columns_[0] * packed_, 0, 1};
+    }
+    if (whole_rows_) {
+      port.read(y, columns_[0], length_, buffer.planes());
+    } else if (port.channels == packed_ && port.only_moves()) {
+      port.fetch_packed(y, taps, buffer.planes()[0]);
+    } else {
+      port.read(y, taps, buffer.planes());
+    }
+    return buffer.lines<const std::uint8_t>();
+  }
+
   Axis y_;
   Weighting weighting_;
-  TapsAcross taps_;
+  int packed_;
+  /// Elements in each array of an output row.
+  int count_;
+  /// Both taps of each output.
+  std::vector<int> columns_;
+  std::vector<std::uint32_t> weights_;
   Picks picks_;
+  /// Pixels in the row that they pick from.
+  int length_ = 0;
   bool whole_rows_;
 };
 
@@ -184,8 +205,8 @@ std::unique_ptr<Sampler> make_nearest(Resize resize, Weighting weighting) {
   return std::make_unique<Nearest>(resize, weighting);
 }
 
-std::unique_ptr<Sampler> make_linear_fixed(Resize resize, Weighting weighting) {
-  return std::make_unique<LinearFixed>(resize, weighting);
+std::unique_ptr<Sampler> make_linear_fixed(Resize resize, Weighting weighting, int packed) {
+  return std::make_unique<LinearFixed>(resize, weighting, packed);
 }
 
 }  // namespace foveal::cpu

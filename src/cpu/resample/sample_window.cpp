@@ -5,6 +5,7 @@
 #include "core/arithmetic.hpp"
 #include "cpu/resample/blend.hpp"
 #include "cpu/resample/sampler.hpp"
+#include "cpu/resample/windows.hpp"
 #include "gpu/kernels/resample/weights.h"
 
 namespace foveal::cpu {

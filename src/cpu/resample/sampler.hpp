@@ -72,16 +72,19 @@ class RowPort {
   void read(int y, Columns columns, const RowPlanes& planes);
   void write(int y, const RowPlanes& planes);
 
-  /// Whether pixels go from one dense input to one dense output as they are. Then these two work:
+  /// Source row `y`, if its packed pixels are the samples; otherwise null.
+  const std::uint8_t* plain_row(int y);
+
+  /// Whether pixels go from one dense input to one dense output as they are. Then these work:
   bool only_moves() const { return only_moves_; }
-  /// The listed columns of source row `from` become row `y`.
-  void move(int from, Columns columns, int y);
+  /// The listed columns of source row `y`, as packed pixels.
+  void fetch_packed(int y, Columns columns, std::uint8_t* to);
+  std::uint8_t* output_row(int y) const;
   /// Row `y` becomes a copy of the one above.
   void repeat(int y);
 
  private:
   void fetch(std::size_t input, const Cursor& cursor, Columns columns, std::uint8_t* to) const;
-  std::uint8_t* output_row(int y) const;
   void open_box(const BoxInputs& boxes);
   void seek_sources(int y, Cursor* cursors) const;
   void run_before(Strips& strips, int first, int count, const RowPlanes& planes) const;
@@ -95,6 +98,8 @@ class RowPort {
   std::vector<Workspace> fetched_;
   std::size_t fetched_columns_ = 0;
   Strips after_;
+  /// The input whose dense pixels are the samples, or -1.
+  int plain_input_;
   bool only_moves_;
   /// A piece of a row of margin.
   std::optional<PlaneBuffer> fill_;
@@ -114,21 +119,16 @@ class Sampler {
   virtual void run(RowPort& port, int first, int last) const = 0;
 };
 
-/// The windows along an axis: see Windows.
-struct AxisWindows {
-  AxisWindows(Axis axis, Weighting weighting, bool bytes, bool across);
-  int taps(std::size_t i) const { return starts[i + 1] - starts[i]; }
-
-  std::vector<int> first;
-  std::vector<int> starts{0};
-  std::vector<double> weights;
-};
-
 std::unique_ptr<Sampler> make_nearest(Resize resize, Weighting weighting);
-/// These two are for uint8.
-std::unique_ptr<Sampler> make_linear_fixed(Resize resize, Weighting weighting);
+/// These two are for uint8. With more than one `packed` channel, the port must only move pixels.
+std::unique_ptr<Sampler> make_linear_fixed(Resize resize, Weighting weighting, int packed);
 std::unique_ptr<Sampler> make_window(Resize resize, Weighting weighting);
 /// For the samplings that add up floats.
 std::unique_ptr<Sampler> make_sums(Resize resize, Weighting weighting, DType type);
+/// These two are for ports that only move pixels. They give null for cases that they do not speed
+/// up.
+std::unique_ptr<Sampler> make_packed_sums(Resize resize, Weighting weighting, DType type,
+                                          int channels);
+std::unique_ptr<Sampler> make_halving(Resize resize, Weighting weighting, DType type, int channels);
 
 }  // namespace foveal::cpu

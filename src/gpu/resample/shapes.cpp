@@ -17,15 +17,15 @@ using dialect::Tiling;
 
 // Measured on an H100.
 /// Rows that a gathering thread walks, if that still leaves enough work-groups.
-constexpr int kGatherRows = 8;
+constexpr int kGatherRows = 4;
 constexpr int kGroupsPerUnit = 10;
 /// Asking for more source rows at once is slower than not asking.
-constexpr int kMaxRowsAhead = 8;
+constexpr int kMaxRowsAhead = 10;
 constexpr int kRingGroupsPerUnit = 4;
 constexpr int kMinRingSourceRows = 8;
 constexpr int kMaxRingRows = 32;
 constexpr int kSeparableArenaBytes = 36 << 10;
-constexpr int kWindowArenaBytes = 44 << 10;
+constexpr int kWindowArenaBytes = 48 << 10;
 constexpr int kWindowSpanBytes = 64;
 /// Batches of kLanes source rows in a window tile: the first rows of each tile are read twice.
 constexpr int kWindowBatches = 8;
@@ -257,6 +257,12 @@ class Shaper {
 
   void shape_window() {
     shape_.span = std::max(vector_span(kernel_.before.inputs, {}, kWindowSpanBytes), 4);
+    // Unaligned rows load word by word, so long spans gain nothing, and leave threads idle.
+    const auto is_aligned = [&](const Operand* operand) {
+      return row_alignment(plan_, *operand) == 16;
+    };
+    if (!std::all_of(dense_.begin(), dense_.end(), is_aligned))
+      shape_.span = std::min(shape_.span, 8);
     layout_ = AS_WORDS;
     use_arena(kWindowArenaBytes);
     align_operands(shape_.span, 1);
@@ -344,7 +350,7 @@ class Shaper {
     std::int64_t least = std::numeric_limits<std::int64_t>::max();
     // Threads that read the source themselves must read a row together.
     const int fewest =
-        staged_ ? 2 : std::clamp<int>(std::bit_width<unsigned>(image.x.count - 1), 2, 5);
+        staged_ ? 2 : std::clamp<int>(std::bit_width<unsigned>(image.x.count - 1), 0, 5);
     for (int bits = fewest; bits <= 8; ++bits) {
       const std::int64_t width = 1 << bits;
       const std::int64_t at_once = kThreads * rows_ >> bits;
@@ -425,10 +431,12 @@ bool needs_float64(const Resampling& resampling) {
          (resampling.sampling() == Sampling::window && resampling.type != DType::uint8);
 }
 
-KernelSource table_source() {
+KernelSource table_source(const dialect::TableArguments& how) {
+  // A list's tables are built for each call, and wide windows are worth a kernel of their own.
+  const bool own = how.ragged != 0 && how.layout == AS_WORDS;
   return {
       "fill_tables",
-      "",
+      own ? fmt::format("#define WEIGHTING {}\n", how.weighting) : "",
       {},
       "",
       {"kernels/resample/weights.h", "kernels/resample/entries.h", "kernels/resample/tables.h"}};

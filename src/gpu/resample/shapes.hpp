@@ -26,6 +26,6 @@ ResampleWork shape_resample(const Plan& plan, const Kernel& kernel, const Traits
 /// Whether the kernel needs float64 itself, and not only for its tables.
 bool needs_float64(const Resampling& resampling);
 
-KernelSource table_source();
+KernelSource table_source(const dialect::TableArguments& how);
 
 }  // namespace foveal::gpu

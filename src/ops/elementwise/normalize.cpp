@@ -28,8 +28,28 @@ struct ScaleFromStd {
   }
 };
 
+/// As values(), but beside a batch or a list, a tensor (N, C) has a row for each image.
+NodeRef image_values(const Call& call, std::string_view name, const Node& x, double fallback) {
+  const NodeRef& given = call[name].node;
+  const std::int64_t images = x.rank() == 4 ? x.shape()[0] : 0;
+  if (given && images > 1 && given->rank() == 2 && given->shape()[0] == images) {
+    require_type(fmt::format("the type of {}", name), given->dtype, kNumberTypes);
+    if (broadcast(given, x)) {
+      fail(
+          "{} of shape {} could be for each image or for each column of x, which is {}; pass it as "
+          "(N, 1, 1, C) or (1, 1, W, C)",
+          name, given->shape(), describe(x));
+    }
+    ViewOp map = identity_view(2);
+    map.axes[1].follows = 3;
+    NodeRef rows = view(given, std::move(map), {{images, 1, 1, given->shape()[1]}});
+    if (broadcast(rows, x)) return rows;
+  }
+  return values(call, name, x, fallback);
+}
+
 NodeRef scale_from_std(const Call& call, const Node& x) {
-  const NodeRef deviation = values(call, "std", x, 1);
+  const NodeRef deviation = image_values(call, "std", x, 1);
   if (call["epsilon"].node || call["epsilon"].numbers.size() > 1)
     fail("epsilon must be one number");
   const NodeRef epsilon = values(call, "epsilon", x, 0);
@@ -56,7 +76,7 @@ NodeRef build(const Call& call) {
   if (call["std"] && call["scale"])
     fail("give std, which divides, or scale, which multiplies, not both");
   const auto parameter = [&](std::string_view name, double fallback) {
-    return values(call, name, *x, fallback);
+    return image_values(call, name, *x, fallback);
   };
   return apply_with(formula<Normalize>(), x,
                     {parameter("input_scale", 1), parameter("mean", 0),

@@ -18,8 +18,8 @@ NodeRef boxes_of(const Call& call, std::int64_t images) {
          images == 1 ? "(K, 4) or " : "", images, shape);
   }
   if (given.node) require_type("the type of boxes", given.node->dtype, kNumberTypes);
-  const NodeRef boxes = given.node ? cast(given.node, DType::float32)
-                                   : constant_array(given.numbers, shape, DType::float32);
+  NodeRef boxes = given.node ? cast(given.node, DType::float32)
+                             : constant_array(given.numbers, shape, DType::float32);
   if (!one) return boxes;
   ViewOp map = identity_view(2);
   for (const int axis : {0, 1}) map.axes[axis].follows = axis + 1;

@@ -29,13 +29,16 @@ STRUCT(TableArguments) {
 
 #if HAS_FLOAT64
 
-INLINE void fill_window(GLOBAL Quad* entry, int stride, Window window, int skipped, int layout) {
+INLINE void fill_window(GLOBAL Quad* entry, int stride, Window window, int skipped,
+                        TableArguments how) {
+  const int layout = how.layout;
   const int words = (skipped + window.count + 3) / 4;
   const int taps = layout == AS_WORDS ? 4 * stride : (stride - 1) * (layout == AS_DOUBLES ? 2 : 4);
   Quad packed = make_quad(0, 0, 0, window.first / 4 * 256 + words);
   NO_UNROLL
   for (int i = 0; i < taps; ++i) {
-    const double weight = window_weight(window, i - skipped);
+    const double weight =
+        coarse_weight(window_weight(window, i - skipped), how.weighting, how.bytes != 0);
     const u32 fixed = fixed_weight(weight);
     if (layout == AS_DOUBLES) {
       ((GLOBAL double*)(entry + 1))[i] = weight;
@@ -70,7 +73,7 @@ INLINE void fill_entry(GLOBAL Quad* tables, Tiling tiling, int index, TableArgum
   if (!across && how.ring != 0) skipped = how.ring - window.count;
   *entry = make_quad(window.first - skipped, window.count + skipped,
                      float_bits(sum_scale(tiling.x, tiling.y, how.weighting)), skipped);
-  fill_window(entry, axis.stride, window, skipped, how.layout);
+  fill_window(entry, axis.stride, window, skipped, how);
 }
 
 #endif

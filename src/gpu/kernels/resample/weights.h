@@ -23,6 +23,7 @@ namespace foveal::dialect {
 #define BY_LANCZOS3 13
 
 #define WINDOW_BITS 22
+#define CURVE_BITS 14
 
 // Source position `index` and the next. For bytes, `weights` has both weights, in 16 bits each;
 // otherwise the second, in float32.
@@ -66,7 +67,10 @@ INLINE int centred_index(Axis axis, int position) {
     --position;
     ++steps_below;
     NO_UNROLL
-    for (; limit <= at; limit += limit) steps_below = 0;
+    while (limit <= at) {
+      limit += limit;
+      steps_below = 0;
+    }
     // Up to the next power of two, all steps after the first round alike.
     if (steps_below < 2) continue;
     const int alike = min(max((int)((limit - at) / (at - before)) - 1, 0), position);
@@ -271,6 +275,13 @@ INLINE Window weigh_window(Window window) {
 // Zero outside the window.
 INLINE double window_weight(Window window, int tap) {
   return tap < 0 || tap >= window.count ? 0.0 : window_height(window, tap) / window.total;
+}
+
+// OpenCV's cubic of bytes is in fixed point too. With so few bits, sums across are exact, whether
+// a back end adds up floats or integers.
+INLINE double coarse_weight(double weight, int weighting, bool bytes) {
+  if (!bytes || weighting != BY_CUBIC) return weight;
+  return multiply64(rint(multiply64(weight, 1 << CURVE_BITS)), 1.0 / (1 << CURVE_BITS));
 }
 
 INLINE int fixed_weight(double weight) {

@@ -40,6 +40,36 @@ INLINE int end_word(Quad entry) { return first_word(entry) + word_count(entry); 
 
 #define FETCH_SPAN(i, buffer, format) fetch_ahead(pixel_at(frame->views[i], format, x, y + LANES));
 
+// Channel `c` of pixels `first` to `first + 3` of a span of bytes.
+INLINE u32 channel_word(const u32* words, int first, int c, int format) {
+  const int count = channels_of(format);
+  const u32* own = words + first / 4 * count;
+  if (has_runs(format) && count == 1) return own[0];
+  if (has_runs(format) && count == 2) return pick_bytes(own[0], own[1], 0x6420 + 0x1111 * c);
+  if (has_runs(format) && count == 3) {
+    return pick_bytes(pick_bytes(own[0], own[1],
+                                 c == 0   ? 0x630
+                                 : c == 1 ? 0x741
+                                          : 0x52),
+                      own[2],
+                      c == 0   ? 0x5210
+                      : c == 1 ? 0x6210
+                               : 0x7410);
+  }
+  u32 word = 0;
+  UNROLL
+  for (int k = 0; k < 4; ++k) {
+    u32 pixel[4];
+    get_span_pixel(pixel, words, first + k, format);
+    put_element(&word, k, 1, pixel[c]);
+  }
+  return word;
+}
+
+#define GET_CHANNEL_WORDS(i, buffer, format) \
+  UNROLL                                     \
+  for (int c = 0; c < channels_of(format); ++c) pixels[i][c] = channel_word(words[i], k, c, format);
+
 // Stages source columns `left` up to `right`, of as many of `rows` rows from `top` on as it can.
 INLINE void stage(const Frame* frame, LOCAL_POINTER u32* staged, int left, int right, int top,
                   int rows) {
@@ -58,10 +88,15 @@ INLINE void stage(const Frame* frame, LOCAL_POINTER u32* staged, int left, int r
     }
     u32 planes[SAMPLES][SPAN / 4];
     UNROLL
-    for (int k = 0; k < SPAN; ++k) {
+    for (int k = 0; k < SPAN; k += SOURCE_STEPS == 0 ? 4 : 1) {
       u32 pixels[OPERANDS][4];
       u32 channels[4];
-      EACH_SOURCE(GET_SPAN_PIXEL)
+      // Where `before` only picks channels, four pixels pass through it as one.
+      if (SOURCE_STEPS == 0) {
+        EACH_SOURCE(GET_CHANNEL_WORDS)
+      } else {
+        EACH_SOURCE(GET_SPAN_PIXEL)
+      }
       before(pixels, frame->uniforms, channels);
       UNROLL
       for (int c = 0; c < SAMPLES; ++c) put_element(planes[c], k, 1, channels[c]);

@@ -1,0 +1,177 @@
+// The routines of blend.hpp that add up floats. Only blend.cpp includes this, once for each target.
+#include <array>
+#include <type_traits>
+
+#include "cpu/prefetch.hpp"
+#include "cpu/resample/blend.hpp"
+#include "cpu/vectors-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace foveal::cpu::HWY_NAMESPACE {
+namespace {
+
+using Index = std::ptrdiff_t;
+
+void spread_bytes(const std::int32_t* words, float* lines, int count) {
+  const IntVector byte = hn::Set(IntTag(), 255);
+  for (Index k = 0; k < count; ++k) {
+    for (Index r = 0; r < kWindowRows; r += kLanes) {
+      const IntVector four = hn::LoadU(IntTag(), words + k * kWindowRows + r);
+      const auto store = [&](Index i, IntVector shifted) HWY_ATTR {
+        hn::StoreU(hn::ConvertTo(FloatTag(), hn::And(shifted, byte)), FloatTag(),
+                   lines + (4 * k + i) * kWindowRows + r);
+      };
+      store(0, four);
+      store(1, hn::ShiftRight<8>(four));
+      store(2, hn::ShiftRight<16>(four));
+      store(3, hn::ShiftRight<24>(four));
+    }
+  }
+}
+
+/// kCount adjacent sums of `taps` products. Tap k's values are at `values_of(k)`.
+template <int kCount, bool kEnds, bool kFused, class Weight, class Values>
+HWY_INLINE void add_products(Values values_of, const Weight* weights, Index taps, Ending ending,
+                             float* sums) {
+  const hn::ScalableTag<Weight> d;
+  const hn::Rebind<float, decltype(d)> narrow;
+  constexpr Index kEach = hn::MaxLanes(decltype(d)());
+  constexpr bool kWide = sizeof(Weight) == 8;
+  const auto product = [&](Index k, Index i) HWY_ATTR {
+    const auto values = hn::LoadU(narrow, values_of(k) + i * kEach);
+    if constexpr (kWide) {
+      return hn::Mul(hn::PromoteTo(d, values), hn::Set(d, weights[k]));
+    } else {
+      return hn::Mul(values, hn::Set(d, weights[k]));
+    }
+  };
+  constexpr Index kVectors = kCount / kEach;
+  std::array<hn::Vec<decltype(d)>, kVectors> totals;
+#pragma GCC unroll 4
+  for (Index i = 0; i < kVectors; ++i) {
+    // Pillow starts from +0, which shows in the sign of a sum of zeros.
+    totals[i] = kWide ? hn::Add(hn::Zero(d), product(0, i)) : product(0, i);
+  }
+#pragma GCC unroll 4
+  for (Index k = 1; k < taps; ++k) {
+#pragma GCC unroll 4
+    for (Index i = 0; i < kVectors; ++i) {
+      if constexpr (kFused) {
+        totals[i] = fma(Float(hn::LoadU(d, values_of(k) + i * kEach)), weights[k], totals[i]).v;
+      } else {
+        totals[i] = hn::Add(totals[i], product(k, i));
+      }
+    }
+  }
+#pragma GCC unroll 4
+  for (Index i = 0; i < kVectors; ++i) {
+    auto total = totals[i];
+    if constexpr (kWide) {
+      if (ending.whole) total = hn::Floor(hn::Add(total, hn::Set(d, 0.5)));
+      hn::StoreU(hn::DemoteTo(narrow, total), narrow, sums + i * kEach);
+    } else {
+      if (kEnds && !kFused)
+        total = hn::Mul(hn::Add(total, hn::Set(d, ending.offset)), hn::Set(d, ending.scale));
+      hn::StoreU(total, d, sums + i * kEach);
+    }
+  }
+}
+
+template <class Weight, bool kFused = false>
+void weigh_across(const float* lines, int origin, Windows<Weight> windows, Ending ending,
+                  float* sums, int count) {
+  for (Index x = 0; x < count; ++x) {
+    const float* first = lines + 1L * (windows.first[x] - origin) * kWindowRows;
+    const auto add = [&](Index taps) HWY_ATTR __attribute__((always_inline)) {
+      add_products<kWindowRows, false, kFused>([&](Index k) { return first + k * kWindowRows; },
+                                               windows.weights + windows.starts[x], taps, ending,
+                                               sums + x * kWindowRows);
+    };
+    // A loop over so few taps would cost as much as they do.
+    const int taps = windows.starts[x + 1] - windows.starts[x];
+    if (sizeof(Weight) == 4 && taps == 2) {
+      add(2);
+    } else if (sizeof(Weight) == 4 && taps == 4) {
+      add(4);
+    } else {
+      add(taps);
+    }
+  }
+}
+
+template <bool kFused>
+void weigh_pixels(const float* row, int origin, int channels, Windows<float> windows, float* sums,
+                  int count) {
+  const hn::CappedTag<float, 4> d;
+  const auto add = [=](Index x, const float* weights, Index taps) HWY_ATTR
+      __attribute__((always_inline)) {
+    const float* first = row + 1L * (windows.first[x] - origin) * channels;
+    for (Index c = 0; c < 4; c += hn::MaxLanes(d)) {
+      auto sum = hn::Mul(hn::LoadU(d, first + c), hn::Set(d, weights[0]));
+      for (Index k = 1; k < taps; ++k) {
+        const auto values = hn::LoadU(d, first + k * channels + c);
+        const auto weight = hn::Set(d, weights[k]);
+#if HWY_TARGET == HWY_SCALAR
+        sum = kFused ? fma(values, weight, sum).v : hn::Add(sum, hn::Mul(values, weight));
+#else
+        sum = kFused ? hn::MulAdd(values, weight, sum) : hn::Add(sum, hn::Mul(values, weight));
+#endif
+      }
+      hn::StoreU(sum, d, sums + x * channels + c);
+    }
+  };
+  constexpr Index kUsual = kFused ? 4 : 2;
+  for (Index x = 0; x < count;) {
+    const float* weights = windows.weights + windows.starts[x];
+    const auto is_usual = [&](Index i) {
+      return windows.starts[x + i] == windows.starts[x] + i * kUsual;
+    };
+    prefetch_ahead(row + 1L * (windows.first[x] - origin) * channels, 128);
+    if (x + 4 <= count && is_usual(1) && is_usual(2) && is_usual(3) && is_usual(4)) {
+#pragma GCC unroll 4
+      for (Index i = 0; i < 4; ++i) add(x + i, weights + i * kUsual, kUsual);
+      x += 4;
+    } else {
+      add(x, weights, windows.starts[x + 1] - windows.starts[x]);
+      ++x;
+    }
+  }
+}
+
+template <bool kFused>
+void weigh_down_to_bytes(const float* const* rows, Index shift, const float* weights, int taps,
+                         Ending ending, std::uint8_t* row, int count) {
+  const auto run = [&](auto tap_count, const float* const* from, const float* by) HWY_ATTR {
+    for (Index x = 0; x < count; x += 4L * kLanes) {
+      std::array<float, 4L * kLanes> sums;
+      add_products<4 * kLanes, true, kFused>([&](Index k) { return from[k] + shift + x; }, by,
+                                             tap_count, ending, sums.data());
+      // Sums of bytes are far too small to overflow.
+      const auto rounded = [&](Index i) HWY_ATTR {
+        const FloatVector magic = hn::Set(FloatTag(), 0x1.8p23F);
+        const FloatVector sum = hn::LoadU(FloatTag(), sums.data() + i * kLanes);
+        return hn::Sub(hn::BitCast(IntTag(), hn::Add(sum, magic)), hn::BitCast(IntTag(), magic));
+      };
+      store_bytes(rounded(0), rounded(1), rounded(2), rounded(3), row + x);
+    }
+  };
+  if (taps != 4) return run(taps, rows, weights);
+  // In copies of their own, these stay in registers.
+  const std::array<const float*, 4> own_rows{rows[0], rows[1], rows[2], rows[3]};
+  const std::array<float, 4> own_weights{weights[0], weights[1], weights[2], weights[3]};
+  run(std::integral_constant<Index, 4>(), own_rows.data(), own_weights.data());
+}
+
+template <class Weight, bool kFused = false>
+void weigh_down(const float* const* rows, Index shift, const Weight* weights, int taps,
+                Ending ending, float* sums, int count) {
+  constexpr int kAtOnce = 4 * hn::MaxLanes(hn::ScalableTag<Weight>());
+  for (Index x = 0; x < count; x += kAtOnce) {
+    add_products<kAtOnce, true, kFused>([&](Index k) { return rows[k] + shift + x; }, weights, taps,
+                                        ending, sums + x);
+  }
+}
+
+}  // namespace
+}  // namespace foveal::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
