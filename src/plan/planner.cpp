@@ -23,14 +23,30 @@ Location location_of(int buffer, const TensorLayout& layout) {
   return location;
 }
 
+/// The shape of the whole node or, in a list, of image `i` alone.
+Dims stored_shape(const Node& node, std::size_t i) {
+  Dims shape = node.shapes[i];
+  if (node.list) shape[0] = 1;
+  return shape;
+}
+
 bool holds_packed(const Location& location, const Node& node) {
-  return is_packed(node.shape(), location.items.front().strides, node.dtype);
+  for (std::size_t i = 0; i < node.shapes.size(); ++i) {
+    if (!is_packed(stored_shape(node, i), item(location.items, i).strides, node.dtype))
+      return false;
+  }
+  return true;
 }
 
 /// The packed bytes at `location`, read as `node`.
 Location reinterpret(const Location& location, const Node& node) {
-  return {location.buffer,
-          {{location.items.front().offset, packed_strides(node.shape(), node.dtype)}}};
+  Location result{location.buffer, {}};
+  for (std::size_t i = 0; i < node.shapes.size(); ++i) {
+    result.items.push_back(
+        {item(location.items, i).offset, packed_strides(stored_shape(node, i), node.dtype)});
+    if (node.list) result.items.back().strides[0] = 0;
+  }
+  return result;
 }
 
 /// The same memory, with each 64-bit element as two words along a new last axis.
@@ -261,6 +277,11 @@ const Location& Planner::store(const Node& node) {
     while (!find(*base) && std::holds_alternative<ViewOp>(base->op)) base = base->inputs[0].get();
     const std::optional<Location> from = find(*base) ? locate(source) : std::nullopt;
     if (from && from->items.size() == 1 && holds_packed(*from, source))
+      return stored_[&node] = reinterpret(*from, node);
+  }
+  if (node.list && std::holds_alternative<ReshapeOp>(node.op)) {
+    const Location* from = find(*node.inputs.front());
+    if (from && holds_packed(*from, *node.inputs.front()))
       return stored_[&node] = reinterpret(*from, node);
   }
   Location target = new_scratch(node);

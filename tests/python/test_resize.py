@@ -1,3 +1,4 @@
+import cv2
 import foveal as fv
 import numpy as np
 import pytest
@@ -200,6 +201,21 @@ def test_a_video_frame_is_prepared_in_one_kernel(device, rng, mode):
     frames = noise(rng, (2, 180, 212, 1))
     assert fv.fuse(prepare).plan(frames).kernels == 1
     assert_same(run(fv.fuse(prepare), device, frames), prepare(frames))
+
+
+def test_a_list_of_stacked_i420_frames(device, rng):
+    @fv.fuse
+    def prepare(frames):
+        return fv.resize(fv.convert_color(frames, "i420", "rgb", matrix="bt601"), width=9, height=7)
+
+    frames = [noise(rng, shape) for shape in [(18, 20), (9, 34), (45, 2)]]
+    wanted = np.stack(
+        [opencv_resize(cv2.cvtColor(x, cv2.COLOR_YUV2RGB_I420), 9, 7) for x in frames]
+    )
+    assert prepare.plan(frames).kernels == 1
+    assert_same(run(prepare, device, frames), wanted)
+    assert_same(prepare([unaligned(frame, device) for frame in frames]).numpy(), wanted)
+    assert_same(prepare(frames[:1]), wanted[:1])
 
 
 def test_a_mean_and_scale_for_each_image_of_a_list(device, rng):

@@ -73,10 +73,10 @@ Channels split_stacked(const NodeRef& given, Color format, std::string_view name
   }
   NodeRef chroma = frames;
   if (format == Color::i420) {
-    if (given->list) fail("a list of i420 frames goes in as Planes(y, u, v), each a list");
     // Each row of the image holds two rows of chroma.
-    const Dims& shape = frames->shape();
-    chroma = reshape(given, {shape[0], shape[1] * 2, shape[2] / 2, 1}, given->dtype);
+    std::vector<Dims> halves = frames->shapes;
+    for (Dims& shape : halves) shape = {shape[0], shape[1] * 2, shape[2] / 2, 1};
+    chroma = make_node({ReshapeOp{}, {given}, given->dtype, std::move(halves), given->list});
   }
   Channels planes{view(frames, identity_view(4), shapes)};
   for (const int component : {0, 1}) {
