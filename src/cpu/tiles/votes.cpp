@@ -93,18 +93,20 @@ void score(const dialect::WindowParameters& how, const Kernel& kernel, const Mem
   copy_pixels(model.at<std::uint8_t>(0), model.step(),
               reinterpret_cast<std::uint8_t*>(weights.data()), 4, count * how.length + how.biased,
               4);
-  std::vector<float> scores(at.across + SPARE_NUMBERS, weights.back());
+  const std::int64_t pitch = at.across + SPARE_NUMBERS;
+  std::vector<float> parts(SCORE_PARTS * pitch);
   for (int block = 0; block < count; ++block) {
     const float* numbers =
         blocks.at<float>(block / how.blocks_down * how.block_step_x,
                          at.row * how.window_step_y + block % how.blocks_down * how.block_step_y);
     peak_loops().add_products(numbers, at.blocks, how.window_step_x, &weights[block * how.length],
-                              how.length, at.across, scores.data());
+                              how.length, at.across, &parts[block % SCORE_PARTS * pitch]);
   }
   for (int x = 0; x < at.across; ++x) {
-    const bool hit = scores[x] >= dialect::bits_float(how.threshold);
-    *result.at<std::uint32_t>(at.row * at.across + x) =
-        hit ? dialect::descending_key(scores[x]) : 0;
+    float sum = weights.back();
+    for (int k = 0; k < SCORE_PARTS; ++k) sum += parts[k * pitch + x];
+    const bool hit = sum >= dialect::bits_float(how.threshold);
+    *result.at<std::uint32_t>(at.row * at.across + x) = hit ? dialect::descending_key(sum) : 0;
   }
   if (at.row == 0) result.clear(at.down * at.across, how.capacity, 4);
 }

@@ -13,10 +13,10 @@ constexpr int kRidgeTileWidth = 8 * kLanes;
 constexpr int kRidgeTileBytes = 44 << 10;
 constexpr int kRidgeRows = 8;
 constexpr int kRidgeGroupsPerUnit = 4;
-/// Few: a kernel that takes most of the local memory delays the start of the next.
-constexpr int kListedLinks = 512;
+constexpr int kListedLinks = 4096;
+/// Seeds leave few, and a kernel that takes most of the local memory delays the start of the next.
+constexpr int kSeededLinks = 512;
 constexpr int kSpreadSteps = 1;
-constexpr int kClimbers = 4;
 constexpr int kSeamPixels = 4;
 constexpr int kFinishedRowsEach = 4;
 
@@ -44,7 +44,8 @@ class ForestWork {
         entry,
         {"kernels/regions/shared.h", "kernels/regions/forest.h", "kernels/regions/runs.h", file},
         options + option("SEEDED", seeded) + option("IN_TILE", in_tile) +
-            option("MOST_LINKS", kListedLinks) + option("SPREAD_STEPS", kSpreadSteps),
+            option("MOST_LINKS", seeded ? kSeededLinks : kListedLinks) +
+            option("SPREAD_STEPS", kSpreadSteps),
         groups,
         parameters_};
     work_.launches.push_back(tiled(kernel_, std::move(launch), in_tile && !seeded));
@@ -90,8 +91,7 @@ gpu::PatternWork Flood::on_gpu(const Plan& plan, const Kernel& kernel,
   gpu::LaunchShape shape = pixel_shape(plan, kernel);
   shape.span = 16;
   ForestWork work(kernel, std::move(shape), {1, 0, 0});
-  work.add("paint_reached", "kernels/regions/paint_reached.h", work.tiles(),
-           option("CLIMBERS", kClimbers));
+  work.add("paint_reached", "kernels/regions/paint_reached.h", work.tiles());
   return work.take();
 }
 

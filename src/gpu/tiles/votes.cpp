@@ -38,7 +38,7 @@ gpu::PatternWork BlockWindows::on_gpu(const Plan& plan, const Kernel& kernel,
       "score_windows",
       {"kernels/routine/arrays.h", "kernels/votes/blocks.h", "kernels/votes/score_windows.h"},
       option("LENGTH", how.length),
-      divide_up(how.capacity, gpu::kThreads),
+      divide_up(how.capacity, gpu::kThreads / SCORE_PARTS),
       words_of(how)};
   if (kernel.after.inputs.size() == 1) {
     const Operand& result = kernel.outputs[0];

@@ -81,13 +81,20 @@ INLINE void unite_shuffled(Forest forest, int a, int b) {
   }
 }
 
-// Once the forest no longer changes.
-INLINE int settled_root(Forest forest, int node) {
-  for (int child = -1; node != child && node >= 0;) {
-    child = node;
-    node = *(FOREST_SPACE const int*)parent_of(forest, child);
+#define CLIMBERS 4
+
+// Replaces nodes with their roots, once the forest no longer changes. They climb together, so that
+// their loads overlap.
+INLINE void climb(Forest forest, int* nodes) {
+  for (bool climbing = true; climbing;) {
+    climbing = false;
+    UNROLL
+    for (int k = 0; k < CLIMBERS; ++k) {
+      const int child = nodes[k];
+      if (child >= 0) nodes[k] = *(FOREST_SPACE const int*)parent_of(forest, child);
+      climbing |= nodes[k] != child && nodes[k] >= 0;
+    }
   }
-  return node;
 }
 
 // Adds to a set's 64-bit sum, which OpenCL 1.2 has no atomics for.

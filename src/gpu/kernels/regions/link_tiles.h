@@ -106,12 +106,19 @@ INLINE int image_node(const Frame* frame, u32 node) {
 INLINE void store_roots(const Frame* frame, Forest forest, int runs, int most_runs) {
   GLOBAL int* to = RESULT_AT(int, 2, 0, 0) + image_node(frame, THREAD * 16) / 16;
   NO_UNROLL
-  for (int node = THREAD * 16; node < THREAD * 16 + most_runs; ++node) {
-    int root = SEED;
-    if (node < THREAD * 16 + runs)
-      root = SEEDED ? settled_root(forest, node) : find_root(forest, node);
-    *to = root < 0 ? SEED : image_node(frame, root);
-    to += words_across(frame) * frame->tiling.height;
+  for (int first = 0; first < most_runs; first += CLIMBERS) {
+    int roots[CLIMBERS];
+    UNROLL
+    for (int k = 0; k < CLIMBERS; ++k) {
+      roots[k] = first + k < runs ? THREAD * 16 + first + k : SEED;
+      if (!SEEDED) roots[k] = find_root(forest, roots[k]);
+    }
+    if (SEEDED) climb(forest, roots);
+    UNROLL
+    for (int k = 0; k < CLIMBERS; ++k) {
+      if (first + k < most_runs) *to = roots[k] < 0 ? SEED : image_node(frame, roots[k]);
+      to += words_across(frame) * frame->tiling.height;
+    }
   }
 }
 

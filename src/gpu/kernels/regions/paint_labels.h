@@ -88,9 +88,16 @@ KERNEL void paint_labels(KERNEL_PARAMETERS) {
   const bool inside = column < words_across(frame) && y < frame->tiling.height;
   const u32 bits = words[THREAD] = inside ? *RESULT_AT(u32, 1, column, y) : 0;
   const Forest forest = image_forest(frame);
-  for (int k = 0; k < count_bits(run_starts(bits)); ++k) {
-    labels[k * THREADS + THREAD] =
-        -settled_root(forest, (y * words_across(frame) + column) * 16 + k);
+  const int runs = count_bits(run_starts(bits));
+  for (int first = 0; first < runs; first += CLIMBERS) {
+    int nodes[CLIMBERS];
+    UNROLL
+    for (int k = 0; k < CLIMBERS; ++k) {
+      nodes[k] = first + k < runs ? (y * words_across(frame) + column) * 16 + first + k : -1;
+    }
+    climb(forest, nodes);
+    UNROLL
+    for (int k = 0; k < CLIMBERS; ++k) labels[(first + k) * THREADS + THREAD] = -nodes[k];
   }
   UNROLL
   for (int i = 0; i < 8; ++i) slots[i * THREADS + THREAD] = i == 4 || i == 5 ? 0x7fffffff : 0;

@@ -4,7 +4,6 @@
 INLINE u32 resolve_word(const Frame* frame, int word) {
   u32 reached = RESULT_AT(u32, 3, 0, 0)[word];
   const Forest forest = image_forest(frame);
-  // Several runs climb together, so that their loads overlap.
   for (u32 rest = RESULT_AT(u32, 1, 0, 0)[word], first = word * 16; rest != 0; first += CLIMBERS) {
     u32 runs[CLIMBERS];
     int nodes[CLIMBERS];
@@ -13,15 +12,7 @@ INLINE u32 resolve_word(const Frame* frame, int word) {
       rest ^= runs[k] = first_run(rest);
       nodes[k] = runs[k] != 0 ? first + k : SEED;
     }
-    for (bool climbing = true; climbing;) {
-      climbing = false;
-      UNROLL
-      for (int k = 0; k < CLIMBERS; ++k) {
-        const int child = nodes[k];
-        if (child >= 0) nodes[k] = *(GLOBAL const int*)parent_of(forest, child);
-        climbing |= nodes[k] != child && nodes[k] >= 0;
-      }
-    }
+    climb(forest, nodes);
     UNROLL
     for (int k = 0; k < CLIMBERS; ++k) reached |= nodes[k] == SEED ? runs[k] : 0;
   }

@@ -45,6 +45,9 @@ INLINE int tally_slots(VoteParameters how) { return (how.bins + 1) * how.cells_d
 INLINE int block_length(VoteParameters how) { return how.bins * how.cells_across * how.cells_down; }
 INLINE int places_in(int length, int size, int step) { return (length - size) / step + 1; }
 
+// A window's score is the bias and then these many parts, each the sum of every so many blocks.
+#define SCORE_PARTS 8
+
 // A row of blocks ends with this many spare numbers, which vectors may read.
 #define SPARE_NUMBERS 64
 

@@ -109,16 +109,26 @@ INLINE bool is_swallowed(const GroupArrays* a, const GroupNumbers* n, int row) {
   const Box own = hit_at(a->hits, row)->box;
   const int members = hit_at(a->hits, row)->members;
   const int rival = members < 3 ? n->threshold : max(members, 3);
-  bool swallowed = false;
-  for (int other = 0; other < *ints(a->count); ++other) {
-    if (hit_at(a->hits, other)->members <= rival || other == row) continue;
-    const Box box = hit_at(a->hits, other)->box;
-    const int dx = (box.width + 2) / 5;
-    const int dy = (box.height + 2) / 5;
-    swallowed = swallowed || (own.x >= box.x - dx && own.x + own.width <= box.x + box.width + dx &&
-                              own.y >= box.y - dy && own.y + own.height <= box.y + box.height + dy);
+  const int count = *ints(a->count);
+  for (int first = 0; first < count; first += 16) {
+    // Few hits are strong groups, and with no branch their loads overlap.
+    u32 rivals = 0;
+    UNROLL
+    for (int k = 0; k < 16; ++k) {
+      const int other = min(first + k, count - 1);
+      rivals |= (u32)((hit_at(a->hits, other)->members > rival) & (other != row)) << k;
+    }
+    for (; rivals != 0; rivals &= rivals - 1) {
+      const Box box = hit_at(a->hits, min(first + lowest_bit(rivals), count - 1))->box;
+      const int dx = (box.width + 2) / 5;
+      const int dy = (box.height + 2) / 5;
+      if (own.x >= box.x - dx && own.x + own.width <= box.x + box.width + dx &&
+          own.y >= box.y - dy && own.y + own.height <= box.y + box.height + dy) {
+        return true;
+      }
+    }
   }
-  return swallowed;
+  return false;
 }
 
 INLINE Box within_image(Array levels, Box box) {
