@@ -3,6 +3,7 @@
 import functools
 import importlib.util
 import math
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -20,6 +21,8 @@ POOL_BYTES = 400 << 20
 #: An input so small that this many fit in a cache would be there in real use too.
 MAX_COPIES = 128
 CALLS = 12
+#: The longest round of calls that run on the host, or wait for it.
+ROUND_SECONDS = 0.1
 #: Batches are cut to this on the CPU, where they are already much larger than its caches.
 CPU_BATCH = 16
 
@@ -101,7 +104,7 @@ class Case:
         cv2.ipp.setUseIPP(True)
         return size
 
-    def pool(self, upload: Callable[[Any], Any]) -> list[tuple[Any, Any]]:
+    def pool(self, upload: Callable[[Any], Any], on_host: bool = False) -> list[tuple[Any, Any]]:
         """Pairs of an input and its checked result."""
 
         def pair() -> tuple[Any, Any]:
@@ -112,7 +115,17 @@ class Case:
         read = bytes_in(self.viewed(self.input)) * self.row.share_read
         self.bytes = int(read) + self.check(first[1])
         self.copies = min(math.ceil(POOL_BYTES / self.bytes), MAX_COPIES)
+        if on_host:
+            self.copies = affordable(lambda x, out: self.job(x, out=out), first, self.copies)
         return [first, *(pair() for _ in range(self.copies - 1))]
+
+
+def affordable(call: Callable[[Any, Any], object], pair: Any, count: int) -> int:
+    """How many of `count` calls make a round. Slow work gains little from a cache anyway."""
+    call(*pair)
+    start = time.perf_counter()
+    call(*pair)
+    return min(count, math.ceil(ROUND_SECONDS / (time.perf_counter() - start)))
 
 
 def rotating(call: Callable[[Any, Any], object], pool: list[Any]) -> tuple[Any, int]:
@@ -180,7 +193,9 @@ def measure_cuda(row: Row, device: fv.Device, peers: set[str]) -> Result:
     for name, call in (calls | waiting).items():
         try:
             if name in waiting:
-                times[name] = by_wall_clock(*rotating(call, pool[:CALLS]))
+                times[name] = by_wall_clock(
+                    rotating(call, pool[:CALLS])[0], affordable(call, pool[0], CALLS)
+                )
             else:
                 times[name] = in_cuda_graph(*rotating(call, pool))
         except OSError as error:
@@ -205,11 +220,12 @@ def measure_cpu(row: Row, threads: int, with_peers: bool) -> Result:
     fv.set_num_threads(threads)
     cv2.setNumThreads(threads)
     case = Case(row, CPU_BATCH)
-    pool = case.pool(functools.partial(each, np.copy))
-    halves = [np.ones((2, case.bytes // 2), np.uint8) for _ in pool]
+    pool = case.pool(functools.partial(each, np.copy), on_host=True)
+    copies = min(math.ceil(POOL_BYTES / case.bytes), MAX_COPIES)
+    halves = [np.ones((2, case.bytes // 2), np.uint8) for _ in range(copies)]
 
     def timed(call: Callable[[Any, Any], object], pairs: list[Any]) -> float:
-        return by_wall_clock(lambda i: call(*pairs[i]), len(pairs))
+        return by_wall_clock(lambda i: call(*pairs[i]), affordable(call, pairs[0], len(pairs)))
 
     with ThreadPoolExecutor(threads) as workers:
 
