@@ -240,7 +240,11 @@ def measure_cpu(row: Row, threads: int, with_peers: bool) -> Result:
             # A batch is fastest with a thread per image, and one image with OpenCV's own threads.
             if not case.is_batch:
                 return peer
-            return lambda x, out: list((workers.map if len(x) > 1 else map)(peer, x, out))
+            return lambda x, out: list(
+                (workers.map if len(x) > 1 else map)(
+                    peer, x, zip(*out, strict=True) if isinstance(out, tuple) else out
+                )
+            )
 
         result = {
             "foveal": timed(lambda x, out: case.job(x, out=out), pool),

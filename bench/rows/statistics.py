@@ -73,6 +73,52 @@ def otsu(x: Any) -> Any:
     return np.uint8(cv2.threshold(x, 0, 255, cv2.THRESH_OTSU)[0])
 
 
+npp_histogram = npp_statistic("HistogramEven_8u_C1R", lambda room, out: (out, 257, 0, 256, room))
+
+
+def npp_counts(x: Any) -> Any:
+    """NPP has no Otsu and no equalisation, so PyTorch works on its counts."""
+    import torch
+
+    found = torch.empty(256, dtype=torch.int32, device=x.device)
+    npp_histogram(x, found)
+    return found
+
+
+def npp_otsu(x: Any, out: Any) -> None:
+    import torch
+
+    found = npp_counts(x).double()
+    upto, sums = found.cumsum(0), (found * torch.arange(256, device=x.device)).cumsum(0)
+    scores = (sums * x.numel() - sums[-1] * upto) ** 2 / (upto * (x.numel() - upto))
+    out.copy_(scores.nan_to_num_(0, 0, 0).argmax())
+
+
+def npp_equalize(x: Any, out: Any) -> None:
+    table = (npp_counts(x).cumsum(0) * (255 / x.numel())).byte()
+    images = (*npp.image_of(x), *npp.image_of(out), npp.size_of(x))
+    npp.call("cc", "LUTPalette_8u_C1R", *images, pointer(table), 8)
+
+
+def torch_clahe(x: Any, count: int = 256) -> Any:
+    import torch
+
+    height, width = len(x) // 8, x.shape[1] // 8
+    tiles = x.view(8, height, 8, width).transpose(1, 2).reshape(64, -1).long()
+    ones = torch.ones(1, device=x.device).expand_as(tiles)
+    kept = torch.zeros(64, count, device=x.device).scatter_add_(1, tiles, ones)
+    kept.clamp_(max=40 * height * width / count)
+    kept += (height * width - kept.sum(1, keepdim=True)) / count
+    levels = (kept.cumsum(1) * ((count - 1) / (height * width))).view(1, 1, 8, 8, count)
+    across, down = (torch.linspace(-1, 1, side, device=x.device) for side in x.shape[::-1])
+    grid = torch.stack(
+        torch.broadcast_tensors((x + 0.5) * (2 / count) - 1, across, down[:, None]), -1
+    )
+    return torch.nn.functional.grid_sample(
+        levels, grid[None, None], "bilinear", "border", False
+    ).to(x.dtype)
+
+
 def gray_photo(_noise: Any) -> Any:
     photo = cv2.imread(str(PHOTOS[0]), cv2.IMREAD_GRAYSCALE)
     assert photo is not None, f"cannot read {PHOTOS[0]}"
@@ -88,7 +134,7 @@ def histogram_row(kind: str, prepare: Job) -> Row:
         counts,
         target=1.4,
         prepare=prepare,
-        npp=npp_statistic("HistogramEven_8u_C1R", lambda room, out: (out, 257, 0, 256, room)),
+        npp=npp_histogram,
         cpu=opencv(counts),
     )
 
@@ -182,13 +228,14 @@ ROWS = [
     histogram_row("noise", lambda x: x),
     histogram_row("flat", lambda x: np.full_like(x, 77)),
     *([histogram_row("photo", gray_photo)] if PHOTOS else []),
-    Row("otsu", "4K gray, Otsu's level", UHD, fv.otsu, otsu, cpu=opencv(otsu)),
+    Row("otsu", "4K gray, Otsu's level", UHD, fv.otsu, otsu, npp=npp_otsu, cpu=opencv(otsu)),
     Row(
         "equalize_hist",
         "4K gray, equalise",
         UHD,
         fv.equalize_hist,
         cv2.equalizeHist,
+        npp=npp_equalize,
         cpu={"OpenCV": cv2.equalizeHist},
     ),
     Row(
@@ -197,6 +244,17 @@ ROWS = [
         UHD,
         fv.clahe,
         cv2.createCLAHE().apply,
+        torch=torch_clahe,
+        cpu={"OpenCV": cv2.createCLAHE().apply},
+    ),
+    Row(
+        "clahe_16",
+        "4K gray, 12 bits in uint16, CLAHE with 8x8 tiles",
+        UHD,
+        fv.clahe,
+        cv2.createCLAHE().apply,
+        prepare=lambda x: x.astype(np.uint16) << 4 | np.roll(x, 1) & 15,
+        torch=lambda x: torch_clahe(x.short(), 4096),
         cpu={"OpenCV": cv2.createCLAHE().apply},
     ),
     Row(

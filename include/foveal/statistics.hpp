@@ -79,10 +79,10 @@ struct HistogramOptions {
 /// int32 counts, with the bins in a last axis.
 Tensor histogram(const Tensor& x, const HistogramOptions& options = {}, const Tensor& out = {});
 
-/// Otsu's threshold of uint8 images, as uint8.
+/// Otsu's threshold of uint8 or uint16 images, in their type.
 Tensor otsu(const Tensor& x, const StatisticsOptions& options = {}, const Tensor& out = {});
 
-/// Equalises each channel of uint8 images.
+/// Equalises each channel of uint8 or uint16 images.
 Tensor equalize_hist(const Tensor& x, const Tensor& out = {});
 
 struct ClaheOptions {
@@ -92,7 +92,7 @@ struct ClaheOptions {
   Values tile_grid_size{};
 };
 
-/// Contrast-limited adaptive equalisation of each channel of uint8 images.
+/// Contrast-limited adaptive equalisation of each channel of uint8 or uint16 images.
 Tensor clahe(const Tensor& x, const ClaheOptions& options = {}, const Tensor& out = {});
 
 struct RunningSumOptions {

@@ -20,14 +20,18 @@ AfterChain::AfterChain(const Kernel& kernel, bool planar) : kernel_(kernel) {
   chain_.emplace(program, kernel.outputs, kernel.uniforms);
 }
 
-AfterRows::AfterRows(const AfterChain& chain, const Memory& memory, std::int64_t capacity)
-    : chain_(chain), memory_(memory), arrays_(chain.pixel_bytes_.size()) {
-  if (!chain.chain_) {
+AfterRows::AfterRows(const AfterChain& chain, const Memory& memory, std::int64_t capacity,
+                     bool streamed)
+    : chain_(chain),
+      memory_(memory),
+      streamers_(streamed && !chain.chain_ ? chain.pixel_bytes_.size() : 0),
+      arrays_(chain.pixel_bytes_.size()) {
+  if (chain.chain_) {
+    strips_.emplace(*chain.chain_, streamed);
+  } else {
     outputs_.resize(arrays_.size());
-    return;
   }
-  strips_.emplace(*chain.chain_);
-  for (std::size_t k = 0; k < arrays_.size(); ++k) {
+  for (std::size_t k = 0; k < arrays_.size() && (strips_ || streamed); ++k) {
     arrays_[k] = own_.emplace_back(capacity * chain.pixel_bytes_[k]).data();
   }
 }
@@ -41,7 +45,7 @@ std::span<std::uint8_t* const> AfterRows::open(std::int64_t n, std::int64_t y, s
     const int bytes = chain_.pixel_bytes_[k];
     if (strips_) {
       strips_->inputs[kernel.after.inputs.size() + k] = {arrays_[k] - x * bytes, bytes, 0};
-    } else {
+    } else if (streamers_.empty()) {
       arrays_[k] = outputs_[k].row + x * bytes;
     }
   }
@@ -50,6 +54,10 @@ std::span<std::uint8_t* const> AfterRows::open(std::int64_t n, std::int64_t y, s
 
 void AfterRows::close(std::int64_t count) {
   if (strips_) strips_->run(x_, count);
+  for (std::size_t k = 0; k < streamers_.size(); ++k) {
+    const int bytes = chain_.pixel_bytes_[k];
+    streamers_[k].copy(outputs_[k].row + x_ * bytes, arrays_[k], count * bytes);
+  }
 }
 
 }  // namespace foveal::cpu

@@ -28,8 +28,10 @@ class AfterChain {
 /// One thread's memory for writing results.
 class AfterRows {
  public:
-  /// A piece has up to `capacity` pixels.
-  AfterRows(const AfterChain& chain, const Memory& memory, std::int64_t capacity);
+  /// A piece has up to `capacity` pixels. If `streamed`, as is_streamed() advises, the outputs are
+  /// complete once this is gone.
+  AfterRows(const AfterChain& chain, const Memory& memory, std::int64_t capacity,
+            bool streamed = false);
 
   /// Where to put each array's pixels from (x, y) of image `n`. They may be the output's own
   /// memory, so they have no alignment and nothing past them may be written.
@@ -43,6 +45,7 @@ class AfterRows {
   std::optional<Strips> strips_;
   std::vector<Cursor> outputs_;
   std::vector<Workspace> own_;
+  std::vector<Streamer> streamers_;
   std::vector<std::uint8_t*> arrays_;
   std::int64_t x_ = 0;
 };

@@ -1,8 +1,8 @@
 // The histogram pattern. Each task counts by itself, and then adds its counts to the result.
 #include <algorithm>
 #include <array>
-#include <atomic>
 #include <cstring>
+#include <mutex>
 
 #include "cpu/pattern.hpp"
 #include "cpu/sums.hpp"
@@ -38,6 +38,40 @@ void count_kept_bytes(const std::uint8_t* bytes, const std::uint8_t* mask, int c
   }
 }
 
+/// The pixels of one tile, as a Run has them. Those of the padding are their mirror images.
+class Tile {
+ public:
+  Tile(const Histogram& histogram, const Extent& size, int tile)
+      : image_width_(static_cast<int>(size.width)), image_height_(static_cast<int>(size.height)) {
+    const bool padded =
+        dialect::pads_tiles(image_width_, image_height_, histogram.tiles_x, histogram.tiles_y);
+    width_ = dialect::tile_side(image_width_, histogram.tiles_x, padded);
+    height_ = dialect::tile_side(image_height_, histogram.tiles_y, padded);
+    left_ = tile % histogram.tiles_x * width_;
+    top_ = tile / histogram.tiles_x * height_;
+  }
+
+  template <class Use>
+  void for_each_piece(Use use) const {
+    for (int y = top_; y < top_ + height_; ++y) {
+      for (int x = left_; x < left_ + width_;) {
+        const int count = std::clamp(std::min(left_ + width_, image_width_) - x, 1, kPiecePixels);
+        use(dialect::border_index(x, image_width_, BORDER_REFLECT101),
+            dialect::border_index(y, image_height_, BORDER_REFLECT101), count);
+        x += count;
+      }
+    }
+  }
+
+ private:
+  int image_width_;
+  int image_height_;
+  int width_;
+  int height_;
+  int left_;
+  int top_;
+};
+
 class Counter final : public Pattern {
  public:
   Counter(const Histogram& histogram, const Kernel& kernel)
@@ -55,15 +89,23 @@ class Counter final : public Pattern {
     const int tiles = histogram_.tiles();
     clear(memory);
     const std::vector<float> edges = read_edges(memory);
+    // Tasks take turns to add, since an atomic for each of many bins costs more than the counting.
+    std::array<std::mutex, 16> turns;
     run_tasks(tiles == 1 ? std::ssize(runs_) : kernel_.batch * tiles, [&](Tasks& tasks) {
       SourceRows rows(chain_, memory, kPiecePixels);
+      const auto count = [&](std::int64_t n, int tile, const auto& pieces) {
+        const std::vector<std::uint32_t> counts = histogram_.type == DType::uint8
+                                                      ? count_by_value(rows, n, pieces, edges)
+                                                      : count_by_bin(rows, n, pieces, edges);
+        const std::lock_guard lock(turns[(n + tile) % turns.size()]);
+        add(memory, counts, n, tile);
+      };
       for (std::int64_t task = 0; tasks.next(task);) {
-        if (tiles > 1) {
-          count_tile(memory, rows, task / tiles, static_cast<int>(task % tiles));
-        } else if (histogram_.type == DType::uint8) {
-          count_by_value(memory, rows, runs_[task], edges);
+        const int tile = static_cast<int>(task % tiles);
+        if (tiles == 1) {
+          count(runs_[task].image, 0, runs_[task]);
         } else {
-          count_by_bin(memory, rows, runs_[task], edges);
+          count(task / tiles, tile, Tile(histogram_, item(kernel_.extents, task / tiles), tile));
         }
       }
     });
@@ -74,7 +116,9 @@ class Counter final : public Pattern {
     for (std::int64_t n = 0; n < kernel_.batch; ++n) {
       for (int row = 0; row < histogram_.tiles() * histogram_.channels; ++row) {
         const Cursor to = row_of(memory, kernel_.outputs[0], n, row);
-        for (int bin = 0; bin < histogram_.bins; ++bin) std::memset(to.row + bin * to.step, 0, 4);
+        const std::int64_t run = to.step == 4 ? histogram_.bins : 1;
+        for (std::int64_t bin = 0; bin < histogram_.bins; bin += run)
+          std::memset(to.row + bin * to.step, 0, 4 * run);
       }
     }
   }
@@ -90,44 +134,46 @@ class Counter final : public Pattern {
 
   /// -1 if there is none.
   int bin_of(float value, const std::vector<float>& edges) const {
-    if (histogram_.binning == dialect::kBinPerByte) return static_cast<int>(value);
+    if (histogram_.binning == dialect::kBinPerValue) return static_cast<int>(value);
     if (histogram_.binning == dialect::kEvenBins) return even_bin(value, even_);
     const auto reached =
         std::partition_point(edges.begin(), edges.end(), [&](float edge) { return edge <= value; });
     return reached == edges.end() ? -1 : static_cast<int>(reached - edges.begin()) - 1;
   }
 
-  static void add(const Cursor& to, int bin, std::uint32_t count) {
-    if (count == 0 || bin < 0) return;
-    std::atomic_ref(*reinterpret_cast<std::uint32_t*>(to.row + bin * to.step))
-        .fetch_add(count, std::memory_order_relaxed);
-  }
+  /// In a task's counts, each channel's bins follow a counter for what is left out.
+  int pitch() const { return histogram_.bins + 1; }
 
-  void add_bytes(const Memory& memory, const ByteCounts& counts, std::int64_t n, int tile,
-                 const std::vector<float>& edges) const {
-    const int channels = histogram_.channels;
-    for (int c = 0; c < channels; ++c) {
-      const Cursor to = row_of(memory, kernel_.outputs[0], n, tile * channels + c);
-      for (int value = 0; value < BYTE_LEVELS; ++value) {
-        std::uint32_t count = 0;
-        for (int i = c; i < kByteTables; i += channels) count += counts[i][value];
-        add(to, bin_of(value, edges), count);
-      }
+  void add(const Memory& memory, const std::vector<std::uint32_t>& counts, std::int64_t n,
+           int tile) const {
+    for (int c = 0; c < histogram_.channels; ++c) {
+      const Cursor to = row_of(memory, kernel_.outputs[0], n, tile * histogram_.channels + c);
+      const std::uint32_t* own = counts.data() + c * pitch() + 1;
+      for (int bin = 0, bins = histogram_.bins; bin < bins; ++bin)
+        *reinterpret_cast<std::uint32_t*>(to.row + bin * to.step) += own[bin];
     }
   }
 
-  void count_by_value(const Memory& memory, SourceRows& rows, const Run& run,
-                      const std::vector<float>& edges) const {
+  template <class Pieces>
+  std::vector<std::uint32_t> count_by_value(SourceRows& rows, std::int64_t n, const Pieces& pieces,
+                                            const std::vector<float>& edges) const {
     ByteCounts counts{};
-    run.for_each_piece([&](std::int64_t x, std::int64_t y, int pixels) {
-      const auto arrays = rows.read(run.image, y, x, pixels);
+    pieces.for_each_piece([&](std::int64_t x, std::int64_t y, int pixels) {
+      const auto arrays = rows.read(n, y, x, pixels);
       if (histogram_.masked) {
         count_kept_bytes(arrays[0], arrays[1], pixels * histogram_.channels, counts);
       } else {
         count_bytes(arrays[0], pixels * histogram_.channels, counts);
       }
     });
-    add_bytes(memory, counts, run.image, 0, edges);
+    std::vector<std::uint32_t> binned(1L * histogram_.channels * pitch());
+    for (int value = 0; value < BYTE_LEVELS; ++value) {
+      std::uint32_t* to = binned.data() + 1 + bin_of(value, edges);
+      for (int c = 0; c < histogram_.channels; ++c, to += pitch()) {
+        for (int i = c; i < kByteTables; i += histogram_.channels) *to += counts[i][value];
+      }
+    }
+    return binned;
   }
 
   void find_bins(const std::uint8_t* elements, const std::vector<float>& edges, int* found,
@@ -135,6 +181,10 @@ class Counter final : public Pattern {
     const DType type = histogram_.type;
     if (histogram_.binning == dialect::kEvenBins)
       return sums().find_bins(elements, type, even_, found, count);
+    if (histogram_.binning == dialect::kBinPerValue) {
+      for (int i = 0; i < count; ++i) found[i] = element<std::uint16_t>(elements, i);
+      return;
+    }
     for (int i = 0; i < count; ++i) {
       found[i] = bin_of(type == DType::float32  ? element<float>(elements, i)
                         : type == DType::uint16 ? element<std::uint16_t>(elements, i)
@@ -143,50 +193,23 @@ class Counter final : public Pattern {
     }
   }
 
-  void count_by_bin(const Memory& memory, SourceRows& rows, const Run& run,
-                    const std::vector<float>& edges) const {
+  template <class Pieces>
+  std::vector<std::uint32_t> count_by_bin(SourceRows& rows, std::int64_t n, const Pieces& pieces,
+                                          const std::vector<float>& edges) const {
     const int channels = histogram_.channels;
-    // Each channel's bins follow a counter for what is left out.
-    const int pitch = histogram_.bins + 1;
-    std::vector<std::uint32_t> counts(1L * channels * pitch);
+    std::vector<std::uint32_t> counts(1L * channels * pitch());
     std::vector<int> found(1L * kPiecePixels * channels);
-    run.for_each_piece([&](std::int64_t x, std::int64_t y, int pixels) {
-      const auto arrays = rows.read(run.image, y, x, pixels);
+    pieces.for_each_piece([&](std::int64_t x, std::int64_t y, int pixels) {
+      const auto arrays = rows.read(n, y, x, pixels);
       const int count = pixels * channels;
       find_bins(arrays[0], edges, found.data(), count);
       for (int i = 0; histogram_.masked && i < count; ++i) found[i] |= arrays[1][i] != 0 ? 0 : -1;
       for (int c = 0; c < channels; ++c) {
-        std::uint32_t* own = counts.data() + c * pitch + 1;
+        std::uint32_t* own = counts.data() + c * pitch() + 1;
         for (int i = c; i < count; i += channels) ++own[found[i]];
       }
     });
-    for (int c = 0; c < channels; ++c) {
-      const Cursor to = row_of(memory, kernel_.outputs[0], run.image, c);
-      for (int bin = 0; bin < histogram_.bins; ++bin) add(to, bin, counts[c * pitch + 1 + bin]);
-    }
-  }
-
-  void count_tile(const Memory& memory, SourceRows& rows, std::int64_t n, int tile) const {
-    const auto padded_source = [](int at, int length) {
-      return dialect::border_index(at, length, BORDER_REFLECT101);
-    };
-    const int width = static_cast<int>(item(kernel_.extents, n).width);
-    const int height = static_cast<int>(item(kernel_.extents, n).height);
-    const bool padded = dialect::pads_tiles(width, height, histogram_.tiles_x, histogram_.tiles_y);
-    const int tile_width = dialect::tile_side(width, histogram_.tiles_x, padded);
-    const int tile_height = dialect::tile_side(height, histogram_.tiles_y, padded);
-    const int left = tile % histogram_.tiles_x * tile_width;
-    ByteCounts counts{};
-    for (int row = 0; row < tile_height; ++row) {
-      const int y = padded_source(tile / histogram_.tiles_x * tile_height + row, height);
-      for (int x = left; x < left + tile_width;) {
-        const int count = std::clamp(std::min(left + tile_width, width) - x, 1, kPiecePixels);
-        count_bytes(rows.read(n, y, padded_source(x, width), count)[0], count * histogram_.channels,
-                    counts);
-        x += count;
-      }
-    }
-    add_bytes(memory, counts, n, tile, {});
+    return counts;
   }
 
   const Histogram& histogram_;

@@ -1,10 +1,11 @@
 // New levels from counts, and looking pixels up in those of their tiles.
 #include <algorithm>
 #include <array>
-#include <cstring>
 #include <numeric>
+#include <span>
 #include <utility>
 
+#include "cpu/after_rows.hpp"
 #include "cpu/pattern.hpp"
 #include "cpu/sums.hpp"
 #include "cpu/threads.hpp"
@@ -13,61 +14,68 @@ namespace foveal {
 namespace cpu {
 namespace {
 
+template <class Level>
 class Leveller final : public Pattern {
-  using Counts = std::array<int, BYTE_LEVELS>;
+  static constexpr int kLevels = 1 << 8 * sizeof(Level);
+  using Counts = std::span<const int, kLevels>;
 
  public:
   Leveller(const Levels& levels, const Kernel& kernel) : levels_(levels), kernel_(kernel) {}
 
   void run(const Memory& memory) const override {
-    run_tasks(kernel_.batch, [&](Tasks& tasks) {
-      for (std::int64_t n = 0; tasks.next(n);) {
-        for (int row = 0; row < kernel_.extents.front().height; ++row) run_row(memory, n, row);
+    const std::int64_t rows = kernel_.extents.front().height;
+    const std::int64_t each = divide_up(kTaskBytes, 4L * kLevels);
+    run_tasks(divide_up(kernel_.batch * rows, each), [&](Tasks& tasks) {
+      for (std::int64_t task = 0; tasks.next(task);) {
+        const std::int64_t end = std::min((task + 1) * each, kernel_.batch * rows);
+        for (std::int64_t at = task * each; at < end; ++at) run_row(memory, at / rows, at % rows);
       }
     });
   }
 
  private:
-  void run_row(const Memory& memory, std::int64_t n, int row) const {
-    Counts counts;
-    const Cursor from = row_of(memory, kernel_.after.inputs[0], n, row);
-    for (int v = 0; v < BYTE_LEVELS; ++v) counts[v] = element<int>(from.row + v * from.step, 0);
+  void run_row(const Memory& memory, std::int64_t n, std::int64_t row) const {
+    const Counts counts(
+        reinterpret_cast<const int*>(row_of(memory, kernel_.after.inputs[0], n, row).row), kLevels);
     const int total = std::accumulate(counts.begin(), counts.end(), 0);
-    const Cursor to = row_of(memory, kernel_.outputs[0], n, row);
-    if (levels_.levelling == dialect::kBestSplit) *to.row = best_split(counts, total);
+    auto* to = reinterpret_cast<Level*>(row_of(memory, kernel_.outputs[0], n, row).row);
+    if (levels_.levelling == dialect::kBestSplit) *to = best_split(counts, total);
     if (levels_.levelling == dialect::kEqualized) equalize(counts, total, to);
     if (levels_.levelling == dialect::kClipped) clip(counts, total, to);
   }
 
-  static int best_split(const Counts& counts, int total) {
+  static int best_split(Counts counts, int total) {
     std::int64_t total_sum = 0;
-    for (int v = 0; v < BYTE_LEVELS; ++v) total_sum += 1L * v * counts[v];
-    std::array<double, BYTE_LEVELS> scores;
-    for (std::int64_t v = 0, upto = 0, sum = 0; v < BYTE_LEVELS; ++v) {
+    for (int v = 0; v < kLevels; ++v) total_sum += 1L * v * counts[v];
+    double top = 0;
+    int best = 0;
+    for (std::int64_t v = 0, upto = 0, sum = 0; v < kLevels; ++v) {
       upto += counts[v];
       sum += v * counts[v];
-      scores[v] = dialect::split_score(upto, sum, total, total_sum);
+      const double score = dialect::split_score(upto, sum, total, total_sum);
+      if (score > top) top = score, best = static_cast<int>(v);
     }
-    return static_cast<int>(std::max_element(scores.begin(), scores.end()) - scores.begin());
+    return best;
   }
 
-  static void equalize(const Counts& counts, int total, const Cursor& to) {
-    const auto* first =
+  static void equalize(Counts counts, int total, Level* to) {
+    const auto first =
         std::find_if(counts.begin(), counts.end(), [](int count) { return count != 0; });
     const int lowest = first == counts.end() ? 0 : *first;
-    for (int v = 0, upto = 0; v < BYTE_LEVELS; ++v) {
+    for (int v = 0, upto = 0; v < kLevels; ++v) {
       upto += counts[v];
-      to.row[v * to.step] = dialect::equalized_level(v, upto, lowest, total);
+      to[v] = dialect::equalized_level(v, upto, lowest, total, kLevels);
     }
   }
 
-  void clip(Counts counts, int total, const Cursor& to) const {
-    const int limit = dialect::clip_count(levels_.clip_limit, total);
-    for (int& count : counts) count = std::min(count, limit);
-    std::partial_sum(counts.begin(), counts.end(), counts.begin());
-    for (int v = 0; v < BYTE_LEVELS; ++v) {
-      to.row[v * to.step] =
-          dialect::level_at(counts[v] + dialect::returned_excess(v, total - counts.back()), total);
+  void clip(Counts counts, int total, Level* to) const {
+    const int limit = dialect::clip_count(levels_.clip_limit, total, kLevels);
+    int excess = total;
+    for (const int count : counts) excess -= std::min(count, limit);
+    for (int v = 0, upto = 0; v < kLevels; ++v) {
+      upto += std::min(counts[v], limit);
+      to[v] =
+          dialect::level_at(upto + dialect::returned_excess(v, excess, kLevels), total, kLevels);
     }
   }
 
@@ -75,16 +83,18 @@ class Leveller final : public Pattern {
   const Kernel& kernel_;
 };
 
-/// Looks up rows of one image. A cell is the part between the centres of four tiles, whose levels
-/// are packed into words so that a pixel needs one lookup.
+/// Looks up rows of one image. A cell is the part between the centres of four tiles. Their levels,
+/// if bytes, are packed into words so that a pixel needs one lookup.
 class Cells {
  public:
-  Cells(const TileLookup& lookup, const Extent& size, int channels, const std::uint8_t* levels)
+  Cells(const TileLookup& lookup, const Extent& size, const Operand& result,
+        const std::uint8_t* levels)
       : lookup_(lookup),
-        channels_(channels),
+        channels_(result.channels),
+        level_count_(1 << 8 * size_of(result.type)),
         levels_(levels),
-        words_(1L * (lookup.tiles_x + 1) * channels * BYTE_LEVELS),
-        found_(1L * kPiecePixels * channels) {
+        words_(1L * (lookup.tiles_x + 1) * channels_ * BYTE_LEVELS),
+        found_(2L * kPiecePixels * channels_) {
     const int width = static_cast<int>(size.width);
     const int height = static_cast<int>(size.height);
     const bool padded = dialect::pads_tiles(width, height, lookup.tiles_x, lookup.tiles_y);
@@ -93,8 +103,8 @@ class Cells {
     for (int x = 0; x < width; ++x) {
       const float at = dialect::among_tiles(x, per_column);
       const int cell = std::min(static_cast<int>(std::floor(at)) + 1, lookup.tiles_x);
-      for (int c = 0; c < channels; ++c) {
-        starts_.push_back((cell * channels + c) * BYTE_LEVELS);
+      for (int c = 0; c < channels_; ++c) {
+        starts_.push_back((cell * channels_ + c) * level_count_);
         weights_.push_back(at - std::floor(at));
       }
     }
@@ -103,28 +113,53 @@ class Cells {
   void look_up(const std::uint8_t* pixels, std::int64_t x, std::int64_t y, int count,
                std::uint8_t* results) {
     const float at = dialect::among_tiles(static_cast<int>(y), per_row_);
-    pack_row(static_cast<int>(std::floor(at)));
+    const int upper = static_cast<int>(std::floor(at));
     const int* starts = starts_.data() + x * channels_;
-    const std::uint32_t* words = words_.data();
-    std::uint32_t* found = found_.data();
     const int elements = count * channels_;
-#pragma GCC unroll 4
-    for (int i = 0; i < elements; ++i) found[i] = words[starts[i] + pixels[i]];
-    sums().blend_tiles(found, weights_.data() + x * channels_, at - std::floor(at), results,
-                       elements);
+    const bool bytes = level_count_ == BYTE_LEVELS;
+    bytes ? find_bytes(pixels, starts, upper, elements)
+          : find_wide(pixels, starts, upper, elements);
+    sums().blend_tiles[bytes ? 0 : 1](found_.data(), weights_.data() + x * channels_,
+                                      at - std::floor(at), results, elements);
   }
 
  private:
+  /// Where the levels of a tile start, in levels. Tiles past the grid are the nearest in it.
+  std::int64_t tile_start(int x, int y) const {
+    return 1L * channels_ * level_count_ *
+           (std::clamp(y, 0, lookup_.tiles_y - 1) * lookup_.tiles_x +
+            std::clamp(x, 0, lookup_.tiles_x - 1));
+  }
+
+  void find_bytes(const std::uint8_t* pixels, const int* starts, int upper, int count) {
+    pack_row(upper);
+    const std::uint32_t* words = words_.data();
+    std::uint32_t* found = found_.data();
+#pragma GCC unroll 4
+    for (int i = 0; i < count; ++i) found[i] = words[starts[i] + pixels[i]];
+  }
+
+  void find_wide(const std::uint8_t* pixels, const int* starts, int upper, int count) {
+    const auto* above = reinterpret_cast<const std::uint16_t*>(levels_) + tile_start(0, upper);
+    const auto* below = reinterpret_cast<const std::uint16_t*>(levels_) + tile_start(0, upper + 1);
+    const int tile = channels_ * level_count_;
+    const int end = tile * lookup_.tiles_x;
+    std::uint32_t* found = found_.data();
+    for (int i = 0; i < count; ++i, found += 2) {
+      const int at = starts[i] + element<std::uint16_t>(pixels, i);
+      const int left = at < tile ? at : at - tile;
+      const int right = at < end ? at : at - tile;
+      found[0] = above[left] | std::uint32_t{above[right]} << 16;
+      found[1] = below[left] | std::uint32_t{below[right]} << 16;
+    }
+  }
+
   void pack_row(int upper) {
     if (std::exchange(packed_, upper) == upper) return;
     const int length = channels_ * BYTE_LEVELS;
     for (int cell = 0; cell <= lookup_.tiles_x; ++cell) {
       std::array<const std::uint8_t*, 4> tiles{};
-      for (int k = 0; k < 4; ++k) {
-        tiles[k] = levels_ + (std::clamp(upper + k / 2, 0, lookup_.tiles_y - 1) * lookup_.tiles_x +
-                              std::clamp(cell - 1 + k % 2, 0, lookup_.tiles_x - 1)) *
-                                 length;
-      }
+      for (int k = 0; k < 4; ++k) tiles[k] = levels_ + tile_start(cell - 1 + k % 2, upper + k / 2);
       for (int i = 0; i < length; ++i) {
         words_[cell * length + i] =
             tiles[0][i] | tiles[1][i] << 8 | tiles[2][i] << 16 | tiles[3][i] << 24;
@@ -134,6 +169,7 @@ class Cells {
 
   const TileLookup& lookup_;
   int channels_;
+  int level_count_;
   const std::uint8_t* levels_;
   float per_row_;
   /// For each element of a row.
@@ -150,44 +186,36 @@ class TileLooker final : public Pattern {
   TileLooker(const TileLookup& lookup, const Kernel& kernel)
       : lookup_(lookup),
         kernel_(kernel),
-        channels_(kernel.outputs[0].channels),
-        chain_(kernel, {channels_}),
+        chain_(kernel, {kernel.samples[0].channels}),
+        after_(kernel),
         runs_(cut_into_runs(kernel, kTaskBytes)) {}
 
   void run(const Memory& memory) const override {
     run_tasks(std::ssize(runs_), [&](Tasks& tasks) {
       SourceRows rows(chain_, memory, kPiecePixels);
+      AfterRows results(after_, memory, kPiecePixels);
       std::optional<Cells> cells;
       std::int64_t image = -1;
       for (std::int64_t task = 0; tasks.next(task);) {
         const Run& run = runs_[task];
         const std::uint8_t* levels = row_of(memory, kernel_.after.inputs[0], run.image, 0).row;
         if (std::exchange(image, run.image) != run.image) {
-          cells.emplace(lookup_, item(kernel_.extents, image), channels_, levels);
+          cells.emplace(lookup_, item(kernel_.extents, image), kernel_.samples[0], levels);
         }
-        look_up(memory, rows, run, *cells);
+        run.for_each_piece([&](std::int64_t x, std::int64_t y, int count) {
+          cells->look_up(rows.read(image, y, x, count)[0], x, y, count,
+                         results.open(image, y, x)[0]);
+          results.close(count);
+        });
       }
     });
   }
 
  private:
-  void look_up(const Memory& memory, SourceRows& rows, const Run& run, Cells& cells) const {
-    std::array<std::uint8_t, 4L * kPiecePixels> packed;
-    run.for_each_piece([&](std::int64_t x, std::int64_t y, int count) {
-      const Cursor to = row_of(memory, kernel_.outputs[0], run.image, y);
-      const bool dense = to.step == channels_;
-      cells.look_up(rows.read(run.image, y, x, count)[0], x, y, count,
-                    dense ? to.row + x * to.step : packed.data());
-      for (int i = 0; !dense && i < count; ++i) {
-        std::memcpy(to.row + (x + i) * to.step, packed.data() + i * channels_, channels_);
-      }
-    });
-  }
-
   const TileLookup& lookup_;
   const Kernel& kernel_;
-  int channels_;
   SourceChain chain_;
+  AfterChain after_;
   std::vector<Run> runs_;
 };
 
@@ -195,7 +223,8 @@ class TileLooker final : public Pattern {
 }  // namespace cpu
 
 std::unique_ptr<cpu::Pattern> Levels::on_cpu(const Kernel& kernel) const {
-  return std::make_unique<cpu::Leveller>(*this, kernel);
+  if (levels == BYTE_LEVELS) return std::make_unique<cpu::Leveller<std::uint8_t>>(*this, kernel);
+  return std::make_unique<cpu::Leveller<std::uint16_t>>(*this, kernel);
 }
 
 std::unique_ptr<cpu::Pattern> TileLookup::on_cpu(const Kernel& kernel) const {

@@ -12,9 +12,7 @@ namespace {
 /// The bytes per position, if the kernel only copies single elements; else 0.
 int copied_bytes(const Kernel& kernel) {
   const Program& program = kernel.after;
-  const bool copies = program.values.size() == 1 && program.inputs.size() == 1 &&
-                      program.results.size() == 1 && program.inputs[0].channels == 1 &&
-                      program.inputs[0].shift_x == 0;
+  const bool copies = program.results.size() == 1 && program.input_holding(program.results) == 0;
   return copies ? program.inputs[0].pixel_bytes() : 0;
 }
 
@@ -36,7 +34,7 @@ class Map final : public Pattern {
   void run(const Memory& memory) const override {
     const std::int64_t total = starts_.back();
     run_tasks(divide_up(total, task_size_), [&](Tasks& tasks) {
-      Strips strips(chain_);
+      Strips strips(chain_, streamed_);
       for (std::int64_t task = 0; tasks.next(task);) {
         const std::int64_t end = std::min(total, (task + 1) * task_size_);
         for (std::int64_t at = task * task_size_; at < end;) at += run_row(memory, strips, at, end);
@@ -57,7 +55,7 @@ class Map final : public Pattern {
     memory.seek(kernel_.outputs, n, row % size.height, strips.outputs.data());
     const std::int64_t count = std::min(size.width - x, end - at);
     if (const std::int64_t size = copied_bytes_;
-        size != 0 && strips.inputs[0].step == size && strips.outputs[0].step == size) {
+        size != 0 && !streamed_ && strips.outputs[0].step == size) {
       std::memmove(strips.outputs[0].row + x * size, strips.inputs[0].row + x * size, count * size);
     } else {
       strips.run(x, count);
@@ -68,6 +66,7 @@ class Map final : public Pattern {
   const Kernel& kernel_;
   Chain chain_;
   int copied_bytes_ = copied_bytes(kernel_);
+  bool streamed_ = is_streamed(kernel_);
   std::int64_t task_size_;
   /// The first position of each extent, and then the total.
   std::vector<std::int64_t> starts_;

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "cpu/after_rows.hpp"
 #include "cpu/bands.hpp"
 #include "cpu/move_rows.hpp"
 #include "cpu/source_rows.hpp"
@@ -20,12 +21,13 @@ SourceChain whole_pixels(const Kernel& kernel) {
 class ExtendRows final : public Pattern {
  public:
   ExtendRows(const Kernel& kernel, const moves::Extend& how)
-      : kernel_(kernel),
-        how_(how),
+      : how_(how),
+        streamed_(kernel.writes_plainly() && is_streamed(kernel)),
         chain_(whole_pixels(kernel)),
+        after_(kernel),
         bands_(kernel, 1, how.top + how.bottom),
-        bytes_(kernel.outputs.front().pixel_bytes()) {
-    const std::size_t size = size_of(kernel.outputs.front().type);
+        bytes_(kernel.samples.front().pixel_bytes()) {
+    const std::size_t size = size_of(kernel.samples.front().type);
     for (std::size_t c = 0; c < how.value.size(); ++c)
       std::memcpy(&constant_[c * size], &how.value[c], size);
   }
@@ -33,25 +35,45 @@ class ExtendRows final : public Pattern {
   void run(const Memory& memory) const override {
     const std::int64_t ends = how_.left + how_.right;
     bands_.run([&] {
-      return
-          [&, source = SourceRows(chain_, memory, bands_.widest()),
-           result = ResultRows(kernel_, memory, bands_.widest() + ends)](const Band& band) mutable {
-            const int width = static_cast<int>(band.size.width);
-            for (std::int64_t y = band.first; y < band.end; ++y) {
-              const int row = source_of(y - how_.top, band.size.height);
-              result.write(band.image, y, 0, width + ends, [&](std::uint8_t* to) {
-                if (row < 0) return repeat_pixel(constant_.data(), to, width + ends, bytes_);
-                const std::uint8_t* from = source.read(band.image, row, 0, width)[0];
-                fill_end(from, width, -how_.left, how_.left, to);
-                std::memcpy(to + 1L * how_.left * bytes_, from, 1L * width * bytes_);
-                fill_end(from, width, width, how_.right, to + 1L * (how_.left + width) * bytes_);
-              });
-            }
-          };
+      return [&, source = SourceRows(chain_, memory, bands_.widest()),
+              results = AfterRows(after_, memory, bands_.widest() + ends),
+              own = Workspace(streamed_ ? (bands_.widest() + ends) * bytes_ : 0),
+              streamer = Streamer()](const Band& band) mutable {
+        for (std::int64_t y = band.first; y < band.end && band.size.width != 0; ++y) {
+          std::uint8_t* to = results.open(band.image, y, 0)[0];
+          std::uint8_t* row = streamed_ ? own.data() : to;
+          const std::uint8_t* inner = fill_ends(band, y, source, row);
+          const std::int64_t left = 1L * how_.left * bytes_;
+          const std::int64_t length = band.size.width * bytes_;
+          if (streamed_) {
+            streamer.copy(to, row, left);
+            streamer.copy(to + left, inner ? inner : row + left, length);
+            streamer.copy(to + left + length, row + left + length, 1L * how_.right * bytes_);
+          } else if (inner) {
+            std::memcpy(to + left, inner, length);
+          }
+          results.close(band.size.width + ends);
+        }
+      };
     });
   }
 
  private:
+  /// Returns the pixels between the ends, or null if it has filled them too.
+  const std::uint8_t* fill_ends(const Band& band, std::int64_t y, SourceRows& source,
+                                std::uint8_t* to) const {
+    const int width = static_cast<int>(band.size.width);
+    const int row = source_of(y - how_.top, band.size.height);
+    if (row < 0) {
+      repeat_pixel(constant_.data(), to, width + how_.left + how_.right, bytes_);
+      return nullptr;
+    }
+    const std::uint8_t* from = source.read(band.image, row, 0, width)[0];
+    fill_end(from, width, -how_.left, how_.left, to);
+    fill_end(from, width, width, how_.right, to + 1L * (how_.left + width) * bytes_);
+    return from;
+  }
+
   int source_of(std::int64_t i, std::int64_t length) const {
     return dialect::border_index(static_cast<int>(i), static_cast<int>(length),
                                  static_cast<int>(how_.border));
@@ -66,9 +88,10 @@ class ExtendRows final : public Pattern {
     for (std::int64_t x = 0; x < count; ++x) std::memcpy(to + x * bytes_, pixel(x), bytes_);
   }
 
-  const Kernel& kernel_;
   moves::Extend how_;
+  bool streamed_;
   SourceChain chain_;
+  AfterChain after_;
   Bands bands_;
   int bytes_;
   std::array<std::uint8_t, 16> constant_{};
@@ -78,9 +101,10 @@ class TurnTiles final : public Pattern {
  public:
   explicit TurnTiles(const Kernel& kernel)
       : kernel_(kernel),
-        bytes_(kernel.outputs.front().pixel_bytes()),
+        bytes_(kernel.samples.front().pixel_bytes()),
         rows_(bytes_ <= 2 ? 256 / bytes_ : 64),
         chain_(whole_pixels(kernel)),
+        after_(kernel),
         bands_(kernel, rows_),
         columns_(round_up(std::min(bands_.widest(), kTileRowBytes / bytes_), kStageBlock)),
         turn_(block_turner(bytes_)) {}
@@ -90,6 +114,7 @@ class TurnTiles final : public Pattern {
     const std::int64_t pitch = columns_ * bytes_ + 64;
     bands_.run([&] {
       return [&, source = SourceRows(chain_, memory, columns_),
+              results = AfterRows(after_, memory, rows_),
               tile = Workspace(rows_ * pitch)](const Band& band) mutable {
         for (std::int64_t top = band.first; top < band.end; top += rows_) {
           const std::int64_t height = std::min(rows_, band.end - top);
@@ -99,9 +124,7 @@ class TurnTiles final : public Pattern {
               std::memcpy(tile.data() + y * pitch, source.read(band.image, top + y, left, width)[0],
                           width * bytes_);
             }
-            store(tile.data(), pitch, {width, height},
-                  row_of(memory, kernel_.outputs.front(), band.image, left),
-                  item(kernel_.outputs.front().places, band.image).row, top);
+            store(tile.data(), pitch, {band.image, {width, height}, top, left}, results);
           }
         }
       };
@@ -111,16 +134,34 @@ class TurnTiles final : public Pattern {
  private:
   /// Shorter reads defeat the prefetcher: 768 bytes took half as long again.
   static constexpr std::int64_t kTileRowBytes = 4096;
+  static constexpr int kMostColumnBytes = 64 * 16;
 
-  void store(const std::uint8_t* tile, std::int64_t pitch, const Extent& size, const Cursor& to,
-             std::int64_t to_pitch, std::int64_t top) const {
-    std::uint8_t* first = to.row + top * to.step;
-    if (to.step == bytes_) {
-      return turn_(tile, pitch, first, to_pitch, static_cast<int>(size.width),
-                   static_cast<int>(size.height));
+  /// Where a tile lies in the source.
+  struct Tile {
+    std::int64_t image;
+    Extent size;
+    std::int64_t top;
+    std::int64_t left;
+  };
+
+  void store(const std::uint8_t* pixels, std::int64_t pitch, const Tile& tile,
+             AfterRows& results) const {
+    const int width = static_cast<int>(tile.size.width);
+    const int height = static_cast<int>(tile.size.height);
+    if (kernel_.writes_plainly()) {
+      return turn_(pixels, pitch, results.open(tile.image, tile.left, tile.top)[0],
+                   item(kernel_.outputs.front().places, tile.image).row, width, height);
     }
-    for (std::int64_t x = 0; x < size.width; ++x) {
-      copy_pixels(tile + x * bytes_, pitch, first + x * to_pitch, to.step, size.height, bytes_);
+    constexpr int kColumns = 16;
+    std::array<std::uint8_t, 1L * kColumns * kMostColumnBytes> turned;
+    for (int x = 0; x < width; x += kColumns) {
+      const int count = std::min(kColumns, width - x);
+      turn_(pixels + 1L * x * bytes_, pitch, turned.data(), kMostColumnBytes, count, height);
+      for (std::int64_t i = 0; i < count; ++i) {
+        std::memcpy(results.open(tile.image, tile.left + x + i, tile.top)[0],
+                    turned.data() + i * kMostColumnBytes, 1L * height * bytes_);
+        results.close(height);
+      }
     }
   }
 
@@ -128,6 +169,7 @@ class TurnTiles final : public Pattern {
   int bytes_;
   std::int64_t rows_;
   SourceChain chain_;
+  AfterChain after_;
   Bands bands_;
   std::int64_t columns_;
   TurnBlock turn_;
@@ -138,12 +180,14 @@ class MosaicRows final : public Pattern {
   MosaicRows(const Kernel& kernel, const moves::Mosaic& how)
       : kernel_(kernel),
         how_(how),
+        plain_(kernel.writes_plainly()),
         chain_(kernel),
+        after_(kernel, !plain_),
         bands_(kernel, 16),
-        size_(size_of(kernel.outputs.front().type)),
+        size_(size_of(kernel.samples.front().type)),
         pitch_(round_up(bands_.widest() * size_, kMargin) + 3 * kMargin),
         interpolate_(mosaic_interpolator(size_)),
-        join_(joiner(size_, kernel.outputs.front().channels)) {}
+        join_(joiner(size_, kernel.samples.front().channels)) {}
 
   void run(const Memory& memory) const override {
     bands_.run([&] {
@@ -151,19 +195,21 @@ class MosaicRows final : public Pattern {
       Workspace lines(7 * pitch_);
       std::memset(lines.data(), 0xff, 7 * pitch_);
       return [&, source = SourceRows(chain_, memory, bands_.widest()),
-              result = ResultRows(kernel_, memory, bands_.widest()), lines = std::move(lines)](
-                 const Band& band) mutable { run_band(band, source, result, lines); };
+              result = AfterRows(after_, memory, bands_.widest(), is_streamed(kernel_)),
+              lines = std::move(lines)](const Band& band) mutable {
+        run_band(band, source, result, lines);
+      };
     });
   }
 
  private:
   static constexpr std::int64_t kMargin = 64;
 
-  void run_band(const Band& band, SourceRows& source, const ResultRows& result,
+  void run_band(const Band& band, SourceRows& source, AfterRows& result,
                 const Workspace& lines) const {
     const auto line = [&](std::int64_t i) { return lines.data() + i * pitch_ + kMargin; };
     const std::int64_t width = band.size.width;
-    const std::int64_t bytes = kernel_.outputs.front().pixel_bytes();
+    const std::int64_t bytes = plain_ ? kernel_.samples.front().pixel_bytes() : size_;
     std::int64_t unread = 0;
     for (std::int64_t row = band.first; row < band.end; ++row) {
       // The outermost pixels repeat their inner neighbours.
@@ -177,17 +223,23 @@ class MosaicRows final : public Pattern {
                    {line(3 + 2 * swapped) - early, line(4) - early, line(5 - 2 * swapped) - early},
                    width + 1);
       const std::array<const void*, 4> planes{line(3), line(4), line(5), line(6)};
-      result.write(band.image, row, 0, width, [&](std::uint8_t* to) {
-        join_(planes.data(), to, static_cast<int>(width));
+      const auto arrays = result.open(band.image, row, 0);
+      for (std::size_t k = 0; k < arrays.size(); ++k) {
+        std::uint8_t* to = arrays[k];
+        if (plain_) join_(planes.data(), to, static_cast<int>(width));
+        if (!plain_) std::memcpy(to, planes[k], width * size_);
         std::memcpy(to, to + bytes, bytes);
         std::memcpy(to + (width - 1) * bytes, to + (width - 2) * bytes, bytes);
-      });
+      }
+      result.close(width);
     }
   }
 
   const Kernel& kernel_;
   moves::Mosaic how_;
+  bool plain_;
   SourceChain chain_;
+  AfterChain after_;
   Bands bands_;
   int size_;
   std::int64_t pitch_;
@@ -212,6 +264,29 @@ Kernel first_plane_only(Kernel kernel) {
   return kernel;
 }
 
+/// One thread's way to write the planes of a frame, whatever its step.
+class FrameRows {
+ public:
+  FrameRows(const Kernel& kernel, const Memory& memory)
+      : result_(kernel.outputs.front()), memory_(memory), streamed_(is_streamed(kernel)) {}
+
+  void write(int plane, std::int64_t image, std::int64_t y, std::int64_t x, const void* pixels,
+             std::int64_t count) {
+    const int bytes = result_.pixel_bytes();
+    const Cursor to = row_of(memory_, result_, image, y);
+    if (streamed_ && to.step == bytes)
+      return streamers_[plane].copy(to.row + x * bytes, pixels, count * bytes);
+    copy_pixels(static_cast<const std::uint8_t*>(pixels), bytes, to.row + x * to.step, to.step,
+                count, bytes);
+  }
+
+ private:
+  const Operand& result_;
+  const Memory& memory_;
+  bool streamed_;
+  std::array<Streamer, 3> streamers_;
+};
+
 class SubsampleRows final : public Pattern {
  public:
   SubsampleRows(const Kernel& kernel, const moves::Subsample& how)
@@ -229,8 +304,8 @@ class SubsampleRows final : public Pattern {
   void run(const Memory& memory) const override {
     bands_.run([&] {
       return [&, all = SourceRows(all_, memory, kPiece), first = SourceRows(first_, memory, kPiece),
-              result = ResultRows(kernel_, memory, kPiece),
-              lines = Workspace(3 * kLineBytes)](const Band& band) mutable {
+              result = FrameRows(kernel_, memory),
+              lines = Workspace(4 * kLineBytes)](const Band& band) mutable {
         const bool skips_rows = packing_ == PACK_QUARTERS || packing_ == PACK_PAIRS;
         for (std::int64_t y = band.first; y < band.end; ++y) {
           for (std::int64_t x = 0; x < band.size.width; x += kPiece) {
@@ -248,16 +323,11 @@ class SubsampleRows final : public Pattern {
   static constexpr std::int64_t kLineBytes = 2 * kPiece;
 
   void pack(const Band& band, std::int64_t y, std::int64_t x, int count,
-            std::span<const std::uint8_t* const> planes, const ResultRows& result,
+            std::span<const std::uint8_t* const> planes, FrameRows& result,
             std::uint8_t* lines) const {
-    const auto copy = [&](const void* from, std::int64_t row, std::int64_t column,
-                          std::int64_t length) {
-      result.write(band.image, row, column, length,
-                   [&](std::uint8_t* to) { std::memcpy(to, from, length * size_); });
-    };
     const auto join = [&](std::array<const void*, 2> from, std::int64_t row, int pairs) {
-      result.write(band.image, row, x, count,
-                   [&](std::uint8_t* to) { join_(from.data(), to, pairs); });
+      join_(from.data(), lines + 3 * kLineBytes, pairs);
+      result.write(1, band.image, row, x, lines + 3 * kLineBytes, count);
     };
     if (packing_ >= PACK_FIRST_EVEN) {
       sum_(reinterpret_cast<const std::int32_t*>(planes[1]),
@@ -266,17 +336,18 @@ class SubsampleRows final : public Pattern {
                                          : join({lines, planes[0]}, y, count);
     }
     const auto [width, height] = band.size;
-    copy(planes[0], y, x, count);
-    for (std::int64_t i = 1; i < std::ssize(planes); ++i) {
+    result.write(0, band.image, y, x, planes[0], count);
+    for (int i = 1; i < std::ssize(planes); ++i) {
       if (packing_ == PACK_WHOLE) {
-        copy(planes[i], y + i * height, x, count);
+        result.write(i, band.image, y + i * height, x, planes[i], count);
         continue;
       }
       const std::array<void*, 2> even_and_odd{lines + i * kLineBytes, lines};
       split_(planes[i], even_and_odd.data(), count / 2);
       const std::int64_t half_row = (y + (i - 1) * height) / 2;
       if (packing_ == PACK_QUARTERS) {
-        copy(even_and_odd[0], height + half_row / 2, (x + half_row % 2 * width) / 2, count / 2);
+        result.write(i, band.image, height + half_row / 2, (x + half_row % 2 * width) / 2,
+                     even_and_odd[0], count / 2);
       } else if (i == 2) {
         join({lines + kLineBytes, lines + 2 * kLineBytes}, height + y / 2, count / 2);
       }

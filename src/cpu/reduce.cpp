@@ -50,7 +50,8 @@ class Reducer final : public Pattern {
       const Operand& output = kernel_.outputs[1 + which];
       const int size = size_of(output.type);
       for (int c = 0; c < reduce_.channels; ++c) {
-        const std::int64_t bits = result_of(tallies[c], which, reduce_.how);
+        const std::int64_t bits =
+            result_of(tallies[c], share_of(tallies[c].count, reduce_.how), which, reduce_.how);
         std::memcpy(row_of(memory, output, n, 0).row + c * size, &bits, size);
       }
     }

@@ -8,6 +8,7 @@
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/rows.cpp"
+#include <hwy/cache_control.h>
 #include <hwy/foreach_target.h>
 
 #include "cpu/vectors-inl.hpp"
@@ -30,7 +31,7 @@ void split(const void* pixels, void* const* planes, int count) {
     x = std::min(x, count - lanes);  // the last vector overlaps the one before
     std::array<hn::Vec<decltype(tag)>, 4> v;
     const T* at = from + x * kChannels;
-    prefetch_ahead(at, kChannels * sizeof(v[0]));
+    prefetch_source(at, kChannels * sizeof(v[0]));
     if constexpr (kChannels == 1) v[0] = hn::LoadU(tag, at);
     if constexpr (kChannels == 2) hn::LoadInterleaved2(tag, at, v[0], v[1]);
     if constexpr (kChannels == 3) hn::LoadInterleaved3(tag, at, v[0], v[1], v[2]);
@@ -70,7 +71,10 @@ void join(const void* const* planes, void* pixels, int count) {
     x = std::min(x, count - lanes);
     std::array<hn::Vec<decltype(tag)>, 4> v;
 #pragma GCC unroll 4
-    for (int c = 0; c < kChannels; ++c) v[c] = hn::LoadU(tag, from[c] + x);
+    for (int c = 0; c < kChannels; ++c) {
+      prefetch_source(from[c] + x);
+      v[c] = hn::LoadU(tag, from[c] + x);
+    }
     T* at = to + x * kChannels;
     prefetch_ahead(at, kChannels * sizeof(v[0]));
     if constexpr (kChannels == 2) hn::StoreInterleaved2(v[0], v[1], tag, at);
@@ -171,6 +175,7 @@ HWY_FLATTEN void convert(const void* const* inputs, void* const* results, int co
   const auto* from = static_cast<const typename From::Stored*>(inputs[0]);
   auto* to = static_cast<typename To::Stored*>(results[0]);
   for (int x = 0; x < count; x += kLanes) {
+    if constexpr (kLanes > 1) prefetch_source(from + x), prefetch_ahead(to + x);
     const auto v = From::load(from + x);
     if constexpr (requires { To::store(v, to); }) {
       To::store(v, to + x);
@@ -194,6 +199,20 @@ Split find_split(int element_size, int channels, bool twice) {
   if (element_size == 1) return split_of<std::uint8_t>(channels, twice);
   if (element_size == 2) return split_of<std::uint16_t>(channels, twice);
   return split_of<std::uint32_t>(channels, twice);
+}
+
+StreamLines find_line_streamer() {
+#if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
+  return [](const std::uint8_t* from, std::uint8_t* to, std::int64_t bytes) HWY_ATTR {
+    const hn::ScalableTag<std::uint8_t> tag;
+    for (std::int64_t at = 0; at < bytes; at += hn::MaxLanes(tag)) {
+      prefetch_source(from + at);
+      hn::Stream(hn::LoadU(tag, from + at), tag, to + at);
+    }
+  };
+#else
+  return nullptr;
+#endif
 }
 
 Reverse find_reverse(int element_size) {
@@ -236,6 +255,10 @@ namespace foveal::cpu {
 Split splitter(int element_size, int channels, bool twice) {
   return FOVEAL_DISPATCH(find_split)(element_size, channels, twice);
 }
+
+StreamLines line_streamer() { return FOVEAL_DISPATCH(find_line_streamer)(); }
+
+void finish_streaming() { hwy::FlushStream(); }
 
 Reverse reverser(int element_size) { return FOVEAL_DISPATCH(find_reverse)(element_size); }
 

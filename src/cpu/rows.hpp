@@ -19,6 +19,12 @@ Join joiner(int element_size, int channels);
 using Reverse = void (*)(void* elements, int count);
 Reverse reverser(int element_size);
 
+/// Copies whole cache lines to aligned memory, around the caches; null if this CPU cannot. Other
+/// threads see them after finish_streaming().
+using StreamLines = void (*)(const std::uint8_t* from, std::uint8_t* to, std::int64_t bytes);
+StreamLines line_streamer();
+void finish_streaming();
+
 /// A stage from `type` to int32 or float32.
 Stage widener(DType type, DType wide);
 /// A stage from int32 or float32 to `type`: half to even, saturated, and NaN to the integer 0.

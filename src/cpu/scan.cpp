@@ -23,9 +23,10 @@ class Scanner final : public Pattern {
   };
 
  public:
-  Scanner(const Scan& scan, const Kernel& kernel)
+  Scanner(const Scan& scan, const Kernel& kernel, const Operand& result)
       : scan_(scan),
         kernel_(kernel),
+        result_(result),
         channels_(kernel.outputs[0].channels),
         chain_(kernel, {channels_}),
         add_terms_(sums().add_terms(scan)) {}
@@ -35,13 +36,14 @@ class Scanner final : public Pattern {
     if (std::ssize(bands) > kernel_.batch) start_bands(memory, bands);
     run_tasks(std::ssize(bands), [&](Tasks& tasks) {
       SourceRows rows(chain_, memory, kPiecePixels);
+      Streamer streamer;
       for (std::int64_t task = 0; tasks.next(task);) {
         Band band = std::move(bands[task]);
         band.columns.resize(item(kernel_.extents, band.image).width * channels_);
-        if (scan_.across && band.top == 0) write_row(memory, band, 0);
+        if (scan_.across && band.top == 0) write_row(memory, band, 0, streamer);
         for (std::int64_t y = band.top; y < band.bottom; ++y) {
           add_row(rows, band.image, y, band.columns);
-          write_row(memory, band, scan_.across ? y + 1 : y);
+          write_row(memory, band, scan_.across ? y + 1 : y, streamer);
         }
       }
     });
@@ -89,62 +91,94 @@ class Scanner final : public Pattern {
     }
   }
 
-  void write_row(const Memory& memory, const Band& band, std::int64_t y) const {
-    const Cursor to = row_of(memory, kernel_.outputs[0], band.image, y);
-    auto* results = reinterpret_cast<Result*>(to.row);
+  /// Large results go to `streamer` in pieces that stay in the first cache.
+  void write_row(const Memory& memory, const Band& band, std::int64_t y, Streamer& streamer) const {
+    const Cursor to = row_of(memory, result_, band.image, y);
     const std::int64_t step = to.step / static_cast<int>(sizeof(Result));
+    const std::int64_t width = std::ssize(band.columns) / channels_;
+    const bool streamed = streamed_ && step == channels_;
+    std::array<Sum, 4> earlier{};
+    std::array<Result, 4L * kStreamedPixels> piece;
+    for (std::int64_t x = scan_.across ? -1 : 0; x < width;) {
+      const std::int64_t count =
+          x < 0 ? 1 : std::min(width - x, streamed ? kStreamedPixels : width);
+      std::uint8_t* target = to.row + (x + (scan_.across ? 1 : 0)) * to.step;
+      Result* results = streamed ? piece.data() : reinterpret_cast<Result*>(target);
+      if (x < 0) std::fill_n(results, channels_, 0);
+      if (x >= 0) write_piece(band.columns.data() + x * channels_, count, results, step, earlier);
+      if (streamed) streamer.copy(target, results, count * to.step);
+      x += count;
+    }
+  }
+
+  void write_piece(const Sum* columns, std::int64_t pixels, Result* results, std::int64_t step,
+                   std::array<Sum, 4>& earlier) const {
     const std::int64_t channels = channels_;
-    const std::int64_t count = std::ssize(band.columns);
-    const Sum* columns = band.columns.data();
-    if (scan_.across) {
-      std::fill_n(results, channels, 0);
-      results += step;
-    } else if (step == channels) {
+    const std::int64_t count = pixels * channels;
+    const bool across = scan_.across;
+    if (!across && step == channels) {
       std::transform(columns, columns + count, results,
                      [](Sum sum) { return static_cast<Result>(sum); });
       return;
     }
     if constexpr (std::is_same_v<Sum, std::uint32_t>) {
-      if (step == 1) return sums().sum_across(columns, results, count);
+      if (step == 1) return sums().sum_across(columns, results, count, earlier[0]);
     }
-    const bool across = scan_.across;
     for (int c = 0; c < channels; ++c) {
-      Sum sum = 0;
+      Sum sum = earlier[c];
 #pragma GCC unroll 4
       for (std::int64_t i = c, at = c; i < count; i += channels, at += step) {
         prefetch_ahead(results + at);
         sum = across ? sum + columns[i] : columns[i];
         results[at] = static_cast<Result>(sum);
       }
+      earlier[c] = sum;
     }
   }
 
+  static constexpr std::int64_t kStreamedPixels = 256;
+
   const Scan& scan_;
   const Kernel& kernel_;
+  const Operand& result_;
   int channels_;
   SourceChain chain_;
   AddTerms add_terms_;
+  bool streamed_ = is_streamed(kernel_);
 };
 
-template <class Sum, class Result = Sum>
-std::unique_ptr<Pattern> make_scanner(const Scan& scan, const Kernel& kernel) {
-  return std::make_unique<Scanner<Sum, Result>>(scan, kernel);
+/// Writing the results takes far longer than reading the source, so two scans just take turns.
+class TwoScans final : public Pattern {
+ public:
+  std::array<std::unique_ptr<Pattern>, 2> scans;
+
+  void run(const Memory& memory) const override {
+    for (const auto& scan : scans) scan->run(memory);
+  }
+};
+
+std::unique_ptr<Pattern> make_scanner(const Scan& scan, const Kernel& kernel,
+                                      const Operand& result) {
+  const auto make = [&]<class Sum, class Result>(Sum, Result) -> std::unique_ptr<Pattern> {
+    return std::make_unique<Scanner<Sum, Result>>(scan, kernel, result);
+  };
+  if (scan.sums == DType::int32) return make(std::uint32_t{}, std::uint32_t{});
+  if (scan.sums == DType::float64)
+    return result.type == scan.sums ? make(double{}, double{}) : make(double{}, float{});
+  if (result.type == scan.sums) return make(std::int64_t{}, std::int64_t{});
+  return result.type == DType::float64 ? make(std::int64_t{}, double{})
+                                       : make(std::int64_t{}, float{});
 }
 
 }  // namespace
 }  // namespace cpu
 
 std::unique_ptr<cpu::Pattern> Scan::on_cpu(const Kernel& kernel) const {
-  using cpu::make_scanner;
-  const DType result = kernel.outputs[0].type;
-  if (sums == DType::int32) return make_scanner<std::uint32_t>(*this, kernel);
-  if (sums == DType::float64) {
-    return result == sums ? make_scanner<double>(*this, kernel)
-                          : make_scanner<double, float>(*this, kernel);
-  }
-  if (result == sums) return make_scanner<std::int64_t>(*this, kernel);
-  return result == DType::float64 ? make_scanner<std::int64_t, double>(*this, kernel)
-                                  : make_scanner<std::int64_t, float>(*this, kernel);
+  auto first = cpu::make_scanner(*this, kernel, kernel.outputs[0]);
+  if (!second) return first;
+  auto both = std::make_unique<cpu::TwoScans>();
+  both->scans = {std::move(first), cpu::make_scanner(*second, kernel, kernel.outputs[3])};
+  return both;
 }
 
 }  // namespace foveal

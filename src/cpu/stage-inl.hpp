@@ -66,7 +66,8 @@ class StageOf {
       if constexpr (kLanes > 1) {
 #pragma GCC unroll 4
         for (int i = 0; i < F::kPixelInputs; ++i)
-          prefetch_ahead(static_cast<const char*>(inputs[i]) + at * kPixelSize, kStep * kPixelSize);
+          prefetch_source(static_cast<const char*>(inputs[i]) + at * kPixelSize,
+                          kStep * kPixelSize);
 #pragma GCC unroll 4
         for (const void* output : outputs)
           prefetch_ahead(static_cast<const char*>(output) + at * kResultSize, kStep * kResultSize);
@@ -133,7 +134,7 @@ inline void look_up_bytes(const void* const* inputs, void* const* results, int c
 #else
   const ByteTag tag;
   for (int x = 0; x < count; x += 4 * kLanes) {
-    prefetch_ahead(from + x);
+    prefetch_source(from + x);
     prefetch_ahead(to + x);
     hn::StoreU(look_up_among<256>(table, hn::LoadU(tag, from + x)), tag, to + x);
   }

@@ -18,6 +18,8 @@ namespace {
 constexpr int kStrip = 512;
 /// With room for a phase, and so that strips do not share their cache sets.
 constexpr std::ptrdiff_t kStripBytes = 4 * kStrip + 64;
+/// After the slots, for pixels on their way to a Streamer.
+constexpr int kJoinedStrips = 4;
 constexpr std::align_val_t kAlignment{64};
 
 using Arrays = std::array<void*, 4>;
@@ -105,6 +107,9 @@ Chain::Chain(const Program& program, std::span<const Operand> outputs,
                       splitter(size, input.channels, input.shift_x != 0),
                       nullptr,
                       false});
+    const auto still = [](const Place& place) { return place.step == 0; };
+    loads_.back().still =
+        !input.places.empty() && std::all_of(input.places.begin(), input.places.end(), still);
   }
   for (int slot = 0; slot < std::ssize(program.values); ++slot) {
     const Value& value = program.values[slot];
@@ -121,18 +126,35 @@ Chain::Chain(const Program& program, std::span<const Operand> outputs,
     step.formula ? add_step(program, step, uniforms) : add_lookup(program, step, uniforms);
   }
 
+  const std::vector<bool> lasting = find_lasting();
   auto result = program.results.begin();
   for (const Operand& output : outputs) {
     const int size = size_of(output.type);
     const Value& value = program.values[*result];
     const bool is_split = value.kind == Value::Kind::load && loads_[value.index].splits_in_place();
-    const bool direct = output.channels == 1 && (value.kind == Value::Kind::computed || is_split) &&
+    const bool direct = output.channels == 1 && !lasting[*result] &&
+                        (value.kind == Value::Kind::computed || is_split) &&
                         std::count(program.results.begin(), program.results.end(), *result) == 1;
     Transfer store{size, output.channels, 0, {}, nullptr, joiner(size, output.channels), direct};
     std::copy_n(result, output.channels, store.slots.begin());
     result += output.channels;
     stores_.push_back(store);
   }
+}
+
+/// Marks the lasting calls, and says which slots they fill.
+std::vector<bool> Chain::find_lasting() {
+  std::vector<bool> lasting(slot_count_);
+  for (const Transfer& load : loads_) {
+    for (int c = 0; c < load.channels; ++c) lasting[load.slots[c]] = load.still;
+  }
+  for (const Fixed& fixed : uniforms_) lasting[fixed.slot] = fixed.uniform.period == 1;
+  for (Call& call : calls_) {
+    call.lasting = call.stage && std::all_of(call.slots.begin(), call.slots.begin() + call.inputs,
+                                             [&](int slot) { return lasting[slot]; });
+    for (int k = 0; k < call.results; ++k) lasting[call.slots[call.inputs + k]] = call.lasting;
+  }
+  return lasting;
 }
 
 int Chain::add_conversion(Stage stage, int from, int to) {
@@ -197,14 +219,15 @@ void Chain::add_lookup(const Program& program, const Step& step,
   calls_.push_back({nullptr, 1, 1, {index, step.results[0]}, lookup});
 }
 
-Strips::Strips(const Chain& chain)
+Strips::Strips(const Chain& chain, bool streamed)
     : inputs(chain.loads_.size()),
       outputs(chain.stores_.size()),
       chain_(chain),
-      memory_(chain.slot_count_ * kStripBytes),
+      memory_((chain.slot_count_ + kJoinedStrips) * kStripBytes),
       arrays_(chain.slot_count_),
       packed_from_(chain.slot_count_),
-      filled_from_(chain.loads_.size()) {
+      filled_from_(chain.loads_.size()),
+      streamers_(streamed ? outputs.size() : 0) {
   for (int slot = 0; slot < chain.slot_count_; ++slot) arrays_[slot] = own(slot);
   for (const auto& [slot, uniform, size] : chain.uniforms_) {
     // A whole number of periods, at either size.
@@ -235,11 +258,17 @@ void Strips::run_strip(std::int64_t x, int count) {
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     const Chain::Transfer& store = chain_.stores_[i];
     if (!store.direct) continue;
-    const bool in_place = outputs[i].step == store.size && count % kStageBlock == 0;
+    const bool in_place =
+        streamers_.empty() && outputs[i].step == store.size && count % kStageBlock == 0;
     arrays_[store.slots[0]] = in_place ? outputs[i].row + x * store.size : own(store.slots[0]);
   }
+  // A caller may hand in a still input as packed pixels, which fill only `count`.
+  bool fills = true;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
-    if (chain_.loads_[i].used) load(chain_.loads_[i], inputs[i], x, count);
+    const Chain::Transfer& input = chain_.loads_[i];
+    if (!input.used || !load(input, inputs[i], x, count) || !input.still) continue;
+    lasting_filled_ = false;
+    fills = fills && inputs[i].step == 0;
   }
   for (const auto& [slot, uniform, size] : chain_.uniforms_) {
     if (uniform.period != 1) arrays_[slot] = own(slot) + size * (x % uniform.period);
@@ -252,12 +281,14 @@ void Strips::run_strip(std::int64_t x, int count) {
       look_up(call, count);
       continue;
     }
+    if (call.lasting && lasting_filled_) continue;
     std::array<void*, kMaxFormulaValues> arrays;
     for (int i = 0; i < call.inputs + call.results; ++i) arrays[i] = arrays_[call.slots[i]];
     call.stage(arrays.data(), arrays.data() + call.inputs,
-               static_cast<int>(round_up(count, kStageBlock)));
+               call.lasting && fills ? kStrip : static_cast<int>(round_up(count, kStageBlock)));
   }
-  for (std::size_t i = 0; i < outputs.size(); ++i) store(chain_.stores_[i], outputs[i], x, count);
+  lasting_filled_ = fills;
+  for (std::size_t i = 0; i < outputs.size(); ++i) store(i, x, count);
 }
 
 void Strips::look_up(const Chain::Call& call, int count) {
@@ -292,11 +323,11 @@ void Strips::look_up(const Chain::Call& call, int count) {
   });
 }
 
-void Strips::load(const Chain::Transfer& load, const Cursor& cursor, std::int64_t x, int count) {
+bool Strips::load(const Chain::Transfer& load, const Cursor& cursor, std::int64_t x, int count) {
   const bool dense = cursor.step == 1L * load.size * load.channels;
   if (dense && load.channels == 1 && load.shift == 0 && count % kStageBlock == 0) {
     arrays_[load.slots[0]] = cursor.row + x * load.size;
-    return;
+    return true;
   }
   // In a list, the next image may step differently and overwrite the strips.
   if (cursor.step != 0) filled_from_[&load - chain_.loads_.data()] = nullptr;
@@ -311,17 +342,18 @@ void Strips::load(const Chain::Transfer& load, const Cursor& cursor, std::int64_
   if (dense) {
     load.split(cursor.row + (first >> load.shift) * cursor.step, planes.data(),
                (count + skipped + load.shift) >> load.shift);
-    return;
+    return true;
   }
   if (cursor.step == -1L * load.size * load.channels && load.shift == 0) {
     load.split(cursor.row + (x + count - 1) * cursor.step, planes.data(), count);
     const Reverse reverse = reverser(load.size);
     for (int c = 0; c < load.channels; ++c) reverse(planes[c], count);
-    return;
+    return true;
   }
   if (cursor.step == 0) {
     // One pixel serves the row, and often the next rows too.
-    if (std::exchange(filled_from_[&load - chain_.loads_.data()], cursor.row) == cursor.row) return;
+    if (std::exchange(filled_from_[&load - chain_.loads_.data()], cursor.row) == cursor.row)
+      return false;
     count = kStrip;
   }
   with_format(load.size, load.channels, [&]<int kSize, int kChannels>() {
@@ -330,9 +362,12 @@ void Strips::load(const Chain::Transfer& load, const Cursor& cursor, std::int64_
     };
     gather<kSize, kChannels>(cursor.row, offset_of, planes, count);
   });
+  return true;
 }
 
-void Strips::store(const Chain::Transfer& store, const Cursor& cursor, std::int64_t x, int count) {
+void Strips::store(std::size_t output, std::int64_t x, int count) {
+  const Chain::Transfer& store = chain_.stores_[output];
+  const Cursor& cursor = outputs[output];
   std::uint8_t* target = cursor.row + x * cursor.step;
   Arrays planes{};
   for (int c = 0; c < store.channels; ++c) planes[c] = arrays_[store.slots[c]];
@@ -340,6 +375,10 @@ void Strips::store(const Chain::Transfer& store, const Cursor& cursor, std::int6
     with_format(store.size, store.channels, [&]<int kSize, int kChannels>() {
       scatter<kSize, kChannels>(planes, target, cursor.step, count);
     });
+  } else if (!streamers_.empty()) {
+    void* pixels = store.channels == 1 ? planes[0] : own(chain_.slot_count_);
+    if (store.channels != 1) store.join(planes.data(), pixels, count);
+    streamers_[output].copy(target, pixels, count * cursor.step);
   } else if (store.channels != 1 || planes[0] != target) {
     store.join(planes.data(), target, count);
   }

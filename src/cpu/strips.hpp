@@ -9,6 +9,7 @@
 
 #include "core/backend.hpp"
 #include "cpu/rows.hpp"
+#include "cpu/streamer.hpp"
 #include "plan/plan.hpp"
 
 namespace foveal::cpu {
@@ -67,6 +68,8 @@ class Chain {
     bool direct;
     /// An input that is only a table is not loaded.
     bool used = false;
+    /// An input of which one pixel serves each row.
+    bool still = false;
 
     /// An input whose channels can go straight to planar outputs.
     bool splits_in_place() const { return channels > 1 && shift == 0; }
@@ -88,6 +91,8 @@ class Chain {
     int results;
     std::array<int, kMaxFormulaValues> slots;
     Lookup lookup{};
+    /// It reads only numbers and still inputs, so its results last as long as they do.
+    bool lasting = false;
   };
   struct Fixed {
     int slot;
@@ -103,6 +108,7 @@ class Chain {
   void add_step(const Program& program, const Step& step, std::span<const Uniform> uniforms);
   void add_lookup(const Program& program, const Step& step, std::span<const Uniform> uniforms);
   int add_conversion(Stage stage, int from, int to);
+  std::vector<bool> find_lasting();
 
   int slot_count_;
   std::vector<Transfer> loads_;
@@ -115,7 +121,8 @@ class Chain {
 /// One thread's memory for running a chain.
 class Strips {
  public:
-  explicit Strips(const Chain& chain);
+  /// If `streamed`, dense outputs go through a Streamer, so they are complete once this is gone.
+  explicit Strips(const Chain& chain, bool streamed = false);
 
   /// Set these before run().
   std::vector<Cursor> inputs;
@@ -128,8 +135,9 @@ class Strips {
 
  private:
   void run_strip(std::int64_t x, int count);
-  void load(const Chain::Transfer& load, const Cursor& cursor, std::int64_t x, int count);
-  void store(const Chain::Transfer& store, const Cursor& cursor, std::int64_t x, int count);
+  /// Whether the slots changed.
+  bool load(const Chain::Transfer& load, const Cursor& cursor, std::int64_t x, int count);
+  void store(std::size_t output, std::int64_t x, int count);
   void look_up(const Chain::Call& call, int count);
   std::uint8_t* own(int slot) const;
 
@@ -140,6 +148,10 @@ class Strips {
   std::vector<const std::uint8_t*> packed_from_;
   /// For each input, the one pixel that fills its strips, if any.
   std::vector<const std::uint8_t*> filled_from_;
+  /// Whether the results of the lasting calls fill their strips.
+  bool lasting_filled_ = false;
+  /// One for each output, or none.
+  std::vector<Streamer> streamers_;
 };
 
 }  // namespace foveal::cpu

@@ -293,11 +293,12 @@ AddTerms add_terms(const Scan& scan) {
   return add_terms_of<float>(scan);
 }
 
-void sum_across(const std::uint32_t* sums, std::uint32_t* results, std::int64_t count) {
+void sum_across(const std::uint32_t* sums, std::uint32_t* results, std::int64_t count,
+                std::uint32_t& sum) {
   std::int64_t x = 0;
 #if HWY_TARGET != HWY_SCALAR
   const hn::Full128<std::uint32_t> d;
-  for (auto earlier = hn::Zero(d); x + 4 <= count; x += 4) {
+  for (auto earlier = hn::Set(d, sum); x + 4 <= count; x += 4) {
     prefetch_ahead(results + x);
     auto four = hn::LoadU(d, sums + x);
     four = hn::Add(four, hn::ShiftLeftLanes<1>(d, four));
@@ -306,7 +307,9 @@ void sum_across(const std::uint32_t* sums, std::uint32_t* results, std::int64_t 
     earlier = hn::Add(earlier, hn::Broadcast<3>(four));
   }
 #endif
-  for (std::uint32_t sum = x == 0 ? 0 : results[x - 1]; x < count; ++x) results[x] = sum += sums[x];
+  std::uint32_t last = x == 0 ? sum : results[x - 1];
+  for (; x < count; ++x) results[x] = last += sums[x];
+  sum = last;
 }
 
 template <class T>
@@ -322,21 +325,35 @@ void find_bins(const std::uint8_t* elements, DType type, dialect::EvenBins bins,
   find_bins_of<float>(elements, bins, found, count);
 }
 
+template <class T>
 void blend_tiles(const std::uint32_t* HWY_RESTRICT levels, const float* HWY_RESTRICT across,
-                 float down, std::uint8_t* HWY_RESTRICT results, int count) {
+                 float down, void* to, int count) {
   using dialect::blend_levels;
+  constexpr int kSize = sizeof(T);
+  auto* HWY_RESTRICT results = static_cast<std::uint8_t*>(to);
   for (int i = 0; i < count; ++i) {
-    const auto four = static_cast<int>(levels[i]);
-    const float upper = blend_levels(four & 255, four >> 8 & 255, across[i]);
-    const float lower = blend_levels(four >> 16 & 255, four >> 24 & 255, across[i]);
+    const auto level = [&](int k) HWY_ATTR {
+      const auto word = static_cast<int>(levels[i * kSize + k * kSize / 4]);
+      return word >> k * kSize % 4 * 8 & std::numeric_limits<T>::max();
+    };
+    const float upper = blend_levels(level(0), level(1), across[i]);
+    const float lower = blend_levels(level(2), level(3), across[i]);
     // Adding 2^23 rounds half to even, and leaves the level in the low bits.
-    results[i] = dialect::float_bits(blend_levels(upper, lower, down) + 0x1p23F) & 255;
+    const auto result =
+        static_cast<T>(dialect::float_bits(blend_levels(upper, lower, down) + 0x1p23F));
+    std::memcpy(results + i * sizeof(T), &result, sizeof(T));
   }
 }
 
 }  // namespace
 
-Sums sum_routines() { return {tally_run, add_terms, sum_across, find_bins, blend_tiles}; }
+Sums sum_routines() {
+  return {tally_run,
+          add_terms,
+          sum_across,
+          find_bins,
+          {blend_tiles<std::uint8_t>, blend_tiles<std::uint16_t>}};
+}
 
 }  // namespace foveal::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

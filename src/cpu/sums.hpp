@@ -16,8 +16,14 @@ using TallyRun = void (*)(const Reduce& reduce, SourceRows& rows, const Run& run
                           dialect::Tally* tallies);
 /// Adds `count` elements, or their squares, to an array of a Scan's sums.
 using AddTerms = void (*)(const std::uint8_t* elements, void* sums, int count);
-/// Writes the running sums of `count` pixels, of one channel, to adjacent results.
-using SumAcross = void (*)(const std::uint32_t* sums, std::uint32_t* results, std::int64_t count);
+/// Writes the running sums of `count` pixels, of one channel, to adjacent results. They start
+/// from `sum`, which gets the last.
+using SumAcross = void (*)(const std::uint32_t* sums, std::uint32_t* results, std::int64_t count,
+                           std::uint32_t& sum);
+
+/// Blends packed levels, four for each result: upper left and right, then lower left and right.
+using BlendTiles = void (*)(const std::uint32_t* levels, const float* across, float down,
+                            void* results, int count);
 
 struct Sums {
   TallyRun (*tally_run)(const Reduce& reduce);
@@ -26,9 +32,8 @@ struct Sums {
   /// The even bin of each element of `type`, or -1.
   void (*find_bins)(const std::uint8_t* elements, DType type, dialect::EvenBins bins, int* found,
                     int count);
-  /// Blends four levels, a byte each: upper left and right, then lower left and right.
-  void (*blend_tiles)(const std::uint32_t* levels, const float* across, float down,
-                      std::uint8_t* results, int count);
+  /// For uint8 and for uint16.
+  std::array<BlendTiles, 2> blend_tiles;
 };
 
 const Sums& sums();

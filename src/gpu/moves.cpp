@@ -16,6 +16,7 @@ namespace {
 
 /// The most local memory that the pixels of a turned tile take.
 constexpr int kTurnTileBytes = 16 << 10;
+constexpr int kWidenedRowPixels = 128;
 
 /// Kernels number their threads in an int.
 std::int64_t groups_for(std::int64_t threads) {
@@ -25,35 +26,34 @@ std::int64_t groups_for(std::int64_t threads) {
   return divide_up(threads, kThreads);
 }
 
-dialect::Tiling in_columns(const Extent& size, std::int64_t columns) {
-  dialect::Tiling tiling{};
-  tiling.columns = static_cast<int>(std::max<std::int64_t>(columns, 1));
-  tiling.width = static_cast<int>(size.width);
-  tiling.height = static_cast<int>(size.height);
-  return tiling;
-}
-
-LaunchShape span_shape(const MoveRequest& request) {
-  return span_shape(request.plan, request.kernel, request.traits, true);
-}
-
-/// Whether the source is just the dense pixels of one operand.
-bool is_plain(const Program& source) {
-  if (source.inputs.size() != 1 || !source.steps.empty()) return false;
-  const Operand& input = source.inputs.front();
-  bool plain = stepping_of(input) == Stepping::dense && input.shift_x + input.shift_y == 0 &&
-               input.channels == std::ssize(source.results);
-  for (int c = 0; plain && c < input.channels; ++c) {
-    const Value& value = source.values[source.results[c]];
-    plain = value.kind == Value::Kind::load && value.channel == c;
-  }
-  return plain;
+/// For the moves that steps fuse after: the shape of a map over all that they read and write.
+LaunchShape map_shape(const MoveRequest& request) {
+  const Kernel& kernel = request.kernel;
+  Kernel map;
+  // The pixels in between fill whole words too.
+  Operand between = kernel.samples.front();
+  between.buffer = request.plan.scratch_buffer();
+  between.places = {{0, 0, 0, between.pixel_bytes(), 0, 0}};
+  map.after.inputs = {between};
+  for (const Program* program : {&kernel.before, &kernel.after})
+    map.after.inputs.insert(map.after.inputs.end(), program->inputs.begin(), program->inputs.end());
+  map.outputs = kernel.outputs;
+  map.batch = kernel.batch;
+  map.extents = kernel.result_extents;
+  LaunchShape shape = choose_launch_shape(request.plan, map, request.traits);
+  shape.alignments.erase(shape.alignments.begin());
+  reserve_descriptors(kernel, shape);
+  return shape;
 }
 
 /// Makes spans of a plain source and the result whole vectors, where a map would take half that.
 void widen_spans(const MoveRequest& request, LaunchShape& shape) {
   const Kernel& kernel = request.kernel;
-  if (!is_plain(kernel.before) || shape.span * kernel.outputs.front().pixel_bytes() != 24) return;
+  if (!kernel.reads_plainly() || !kernel.writes_plainly() ||
+      shape.span * kernel.outputs.front().pixel_bytes() != 24)
+    return;
+  // The ends of short rows would take more threads than their spans.
+  if (kernel.extents.front().width < kWidenedRowPixels) return;
   shape.span *= 2;
   const std::array operands{&kernel.before.inputs.front(), &kernel.outputs.front()};
   const auto has_vectors = [&](const Operand* one) {
@@ -66,22 +66,24 @@ void widen_spans(const MoveRequest& request, LaunchShape& shape) {
   }
 }
 
-/// `launch`, with kernels/source_span.h before its own files.
+/// `launch`, with the files that read and write spans before its own.
 PatternWork reading_spans(const MoveRequest& request, LaunchShape shape, PatternLaunch launch) {
   launch.files.insert(launch.files.begin(), "kernels/source_span.h");
-  launch.options += fmt::format("#define PLAIN {}\n", is_plain(request.kernel.before) ? 1 : 0);
+  if (!request.kernel.samples.empty())
+    launch.files.insert(launch.files.begin(), "kernels/result_span.h");
+  launch.options += fmt::format("#define PLAIN {}\n", request.kernel.reads_plainly() ? 1 : 0);
   return {std::move(shape), {std::move(launch)}};
 }
 
-/// For kernels/inner_spans.h. The result is `added` larger than the source, and the inner part of
-/// its rows starts at `first` and leaves `ends` pixels in all.
+/// For kernels/inner_spans.h. The inner part of the result's rows starts at `first` and leaves
+/// `ends` pixels in all.
 PatternWork fill_inner_spans(const MoveRequest& request, LaunchShape shape, PatternLaunch launch,
-                             const Extent& added, int first, int ends) {
+                             int first, int ends) {
   for (std::size_t i = 0; i < shape.tilings.size(); ++i) {
     const Extent& source = request.kernel.extents[i];
-    const Extent size{source.width + added.width, source.height + added.height};
-    const std::int64_t columns = (size.width - ends) / shape.span;
-    dialect::Tiling& tiling = shape.tilings[i] = in_columns(size, columns);
+    const Extent& size = request.kernel.result_extents[i];
+    const std::int64_t columns = std::max<std::int64_t>(size.width - ends, 0) / shape.span;
+    dialect::Tiling& tiling = shape.tilings[i] = tiling_of(size, columns);
     tiling.x = {static_cast<int>(source.width), 0, first, tiling.width - ends, 0, 0};
     tiling.y.source = static_cast<int>(source.height);
     tiling.edge_groups = static_cast<int>(groups_for(size.height * (ends + 2L * shape.span)));
@@ -94,7 +96,7 @@ PatternWork fill_inner_spans(const MoveRequest& request, LaunchShape shape, Patt
 }  // namespace
 
 PatternWork shape_move(const MoveRequest& request, const moves::Extend& how) {
-  LaunchShape shape = span_shape(request);
+  LaunchShape shape = map_shape(request);
   widen_spans(request, shape);
   const std::vector<Operand>& sources = request.kernel.before.inputs;
   for (std::size_t i = 0; i < sources.size() && how.left % shape.span != 0; ++i) {
@@ -106,19 +108,18 @@ PatternWork shape_move(const MoveRequest& request, const moves::Extend& how) {
                        0,
                        {how.value.begin(), how.value.end()}};
   launch.parameters.insert(launch.parameters.end(), {how.top, static_cast<int>(how.border)});
-  const int ends = how.left + how.right;
-  return fill_inner_spans(request, std::move(shape), std::move(launch),
-                          {ends, how.top + how.bottom}, how.left, ends);
+  return fill_inner_spans(request, std::move(shape), std::move(launch), how.left,
+                          how.left + how.right);
 }
 
 PatternWork shape_move(const MoveRequest& request, const moves::Mosaic& how) {
-  return fill_inner_spans(request, span_shape(request),
-                          {"mosaic", {"kernels/mosaic.h"}, "", 0, {how.x, how.y}}, {0, 0}, 1, 2);
+  return fill_inner_spans(request, map_shape(request),
+                          {"mosaic", {"kernels/mosaic.h"}, "", 0, {how.x, how.y}}, 1, 2);
 }
 
 PatternWork shape_move(const MoveRequest& request, const moves::Turn& /*how*/) {
-  LaunchShape shape = span_shape(request);
-  const Operand& result = request.kernel.outputs.front();
+  LaunchShape shape = map_shape(request);
+  const Operand& result = request.kernel.samples.front();
   const int bytes = result.pixel_bytes();
   int side = 128;
   while (side * side * bytes > std::min(kTurnTileBytes, request.traits.local_bytes * 3 / 4))
@@ -130,12 +131,12 @@ PatternWork shape_move(const MoveRequest& request, const moves::Turn& /*how*/) {
                                    side, stack, size_of(result.type)),
                        0,
                        {}};
-  const bool vectors =
-      stepping_of(result) == Stepping::dense && row_alignment(request.plan, result) == 16;
+  const bool vectors = request.kernel.writes_plainly() &&
+                       row_alignment(request.plan, request.kernel.outputs[0]) == 16;
   launch.options += fmt::format("#define ROWS_OF_VECTORS {}\n", vectors ? 1 : 0);
   for (std::size_t i = 0; i < shape.tilings.size(); ++i) {
     const Extent& size = request.kernel.extents[i];
-    shape.tilings[i] = in_columns(size, divide_up(size.width, side));
+    shape.tilings[i] = tiling_of(size, divide_up(vectors ? size.width : size.height, side));
     launch.groups =
         std::max(launch.groups, divide_up(size.width, side) * divide_up(size.height, side));
   }
@@ -143,7 +144,7 @@ PatternWork shape_move(const MoveRequest& request, const moves::Turn& /*how*/) {
 }
 
 PatternWork shape_move(const MoveRequest& request, const moves::Subsample& how) {
-  LaunchShape shape = span_shape(request);
+  LaunchShape shape = span_shape(request.plan, request.kernel, request.traits, true);
   const int rows = how.packing == PACK_QUARTERS || how.packing == PACK_PAIRS ? 2 : 1;
   PatternLaunch launch{"subsample",
                        {"kernels/packing.h", "kernels/subsample.h"},
@@ -154,7 +155,7 @@ PatternWork shape_move(const MoveRequest& request, const moves::Subsample& how) 
     const Extent& size = request.kernel.extents[i];
     const std::int64_t columns =
         size.width / shape.span + size.width % shape.span / (how.packing == PACK_WHOLE ? 1 : 2);
-    shape.tilings[i] = in_columns(size, columns);
+    shape.tilings[i] = tiling_of(size, columns);
     launch.groups = std::max(launch.groups, groups_for(columns * size.height / rows));
   }
   return reading_spans(request, std::move(shape), std::move(launch));
@@ -176,7 +177,7 @@ PatternWork shape_move(const MoveRequest& request, const moves::PickRows& how) {
   const int unit = bytes < 4 ? 1 : std::max(bytes / element, 1);
   const auto threads = std::bit_ceil<unsigned>(std::min<std::int64_t>(size.width / unit, kThreads));
   const std::int64_t across = divide_up(size.width / unit, threads);
-  shape.tilings = {in_columns(size, 1)};
+  shape.tilings = {tiling_of(size, 1)};
   PatternLaunch launch{
       "pick_rows",
       {"kernels/pick_rows.h"},

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <iterator>
 
+#include "gpu/fixed_tables.hpp"
+
 namespace foveal::gpu {
 namespace {
 
@@ -38,6 +40,7 @@ class Generator {
     add_options();
     add_before();
     add_after();
+    if (source_.entry == "map") add_fixed_tables(source_);
     return std::move(source_);
   }
 

@@ -1,4 +1,4 @@
-// The launches of the patterns that sum or count: reduce, histogram and scan.
+// The launches of the patterns that sum or count: reduce and histogram.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -6,11 +6,9 @@
 #include <cmath>
 
 #include "core/arithmetic.hpp"
-#include "core/fail.hpp"
-#include "gpu/pattern_launch.hpp"
+#include "gpu/sweeps.hpp"
 #include "plan/histogram.hpp"
 #include "plan/reduce.hpp"
-#include "plan/scan.hpp"
 
 namespace foveal {
 namespace gpu::sweeps {
@@ -18,11 +16,17 @@ namespace {
 
 // Measured on an H100.
 /// Bytes that a thread loads before it computes.
-constexpr int kReducedBytesInFlight = 128;
+constexpr int kReducedBytesInFlight = 64;
 constexpr int kCountedBytesInFlight = 64;
-constexpr int kReducingGroupsPerUnit = 4;
+constexpr int kReducingThreads = 512;
+constexpr int kReducingThreadsPerUnit = 1024;
 /// Few, since each clears and adds up its own counters.
 constexpr int kCountingGroupsPerUnit = 2;
+constexpr int kCountingThreads = 1024;
+/// With fewer pixels than this, 32 copies of each counter cost more to add up than they save.
+constexpr std::int64_t kFewPixels = 8192;
+/// Reading an image this often is still quicker than an atomic in global memory for each pixel.
+constexpr int kMaxSlices = 16;
 constexpr int kCounterBytes = 32 << 10;
 /// A hand-off saves a launch, which matters only for a few images. It keeps a group of each
 /// waiting.
@@ -30,24 +34,14 @@ constexpr std::int64_t kMaxHandingImages = 8;
 /// A group that sweeps a batch ends sooner than this, so that the last few leave little idle.
 constexpr std::int64_t kMaxRounds = 32;
 
-template <class T>
-std::string option(std::string_view name, const T& value) {
-  return fmt::format("#define {} {}\n", name, value);
-}
-
-void require_float64(const Traits& traits, bool needed) {
-  if (needed && !traits.float64) {
-    fail<DeviceUnavailable>("this device has no float64, which these statistics need; use another");
-  }
-}
-
-Extent largest(const Kernel& kernel) {
-  Extent most{0, 0};
-  for (const Extent& size : kernel.extents) {
-    most = {std::max(most.width, size.width), std::max(most.height, size.height)};
-  }
-  return most;
-}
+/// A hand-off between the groups of a histogram keeps one waiting for each 32 of this many counts.
+constexpr int kMaxHandedCounts = 1024;
+/// Of a thread that looks up in tiles: the most pixels of a row, and bytes in all.
+constexpr int kLookedUpSpan = 8;
+constexpr int kLookedUpBytes = 64;
+constexpr int kCellBytes = 24 << 10;
+/// Up to here, rounding moves the edge of a cell by less than half a pixel.
+constexpr std::int64_t kMaxPackedSide = 1 << 20;
 
 std::int64_t most_pixels(const Kernel& kernel) {
   std::int64_t most = 0;
@@ -68,15 +62,26 @@ LaunchShape sweep_shape(const Plan& plan, const Kernel& kernel, const Traits& tr
 }
 
 /// For each of `parts` of `pixels` each: enough to fill the device, and all equally busy.
-int sweep_groups(const LaunchShape& shape, std::int64_t pixels, std::int64_t parts, int wanted) {
-  const std::int64_t loads = divide_up(pixels + 1, 1L * shape.span * shape.spans * kThreads);
-  const std::int64_t rounds = std::min(divide_up(loads * parts, wanted), kMaxRounds);
+int sweep_groups(const LaunchShape& shape, int threads, std::int64_t pixels, std::int64_t parts,
+                 int wanted_threads) {
+  const std::int64_t loads = divide_up(pixels + 1, 1L * shape.span * shape.spans * threads);
+  const std::int64_t rounds =
+      std::min(divide_up(loads * parts * threads, wanted_threads), kMaxRounds);
   return static_cast<int>(divide_up(loads, rounds));
 }
 
-std::string_view kernel_type(DType type) {
-  if (type == DType::int32) return "u32";  // which may wrap
-  return type == DType::int64 ? "i64" : type == DType::float32 ? "float" : "double";
+/// Fewer and larger work-groups leave less to merge, where there is enough work for each unit.
+int sweep_threads(const LaunchShape& shape, const Kernel& kernel, const Traits& traits, int most) {
+  const std::int64_t threads = most_pixels(kernel) * kernel.batch / shape.span / shape.spans;
+  const bool large = threads >= 1L * most * traits.compute_units * 3 / 4 &&
+                     most_pixels(kernel) >= 1L * most * shape.span * shape.spans;
+  return traits.hand_offs && large ? most : kThreads;
+}
+
+std::string sweep_options(const Kernel& kernel, bool masked) {
+  // Not for lists, which would need twice the kernels.
+  return option("MASKED", +masked) +
+         option("ONE_ROW", +(!kernel.ragged && largest(kernel).height == 1));
 }
 
 }  // namespace
@@ -87,25 +92,30 @@ gpu::PatternWork Reduce::on_gpu(const Plan& plan, const Kernel& kernel,
   using namespace gpu::sweeps;
   require_float64(traits, how.float_sums || (how.statistic >= dialect::kNormL1 &&
                                              how.statistic <= dialect::kNormInf));
-  gpu::PatternWork work{sweep_shape(plan, kernel, traits, kReducedBytesInFlight), {}};
-  const int used = std::min(groups, sweep_groups(work.shape, most_pixels(kernel), kernel.batch,
-                                                 kReducingGroupsPerUnit * traits.compute_units));
-  const bool hand_off = traits.hand_offs && !kernel.ragged && kernel.batch <= kMaxHandingImages;
   const Program& source = kernel.before;
   const bool plain_bytes = source.results.size() == 1 && source.steps.empty() &&
                            source.inputs.size() == 1 && source.inputs[0].pixel_bytes() == 1 &&
                            source.inputs[0].shift_x == 0 &&
                            gpu::stepping_of(source.inputs[0]) != gpu::Stepping::still;
+  // Those need so few registers that twice the threads fit, each with half the bytes.
+  const int share = plain_bytes && traits.hand_offs ? 2 : 1;
+  gpu::PatternWork work{sweep_shape(plan, kernel, traits, kReducedBytesInFlight / share), {}};
+  const int threads = sweep_threads(work.shape, kernel, traits, kReducingThreads * share);
+  const int used =
+      std::min(groups, sweep_groups(work.shape, threads, most_pixels(kernel), kernel.batch,
+                                    kReducingThreadsPerUnit * share * traits.compute_units));
+  const bool hand_off = traits.hand_offs && !kernel.ragged && kernel.batch <= kMaxHandingImages;
   gpu::PatternLaunch launch{
       "reduce",
       {"kernels/tallies.h", "kernels/sweep.h", "kernels/tally_image.h", "kernels/reduce.h"},
       option("REDUCTION", fmt::format("{}, {}, {}, {}", how.statistic, how.float_pixels,
                                       how.float_sums, how.float32_moments)) +
-          option("PLAIN_BYTES", +plain_bytes) + option("MASKED", +masked) +
+          option("PLAIN_BYTES", +plain_bytes) + sweep_options(kernel, masked) +
           option("HAND_OFF", +hand_off) + option("VALUES", values()) +
           option("RESULT_BYTES", size_of(kernel.outputs[1].type)),
-      used,
-      {used, 0}};
+      used + (used > 1 && hand_off ? 1 : 0),
+      {used, 0},
+      threads};
   work.launches.push_back(launch);
   if (used > 1 && hand_off) {
     work.shape.table_quads +=
@@ -126,25 +136,49 @@ gpu::PatternWork Histogram::on_gpu(const Plan& plan, const Kernel& kernel,
   const int counters = channels * (bytes ? BYTE_LEVELS : bins);
   const int room =
       std::min<int>(kCounterBytes, std::bit_floor<unsigned>(traits.local_bytes - 64)) / 4;
-  const int copy_bits = std::clamp<int>(std::bit_width<unsigned>(room / counters), 1, 6) - 1;
-  work.shape.arena_words = bytes ? counters << copy_bits : counters <= room ? room : 0;
-  if (tiles() > 1) work.shape.spans = 1;
-  const int per_unit = kCountingGroupsPerUnit * (tiles() > 1 || !bytes ? 3 : 1);
-  const int used = sweep_groups(work.shape, most_pixels(kernel) / tiles(), kernel.batch * tiles(),
+  const std::int64_t pixels = most_pixels(kernel) / tiles();
+  const int slices =
+      binning == dialect::kBinPerValue && channels == 1 && !bytes && counters / room <= kMaxSlices
+          ? counters / room
+          : 1;
+  const int copy_bits =
+      std::clamp<int>(std::bit_width<unsigned>(room / counters), 1, pixels < kFewPixels ? 3 : 6) -
+      1;
+  work.shape.arena_words = bytes ? counters << copy_bits : counters <= room * slices ? room : 0;
+  const bool local = work.shape.arena_words != 0;
+  const bool plain = bytes && tiles() == 1 && kernel.reads_plainly();
+  const int threads =
+      sweep_threads(work.shape, kernel, traits, plain ? kCountingThreads : gpu::kThreads);
+  const int per_unit =
+      std::max(threads, gpu::kThreads * kCountingGroupsPerUnit) * (bytes        ? 1
+                                                                   : slices > 1 ? 2
+                                                                                : 3);
+  const int used = sweep_groups(work.shape, threads, pixels, kernel.batch * tiles() * slices,
                                 per_unit * traits.compute_units);
+  const bool count_per_counter = local && (!bytes || binning == dialect::kBinPerValue);
+  const bool alone = used == 1 && count_per_counter;
+  const std::int64_t takers = divide_up(1L * channels * bins, 32);
+  const bool hand_off =
+      traits.hand_offs && count_per_counter && tiles() == 1 && !kernel.ragged &&
+      kernel.batch * takers <= std::min(kMaxHandedCounts / 32, traits.compute_units / 2);
 
   gpu::PatternLaunch launch{
       "histogram",
       {"kernels/bins.h", "kernels/border.h", "kernels/sweep.h", "kernels/histogram.h"},
-      option("BINNING", static_cast<int>(binning)) + option("MASKED", +masked) +
-          option("TILED", +(tiles() > 1)) + option("BYTE_COPY_BITS", bytes ? copy_bits : 0),
-      divide_up(1L * tiles() * channels * bins, gpu::kThreads),
-      {0, bins, tiles_x, tiles_y, copy_bits}};
+      option("BINNING", static_cast<int>(binning)) + sweep_options(kernel, masked) +
+          option("TILED", +(tiles() > 1)) + option("BYTE_COPY_BITS", bytes ? copy_bits : 0) +
+          option("HAND_OFF", +hand_off) + option("SLICES", slices),
+      divide_up(1L * tiles() * channels * bins, threads),
+      {0, bins, tiles_x, tiles_y, copy_bits, alone},
+      threads};
   for (std::size_t i = 0; i < MAX_LISTED_EDGES; ++i) {
     launch.parameters.push_back(std::bit_cast<int>(i < edges.size() ? edges[i] : INFINITY));
   }
-  work.launches.push_back(launch);
-  launch.groups = 1L * used * tiles();
+  if (!alone && !hand_off) work.launches.push_back(launch);
+  launch.groups = 1L * used * tiles() * slices;
+  if (!alone && hand_off) {
+    work.shape.table_quads = divide_up(kernel.batch * used * channels * bins, 4);
+  }
   launch.parameters[0] = used;
   work.launches.push_back(launch);
   return work;
@@ -159,59 +193,49 @@ gpu::PatternWork Levels::on_gpu(const Plan& plan, const Kernel& kernel,
   return {gpu::span_shape(plan, kernel, traits),
           {{"levels",
             {"kernels/bins.h", "kernels/levels.h"},
-            option("LEVELLING", static_cast<int>(levelling)),
+            option("LEVELLING", static_cast<int>(levelling)) + option("LEVELS", levels),
             kernel.extents.front().height,
-            {limit[0], limit[1]}}}};
+            {limit[0], limit[1]},
+            levels > BYTE_LEVELS && traits.hand_offs ? kCountingThreads : gpu::kThreads}}};
 }
 
 gpu::PatternWork TileLookup::on_gpu(const Plan& plan, const Kernel& kernel,
                                     const gpu::Traits& traits) const {
   using namespace gpu::sweeps;
-  gpu::LaunchShape shape = gpu::span_shape(plan, kernel, traits, true);
-  std::int64_t spans = 0;
+  const gpu::SpanRange read = gpu::span_range(kernel.before.inputs);
+  const gpu::SpanRange written = gpu::result_spans(kernel);
+  const int span =
+      std::max({std::min({kLookedUpSpan, read.most, written.most}), read.least, written.least});
+  gpu::LaunchShape shape = gpu::fusing_shape(plan, kernel, span, span);
+  const Operand& result = kernel.samples.front();
+  int bytes = result.channels;
+  for (const Operand& source : kernel.before.inputs) bytes = std::max(bytes, source.pixel_bytes());
+  const bool large = most_pixels(kernel) * kernel.batch * bytes >=
+                     3L * kLookedUpBytes * gpu::kThreads * traits.compute_units;
+  shape.spans = std::max(kLookedUpBytes / (large ? 1 : 4) / (shape.span * bytes), 1);
+  const Extent patch{1L * gpu::kLanes * shape.span, 1L * gpu::kThreads / gpu::kLanes * shape.spans};
+  std::int64_t groups = 0;
+  std::int64_t cells = 0;
   for (const Extent& size : kernel.extents) {
-    spans = std::max(spans, divide_up(size.width, shape.span) * size.height);
+    shape.tilings.push_back(gpu::tiling_of(size, 1));
+    groups =
+        std::max(groups, divide_up(size.width, patch.width) * divide_up(size.height, patch.height));
+    const auto reached = [](std::int64_t length, std::int64_t image, std::int64_t tiles) {
+      return std::min(length / std::max<std::int64_t>(image / tiles, 1) + 2, tiles + 1);
+    };
+    cells = std::max(cells, reached(patch.width, size.width, tiles_x) *
+                                reached(patch.height, size.height, tiles_y));
   }
+  const int room = std::min(kCellBytes, traits.local_bytes - 64) / 4;
+  const bool exact = std::max(largest(kernel).width, largest(kernel).height) <= kMaxPackedSide;
+  if (result.type == DType::uint8 && exact && cells * result.channels * BYTE_LEVELS <= room)
+    shape.arena_words = room;
   return {std::move(shape),
           {{"tile_lookup",
-            {"kernels/bins.h", "kernels/sweep.h", "kernels/tile_lookup.h"},
+            {"kernels/bins.h", "kernels/sweep.h", "kernels/result_span.h", "kernels/tile_lookup.h"},
             option("MASKED", 0),
-            divide_up(spans, gpu::kThreads),
+            groups,
             {tiles_x, tiles_y}}}};
-}
-
-gpu::PatternWork Scan::on_gpu(const Plan& plan, const Kernel& kernel,
-                              const gpu::Traits& traits) const {
-  using namespace gpu::sweeps;
-  const Operand& result = kernel.outputs.front();
-  require_float64(traits, sums == DType::float64 || result.type == DType::float64);
-  gpu::PatternWork work{gpu::span_shape(plan, kernel, traits), {}};
-  const int segment = segment_pixels(result.channels);
-  // A shorter span of subsampled pixels may not fill a word, so those are read one by one.
-  const auto subsampled = [](const Operand& source) { return source.shift_x != 0; };
-  if (std::none_of(kernel.before.inputs.begin(), kernel.before.inputs.end(), subsampled)) {
-    work.shape.span = std::min(work.shape.span, segment);
-  }
-  const bool narrow_parts = sums == DType::int32 || size_of(type) <= (squares ? 1 : 2);
-  const std::string options =
-      fmt::format("#define Sum {}\n#define Part {}\n#define Result {}\n", kernel_type(sums),
-                  narrow_parts && sums != DType::int32 ? "int" : kernel_type(sums),
-                  kernel_type(result.type)) +
-      option("MASKED", 0) + option("ACROSS", +across) + option("SQUARES", +squares) +
-      option("SEGMENT", segment) + option("BAND_ROWS", kBandRows) +
-      option("STEP_ROWS", narrow_parts ? 16 : 8);
-  const Extent size = largest(kernel);
-  const int tiles = static_cast<int>(divide_up(size.width, tile_width(result.channels)));
-  for (int phase = 0; phase < 3; ++phase) {
-    const std::int64_t groups = phase == 1 ? divide_up(size.width * result.channels, 32)
-                                           : tiles * divide_up(size.height, kBandRows);
-    work.launches.push_back({"scan",
-                             {"kernels/sweep.h", "kernels/scan.h"},
-                             options + option("PHASE", phase),
-                             groups,
-                             {tiles}});
-  }
-  return work;
 }
 
 }  // namespace foveal

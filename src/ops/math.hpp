@@ -90,25 +90,6 @@ FOVEAL_FORMULA Float logarithm(Float x) {
   return select((0.0F < x) & (x < kInfinity), result, special);
 }
 
-/// The natural logarithm of `x`, which is not negative, as a rounded value and its error.
-template <class Float>
-FOVEAL_FORMULA std::array<Float, 2> long_logarithm(Float x) {
-  const auto [e, f] = split_exponent(x);
-  // ln(1 + f) = 2 atanh(s), where s = f / (2 + f). A fit to 1e-6 is quicker than dividing.
-  const Float s = f * polynomial(f, 0.50000024F, -0.24999394F, 0.124963835F, -0.0627621F,
-                                 0.032284494F, -0.013656944F);
-  const Float z = s * s;
-  // What s lacks, times the slope of 2 atanh there.
-  const Float lost = fma(s, f, fma(s, 2.0F, negated(f))) * fma(s - 1.0F, z, s - 1.0F);
-  const Float series = polynomial(z, 2.0F / 3, 2.0F / 5, 2.0F / 7, 2.0F / 9, 2.0F / 11);
-  const Float tail = fma(e, kLn2Low, fma(s * z, series, lost));
-  const Float whole = e * kLn2High;
-  const Float high = fma(s, 2.0F, whole);
-  const Float low = fma(s, 2.0F, whole - high) + tail;
-  const Float sum = high + low;
-  return {select(x == 0.0F, -kInfinity, select(x < kInfinity, sum, x)), (high - sum) + low};
-}
-
 /// The angle of (x, y) from the nearer half of the x axis, in eighths of a turn: 0 to 2.
 template <class Float>
 FOVEAL_FORMULA Float acute_angle(Float x, Float y) {

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <memory>
 #include <string_view>
+#include <type_traits>
 #include <utility>
 
 #include "cpu/pattern.hpp"
@@ -97,8 +98,14 @@ class Move final : public Pattern {
 template <class How>
 NodeRef apply(const How& how, const std::vector<NodeRef>& sources, std::vector<Dims> shapes) {
   const Node& first = *sources.front();
-  return apply_pattern(std::make_shared<Move<How>>(how), sources, {},
-                       {{first.dtype, std::move(shapes), first.list}})[0];
+  auto pattern = std::make_shared<Move<How>>(how);
+  PatternResult result{first.dtype, std::move(shapes), first.list};
+  // A frame's planes have different sizes, so it has no positions for later steps to fuse at.
+  if constexpr (std::is_same_v<How, Subsample>) {
+    return apply_pattern(std::move(pattern), sources, {}, {result})[0];
+  } else {
+    return apply_fusing(std::move(pattern), sources, {}, std::move(result));
+  }
 }
 
 }  // namespace moves

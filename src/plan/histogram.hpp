@@ -8,9 +8,9 @@ namespace foveal {
 
 /// Its sources are uint8, uint16, int16 or float32 images and, if `masked`, bytes of their shape.
 /// kStoredEdges takes a float32 table of (N, 1, bins + 1, 1). Its result is int32, of
-/// (N, tiles * C, bins, 1). Tiles are for kBinPerByte with no mask.
+/// (N, tiles * C, bins, 1). Tiles are for kBinPerValue with no mask.
 struct Histogram final : Pattern {
-  dialect::Binning binning = dialect::kBinPerByte;
+  dialect::Binning binning = dialect::kBinPerValue;
   DType type = DType::uint8;
   int channels = 1;
   bool masked = false;
@@ -29,10 +29,11 @@ struct Histogram final : Pattern {
                           const gpu::Traits& traits) const override;
 };
 
-/// From a table of counts, (N, rows, 256, 1), to uint8 levels of that shape, or for kBestSplit to
-/// one level a row.
+/// From a packed table of counts, (N, rows, levels, 1), to packed uint8 or uint16 levels of that
+/// shape, or for kBestSplit to one level a row.
 struct Levels final : Pattern {
   dialect::Levelling levelling = dialect::kBestSplit;
+  int levels = BYTE_LEVELS;
   double clip_limit = 0;
 
   std::string_view name() const override { return "levels"; }
@@ -41,7 +42,7 @@ struct Levels final : Pattern {
                           const gpu::Traits& traits) const override;
 };
 
-/// Looks uint8 images up in the packed Levels of their tiles, and blends those of the nearest four.
+/// Looks images up in the Levels of their tiles, and blends those of the nearest four.
 struct TileLookup final : Pattern {
   int tiles_x = 1;
   int tiles_y = 1;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/tensor_data.hpp"
+
 namespace foveal {
 namespace {
 
@@ -32,6 +34,41 @@ std::optional<Location> location_of_view(const Node& view, const Location& input
     location.items.push_back(to);
   }
   return location;
+}
+
+std::optional<Location> location_of_reshape(const Node& reshape, const Location& input) {
+  const Node& source = *reshape.inputs[0];
+  const auto& [offset, strides] = input.items.front();
+  Location::Item to{offset, packed_strides(reshape.shape(), reshape.dtype)};
+  if (source.shape().product() == 0) return Location{input.buffer, {to}};
+  // From the last axis on, the input falls into runs of one stride. No new axis may cross two.
+  std::int64_t stride = 1;
+  std::int64_t length = size_of(source.dtype);
+  int next = source.rank() - 1;
+  const auto extend = [&] {
+    for (; next >= 0 && (source.shape()[next] == 1 || strides[next] == stride * length); --next)
+      length *= source.shape()[next];
+  };
+  extend();
+  std::int64_t used = size_of(reshape.dtype);
+  for (int axis = reshape.rank() - 1; axis >= 0 && length % used == 0; --axis) {
+    if (used == length && next >= 0) {
+      stride = strides[next];
+      length = source.shape()[next--];
+      used = 1;
+      extend();
+    }
+    to.strides[axis] = stride * used;
+    used *= reshape.shape()[axis];
+  }
+  if (used != length || next >= 0) return std::nullopt;
+  // Operators reshape an array to have its rows packed.
+  const Dims packed = packed_strides(reshape.shape(), reshape.dtype);
+  for (int axis = std::max(reshape.rank() - 2, 0); axis < reshape.rank(); ++axis) {
+    if (reshape.shape()[axis] > 1 && to.strides[axis] != packed[axis]) return std::nullopt;
+    to.strides[axis] = packed[axis];
+  }
+  return Location{input.buffer, {to}};
 }
 
 std::optional<Location> location_under_view(const Node& view, const Location& target) {

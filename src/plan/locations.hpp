@@ -10,6 +10,10 @@ namespace foveal {
 /// Where the elements of a view lie, if its input is at `input` and strides can say so.
 std::optional<Location> location_of_view(const Node& view, const Location& input);
 
+/// Where the elements of a reshape lie, if its input is at `input` and strides can say so with the
+/// last two axes packed.
+std::optional<Location> location_of_reshape(const Node& reshape, const Location& input);
+
 /// Where the input of a view must lie for the view to lie at `target`, if the view only renames
 /// axes.
 std::optional<Location> location_under_view(const Node& view, const Location& target);

@@ -14,12 +14,13 @@ class Survey {
   Survey(const Planner& planner, const Node& root) : planner_(planner), root_(root) {}
 
   void visit(const Node& node, const Index& index) {
-    if (std::find(seen_.begin(), seen_.end(), &node) != seen_.end()) return;
-    seen_.push_back(&node);
+    // Each view of a tensor has a layout of its own.
     if (const Location* location = planner_.find(node)) {
       note_layout(node, *location, index);
       return;
     }
+    if (std::find(seen_.begin(), seen_.end(), &node) != seen_.end()) return;
+    seen_.push_back(&node);
     if (gathers_list(node) && !use_list_axis(node, index)) return;
     if (const auto* view = std::get_if<ViewOp>(&node.op)) {
       const auto inner = index.through(*view, node.inputs[0]->rank());

@@ -73,4 +73,18 @@ std::shared_ptr<const Pattern> pair_patterns(const Pattern& so_far, const Node& 
   return alike ? so_far.beside(*std::get<FusingOp>(next.op).pattern) : nullptr;
 }
 
+NodeRef pair_calls(const Node& first, const Node& second) {
+  PatternOp both = std::get<PatternOp>(first.op);
+  const auto& other = std::get<PatternOp>(second.op);
+  both.pattern = both.pattern->beside(*other.pattern);
+  if (!both.pattern || !std::equal(first.inputs.begin(), first.inputs.end(), second.inputs.begin(),
+                                   second.inputs.end(), is_same)) {
+    return nullptr;
+  }
+  both.results.insert(both.results.end(), other.results.begin(), other.results.end());
+  Node call = first;
+  call.op = std::move(both);
+  return make_node(std::move(call));
+}
+
 }  // namespace foveal

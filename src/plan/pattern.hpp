@@ -49,8 +49,8 @@ class Pattern {
   virtual bool joins_rows() const { return false; }
   /// Whether its operands are arrays, of any shape and strides: see array_operand().
   virtual bool takes_arrays() const { return false; }
-  /// For apply_fusing(): a pattern that gives this one's results and then that of `other`, from one
-  /// read of the same sources. Null if there is none.
+  /// A pattern that gives this one's results and then those of `other`, from one read of
+  /// the same sources. Null if there is none.
   virtual std::shared_ptr<const Pattern> beside(const Pattern& /*other*/) const { return nullptr; }
   /// The kernel, which owns this pattern, outlives the result.
   virtual std::unique_ptr<cpu::Pattern> on_cpu(const Kernel& kernel) const = 0;
@@ -91,5 +91,8 @@ NodeRef apply_fusing(std::shared_ptr<const Pattern> pattern, std::vector<NodeRef
 /// of `next`; or null. Both nodes come from apply_fusing().
 std::shared_ptr<const Pattern> pair_patterns(const Pattern& so_far, const Node& first,
                                              const Node& next);
+
+/// The same for two PatternOp nodes: one that has the results of both, or null.
+NodeRef pair_calls(const Node& first, const Node& second);
 
 }  // namespace foveal

@@ -119,7 +119,16 @@ Plan Planner::finish() {
   for (int i = 0; i < std::ssize(aimed); ++i) {
     aimed[i] = !request_.staged && aim(*request_.results[i], output(i));
   }
-  for (const Node* call : patterns_) run_pattern(*call);
+  for (auto call = patterns_.begin(); call != patterns_.end(); ++call) {
+    NodeRef both;
+    const auto pairs = [&](const Node* later) {
+      return (both = pair_calls(**call, *later)) != nullptr;
+    };
+    const auto second = std::find_if(call + 1, patterns_.end(), pairs);
+    both ? run_pattern(*made_.emplace_back(both), std::array{*call, *second})
+         : run_pattern(**call, std::span(call, 1));
+    if (both) patterns_.erase(second);
+  }
 
   if (request_.staged) {
     // A view of an input counts as stored, but the outputs may overwrite it.
@@ -217,19 +226,24 @@ Location Planner::reach_array(const Node& table) {
   return std::move(*location);
 }
 
-void Planner::run_pattern(const Node& call) {
+/// `call` gives the results of each of `parts` in turn.
+void Planner::run_pattern(const Node& call, std::span<const Node* const> parts) {
   const auto& op = std::get<PatternOp>(call.op);
   std::vector<Location> tables;
   for (const NodeRef& table : std::span(call.inputs).subspan(op.sources)) {
     tables.push_back(op.pattern->takes_arrays() ? reach_array(*table) : reach_pixels(*table, true));
   }
   std::vector<Location> results;
-  for (int k = 0; k < std::ssize(op.results); ++k) {
-    const auto [result, missing] = pattern_results_.try_emplace({&call, k});
-    if (missing) result->second = new_scratch(*op.results[k]);
-    results.push_back(result->second);
+  for (const Node* part : parts) {
+    const std::vector<NodeRef>& own = std::get<PatternOp>(part->op).results;
+    for (int k = 0; k < std::ssize(own); ++k) {
+      const auto [result, missing] = pattern_results_.try_emplace({part, k});
+      if (missing) result->second = new_scratch(*own[k]);
+      results.push_back(result->second);
+    }
   }
   for (Kernel& kernel : lower_pattern(*this, call, tables, results)) {
+    if (parts.size() > 1) kernel.origins.push_back(parts.back()->origin);
     plan_.kernels.push_back(std::move(kernel));
   }
 }
@@ -271,13 +285,13 @@ bool Planner::is_shared(const Node& node) const { return readers_.at(&node) > 1;
 
 const Location& Planner::store(const Node& node) {
   if (const Location* known = find(node)) return *known;
-  if (std::holds_alternative<ReshapeOp>(node.op)) {
+  if (!node.list && std::holds_alternative<ReshapeOp>(node.op)) {
     const Node& source = *node.inputs.front();
     const Node* base = &source;
     while (!find(*base) && std::holds_alternative<ViewOp>(base->op)) base = base->inputs[0].get();
-    const std::optional<Location> from = find(*base) ? locate(source) : std::nullopt;
-    if (from && from->items.size() == 1 && holds_packed(*from, source))
-      return stored_[&node] = reinterpret(*from, node);
+    std::optional<Location> from = find(*base) ? locate(source) : std::nullopt;
+    if (from && from->items.size() == 1) from = location_of_reshape(node, *from);
+    if (from && from->items.size() == 1) return stored_[&node] = std::move(*from);
   }
   if (node.list && std::holds_alternative<ReshapeOp>(node.op)) {
     const Location* from = find(*node.inputs.front());

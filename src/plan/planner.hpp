@@ -71,7 +71,7 @@ class Planner {
   std::vector<Result> write_group(std::vector<Result>& results);
   bool aim(const Node& node, const Location& target);
   Location reach_array(const Node& table);
-  void run_pattern(const Node& call);
+  void run_pattern(const Node& call, std::span<const Node* const> parts);
   std::optional<Location> locate(const Node& node);
   NodeRef as_words(const Node& node);
   void place_scratch();

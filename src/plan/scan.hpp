@@ -6,9 +6,11 @@
 namespace foveal {
 
 /// Its source is uint8, uint16, int16, int32 or float32. Its results are the sums, which with
-/// `across` have a first row and column of zeros; then, as scratch of type `sums`, a row for each
-/// band, (N, bands, W, C), and a column for each tile across, (N, tiles, H, C).
+/// `across` have a first row and column of zeros; then, as scratch of 64 bits, a row for each band,
+/// (N, bands, tiles * tile_width, C), and columns of (N, tiles * 9 / 8 + 1, H, C). Those of
+/// `second` follow.
 struct Scan final : Pattern {
+  /// A GPU may take twice as many.
   static constexpr int kBandRows = 32;
   /// A tile is 16 segments wide.
   static constexpr int segment_pixels(int channels) { return channels > 2 ? 4 : 16 / channels; }
@@ -19,8 +21,18 @@ struct Scan final : Pattern {
   DType sums = DType::int32;
   bool across = false;
   bool squares = false;
+  /// Another scan of the same source.
+  std::shared_ptr<const Scan> second;
 
   std::string_view name() const override { return "scan"; }
+  std::shared_ptr<const Pattern> beside(const Pattern& other) const override {
+    const auto* next = dynamic_cast<const Scan*>(&other);
+    if (!next || second || next->across != across || is_float(next->sums) != is_float(sums))
+      return nullptr;
+    auto both = std::make_shared<Scan>(*this);
+    both->second = std::make_shared<Scan>(*next);
+    return both;
+  }
   std::unique_ptr<cpu::Pattern> on_cpu(const Kernel& kernel) const override;
   gpu::PatternWork on_gpu(const Plan& plan, const Kernel& kernel,
                           const gpu::Traits& traits) const override;

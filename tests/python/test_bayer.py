@@ -38,10 +38,13 @@ def test_lists(device, rng):
 
 
 @pytest.mark.parametrize("target", ["gray", "hsv"])
-def test_other_targets_go_through_rgb(rng, target):
-    mosaic = noise(rng, (9, 40))
-    expected = fv.convert_color(opencv(mosaic, "rggb", "rgb"), "rgb", target)
-    assert_same(fv.convert_color(mosaic, "bayer_rggb", target), expected)
+def test_other_targets_store_no_rgb(device, rng, target):
+    convert = fv.fuse(lambda x: fv.convert_color(x, "bayer_rggb", target))
+    for shape in [(9, 41), (3, 3), (30, 531)]:
+        mosaic = noise(rng, shape)
+        expected = fv.convert_color(opencv(mosaic, "rggb", "rgb"), "rgb", target)
+        assert_same(run(convert, device, mosaic), expected)
+        assert convert.plan(mosaic).scratch_bytes == 0
 
 
 @pytest.mark.parametrize(

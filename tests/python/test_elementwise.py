@@ -162,3 +162,37 @@ def test_offsets_past_2_to_the_31(device):
     assert (batch[-1].numpy() == 161).all()
     assert_same(batch[:, 1079:, 1919:, 2:].numpy(), 255 - levels)
     assert_same(fv.resize(batch, width=1, height=1).numpy(), 255 - levels.repeat(3, 3))
+
+
+def test_parameters_that_are_constant_along_rows(device, rng):
+    x = noise(rng, (3, 5, 1100, 3))
+    for shape in [(3,), (3, 1, 1, 3), (5, 1, 1)]:
+        std = np.float32(rng.uniform(1, 9, shape))
+        expected = np.float32(x) * (1 / np.sqrt(std * std))
+        assert_same(run(lambda x, std: fv.normalize(x, std=std), device, x, std), expected)
+
+
+@pytest.mark.parametrize("offset", [0, 5])
+@pytest.mark.parametrize(
+    "job",
+    [
+        lambda x: x + 3,
+        lambda x: x[..., ::-1],
+        lambda x: x[..., 1],
+        lambda x: fv.pad(x, 1, 2, 3, 30, value=9),
+        lambda x: fv.convert_color(x[..., 0], "bayer_rggb", "rgba"),
+        lambda x: fv.convert_color(x[..., 0], "bayer_rggb", "hsv"),
+        fv.column_sum,
+    ],
+)
+def test_results_that_go_around_the_cpu_caches(rng, job, offset):
+    x = noise(rng, (2000, 3001, 3))
+    fused = fv.fuse(job)
+    whole = fused(x)
+    wide = np.full((len(whole), whole.shape[1] + offset, *whole.shape[2:]), 99, whole.dtype)
+    assert_same(fused(x, out=wide[:, offset:]), whole)
+    assert (wide[:, :offset] == 99).all()
+    # A part is too small to go around.
+    assert_same(whole[:58], fused(x[:60])[:58])
+    if job is not fv.column_sum:
+        assert_same(whole[-58:], fused(x[-60:])[-58:])

@@ -113,7 +113,7 @@ def test_a_lookup_fuses_into_a_histogram(device, rng):
 
 
 def otsu_level(plane):
-    return np.uint8(cv2.threshold(plane, 0, 255, cv2.THRESH_OTSU)[0])
+    return plane.dtype.type(cv2.threshold(plane, 0, 255, cv2.THRESH_OTSU)[0])
 
 
 def test_otsu(device, rng):
@@ -149,6 +149,47 @@ def test_clahe(device, rng, channels):
         for limit, grid in [(40, (8, 8)), (2.5, (3, 5)), (0, (4, 1)), (0.01, (1, 1))]:
             expected = by_plane(cv2.createCLAHE(limit, grid).apply, x)
             assert_same(run(fv.clahe, device, x, limit, grid), expected)
+
+
+def test_clahe_of_cells_larger_than_a_patch(device, rng):
+    x = blotchy(rng, (333, 1203))
+    for grid in [(2, 3), (9, 7), (40, 30)]:
+        assert_same(run(fv.clahe, device, x, 3, grid), cv2.createCLAHE(3, grid).apply(x))
+
+
+def deepened(rng, shape, bits):
+    """uint16, of which `bits` are used."""
+    fine = rng.integers(0, 1 << bits - 8, shape)
+    return np.uint16(blotchy(rng, shape).astype(int) << bits - 8 | fine)
+
+
+@pytest.mark.parametrize("bits", [12, 16])
+def test_levels_of_uint16(device, rng, bits):
+    for size in [*SIZES[:2], SIZES[-1]]:
+        x = deepened(rng, (*size, 3), bits)
+        assert_same(run(fv.otsu, device, x), by_plane(otsu_level, x))
+        for limit, grid in [(40, (3, 2)), (0, (1, 2))]:
+            expected = by_plane(cv2.createCLAHE(limit, grid).apply, x)
+            assert_same(run(fv.clahe, device, x, limit, grid), expected)
+
+
+def test_equalize_hist_of_uint16(device, rng):
+    x = deepened(rng, SIZES[-1], 14)
+    x[:100] = 9000
+    upto = np.bincount(x.ravel(), minlength=65536).cumsum()
+    above = upto - upto[x.min()]
+    expected = np.rint(np.float32(above) * (np.float32(65535) / np.float32(above[-1])))[x]
+    assert_same(run(fv.equalize_hist, device, x), np.uint16(expected))
+
+
+def test_counts_start_from_zero_in_each_call(device, rng):
+    x = fv.asarray(noise(rng, (2, 700, 1031, 1)), device)
+    out = fv.histogram(x)
+    expected = out.numpy().copy()
+    for _ in range(5):
+        fv.histogram(x, out=out)
+    assert expected.sum() == 2 * 700 * 1031
+    assert_same(out.numpy(), expected)
 
 
 def test_photos(device, photos):
@@ -193,7 +234,8 @@ GRAY = np.zeros((4, 6), np.uint8)
         (fv.histogram, GRAY, {"edges": (1, 3, 2)}, "that increase"),
         (fv.histogram, GRAY, {"edges": np.zeros((3, 3))}, "edges must be a row"),
         (fv.histogram, GRAY, {"edges": (1, 2), "bins": 1}, "not both"),
-        (fv.otsu, GRAY.astype(np.uint16), {}, "must be uint8"),
+        (fv.otsu, GRAY.astype(np.int16), {}, "must be uint8 or uint16"),
+        (fv.clahe, GRAY.astype(np.uint16), {"tile_grid_size": (33, 32)}, "at most 1024 tiles"),
         (fv.equalize_hist, GRAY[:0], {}, "must have a pixel"),
         (fv.clahe, GRAY, {"clip_limit": -1}, "clip_limit must be"),
         (fv.clahe, GRAY, {"tile_grid_size": (0, 8)}, "tile_grid_size must be"),

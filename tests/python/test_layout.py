@@ -159,3 +159,20 @@ RGB = np.zeros((5, 6, 3), np.uint8)
 def test_bad_calls_say_what_to_do(function, arguments, advice):
     with pytest.raises(fv.Error, match=advice):
         function(*arguments)
+
+
+def test_two_views_of_one_tensor_keep_long_rows(rng):
+    x = noise(rng, (20, 30, 3))
+    job = fv.fuse(lambda x: fv.absdiff(x, x[0, 0]))
+    assert "1 x 1 x 600" in str(job.plan(x))
+    assert_same(job(x), np.uint8(abs(np.int16(x) - x[0, 0])))
+
+
+@given(st.data())
+def test_a_fused_reshape_of_any_view(data):
+    x = np.arange(4 * 6 * 8, dtype=np.int32).reshape(4, 6, 8)
+    cuts = st.sampled_from([slice(None), slice(1, 3), slice(None, None, 2), slice(None, None, -1)])
+    view = x[data.draw(st.tuples(cuts, cuts, cuts))].transpose(data.draw(st.permutations(range(3))))
+    first, last = data.draw(st.sampled_from([(1, 1), (2, 2), (1, 4), (4, 1), (len(view), 2)]))
+    shape = (first, view.size // (first * last), last)
+    assert_same(fv.fuse(lambda x: x.reshape(shape) + 1)(view), view.reshape(shape) + 1)

@@ -117,6 +117,26 @@ def test_steps_fuse_in_and_out_has_any_strides(device, rng, move):
     assert_same(fused(fv.asarray(frame, device), out=out).numpy(), expected)
 
 
+@pytest.mark.parametrize(
+    ("move", "channels"),
+    [
+        (fv.transpose, 3),
+        (lambda x: fv.pad(x, 1, 2, 3, 4, value=(7, 8, 9)), 3),
+        (lambda x: fv.convert_color(x, "bayer_gbrg", "bgr"), 1),
+    ],
+)
+def test_steps_and_layout_fuse_after_a_move(device, rng, move, channels):
+    def steps(x, offsets):
+        return fv.to_planar(fv.normalize(move(x), mean=(1, 2, 3), std=(4, 5, 6)) + offsets)
+
+    fused = fv.fuse(steps)
+    for size in [(131, 70), (3, 5)]:
+        x = noise(rng, (2, *size, channels))
+        offsets = noise(rng, move(x).shape[1:])
+        assert fused.plan(x, offsets).kernels == 1
+        assert_same(run(fused, device, x, offsets), steps(x, offsets))
+
+
 @pytest.mark.parametrize(("dtype", "channels"), [("uint8", 3), ("float32", 2)])
 def test_split(device, rng, dtype, channels):
     image = noise(rng, (9, 71, channels), dtype)

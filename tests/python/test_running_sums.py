@@ -58,10 +58,28 @@ def test_forms_on_a_gpu(gpu, rng, operator, source, channels, dtype):
     check(gpu, rng, operator, source, channels, dtype)
 
 
-def test_opencv_agrees(device, rng):
-    x = noise(rng, (200, 4400))
+def test_both_integrals_share_a_scan(device, rng):
     both = fv.fuse(lambda x: (fv.integral(x), fv.sqr_integral(x)))
-    assert_same(run(both, device, x), cv2.integral2(x, sdepth=cv2.CV_32S, sqdepth=cv2.CV_64F))
+    for size in [(200, 4400), (1400, 304), (2100, 3200)]:
+        x = noise(rng, size)
+        assert both.plan(x).kernels == 1
+        assert_same(run(both, device, x), cv2.integral2(x, sdepth=cv2.CV_32S, sqdepth=cv2.CV_64F))
+
+
+@pytest.mark.parametrize("dtype", ["int64", "float32"])
+def test_gray_integrals_of_many_tiles(device, rng, dtype):
+    job = fv.fuse(lambda x: (fv.sqr_integral(x, dtype=dtype), fv.integral(x, dtype=dtype)))
+    for x in [noise(rng, (131, 115)), noise(rng, (257, 233)), np.full((2201, 4001), 255, np.uint8)]:
+        expected = [running_sums(operator, x).astype(dtype) for operator in OPERATORS[1::-1]]
+        assert_same(run(job, device, x), expected)
+
+
+def test_scans_of_other_sources_or_kinds_stay_apart(rng):
+    x, y = noise(rng, (2, 40, 50), "int32")
+    operators = [fv.integral, fv.sqr_integral, fv.column_sum]
+    job = fv.fuse(lambda x, y: (*(operator(x) for operator in operators), fv.integral(y)))
+    assert job.plan(x, y).kernels == 4
+    assert_same(job(x, y), (*(operator(x) for operator in operators), fv.integral(y)))
 
 
 def test_every_width(device):
@@ -95,6 +113,9 @@ def test_steps_fuse_into_a_scan(device, rng):
     job = fv.fuse(lambda x: fv.integral(fv.convert_color(x, "nv12", "rgb", matrix="bt601")))
     assert job.plan(fv.asarray(frame, device)).kernels == 1
     assert_same(run(job, device, frame), cv2.integral(cv2.cvtColor(frame, cv2.COLOR_YUV2RGB_NV12)))
+    floats = noise(rng, (40, 300, 4), "float32")
+    job = fv.fuse(lambda x: fv.column_sum(fv.convert(x[..., 0], "uint8")))
+    assert_same(run(job, device, floats), fv.convert(floats[..., 0], "uint8").cumsum(0, np.int32))
 
 
 def test_out_may_be_planar_or_the_input(rng):

@@ -47,6 +47,15 @@ def test_batches_and_pitched_views(rng, source, target):
     assert_same(np.atleast_3d(actual), expected[0])
 
 
+@pytest.mark.parametrize(("source", "share"), [("yuyv", 0), ("uyvy", 0), ("i420", 1 / 3)])
+def test_a_pitched_frame_is_not_copied(device, rng, source, share):
+    frame = random_frame(rng, source, 32, 96)
+    job = fv.fuse(lambda x: fv.convert_color(x, source, "rgb", matrix="bt601"))
+    pitched = unaligned(frame, device)
+    assert job.plan(pitched).scratch_bytes <= share * frame.size
+    assert_same(job(pitched).numpy(), opencv(frame, source))
+
+
 @pytest.mark.parametrize("source", ["nv21", "uyvy"])
 def test_lists(device, rng, source):
     frames = [random_frame(rng, source, *size) for size in [(6, 14), (32, 100), (2, 2)]]

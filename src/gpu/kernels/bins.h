@@ -6,7 +6,7 @@
 namespace foveal::dialect {
 #endif
 
-enum Binning { kBinPerByte, kEvenBins, kListedEdges, kStoredEdges };
+enum Binning { kBinPerValue, kEvenBins, kListedEdges, kStoredEdges };
 enum Levelling { kBestSplit, kEqualized, kClipped };
 
 #define BYTE_LEVELS 256
@@ -30,21 +30,21 @@ INLINE float blend_levels(float a, float b, float weight) {
   return multiply32(a, 1.0f - weight) + multiply32(b, weight);
 }
 
-// The level below which `count` of `total` pixels lie.
-INLINE int level_at(int count, int total) {
-  return min((int)rint(multiply32((float)count, 255.0f / (float)total)), 255);
+// The one of `levels` below which `count` of `total` pixels lie.
+INLINE int level_at(int count, int total, int levels) {
+  return min((int)rint(multiply32((float)count, (float)(levels - 1) / (float)total)), levels - 1);
 }
 
 // `upto` pixels are at `level` or below it, and `lowest` at the lowest level that occurs.
-INLINE int equalized_level(int level, int upto, int lowest, int total) {
-  return lowest == total ? level : level_at(max(upto - lowest, 0), total - lowest);
+INLINE int equalized_level(int level, int upto, int lowest, int total, int levels) {
+  return lowest == total ? level : level_at(max(upto - lowest, 0), total - lowest, levels);
 }
 
 // What the bins up to `level` get back of the `excess` that was clipped off.
-INLINE int returned_excess(int level, int excess) {
-  const int rest = excess % BYTE_LEVELS;
-  const int extra = rest == 0 ? 0 : min(level / (BYTE_LEVELS / rest) + 1, rest);
-  return excess / BYTE_LEVELS * (level + 1) + extra;
+INLINE int returned_excess(int level, int excess, int levels) {
+  const int rest = excess % levels;
+  const int extra = rest == 0 ? 0 : min(level / (levels / rest) + 1, rest);
+  return excess / levels * (level + 1) + extra;
 }
 
 #if HAS_FLOAT64
@@ -69,8 +69,8 @@ INLINE int even_bin(float value, EvenBins bins) {
   return inside ? min(max((int)at, 0), bins.count - 1) : -1;
 }
 
-INLINE int clip_count(double clip_limit, int total) {
-  const double limit = multiply64(clip_limit, total) / BYTE_LEVELS;
+INLINE int clip_count(double clip_limit, int total, int levels) {
+  const double limit = multiply64(clip_limit, total) / levels;
   return clip_limit > 0 && limit < total ? max((int)limit, 1) : total;
 }
 

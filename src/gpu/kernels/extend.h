@@ -14,25 +14,26 @@ INLINE void make_pixel(const Frame* frame, const int* parameters, int x, int y, 
   if (row >= 0 && column >= 0) read_source(frame, column, row, pixel);
 }
 
-INLINE void make_span(const Frame* frame, const int* parameters, int x, int y, u32* words) {
+INLINE void make_span(const Frame* frame, const int* parameters, int x, int y) {
   const int row = source_row(frame, parameters, y);
+  u32 words[1][SPAN_WORDS];
   if (row < 0) {
     UNROLL
-    for (int k = 0; k < SPAN; ++k) put_pixel(words, k, (const u32*)parameters, OUTPUT_FORMAT_0);
-    return;
+    for (int k = 0; k < SPAN; ++k) put_pixel(words[0], k, (const u32*)parameters, RESULT_FORMAT);
+  } else {
+    read_source_words(frame, x - frame->tiling.x.first, row, RESULT_FORMAT, words[0]);
   }
-  read_source_words(frame, x - frame->tiling.x.first, row, OUTPUT_FORMAT_0, words);
+  write_words(frame, x, y, words);
 }
 
-#if PLAIN && SPAN * SAMPLES % 3 == 0
+#if PLAIN && PLAIN_RESULT && SPAN * SAMPLES % 3 == 0
 #define FILLS_BY_VECTORS
 
 // Spans of three channels are three vectors long, so adjacent threads would be far apart. Where the
 // row is a plain copy, each takes one vector from each third of the spans that start at `first`.
 INLINE bool fill_vectors(const Frame* frame, const int* parameters, int first, int x, int y) {
   const int row = source_row(frame, parameters, y);
-  if (row < 0 || stepping_of(OUTPUT_FORMAT_0) != DENSE ||
-      SPAN * pixel_size(OUTPUT_FORMAT_0) != 48 ||
+  if (row < 0 || SPAN * pixel_size(OUTPUT_FORMAT_0) != 48 ||
       alignment_of(OUTPUT_FORMAT_0) < element_size(OUTPUT_FORMAT_0)) {
     return false;
   }

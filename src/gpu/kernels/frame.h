@@ -96,6 +96,28 @@ INLINE int end_pixel(const Frame* frame, int y, int width, int k) {
 #define PUT_SPAN_PIXEL(i, buffer, format) put_pixel(words[i], k, pixels[i], format);
 #define STORE_SPAN(i, buffer, format) store_span(words[i], frame->views[i], format, x, y, count);
 
+// A thread's loads wait less if they were asked for a wave of work-groups earlier. The first wave
+// asks for its own before begin_kernel(), while the kernel before it ends: that is safe whatever it
+// writes, since all work-groups share the cache that fetch_ahead() fills.
+#define FETCH_SPAN(i, buffer, format) \
+  if (stepping_of(format) == DENSE) fetch_ahead(pixel_at(frame->views[i], format, x, y));
+// The same for the span that lies `later_x` and `later_y` further on.
+#define FETCH_LATER_SPAN(i, buffer, format)                                                 \
+  if (stepping_of(format) == DENSE) {                                                       \
+    const View view = frame->views[i];                                                      \
+    fetch_ahead(pixel_at(view, format, x, y) + (later_y >> shift_y_of(format)) * view.row + \
+                (later_x >> shift_x_of(format)) * pixel_size(format));                      \
+  }
+#define ADD_SPAN_BYTES(i, buffer, format) +(SPAN * pixel_size(format) >> shift_x_of(format))
+// The work-groups that a large GPU runs at once, or as many as its cache has room to fetch for.
+#define WAVE_GROUPS(EACH) \
+  min(PTX_ARCH >= 90 ? 1024 : 64, (8 << 20) / (THREADS * (1 EACH(ADD_SPAN_BYTES))))
+#ifdef __CUDACC__
+#define IN_FIRST_WAVE(EACH) (GROUP_Y == 0 && GROUP_X < WAVE_GROUPS(EACH))
+#else
+#define IN_FIRST_WAVE(EACH) false
+#endif
+
 // The channels to resample, at one source position.
 INLINE void read_source(const Frame* frame, int x, int y, u32* channels) {
   u32 pixels[OPERANDS][4];

@@ -3,7 +3,8 @@
 //
 // The tiling has the result's size, the source's in x.source and y.source, and the inner part in
 // x.first and x.count. The file before this one defines
-//   make_span(frame, parameters, x, y, words) and make_pixel(frame, parameters, x, y, pixel).
+//   make_span(frame, parameters, x, y), which stores it, and
+//   make_pixel(frame, parameters, x, y, pixel).
 // With FILLS_BY_VECTORS it also has fill_vectors(), which may do a span's share of the row instead.
 
 // Where the spans of row `y` start.
@@ -27,24 +28,35 @@ INLINE void fill_ends(const Frame* frame, const int* parameters, u32 index) {
   if (x >= frame->tiling.width) return;
   u32 pixel[4];
   make_pixel(frame, parameters, x, y, pixel);
-  store_pixel(pixel, pixel_at(frame->views[FIRST_OUTPUT], OUTPUT_FORMAT_0, x, y), OUTPUT_FORMAT_0);
+  write_pixel(frame, frame->uniforms, x, y, pixel);
+}
+
+// Near enough to what span `index` reads.
+INLINE void fetch_span(const Frame* frame, u32 index) {
+  const int y = row_of(frame, index);
+  const int x = (index - y * frame->tiling.columns) * SPAN;
+  if (y >= frame->tiling.y.source || x >= frame->tiling.x.source) return;
+  EACH_SOURCE(FETCH_SPAN)
 }
 
 INLINE void fill_span(const Frame* frame, const int* parameters, u32 index) {
-  const int y = index / frame->tiling.columns;
+  // Threads with longer spans keep enough loads in flight.
+  if (0 EACH_SOURCE(ADD_SPAN_BYTES) <= 32)
+    fetch_span(frame, index + WAVE_GROUPS(EACH_SOURCE) * THREADS);
+  const int y = row_of(frame, index);
   const int first = first_span_of(frame, y);
   const int x = (index - y * frame->tiling.columns) * SPAN + first;
   if (y >= frame->tiling.height || x + SPAN > frame->tiling.x.first + frame->tiling.x.count) return;
 #ifdef FILLS_BY_VECTORS
   if (fill_vectors(frame, parameters, first, x, y)) return;
 #endif
-  u32 words[SPAN_WORDS];
-  make_span(frame, parameters, x, y, words);
-  store_span(words, frame->views[FIRST_OUTPUT], OUTPUT_FORMAT_0, x, y, SPAN);
+  make_span(frame, parameters, x, y);
 }
 
 KERNEL void ENTRY(KERNEL_PARAMETERS) {
-  OPEN_FRAME
+  OPEN_FRAME_EARLY
+  if (IN_FIRST_WAVE(EACH_SOURCE)) fetch_span(&frame, GROUP_X * THREADS + THREAD);
+  begin_kernel();
   int parameters[PARAMETERS];
   UNROLL
   for (int i = 0; i < PARAMETERS; ++i) parameters[i] = arguments.parameters[i];

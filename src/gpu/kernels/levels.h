@@ -1,4 +1,17 @@
-// Levels from a row of 256 counts. A work-group takes a row, and a thread a level.
+// Levels from a packed row of LEVELS counts. A work-group takes a row, and a thread OWN_LEVELS
+// adjacent levels, STEP at a time.
+
+#define OWN_LEVELS (LEVELS / THREADS)
+#define STEP (OWN_LEVELS == 1 ? 1 : 8)
+
+// `level` is the first of a step, whose `counts` are loaded.
+#define FOR_EACH_STEP                   \
+  for (int level = THREAD * OWN_LEVELS; \
+       level < (THREAD + 1) * OWN_LEVELS && (load_step(counts, row, level), true); level += STEP)
+
+INLINE void load_step(u32* counts, GLOBAL const u8* row, int level) {
+  load_words(counts, row + 4 * level, 4 * STEP, unit_of(4 * STEP, 16));
+}
 
 // The sum of `value` over this thread and those before it, and in `total` over all.
 INLINE i64 sum_upto(i64 value, i64* total, LOCAL_POINTER i64* shared) {
@@ -19,53 +32,106 @@ INLINE i64 sum_upto(i64 value, i64* total, LOCAL_POINTER i64* shared) {
   return sum;
 }
 
-// The first thread with the greatest `score`, which is not negative.
-INLINE int best_thread(i64 score, LOCAL_POINTER i64* shared) {
-  LOCAL_POINTER i64* sixteens = shared + THREADS;
-  BARRIER();
-  shared[THREAD] = score;
-  BARRIER();
-  if (THREAD < THREADS / 16) {
-    int best = THREAD * 16;
-    for (int i = best + 1; i < THREAD * 16 + 16; ++i) best = shared[i] > shared[best] ? i : best;
-    sixteens[THREAD] = best;
+// Keeps the greatest score, which is not negative, and of equal ones the first.
+INLINE void keep_best(i64* score, int* level, i64 other_score, int other_level) {
+  if (other_score > *score) *score = other_score, *level = other_level;
+}
+
+// Thread 0 gets the level of the best of all threads' scores.
+INLINE int best_level(i64 score, int level, LOCAL_POINTER i64* scores, LOCAL_POINTER int* levels) {
+  UNROLL
+  for (int stride = 1; stride < THREADS; stride *= 16) {
+    BARRIER();
+    scores[THREAD] = score;
+    levels[THREAD] = level;
+    BARRIER();
+    UNROLL
+    for (int i = 1; i < 16; ++i) {
+      if (THREAD % (16 * stride) != 0 || i * stride >= THREADS) continue;
+      keep_best(&score, &level, scores[THREAD + i * stride], levels[THREAD + i * stride]);
+    }
   }
-  BARRIER();
-  int best = (int)sixteens[0];
-  for (int i = 1; i < THREADS / 16; ++i) {
-    best = shared[sixteens[i]] > shared[best] ? (int)sixteens[i] : best;
-  }
-  return best;
+  return level;
+}
+
+INLINE void store_levels(const u32* levels, GLOBAL u8* row, int level) {
+  u32 words[4];
+  UNROLL
+  for (int i = 0; i < STEP; ++i) put_element(words, i, 2, levels[i]);
+  if (LEVELS == BYTE_LEVELS) row[level] = (u8)levels[0];
+  if (LEVELS != BYTE_LEVELS) store_words(words, row + 2 * level, 16, 16);
 }
 
 KERNEL void levels(KERNEL_PARAMETERS) {
   LOCAL i64 shared[THREADS + THREADS / 16];
-  LOCAL int lowest;
-  if (THREAD == 0) lowest = 0;
+  LOCAL int found[THREADS];
+  if (THREAD == 0) found[0] = 0;
   OPEN_FRAME
-  const int count =
-      *(GLOBAL const int*)pixel_at(frame.views[FIRST_INPUT], INPUT_FORMAT_0, THREAD, GROUP_X);
-  GLOBAL u8* to = pixel_at(frame.views[FIRST_OUTPUT], OUTPUT_FORMAT_0, THREAD, GROUP_X);
+  GLOBAL const u8* row = pixel_at(frame.views[FIRST_INPUT], INPUT_FORMAT_0, 0, GROUP_X);
+  GLOBAL u8* to = pixel_at(frame.views[FIRST_OUTPUT], OUTPUT_FORMAT_0, 0, GROUP_X);
+  u32 counts[STEP];
+  u32 levels[STEP];
+  int own = 0;
+  int lowest = 0;
+  i64 own_sum = 0;
+  FOR_EACH_STEP {
+    UNROLL
+    for (int i = 0; i < STEP; ++i) {
+      if (own == 0) lowest = counts[i];
+      own += counts[i];
+      own_sum += (i64)counts[i] * (level + i);
+    }
+  }
   i64 total;
-  const int upto = (int)sum_upto(count, &total, shared);
+  int upto = (int)sum_upto(own, &total, shared) - own;
   if (LEVELLING == kEqualized) {
-    if (count != 0 && upto == count) lowest = count;
+    if (own != 0 && upto == 0) found[0] = lowest;
     BARRIER();
-    *to = (u8)equalized_level(THREAD, upto, lowest, (int)total);
+    FOR_EACH_STEP {
+      UNROLL
+      for (int i = 0; i < STEP; ++i) {
+        levels[i] = equalized_level(level + i, upto += counts[i], found[0], (int)total, LEVELS);
+      }
+      store_levels(levels, to, level);
+    }
   }
 #if HAS_FLOAT64
   if (LEVELLING == kClipped) {
     const i64 bits = (i64)arguments.parameters[1] << 32 | (u32)arguments.parameters[0];
+    const u32 limit = clip_count(bits_double(bits), (int)total, LEVELS);
+    own = 0;
+    FOR_EACH_STEP {
+      UNROLL
+      for (int i = 0; i < STEP; ++i) own += min(counts[i], limit);
+    }
     i64 kept;
-    const int below =
-        (int)sum_upto(min(count, clip_count(bits_double(bits), (int)total)), &kept, shared);
-    *to = (u8)level_at(below + returned_excess(THREAD, (int)(total - kept)), (int)total);
+    upto = (int)sum_upto(own, &kept, shared) - own;
+    FOR_EACH_STEP {
+      UNROLL
+      for (int i = 0; i < STEP; ++i) {
+        upto += min(counts[i], limit);
+        levels[i] = level_at(upto + returned_excess(level + i, (int)(total - kept), LEVELS),
+                             (int)total, LEVELS);
+      }
+      store_levels(levels, to, level);
+    }
   }
   if (LEVELLING == kBestSplit) {
     i64 total_sum;
-    const i64 sum = sum_upto((i64)count * THREAD, &total_sum, shared);
-    const int best = best_thread(double_bits(split_score(upto, sum, total, total_sum)), shared);
-    if (THREAD == 0) *to = (u8)best;
+    i64 sum = sum_upto(own_sum, &total_sum, shared) - own_sum;
+    i64 score = 0;
+    int best = 0;
+    FOR_EACH_STEP {
+      UNROLL
+      for (int i = 0; i < STEP; ++i) {
+        if (counts[i] == 0) continue;
+        upto += counts[i];
+        sum += (i64)counts[i] * (level + i);
+        keep_best(&score, &best, double_bits(split_score(upto, sum, total, total_sum)), level + i);
+      }
+    }
+    best = best_level(score, best, shared, found);
+    if (THREAD == 0) store_element(best, to, OUTPUT_FORMAT_0);
   }
 #endif
 }

@@ -29,13 +29,12 @@ INLINE void map_edges(const Frame* frame, int group) {
   write_pixel(frame, turned, x, y, 0);
 }
 
-// Threads that load one word each keep too few reads in flight, so they ask for a later one too.
-#define FETCH_DISTANCE 65536
-#define FETCH_LATER_SPAN(i, buffer, format)                                                \
-  if (stepping_of(format) == DENSE && SPAN * pixel_size(format) == 4 && THREAD % 8 == 0 && \
-      x + FETCH_DISTANCE < frame->tiling.width) {                                          \
-    fetch_ahead(pixel_at(frame->views[i], format, x + FETCH_DISTANCE, y));                 \
-  }
+INLINE void fetch_span(const Frame* frame, u32 index) {
+  const int y = row_of(frame, index);
+  const int x = (index - y * frame->tiling.columns) * SPAN;
+  if (y >= frame->tiling.height || x >= frame->tiling.width) return;
+  EACH_INPUT(FETCH_SPAN)
+}
 
 INLINE void map_span(const Frame* frame, int index) {
   const int y = row_of(frame, index);
@@ -43,7 +42,11 @@ INLINE void map_span(const Frame* frame, int index) {
   if (y >= frame->tiling.height || x + SPAN > frame->tiling.width) return;
   u32 words[OPERANDS][SPAN_WORDS];
   EACH_INPUT(LOAD_SPAN)
-  EACH_INPUT(FETCH_LATER_SPAN)
+  const int later_y = row_of(frame, WAVE_GROUPS(EACH_INPUT) * THREADS);
+  const int later_x = later_y == 0 ? WAVE_GROUPS(EACH_INPUT) * THREADS * SPAN : 0;
+  if (y < frame->tiling.height - later_y && x < frame->tiling.width - later_x) {
+    EACH_INPUT(FETCH_LATER_SPAN)
+  }
   u32 turned[UNIFORMS];
   turn_uniforms(frame, x, turned);
   UNROLL
@@ -58,7 +61,10 @@ INLINE void map_span(const Frame* frame, int index) {
 }
 
 KERNEL void map(KERNEL_PARAMETERS) {
-  OPEN_FRAME
+  OPEN_FRAME_EARLY
+  if (IN_FIRST_WAVE(EACH_INPUT)) fetch_span(&frame, GROUP_X * THREADS + THREAD);
+  OPEN_FIXED_TABLES
+  begin_kernel();
   if (GROUP_X < frame.tiling.edge_groups) {
     map_edges(&frame, GROUP_X);
   } else {

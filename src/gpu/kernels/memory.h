@@ -197,6 +197,19 @@ INLINE void load_span(u32* words, View view, int format, int x, int y) {
     }
     return;
   }
+  // A mirrored row loads as words too.
+  if (stepping_of(format) == STRIDED && SPAN > 1 && !shift_x_of(format) &&
+      alignment_of(format) < 4 && view.step == -pixel_size(format)) {
+    u32 mirrored[SPAN_WORDS];
+    load_bytes(mirrored, pixel_at(view, format, x + SPAN - 1, y), bytes, 1);
+    UNROLL
+    for (int i = 0; i < SPAN; ++i) {
+      u32 pixel[4];
+      get_pixel(pixel, mirrored, SPAN - 1 - i, format);
+      put_pixel(words, i, pixel, format);
+    }
+    return;
+  }
   UNROLL
   for (int i = 0; i < SPAN; ++i) {
     if (i > 0 && stepping_of(format) == STILL) continue;

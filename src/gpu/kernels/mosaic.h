@@ -62,11 +62,13 @@ INLINE void make_pixel(const Frame* frame, const int* parameters, int x, int y, 
   UNROLL
   for (int i = 0; i < 3; ++i) read_column(frame, x - 1 + i, y, 0, middle + i, outer + i);
   interpolate(parameters, x, y, middle, outer, pixel);
+  UNROLL
+  for (int c = 0; c < 4; ++c) pixel[c] = get_element(pixel + c, 0, SIZE);
 }
 
 // A word of each channel as packed pixels.
 INLINE void interleave(const u32* channels, u32* words) {
-  const int count = channels_of(OUTPUT_FORMAT_0);
+  const int count = RESULT_CHANNELS;
   UNROLL
   for (int i = 0; i < 4; ++i) {
     if (i >= count) continue;
@@ -85,8 +87,10 @@ INLINE void interleave(const u32* channels, u32* words) {
   }
 }
 
-INLINE void make_span(const Frame* frame, const int* parameters, int x, int y, u32* words) {
-  y = inside(y, frame->tiling.height);
+INLINE void make_span(const Frame* frame, const int* parameters, int x, int row) {
+  const int y = inside(row, frame->tiling.height);
+  u32 words[1][SPAN_WORDS];
+  u32 samples[SPAN][RESULT_SAMPLES];
   u32 rows[3][SPAN_WORDS];
   u32 middle[WORDS + 2];
   Mean outer[WORDS + 2];
@@ -116,6 +120,14 @@ INLINE void make_span(const Frame* frame, const int* parameters, int x, int y, u
     }
     u32 channels[4];
     interpolate(parameters, x, y, beside, around, channels);
-    interleave(channels, words + i * channels_of(OUTPUT_FORMAT_0));
+    interleave(channels, words[0] + i * RESULT_CHANNELS);
+    UNROLL
+    for (int k = 0; k < 4 / SIZE * RESULT_CHANNELS; ++k) {
+      const int c = k % RESULT_CHANNELS;
+      samples[i * 4 / SIZE + k / RESULT_CHANNELS][c] =
+          get_element(channels + c, k / RESULT_CHANNELS, SIZE);
+    }
   }
+  if (PLAIN_RESULT) write_words(frame, x, row, words);
+  if (!PLAIN_RESULT) write_span(frame, x, row, samples);
 }

@@ -1,5 +1,5 @@
 // The reduce pattern. Each work-group leaves a tally per channel, and one work-group merges them in
-// a fixed order: that of a second launch, or with HAND_OFF the last one, which waits for them.
+// a fixed order: that of a second launch, or with HAND_OFF an extra one, which waits for them.
 
 #define WARPS (THREADS / 32)
 #define SHARED_TALLIES (PTX_ARCH ? WARPS : THREADS)
@@ -81,6 +81,13 @@ INLINE i64 merge_lanes(i64 value, Reduction how) {
     OF_ALL_LANES("min.u32", low);
     return ranked(high, 0) | low;
   }
+  if (!how.float_sums && SAMPLE_TYPE == UINT8) {
+    int upper = (int)(value >> 24);
+    int lower = (int)value & 0xffffff;
+    OF_ALL_LANES("add.s32", upper);
+    OF_ALL_LANES("add.s32", lower);
+    return ((i64)upper << 24) + lower;
+  }
   if (!how.float_sums) {
     int middle = (int)(value >> 16) & 0xffff;
     int low = (int)value & 0xffff;
@@ -96,18 +103,23 @@ INLINE i64 merge_lanes(i64 value, Reduction how) {
   }
   return value;
 }
+
+INLINE Tally merge_warp(Tally own) {
+  const Tally used = used_members();
+  const Reduction counting = {kSum, false, false, false};
+  const Tally tally = {used.first ? merge_lanes(own.first, reduction()) : 0,
+                       used.second ? merge_lanes(own.second, reduction()) : 0,
+                       used.count ? merge_lanes(own.count, counting) : 0};
+  return tally;
+}
 #endif
 
 // Leaves the tallies of each 32 threads in the first WARPS places of `shared`.
 INLINE void merge_warps(const Tally* tallies, LOCAL_POINTER Tally (*shared)[CHANNELS]) {
 #if PTX_ARCH
-  const Tally used = used_members();
-  const Reduction counting = {kSum, false, false, false};
   UNROLL
   for (int c = 0; c < CHANNELS; ++c) {
-    const Tally tally = {used.first ? merge_lanes(tallies[c].first, reduction()) : 0,
-                         used.second ? merge_lanes(tallies[c].second, reduction()) : 0,
-                         used.count ? merge_lanes(tallies[c].count, counting) : 0};
+    const Tally tally = merge_warp(tallies[c]);
     if (THREAD % 32 == 0) shared[THREAD / 32][c] = tally;
   }
 #else
@@ -129,20 +141,28 @@ INLINE Tally merge_group(const Tally* tallies, LOCAL_POINTER Tally (*shared)[CHA
   merge_warps(tallies, shared);
   BARRIER();
   Tally tally = empty_tally(reduction());
-  if (THREAD < CHANNELS) {
-    UNROLL
-    for (int i = 0; i < WARPS; ++i) merge_tally(&tally, needed(shared[i][THREAD]), reduction());
+#if PTX_ARCH
+  UNROLL
+  for (int c = 0; c < CHANNELS && THREAD < 32; ++c) {
+    const Tally all = merge_warp(THREAD < WARPS ? shared[THREAD][c] : empty_tally(reduction()));
+    if (THREAD == c || c == 0) tally = all;
   }
+#else
+  for (int i = 0; i < WARPS && THREAD < CHANNELS; ++i) {
+    merge_tally(&tally, needed(shared[i][THREAD]), reduction());
+  }
+#endif
   return tally;
 }
 
-INLINE void write_results(const Frame* frame, Tally tally) {
+INLINE void write_results(const Frame* frame, Tally tally, i64 share) {
   if (THREAD >= CHANNELS) return;
   if (!MASKED) tally.count = (i64)frame->tiling.width * frame->tiling.height;
+  if (MASKED) share = share_of(tally.count, reduction());
   const View* results = frame->views + FIRST_OUTPUT + 1;
   UNROLL
   for (int which = 0; which < VALUES; ++which) {
-    const i64 bits = result_of(tally, which, reduction());
+    const i64 bits = result_of(tally, share, which, reduction());
     GLOBAL u8* to = results[which].start + THREAD * RESULT_BYTES;
     if (RESULT_BYTES == 8) {
       *(GLOBAL i64*)to = bits;
@@ -157,27 +177,34 @@ INLINE void write_results(const Frame* frame, Tally tally) {
   }
 }
 
-KERNEL void reduce(KERNEL_PARAMETERS) {
+#if PLAIN_BYTES
+FULL_KERNEL
+#else
+KERNEL
+#endif
+void reduce(KERNEL_PARAMETERS) {
   LOCAL Tally shared[SHARED_TALLIES][CHANNELS];
-  OPEN_FRAME
+  OPEN_FRAME_EARLY
   const int groups = arguments.parameters[0];
-  const bool second_launch = !HAND_OFF && arguments.parameters[1] != 0;
+  const bool merges = HAND_OFF ? GROUP_X == groups : arguments.parameters[1] != 0;
+  if (!merges) fetch_first_spans(&frame);
   GLOBAL Tally* partials = HAND_OFF ? (GLOBAL Tally*)tables + IMAGE * groups * CHANNELS
                                     : (GLOBAL Tally*)frame.views[FIRST_OUTPUT].start;
   Tally tallies[CHANNELS];
   UNROLL
   for (int c = 0; c < CHANNELS; ++c) tallies[c] = empty_tally(reduction());
-  if (second_launch) {
+  const bool writes = merges || groups == 1;
+  const i64 share =
+      writes && !MASKED ? share_of((i64)frame.tiling.width * frame.tiling.height, reduction()) : 0;
+  begin_kernel();
+  if (merges) {
     add_partials(partials, groups, tallies);
   } else {
     tally_image(&frame, groups, tallies);
   }
-#if HAND_OFF
-  if (GROUP_X == groups - 1) add_partials(partials, groups - 1, tallies);
-#endif
   const Tally tally = merge_group(tallies, shared);
-  if (HAND_OFF ? GROUP_X == groups - 1 : second_launch || groups == 1) {
-    write_results(&frame, tally);
+  if (writes) {
+    write_results(&frame, tally, share);
   } else if (THREAD < CHANNELS) {
     leave_tally(partials + GROUP_X * CHANNELS + THREAD, tally);
   }

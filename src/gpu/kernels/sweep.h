@@ -2,6 +2,21 @@
 // SPANS to a thread at a time, and then over the pixels that are left at the end of each row.
 // With MASKED, the second half of the samples says which of the first half count.
 
+#ifndef ONE_ROW
+#define ONE_ROW 0
+#endif
+// So many adjacent work-groups may read the same pixels.
+#ifndef SLICES
+#define SLICES 1
+#endif
+#define SWEEP_GROUP (GROUP_X / SLICES)
+// A kernel with so few registers that it can fill a unit, or half of one beside the next launch.
+#if defined(__CUDACC__) && (PTX_ARCH == 90 || PTX_ARCH == 100)
+#define FULL_KERNEL extern "C" __global__ __launch_bounds__(THREADS, 2048 / THREADS)
+#else
+#define FULL_KERNEL KERNEL
+#endif
+
 #define CHANNELS (MASKED ? SAMPLES / 2 : SAMPLES)
 
 INLINE bool is_kept(const u32* samples, int c) { return !MASKED || samples[CHANNELS + c] != 0; }
@@ -12,24 +27,38 @@ STRUCT(Spans) {
 };
 
 INLINE u32 span_count(const Frame* frame) {
-  return (u32)(frame->tiling.width / SPAN) * frame->tiling.height;
+  return (u32)frame->tiling.width / SPAN * (ONE_ROW ? 1 : frame->tiling.height);
 }
 
-#define FOR_EACH_SPANS(at, groups)                                          \
-  for (u32 at = GROUP_X * SPANS * THREADS + THREAD; at < span_count(frame); \
+#define FOR_EACH_SPANS(at, groups)                                              \
+  for (u32 at = SWEEP_GROUP * SPANS * THREADS + THREAD; at < span_count(frame); \
        at += groups * SPANS * THREADS)
 
+// With ONE_ROW, that is all that each image has.
+INLINE int row_of_span(const Frame* frame, u32 index) { return ONE_ROW ? 0 : row_of(frame, index); }
+
+// `at` is a span. Those past the end load the last one again, so that no branch parts the loads.
 INLINE void load_spans(const Frame* frame, u32 at, Spans* spans) {
   UNROLL
   for (int s = 0; s < SPANS; ++s) {
-    const u32 index = at + s * THREADS;
-    const int y = row_of(frame, index);
+    const u32 index = min(at + s * THREADS, span_count(frame) - 1);
+    const int y = row_of_span(frame, index);
     const int x = (index - y * frame->tiling.columns) * SPAN;
     u32(*words)[SPAN_WORDS] = spans->words[s];
-    spans->positions[s] = -1;
-    if (index >= span_count(frame)) continue;
-    spans->positions[s] = y * frame->tiling.width + x;
+    spans->positions[s] = at + s * THREADS < span_count(frame) ? y * frame->tiling.width + x : -1;
     EACH_SOURCE(LOAD_SPAN)
+  }
+}
+
+// For a call before begin_kernel().
+INLINE void fetch_first_spans(const Frame* frame) {
+  UNROLL
+  for (int s = 0; s < SPANS; ++s) {
+    const u32 index = (SWEEP_GROUP * SPANS + s) * THREADS + THREAD;
+    const int y = row_of_span(frame, index);
+    const int x = (index - y * frame->tiling.columns) * SPAN;
+    if (!IN_FIRST_WAVE(EACH_SOURCE) || index >= span_count(frame)) continue;
+    EACH_SOURCE(FETCH_SPAN)
   }
 }
 
@@ -42,8 +71,8 @@ INLINE void run_span(const Frame* frame, u32 words[][SPAN_WORDS], u32 samples[][
   }
 }
 
-#define FOR_EACH_LEFTOVER(at, groups)       \
-  for (u32 at = GROUP_X * THREADS + THREAD; \
+#define FOR_EACH_LEFTOVER(at, groups)           \
+  for (u32 at = SWEEP_GROUP * THREADS + THREAD; \
        at < (u32)(frame->tiling.width % SPAN) * frame->tiling.height; at += groups * THREADS)
 
 // Returns the pixel's position.

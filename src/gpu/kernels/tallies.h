@@ -5,6 +5,7 @@
 namespace foveal::dialect {
 inline i64 double_bits(double value) { return std::bit_cast<i64>(value); }
 inline double bits_double(i64 bits) { return std::bit_cast<double>(bits); }
+using std::fma;
 using std::sqrt;
 #endif
 
@@ -92,7 +93,14 @@ INLINE double real_extreme(Tally tally, int which, Reduction how) {
   return how.float_pixels ? (double)bits_float((u32)bits) : (double)bits;
 }
 
-INLINE double real_result(Tally tally, int which, Reduction how) {
+// One of Newton's steps corrects the product, so that exact quotients stay exact.
+INLINE double mean_of(i64 sum, i64 count, double share, Reduction how) {
+  if (how.float_sums) return bits_double(sum) / (double)count;
+  const double near = multiply64((double)sum, share);
+  return fma(fma(-near, (double)count, (double)sum), share, near);
+}
+
+INLINE double real_result(Tally tally, double share, int which, Reduction how) {
   if (how.statistic == kNormL1) return real_sum(tally.first, how);
   if (how.statistic == kNormL2) return sqrt(real_sum(tally.second, how));
   if (how.statistic == kNormInf) {
@@ -101,20 +109,27 @@ INLINE double real_result(Tally tally, int which, Reduction how) {
     return low < high ? high : low;
   }
   if (tally.count == 0) return 0;
-  const double mean = real_sum(tally.first, how) / (double)tally.count;
+  const double mean = mean_of(tally.first, tally.count, share, how);
   if (which == 0) return mean;
-  const double variance =
-      real_sum(tally.second, how) / (double)tally.count - multiply64(mean, mean);
+  const double variance = mean_of(tally.second, tally.count, share, how) - multiply64(mean, mean);
   return variance < 0 ? 0 : sqrt(variance);
 }
 #endif
 
-// The bits of result 0 or 1, in the low end.
-INLINE i64 result_of(Tally tally, int which, Reduction how) {
+// The bits of one over a count. A GPU can work this out while it waits for the sums.
+INLINE i64 share_of(i64 count, Reduction how) {
+#if HAS_FLOAT64
+  if (how.statistic == kMoments) return double_bits(1 / (double)count);
+#endif
+  return 0;
+}
+
+// The bits of result 0 or 1, in the low end. `share` is share_of() the tally's count.
+INLINE i64 result_of(Tally tally, i64 share, int which, Reduction how) {
   if (how.statistic >= kExtremes) return extreme_of(tally, which, how);
 #if HAS_FLOAT64
   if (how.statistic >= kNormL1) {
-    const double result = real_result(tally, which, how);
+    const double result = real_result(tally, bits_double(share), which, how);
     return how.float32_moments ? (i64)float_bits((float)result) : double_bits(result);
   }
 #endif

@@ -129,29 +129,46 @@ INLINE int first_byte(const u32* words, u32 value) {
 }
 
 // The source is one channel of bytes as they lie in memory, so a word's four go together.
-INLINE void add_words(Tally* tally, const u32* words, int position) {
+INLINE void add_words(Tally* tally, const Spans* spans) {
   const Reduction how = reduction();
   int sum = 0;
   int squares = 0;
   u32 low = 0xffffffff;
   u32 high = 0;
+  Tally found = empty_tally(how);
   UNROLL
-  for (int i = 0; i < SPAN / 4; ++i) {
-    const u32 word = words[i];
-    sum =
-        dot_bytes(how.statistic == kNonzeros ? nonzero_bytes(word) : word, 0x01010101, false, sum);
-    if (sums_squares(how)) squares = dot_bytes(word, word, false, squares);
-    // Halves order by their high bytes.
-    low = min_halves(low, min_halves(word, word << 8));
-    high = max_halves(high, max_halves(word, word << 8));
-  }
-  Tally found = {how.statistic == kNonzeros ? sum >> 7 : sum, squares, 0};
-  if (finds_extremes(how)) {
+  for (int s = 0; s < SPANS; ++s) {
+    const u32* words = spans->words[s][0];
+    // A span past the end repeats one, which does not change the extremes.
+    const bool real = spans->positions[s] >= 0;
+    int own_squares = 0;
+    UNROLL
+    for (int i = 0; i < SPAN / 4; ++i) {
+      const u32 word = words[i];
+      sum = dot_bytes(how.statistic == kNonzeros ? nonzero_bytes(word) : word,
+                      real ? 0x01010101 : 0, false, sum);
+      if (sums_squares(how)) own_squares = dot_bytes(word, word, false, own_squares);
+      // Halves order by their high bytes.
+      low = min_halves(low, min_halves(word, word << 8));
+      high = max_halves(high, max_halves(word, word << 8));
+    }
+    if (real) squares += own_squares;
+    const bool located = how.statistic == kLocatedExtremes;
+    if (!finds_extremes(how) || (located ? !real : s + 1 < SPANS)) continue;
     const int least = min(low >> 24, low >> 8 & 255);
     const int greatest = max(high >> 24, high >> 8 & 255);
-    const bool located = how.statistic == kLocatedExtremes;
-    found.first = ranked(least, located ? position + first_byte(words, least) : 0);
-    found.second = ranked(~greatest, located ? position + first_byte(words, greatest) : 0);
+    // Spans come in raster order, so only a new extreme has a position to find.
+    const int at = located ? spans->positions[s] : 0;
+    if (ranked(least, at) < found.first) {
+      found.first = ranked(least, located ? at + first_byte(words, least) : 0);
+    }
+    if (ranked(~greatest, at) < found.second) {
+      found.second = ranked(~greatest, located ? at + first_byte(words, greatest) : 0);
+    }
+  }
+  if (!finds_extremes(how)) {
+    found.first = how.statistic == kNonzeros ? sum >> 7 : sum;
+    found.second = squares;
   }
   merge_tally(tally, found, how);
 }
@@ -162,16 +179,16 @@ INLINE void tally_image(const Frame* frame, int groups, Tally* tallies) {
   FOR_EACH_SPANS(at, groups) {
     Spans spans;
     load_spans(frame, at, &spans);
+#if PLAIN_BYTES
+    add_words(tallies, &spans);
+#else
     UNROLL
     for (int s = 0; s < SPANS; ++s) {
       if (spans.positions[s] < 0) continue;
-#if PLAIN_BYTES
-      add_words(tallies, spans.words[s][0], spans.positions[s]);
-#else
       run_span(frame, spans.words[s], samples);
       add_pixels(tallies, samples, SPAN, spans.positions[s]);
-#endif
     }
+#endif
   }
   FOR_EACH_LEFTOVER(at, groups) {
     const int position = read_leftover(frame, at, samples[0]);

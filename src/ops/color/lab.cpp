@@ -1,11 +1,12 @@
 // CIE Lab of sRGB, under D65.
 //
 // For bytes, OpenCV goes through three tables: sRGB's curve, its inverse, and Lab's cube root. Here
-// each entry is computed, which vectorises. The curves below round to the very same entries; a few
-// of those are near ties, so run the test of all colours after any change to an operation.
+// each entry is a formula. The curves below round to the very same entries; a few of those are near
+// ties, so run the test of all colours after any change to an operation.
 #include "ops/color/arithmetic.hpp"
 #include "ops/color/spaces.hpp"
 #include "ops/math.hpp"
+#include "ops/shortcuts.hpp"
 
 namespace foveal::ops {
 namespace color {
@@ -104,36 +105,67 @@ struct FloatsFromLab {
   }
 };
 
-struct LabFromBytes {
-  static constexpr std::string_view kName = "lab_from_bytes";
-  static constexpr int kPixelInputs = 3;
-  static constexpr bool kBytesOnly = true;
-
-  /// Light runs to 2040. The fit is to the table's integers, which takes fewer terms than the
-  /// curve.
+/// Light runs to 2040. The fit is to the table's integers, which takes fewer terms than the curve.
+struct LightOfByte {
+  static constexpr std::string_view kName = "light_of_byte";
+  static constexpr int kPixelInputs = 1;
+  static constexpr int kEntries = 256;
+  static constexpr bool kWideOnly = true;
   template <class Int, class Float>
-  FOVEAL_FORMULA Int light(Int byte) {
+  FOVEAL_FORMULA Int apply(Int byte) {
     const Float x = to_float(byte);
     const Float curve = math::polynomial(x, 2.3851857F, 0.22160748F, 0.017276851F, 7.231478e-05F,
                                          -1.0655548e-07F, 1.0138459e-10F);
     return round_product(select(x < 11.0F, x * (8 / 12.92F), curve), Float(1.0F));
   }
-  /// With 15 bits after the point. The factor is the float just under 1 / 2040.
+};
+
+/// With 15 bits after the point. The factor is the float just under 1 / 2040.
+struct CompressedLight {
+  static constexpr std::string_view kName = "compressed_light";
+  static constexpr int kPixelInputs = 1;
+  static constexpr int kEntries = 2048;
+  static constexpr bool kWideOnly = true;
+  template <class Int, class Float>
+  FOVEAL_FORMULA Int apply(Int light) {
+    return round_product(compress(to_float(light) * 0x1.0101p-11F), Float(0x1p15F));
+  }
+};
+
+struct ByteOfLight {
+  static constexpr std::string_view kName = "byte_of_light";
+  static constexpr int kPixelInputs = 1;
+  static constexpr int kEntries = 4096;
+  static constexpr bool kWideOnly = true;
+  template <class Int, class Float>
+  FOVEAL_FORMULA Int apply(Int light) {
+    return round_product(srgb_of(to_float(light) * 0x1p-12F), Float(255.0F));
+  }
+};
+
+struct LabFromBytes {
+  static constexpr std::string_view kName = "lab_from_bytes";
+  static constexpr int kPixelInputs = 3;
+  static constexpr bool kBytesOnly = true;
+
   template <class Int, class Float>
   FOVEAL_FORMULA Int compressed(Int sum) {
-    return round_product(compress(to_float(round_shift(sum, 12)) * 0x1.0101p-11F), Float(0x1p15F));
+    return tabulated<CompressedLight, Float>(round_shift(sum, 12));
   }
 
   template <class Int, class Float>
   FOVEAL_FORMULA std::array<Int, 3> apply(Int red, Int green, Int blue) {
-    const Int r = light<Int, Float>(red);
-    const Int g = light<Int, Float>(green);
-    const Int b = light<Int, Float>(blue);
+    // Four lookups in all keep a GPU's tables and its arithmetic equally busy.
+    const Int r = LightOfByte::apply<Int, Float>(red);
+    const Int g = LightOfByte::apply<Int, Float>(green);
+    const Int b = tabulated<LightOfByte, Float>(blue);
     const Int x = compressed<Int, Float>(fixed_dot(kToBalanced[0], r, g, b));
     const Int y = compressed<Int, Float>(fixed_dot(kToBalanced[1], r, g, b));
     const Int z = compressed<Int, Float>(fixed_dot(kToBalanced[2], r, g, b));
-    return {round_shift(y * 296 - 1336934, 15), round_shift((x - y) * 500, 15) + 128,
-            round_shift((y - z) * 200, 15) + 128};
+    // All fit a byte, and saying so spares the saturation.
+    constexpr int kMiddle = 128 << 16 | 1 << 15;
+    return {(y * 592 - (2 * 1336934 - (1 << 15))) >> 16 & 255,
+            ((x - y) * 1000 + kMiddle) >> 16 & 255, ((y - z) * 400 + kMiddle) >> 16 & 255};
   }
 };
 
@@ -151,8 +183,7 @@ struct BytesFromLab {
   }
   template <class Int, class Float>
   FOVEAL_FORMULA Int byte(Int sum) {
-    const Int light = min(max(round_shift(sum, 14), 0), 4095);
-    return round_product(srgb_of(to_float(light) * 0x1p-12F), Float(255.0F));
+    return tabulated<ByteOfLight, Float>(min(max(round_shift(sum, 14), 0), 4095));
   }
 
   template <class Int, class Float>

@@ -65,21 +65,58 @@ struct PowerTraits {
   }
 };
 
-/// With the special cases of C's pow.
+/// With the special cases of C's pow. The polynomials are minimax fits.
 struct Power {
   static constexpr std::string_view kName = "power";
   static constexpr int kPixelInputs = 1;
   static constexpr bool kWideOnly = true;
+  static constexpr float kLn2 = 0.6931471805599453F;
+  static constexpr float kLn2Rest = static_cast<float>(0.6931471805599453 - kLn2);
+
+  /// s and a far smaller tail, such that ln(1 + f) = 2 s + tail.
+  template <class Float>
+  FOVEAL_FORMULA std::array<Float, 2> long_logarithm(Float f) {
+    // ln(1 + f) = 2 atanh(s), where s = f / (2 + f). A fit to 1e-6 is quicker than dividing.
+    const Float s = f * math::polynomial(f, 0.50000024F, -0.24999394F, 0.124963835F, -0.0627621F,
+                                         0.032284494F, -0.013656944F);
+    const Float z = s * s;
+    // What s lacks, times the slope of 2 atanh there.
+    const Float lost = fma(s, f, fma(s, 2.0F, math::negated(f))) * fma(s - 1.0F, z, s - 1.0F);
+    const Float series = math::polynomial(z, 0.6666666F, 0.40000334F, 0.28537276F, 0.23582813F);
+    return {s, fma(s * z, series, lost)};
+  }
+
+  /// x^y, where x is not negative.
+  template <class Int, class Float>
+  FOVEAL_FORMULA Float size_of_power(Float x, Float y) {
+    const auto [e, f] = math::split_exponent(x);
+    const auto [s, tail] = long_logarithm(f);
+    const Float rough = fma(tail, 1 / kLn2, fma(s, 2 / kLn2, e));
+    const Float log2 = select(x == 0.0F, -math::kInfinity, select(x < math::kInfinity, rough, x));
+    // The result is 2^n e^r. Adding 1.5 * 2^23 leaves n in the low bits.
+    const Float shifted = fma(y, log2, 0x1.8p23F);
+    const Float n = shifted - 0x1.8p23F;
+    // This difference is exact, or under 1. The large terms of r then cancel before any rounding.
+    const Float twos = fma(y, e, math::negated(n));
+    const Float product = (y + y) * s;
+    const Float r = fma(y, tail, fma(twos, kLn2, product)) +
+                    fma(twos, kLn2Rest, fma(y + y, s, math::negated(product)));
+    const Float series = math::polynomial(r, 1.0F, 1.0F, 0.49999994F, 0.16666521F, 0.04166839F,
+                                          0.008368738F, 0.001381457F);
+    // Two factors make up 2^n, as it may be out of range when the result is not.
+    const Int half = float_bits(shifted) << 22 & ~0x7fffff;
+    const Float size = bits_float(float_bits(series) + half) *
+                       bits_float((float_bits(shifted) << 23) - half + 0x3f800000);
+    const Float extreme = n * math::kInfinity;
+    return select(math::absolute(n) < 250.0F, size, select(extreme < 0.0F, 0.0F, extreme));
+  }
+
   /// Less 1, the bits of finite negative floats are the lowest integers: those with no real power
   /// lie below `first_real`.
   template <class Int, class Float>
   FOVEAL_FORMULA Float apply(Float x, Int y_bits, Int kept_sign, Int first_real) {
     const Float y = bits_float(y_bits);
-    const auto [high, low] = math::long_logarithm(math::absolute(x));
-    const Float exponent = y * high;
-    const Float error = fma(y, low, fma(y, high, math::negated(exponent)));
-    const Float size =
-        math::exponential(exponent, select(math::absolute(exponent) < 128.0F, error, 0.0F));
+    const Float size = size_of_power<Int>(math::absolute(x), y);
     const Float result = select(float_bits(x) - 1 < first_real, math::kNaN,
                                 bits_float(float_bits(size) | (float_bits(x) & kept_sign)));
     return select((x == 1.0F) | (y == 0.0F), 1.0F, result);

@@ -1,6 +1,7 @@
 #include "foveal/elementwise.hpp"
 #include "ops/elementwise/operands.hpp"
 #include "ops/math.hpp"
+#include "ops/shortcuts.hpp"
 
 namespace foveal {
 namespace ops::products {
@@ -88,6 +89,15 @@ struct Quotient {
   }
 };
 
+struct QuotientOfWholes {
+  static constexpr std::string_view kName = "quotient_of_wholes";
+  static constexpr int kPixelInputs = 2;
+  template <class Int, class Float>
+  FOVEAL_FORMULA Float apply(Float a, Float b) {
+    return divide_whole(a, b);
+  }
+};
+
 struct QuotientOrZero {
   static constexpr std::string_view kName = "quotient_or_zero";
   static constexpr int kPixelInputs = 2;
@@ -129,6 +139,10 @@ NodeRef build_multiply(const Call& call) {
 NodeRef build_divide(const Call& call) {
   const Operands operands(call, {"a", "b"});
   const DType dtype = operands.real_type();
+  const bool wholes =
+      !is_float(operands.type()) && std::max(operands.bound("a"), operands.bound("b")) <= 0x1p31;
+  if (wholes && is_float(dtype) && !call["scale"])
+    return operands.apply(formula<QuotientOfWholes>(), dtype);
   return operands.apply(is_float(dtype) ? formula<Quotient>() : formula<QuotientOrZero>(), dtype,
                         {operands.parameter("scale", 1)});
 }

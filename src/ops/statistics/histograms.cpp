@@ -13,6 +13,7 @@ namespace {
 
 constexpr std::int64_t kMaxBins = 1 << 20;
 constexpr int kMaxTiles = 256;
+constexpr int kMaxWideTiles = 1024;
 
 /// (N, tiles * C, bins, 1).
 NodeRef count(Histogram pattern, const Measured& x, const std::vector<NodeRef>& sources,
@@ -30,14 +31,23 @@ NodeRef levels(const NodeRef& counts, dialect::Levelling levelling, double clip_
   pattern->levelling = levelling;
   pattern->clip_limit = clip_limit;
   Dims shape = counts->shape();
+  pattern->levels = static_cast<int>(shape[2]);
+  const DType type = shape[2] == BYTE_LEVELS ? DType::uint8 : DType::uint16;
   if (levelling == dialect::kBestSplit) shape[2] = 1;
-  return apply_pattern(pattern, {}, {counts}, {{DType::uint8, {shape}}})[0];
+  return apply_pattern(pattern, {}, {counts}, {{type, {shape}}})[0];
 }
 
-Measured bytes_of(const Call& call) {
+Measured levelled(const Call& call) {
   const DType type = call.tensor("x")->dtype;
-  if (type != DType::uint8) fail("x must be uint8, got {}; convert it first", type);
+  if (type != DType::uint8 && type != DType::uint16)
+    fail("x must be uint8 or uint16, got {}; convert it first", type);
   return Measured(call);
+}
+
+Histogram per_value(DType type) {
+  Histogram pattern;
+  pattern.bins = 1 << 8 * size_of(type);
+  return pattern;
 }
 
 std::vector<float> increasing(std::string_view name, const std::vector<double>& numbers) {
@@ -72,9 +82,11 @@ Histogram in_even_bins(const Call& call) {
   Histogram pattern;
   pattern.bins = static_cast<int>(bins);
   pattern.edges = range_of(call);
-  const bool per_byte = call.tensor("x")->dtype == DType::uint8 && bins == BYTE_LEVELS &&
-                        pattern.edges == std::vector<float>{0, BYTE_LEVELS};
-  pattern.binning = per_byte ? dialect::kBinPerByte : dialect::kEvenBins;
+  const DType type = call.tensor("x")->dtype;
+  const bool by_value = (type == DType::uint8 || type == DType::uint16) &&
+                        bins == per_value(type).bins &&
+                        pattern.edges == std::vector{0.0F, static_cast<float>(bins)};
+  pattern.binning = by_value ? dialect::kBinPerValue : dialect::kEvenBins;
   return pattern;
 }
 
@@ -113,24 +125,26 @@ NodeRef build_histogram(const Call& call) {
 }
 
 NodeRef build_otsu(const Call& call) {
-  const Measured x = bytes_of(call);
-  return x.restore(levels(count({}, x, x.with_mask(call)), dialect::kBestSplit), 1);
+  const Measured x = levelled(call);
+  const NodeRef counts = count(per_value(x.node()->dtype), x, x.with_mask(call));
+  return x.restore(levels(counts, dialect::kBestSplit), 1);
 }
 
 NodeRef build_equalize_hist(const Call& call) {
-  const Measured x = bytes_of(call);
+  const Measured x = levelled(call);
   x.require_pixels();
-  const NodeRef rows = levels(count({}, x, {x.node()}), dialect::kEqualized);
+  const NodeRef rows =
+      levels(count(per_value(x.node()->dtype), x, {x.node()}), dialect::kEqualized);
   ViewOp channels_last = identity_view(4);
   channels_last.axes[1].follows = 2;
   channels_last.axes[2].follows = 1;
   channels_last.axes[3].follows = -1;
-  const NodeRef tables = view(rows, channels_last, {{x.batch(), BYTE_LEVELS, x.channels()}});
+  const NodeRef tables = view(rows, channels_last, {{x.batch(), rows->shape()[2], x.channels()}});
   return x.images().restore(lookup(x.node(), tables, 1));
 }
 
 NodeRef build_clahe(const Call& call) {
-  const Measured x = bytes_of(call);
+  const Measured x = levelled(call);
   x.require_pixels();
   const std::vector<double>& limit = call["clip_limit"].numbers;
   if (limit.size() != 1 || !(limit[0] >= 0)) fail("clip_limit must be one number, 0 or more");
@@ -143,15 +157,20 @@ NodeRef build_clahe(const Call& call) {
     fail("tile_grid_size must be (across, down), whole numbers from 1 to {}, got ({})", kMaxTiles,
          fmt::join(grid, ", "));
   }
-  Histogram pattern;
+  const DType type = x.node()->dtype;
+  Histogram pattern = per_value(type);
   pattern.tiles_x = static_cast<int>(grid[0]);
   pattern.tiles_y = static_cast<int>(grid[1]);
+  if (type == DType::uint16 && pattern.tiles() > kMaxWideTiles) {
+    fail("uint16 takes at most {} tiles in all, as each has 65,536 levels; got ({})", kMaxWideTiles,
+         fmt::join(grid, ", "));
+  }
   const auto blend = std::make_shared<TileLookup>();
   blend->tiles_x = pattern.tiles_x;
   blend->tiles_y = pattern.tiles_y;
   const NodeRef tables = levels(count(pattern, x, {x.node()}), dialect::kClipped, limit[0]);
-  const PatternResult result{DType::uint8, x.node()->shapes, x.node()->list};
-  return x.images().restore(apply_pattern(blend, {x.node()}, {tables}, {result})[0]);
+  const PatternResult result{type, x.node()->shapes, x.node()->list};
+  return x.images().restore(apply_fusing(blend, {x.node()}, {tables}, result));
 }
 
 const Operator& histogram() {
@@ -172,17 +191,18 @@ const Operator& histogram() {
 }
 
 const Operator& otsu() {
-  static const Operator op{"otsu",
-                           "Otsu's level for each channel of each uint8 image, as uint8.\n\n"
-                           "The two classes are the pixels up to it and those above it.",
-                           {{"x", Kind::tensor}, mask_parameter()},
-                           build_otsu};
+  static const Operator op{
+      "otsu",
+      "Otsu's level for each channel of each uint8 or uint16 image, in its type.\n\n"
+      "The two classes are the pixels up to it and those above it.",
+      {{"x", Kind::tensor}, mask_parameter()},
+      build_otsu};
   return op;
 }
 
 const Operator& equalize_hist() {
   static const Operator op{"equalize_hist",
-                           "Equalises the histogram of each channel of each uint8 image.",
+                           "Equalises the histogram of each channel of each uint8 or uint16 image.",
                            {{"x", Kind::tensor}},
                            build_equalize_hist};
   return op;
@@ -192,7 +212,7 @@ const Operator& clahe() {
   static const ClaheOptions defaults;
   static const Operator op{
       "clahe",
-      "Contrast-limited adaptive equalisation of each channel of each uint8 image.\n\n"
+      "Contrast-limited adaptive equalisation of each channel of each uint8 or uint16 image.\n\n"
       "`clip_limit` is a multiple of a tile's mean count, and 0 clips nothing. "
       "`tile_grid_size` is the number of tiles across and down, (8, 8) by default.",
       {{"x", Kind::tensor},

@@ -39,14 +39,15 @@ NodeRef build(const Call& call) {
   pattern->squares = kSquares;
 
   std::vector<PatternResult> results{
-      {dtype, {}, images.list}, {pattern->sums, {}, images.list}, {pattern->sums, {}, images.list}};
+      {dtype, {}, images.list}, {DType::int64, {}, images.list}, {DType::int64, {}, images.list}};
   for (const Dims& shape : images.shapes) {
     const auto add = [&](int k, std::int64_t height, std::int64_t width) {
       results[k].shapes.push_back({shape[0], height, width, shape[3]});
     };
     add(0, shape[1] + kAcross, shape[2] + kAcross);
-    add(1, divide_up(shape[1], Scan::kBandRows), shape[2]);
-    add(2, kAcross ? divide_up(shape[2], Scan::tile_width(x.channels())) : 0, shape[1]);
+    const std::int64_t tiles = divide_up(shape[2], Scan::tile_width(x.channels()));
+    add(1, divide_up(shape[1], Scan::kBandRows), tiles * Scan::tile_width(x.channels()));
+    add(2, kAcross ? tiles + tiles / 8 + 1 : 0, shape[1]);
   }
   return x.images().restore(apply_pattern(pattern, {x.node()}, {}, results)[0]);
 }

@@ -1,0 +1,37 @@
+// Stores that go around the caches, for results too large to stay in them. An ordinary store first
+// reads the line that it fills, which is a third of a copy's traffic.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "plan/plan.hpp"
+
+namespace foveal::cpu {
+
+/// Whether the kernel moves so many bytes, and this CPU has such stores.
+bool is_streamed(const Kernel& kernel);
+
+/// One thread's writer. It holds back the start of a line in case the next copy continues there, so
+/// the bytes are in place only once it is destroyed.
+class Streamer {
+ public:
+  Streamer() = default;
+  Streamer(const Streamer&) = delete;
+  Streamer& operator=(const Streamer&) = delete;
+  ~Streamer();
+
+  void copy(std::uint8_t* to, const void* from, std::int64_t bytes);
+
+ private:
+  static constexpr int kLine = 64;
+
+  void flush();
+
+  alignas(kLine) std::array<std::uint8_t, kLine> line_{};
+  /// The first `held_` bytes of `line_` belong just before `end_`.
+  std::int64_t held_ = 0;
+  std::uint8_t* end_ = nullptr;
+};
+
+}  // namespace foveal::cpu

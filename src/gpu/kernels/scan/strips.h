@@ -1,0 +1,269 @@
+// The scan pattern for both ways over one channel of bytes, in CUDA only, with a third of the
+// instructions. A work-group takes one track of a tile, a warp 16 rows of that, and a lane a word
+// of each. PHASE 0 leaves each tile's sums in the scratch, and PHASE 2 writes the results.
+//
+// Rows of results seldom start on a sector of memory, and a store that fills part of one is slow.
+// So a lane also sums the three pixels after its word, and stores whichever four are aligned; and
+// tiles overlap by a sector. The first starts in zeros left of the image, which gives the first
+// column.
+
+#define WARPS (THREADS / 32)
+#define WARP (THREAD / 32)
+#define LANE (THREAD % 32)
+#define WARP_ROWS (TILE_ROWS / WARPS)
+#define OWN_LANES (TILE_STRIDE / 4)
+// In a row of the bands' scratch, a tile has the sums of its 128 columns and then its own total.
+#define TILE_WORDS 132
+
+struct Shared {
+  u32 words[TILE_ROWS][33];
+  Quad own[WARPS][32];
+  Quad above[WARPS][32];
+  u32 left[TILE_ROWS];
+  i64 corners[WARPS];
+  i64 lefts[WARPS];
+};
+
+struct Tile {
+  int column;
+  int band;
+  // Of the lane's word, and of the warp's first row.
+  int x;
+  int top;
+};
+
+// `sum` plus the terms of the bytes of `word` that are set in `mask`.
+template <bool kSquares>
+INLINE u32 add_terms(u32 word, u32 mask, u32 sum) {
+  return dot_bytes(word, (kSquares ? word : 0x01010101) & mask, false, sum);
+}
+
+template <class T>
+INLINE T sum_of_lanes(T value) {
+  UNROLL
+  for (int distance = 16; distance > 0; distance /= 2)
+    value += __shfl_xor_sync(~0u, value, distance);
+  return value;
+}
+
+template <class T>
+INLINE T lanes_before(T value) {
+  T sum = value;
+  UNROLL
+  for (int distance = 1; distance < 32; distance *= 2) {
+    const T other = __shfl_up_sync(~0u, sum, distance);
+    if (LANE >= distance) sum += other;
+  }
+  return sum - value;
+}
+
+INLINE void add_quad(Quad* sum, Quad other) {
+  sum->x += other.x, sum->y += other.y, sum->z += other.z, sum->w += other.w;
+}
+
+INLINE void fetch_tile(const Frame* frame, Tile tile) {
+  const int x = min(tile.column * TILE_STRIDE + THREAD % 2 * 64, frame->tiling.width - 1);
+  const int y = min(tile.band * TILE_ROWS + THREAD / 2, frame->tiling.height - 1);
+  EACH_SOURCE(FETCH_SPAN)
+}
+
+// Past the right and lower edges any pixels serve, as no result depends on them.
+INLINE void read_words(const Frame* frame, Tile tile, u32* words) {
+  const int x = max(min(tile.x, frame->tiling.width - 4), 0);
+  UNROLL
+  for (int row = 0; row < WARP_ROWS; ++row) {
+    u32 word[SPAN_WORDS];
+    read_source_words(frame, x, min(tile.top + row, frame->tiling.height - 1),
+                      FORMAT(UINT8, 1, DENSE, 0, 0, 1), word);
+    words[row] = word[0];
+  }
+}
+
+// Keeps the words in local memory, and the sums of the warp's columns.
+template <bool kSquares>
+INLINE void share_words(const Frame* frame, Tile tile, const u32* words, Shared* shared) {
+  const u32 picks =
+      tile.x < 0 ? 0x4444 : 0x3210 + 0x1111 * min(max(tile.x + 4 - frame->tiling.width, 0), 4);
+  Quad sums = {0, 0, 0, 0};
+  UNROLL
+  for (int row = 0; row < WARP_ROWS; ++row) {
+    const u32 word = pick_bytes(words[row], 0, picks);
+    shared->words[WARP * WARP_ROWS + row][LANE] = word;
+    sums = make_quad(
+        add_terms<kSquares>(word, 0xff, sums.x), add_terms<kSquares>(word, 0xff00, sums.y),
+        add_terms<kSquares>(word, 0xff0000, sums.z), add_terms<kSquares>(word, 0xff000000, sums.w));
+  }
+  shared->own[WARP][LANE] = sums;
+}
+
+INLINE u32* tile_scratch(View bands, int band, int column) {
+  return (u32*)(bands.start + band * bands.row) + column * TILE_WORDS;
+}
+
+template <bool kSquares>
+INLINE void total_tile(const Frame* frame, Tile tile, const u32* words, View bands, View edges,
+                       Shared* shared) {
+  share_words<kSquares>(frame, tile, words, shared);
+  BARRIER();
+  if (WARP == 0) {
+    Quad sums = shared->own[0][LANE];
+    UNROLL
+    for (int warp = 1; warp < WARPS; ++warp) add_quad(&sums, shared->own[warp][LANE]);
+    u32* to = tile_scratch(bands, tile.band, tile.column);
+    ((Quad*)to)[LANE] = sums;
+    const u32 total = sum_of_lanes(LANE < OWN_LANES ? sums.x + sums.y + sums.z + sums.w : 0);
+    if (LANE == 0) to[128] = total;
+  }
+  const int row = THREAD - (THREADS - TILE_ROWS);
+  const int y = tile.band * TILE_ROWS + row;
+  const bool last = tile.x - 4 * LANE + TILE_STRIDE >= frame->tiling.width;
+  if (row < 0 || y >= frame->tiling.height || last) return;
+  u32 sum = 0;
+  UNROLL
+  for (int i = 0; i < OWN_LANES; ++i) sum = add_terms<kSquares>(shared->words[row][i], ~0u, sum);
+  ((u32*)edges.start)[tile.column * frame->tiling.height + y] = sum;
+}
+
+// The warps share out what lies above the tile, and each takes what lies left of its own rows.
+template <class Sum>
+INLINE void gather(const Frame* frame, Tile tile, View bands, View edges, Shared* shared) {
+  const int height = frame->tiling.height;
+  const u32* from = (const u32*)edges.start + min(tile.top + LANE % WARP_ROWS, height - 1);
+  Quad above = {0, 0, 0, 0};
+  Sum corner = 0;
+  u32 left = 0;
+  // One round serves a 4K image, with all its loads in flight.
+  for (int round = 0; round * 2 * WARPS < tile.band || round * 32 < tile.column; ++round) {
+    u32 lefts[16];
+    UNROLL
+    for (int i = 0; i < 16; ++i) {
+      const int column = round * 32 + 2 * i + LANE / WARP_ROWS;
+      lefts[i] = column < tile.column ? from[column * height] : 0;
+    }
+    UNROLL
+    for (int i = 0; i < 2; ++i) {
+      const int band = (2 * round + i) * WARPS + WARP;
+      if (band >= tile.band) continue;
+      add_quad(&above, ((const Quad*)tile_scratch(bands, band, tile.column))[LANE]);
+      NO_UNROLL
+      for (int column = LANE; column < tile.column; column += 32)
+        corner += tile_scratch(bands, band, column)[128];
+    }
+    UNROLL
+    for (int i = 0; i < 16; ++i) left += lefts[i];
+  }
+  shared->above[WARP][LANE] = above;
+  const Sum lefts = sum_of_lanes((Sum)left);
+  corner = sum_of_lanes(corner);
+  left += __shfl_xor_sync(~0u, left, WARP_ROWS);
+  if (LANE < WARP_ROWS) shared->left[WARP * WARP_ROWS + LANE] = left;
+  if (LANE == 0) shared->corners[WARP] = corner, shared->lefts[WARP] = lefts;
+}
+
+// `to` is the result of the lane's first pixel. Those of seven are `start` plus `sums`.
+template <class Sum, class Result>
+INLINE void store_row(const Frame* frame, int x, Result* to, Sum start, const u32* sums) {
+  const u32 head = (0 - (u32)(size_t)(to - 4 * LANE)) % 32 / sizeof(Result);
+  if (LANE - head / 4 >= OWN_LANES) return;
+  u32 five[5];
+  UNROLL
+  for (int i = 0; i < 5; ++i) five[i] = (head & 2) != 0 ? sums[i + 2] : sums[i];
+  __align__(16) Result four[4];
+  UNROLL
+  for (int i = 0; i < 4; ++i) four[i] = (Result)(start + ((head & 1) != 0 ? five[i + 1] : five[i]));
+  x += head % 4;
+  to += head % 4;
+  if (x >= -1 && x + 4 <= frame->tiling.width) {
+    UNROLL
+    for (int i = 0; i < sizeof(Result) / 4; ++i) {
+      // The cache need not keep results that are too large for it.
+      if (PASSING) __stcs((Quad*)to + i, ((Quad*)four)[i]);
+      if (!PASSING) ((Quad*)to)[i] = ((Quad*)four)[i];
+    }
+    return;
+  }
+  UNROLL
+  for (int i = 0; i < 4; ++i) {
+    if (x + i >= -1 && x + i < frame->tiling.width) to[i] = four[i];
+  }
+}
+
+template <class Sum, class Result, bool kSquares>
+INLINE void write_tile(const Frame* frame, Tile tile, const u32* words, View result, View bands,
+                       View edges, Shared* shared) {
+  share_words<kSquares>(frame, tile, words, shared);
+  gather<Sum>(frame, tile, bands, edges, shared);
+  BARRIER();
+  Quad columns = {0, 0, 0, 0};
+  Sum start = 0;
+  UNROLL
+  for (int warp = 0; warp < WARPS; ++warp) {
+    add_quad(&columns, shared->above[warp][LANE]);
+    start += (Sum)shared->corners[warp];
+    if (warp >= WARP) continue;
+    add_quad(&columns, shared->own[warp][LANE]);
+    start += (Sum)shared->lefts[warp];
+  }
+  // From the lane's first pixel on, and then from that of the next lane.
+  u32 own[4] = {columns.x, columns.x + columns.y, columns.x + columns.y + columns.z};
+  own[3] = own[2] + columns.w;
+  u32 next[3];
+  UNROLL
+  for (int i = 0; i < 3; ++i) next[i] = __shfl_down_sync(~0u, own[i], 1);
+  start += lanes_before((Sum)own[3]);
+
+  u8* to = result.start + tile.top * result.row + (tile.x + 1) * (i64)sizeof(Result);
+  const u32 zeros[7] = {0};
+  if (tile.top == 0) store_row(frame, tile.x, (Result*)to, (Sum)0, zeros);
+  const int end = WARP * WARP_ROWS + min(frame->tiling.height - tile.top, WARP_ROWS);
+  _Pragma("unroll 2") for (int row = WARP * WARP_ROWS; row < end; ++row) {
+    const u32 word = shared->words[row][LANE];
+    const u32 after = shared->words[row][min(LANE + 1, 31)];
+    start += shared->left[row] + lanes_before(add_terms<kSquares>(word, ~0u, 0));
+    u32 sums[7];
+    UNROLL
+    for (int i = 0; i < 4; ++i)
+      sums[i] = own[i] = add_terms<kSquares>(word, ~0u >> 8 * (3 - i), own[i]);
+    UNROLL
+    for (int i = 0; i < 3; ++i) {
+      next[i] = add_terms<kSquares>(after, ~0u >> 8 * (3 - i), next[i]);
+      sums[4 + i] = own[3] + next[i];
+    }
+    to += result.row;
+    store_row(frame, tile.x, (Result*)to, start, sums);
+  }
+}
+
+template <int kTrack, class Sum, class Result>
+INLINE void run_track(const Frame* frame, Tile tile, const u32* words, Shared* shared) {
+  constexpr bool kSquares = (SQUARES >> kTrack & 1) != 0;
+  const View* views = frame->views + FIRST_OUTPUT + 3 * kTrack;
+  if (PHASE == 0) total_tile<kSquares>(frame, tile, words, views[1], views[2], shared);
+  if (PHASE == 2)
+    write_tile<Sum, Result, kSquares>(frame, tile, words, views[0], views[1], views[2], shared);
+}
+
+extern "C" __global__ __launch_bounds__(THREADS,
+                                        PTX_ARCH >= 80 ? 5 : 4) void scan(KERNEL_PARAMETERS) {
+  LOCAL Shared shared;
+  OPEN_FRAME_EARLY
+  // Both tracks are totalled together, but write apart.
+  const int number = PHASE == 0 ? GROUP_X : GROUP_X / TRACKS;
+  const int column = number % arguments.parameters[0];
+  const int band = number / arguments.parameters[0];
+  const int left = column * TILE_STRIDE - TILE_MARGIN;
+  const Tile tile = {column, band, left + 4 * LANE, band * TILE_ROWS + WARP * WARP_ROWS};
+  const bool in_image = left < frame.tiling.width && band * TILE_ROWS < frame.tiling.height;
+  if (PHASE == 0 && in_image && IN_FIRST_WAVE(EACH_SOURCE)) fetch_tile(&frame, tile);
+  begin_kernel();
+  if (!in_image) return;
+  u32 words[WARP_ROWS];
+  read_words(&frame, tile, words);
+  if (PHASE == 0 || GROUP_X % TRACKS == 0)
+    run_track<0, Sum0, Result0>(&frame, tile, words, &shared);
+#if TRACKS == 2
+  if (PHASE == 0) BARRIER();
+  if (PHASE == 0 || GROUP_X % TRACKS == 1)
+    run_track<1, Sum1, Result1>(&frame, tile, words, &shared);
+#endif
+}

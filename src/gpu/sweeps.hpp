@@ -1,0 +1,34 @@
+// What the launches of the patterns that sum or count share.
+#pragma once
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <string>
+#include <string_view>
+
+#include "core/fail.hpp"
+#include "gpu/pattern_launch.hpp"
+
+namespace foveal::gpu::sweeps {
+
+template <class T>
+std::string option(std::string_view name, const T& value) {
+  return fmt::format("#define {} {}\n", name, value);
+}
+
+inline void require_float64(const Traits& traits, bool needed) {
+  if (needed && !traits.float64) {
+    fail<DeviceUnavailable>("this device has no float64, which these statistics need; use another");
+  }
+}
+
+inline Extent largest(const Kernel& kernel) {
+  Extent most{0, 0};
+  for (const Extent& size : kernel.extents) {
+    most = {std::max(most.width, size.width), std::max(most.height, size.height)};
+  }
+  return most;
+}
+
+}  // namespace foveal::gpu::sweeps
