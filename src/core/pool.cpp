@@ -35,7 +35,8 @@ void* Pool::take_idle(Shelf shelf) {
 Pool::Block Pool::take(std::int64_t bytes, Queue& queue) {
   const std::int64_t size = shelf_size(bytes);
   if (void* handle = take_idle({queue.id(), size})) return {handle, size};
-  release_finished();
+  // What is released may overfill the cache, and freeing that would end a capture.
+  if (queue.can_wait_for_device()) release_finished();
   if (void* handle = queue.can_wait_for_device() ? take_idle({kShared, size}) : nullptr) {
     queue.wait_for_device();
     return {handle, size};

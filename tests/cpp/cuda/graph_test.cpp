@@ -181,6 +181,19 @@ TEST_P(OwnCuda, MemoryReturnsWhenTheGraphIsDestroyed) {
   EXPECT_LE(in_use(), before);
 }
 
+TEST_P(OwnCuda, ADestroyedGraphsMemoryDoesNotEndTheNextCapture) {
+  const Tensor x = noise({48, 64, 3}).to("cuda");
+  const Tensor out = resize_twice(x);
+  const auto job = fuse(resize_twice);
+  const std::int64_t limit = memory_stats("cuda").cache_limit;
+  set_memory_cache_limit("cuda", 0);
+  for (int i = 0; i < 5; ++i) {
+    capture([&] { job.run({x}, {out}); });
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  }
+  set_memory_cache_limit("cuda", limit);
+}
+
 /// Random floats from `least` up to `most`, on the CPU.
 Tensor uniform(const Dims& shape, unsigned seed, double least, double most) {
   return convert(noise(shape, seed, DType::uint16), DType::float32,
