@@ -159,6 +159,7 @@ def torch_merge(sweeps: Any) -> Any:
 
 def to_the_host(job: Any, pool: list[Any]) -> float:
     """By the wall clock, one frame at a time: a graph that ends with the copy, and the wait."""
+    import cupy
     import torch
 
     fields = pool[0][1]
@@ -169,18 +170,21 @@ def to_the_host(job: Any, pool: list[Any]) -> float:
         part.view(f.dtype).view(f.shape)
         for part, f in zip(device.split(sizes), fields, strict=True)
     ]
-    stream, graphs = torch.cuda.Stream(), [torch.cuda.CUDAGraph() for _ in pool]
-    for graph, (heads, _) in zip(graphs, pool, strict=True):
-        with torch.cuda.graph(graph, stream=stream):
+    # CuPy launches a graph with no work of its own.
+    stream, graphs = cupy.cuda.Stream(non_blocking=True), []
+    torch.cuda.synchronize()
+    with torch.cuda.stream(torch.cuda.ExternalStream(stream.ptr)):
+        for heads, _ in pool:
+            stream.begin_capture()
             job(heads, out=out)
             host.copy_(device, non_blocking=True)
+            graphs.append(stream.end_capture())
 
     def frame(i: int) -> None:
-        graphs[i].replay()
+        graphs[i].launch(stream)
         stream.synchronize()
 
-    with torch.cuda.stream(stream):
-        time = by_wall_clock(frame, len(pool))
+    time = by_wall_clock(frame, len(pool))
     assert torch.equal(host[: sizes[0]], fields[0].flatten().cpu())
     return time
 
@@ -226,17 +230,22 @@ def scored_boxes(objects: int) -> Any:
     return boxes.astype(F), (rng.permutation(5000).astype(F) + 1) / 5000
 
 
+def dense_boxes() -> Any:
+    corners, sizes = np.random.default_rng(0).uniform(1, 500, (2, 5000, 2))
+    return np.hstack([corners, corners + sizes]).astype(F), scored_boxes(1)[1]
+
+
 def torchvision_nms(x: Any) -> Any:
     from torchvision.ops import nms
 
     return nms(*x, 0.5)
 
 
-def nms_row(name: str, objects: int) -> Row:
+def nms_row(name: str, title: str, boxes: Any) -> Row:
     return Row(
         name,
-        f"NMS of 5,000 boxes around {objects:,} objects",
-        lambda: scored_boxes(objects),
+        f"NMS of 5,000 boxes {title}",
+        boxes,
         lambda x: fv.nms(x[0], x[1], 0.5),
         None,
         check=lambda x, kept: np.testing.assert_array_equal(
@@ -279,8 +288,9 @@ ROWS = [
     decode_row("w7_once", 900, True, target_us=50),
     decode_row("w8_decode", 8800, False, target_us=200),
     decode_row("w8_decode_once", 8800, True, target_us=200),
-    nms_row("w8_nms", 5000),
-    nms_row("nms_clustered", 50),
+    nms_row("w8_nms", "scattered over a 1080p frame", lambda: scored_boxes(5000)),
+    nms_row("nms_clustered", "around 50 objects", lambda: scored_boxes(50)),
+    nms_row("nms_dense", "up to 500 pixels wide, in 1,000", dense_boxes),
     Row(
         "voxelize_fine",
         "250,000 real points to 150,000 voxels of 5 in a 1504x1504x40 grid",

@@ -47,6 +47,15 @@ def test_nms_with_labels_and_limits(device, rng, threshold):
     assert_kept(result, expected[scores[expected] > F(0.2)], 100)
 
 
+@pytest.mark.parametrize("scale", [1, 1e-21, 1e15])
+@pytest.mark.parametrize("threshold", [0.25, 0.5, 0.4999999])
+def test_nms_where_many_pairs_are_at_the_threshold(device, rng, scale, threshold):
+    boxes = np.ceil(upright(rng, 2000, 12, side=9)) * F(scale)
+    scores = rng.random(2000, F)
+    result = run(fv.nms, device, boxes, scores, threshold)
+    assert_kept(result, oracles.nms(boxes, scores, threshold))
+
+
 def test_nms_agrees_with_opencv_in_each_format(device, rng):
     boxes, scores = np.rint(upright(rng, 700, 300)), rng.random(700, F)
     low, size = boxes[:, :2], boxes[:, 2:] - boxes[:, :2]

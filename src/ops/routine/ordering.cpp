@@ -62,7 +62,7 @@ Compacted compact(Batch batch, const NodeRef& values, std::int64_t capacity,
                   dialect::CompactNumbers{size_of(values->dtype), static_cast<int>(capacity)});
   routine.on_host<dialect::mark_span>(spans);
   routine.on_host<dialect::move_in_order>();
-  routine.over_groups("mark_spans", "CompactRoom", groups);
+  routine.over_groups("mark_spans", "MarkingRoom", groups);
   routine.over_groups("move_spans", "CompactRoom", groups);
   const std::vector<NodeRef> made = routine.apply(batch, {{values, 1}, count},
                                                   {{DType::int32, {capacity}},

@@ -45,15 +45,21 @@ STRUCT(Rule) {
   int measure;
   float threshold;
   float squared_search;
+  // Boxes over an IoU threshold share more than this of the sum of their areas, and so of the sum
+  // of their widths. It has room for rounding.
+  float least_share;
 };
 
 INLINE Rule rule_of(const SuppressArrays* a, const SuppressNumbers* n) {
-  Rule rule = {n->measure, float_at(a->threshold, 0, 0), bits_float(0x7f800000)};
+  Rule rule = {n->measure, float_at(a->threshold, 0, 0), bits_float(0x7f800000), 0.0f};
   if (rule.measure == DISTANCE) {
     const float radius = rule.threshold > 0.0f ? rule.threshold : n->least_radius;
     rule.threshold = radius * radius;
   }
-  if (rule.measure <= FOOTPRINT_IOU) rule.threshold = greater(rule.threshold, 0.0f);
+  if (rule.measure <= FOOTPRINT_IOU) {
+    rule.threshold = clamped(rule.threshold, 0.0f, 1.0f);
+    rule.least_share = rule.threshold / (1.0f + rule.threshold) * 0.999f;
+  }
   if (is_given(a->search_distance)) {
     const float distance = float_at(a->search_distance, 0, 0);
     rule.squared_search = distance * distance;
@@ -97,7 +103,14 @@ INLINE Bounds no_bounds() {
 // Shapes that conflict have reaches that meet.
 INLINE Bounds reach_of(Rule rule, Shape shape) {
   Bounds reach = upright(shape);
-  if (rule.measure != UPRIGHT_IOU) {
+  if (rule.measure == UPRIGHT_IOU) {
+    const float share = area_of(reach) > 1e-30f ? rule.least_share : 0.0f;
+    const float x =
+        fma(reach.right - reach.left, share, (fabs(reach.left) + fabs(reach.right)) * -1e-6f);
+    const float y =
+        fma(reach.bottom - reach.top, share, (fabs(reach.top) + fabs(reach.bottom)) * -1e-6f);
+    reach.left += x, reach.right -= x, reach.top += y, reach.bottom -= y;
+  } else {
     const Footprint f = shape.footprint;
     const float c = fabs(f.turn.cosine), s = fabs(f.turn.sine);
     const bool round = rule.measure != FOOTPRINT_IOU;
@@ -109,6 +122,14 @@ INLINE Bounds reach_of(Rule rule, Shape shape) {
     reach.top = f.y - (y + more), reach.bottom = f.y + (y + more);
   }
   return reach.left <= reach.right && reach.top <= reach.bottom ? reach : no_bounds();
+}
+
+// True of upright boxes that conflict, and of few others.
+INLINE bool nearly_conflict(Rule rule, Bounds a, Bounds b) {
+  const float width = lesser(a.right, b.right) - greater(a.left, b.left);
+  const float height = lesser(a.bottom, b.bottom) - greater(a.top, b.top);
+  return (width > 0.0f) &
+         (fma(width, height, 1e-37f) > rule.least_share * (area_of(a) + area_of(b)));
 }
 
 INLINE bool conflict(Rule rule, Shape earlier, Shape later) {

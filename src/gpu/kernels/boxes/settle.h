@@ -76,14 +76,21 @@ INLINE void clear_doubts(const SuppressArrays* a, Rule rule, LOCAL_POINTER Settl
     load_rival(a, ints(a->kept_slots)[i >> shift], count, &better);
     for (int first = i & (1 << shift) - 1; first < doubts; first += 8 << shift) {
       u32 close = 0;
-      UNROLL
-      for (int k = 0; k < 8; ++k) {
-        const int doubt = first + (k << shift);
-        const Bounds reach = as_bounds(room->reaches[min(doubt, doubts - 1)]);
-        if ((doubt < doubts) & meet(as_bounds(better.reach), reach)) close |= 1u << k;
+      if (rule.measure == UPRIGHT_IOU) {
+        UNROLL
+        for (int k = 0; k < 8; ++k) {
+          const Bounds box = as_bounds(room->shapes[0][min(first + (k << shift), doubts - 1)]);
+          if (nearly_conflict(rule, as_bounds(better.shape[0]), box)) close |= 1u << k;
+        }
+      } else {
+        UNROLL
+        for (int k = 0; k < 8; ++k) {
+          const Bounds reach = as_bounds(room->reaches[min(first + (k << shift), doubts - 1)]);
+          if (meet(as_bounds(better.reach), reach)) close |= 1u << k;
+        }
       }
       for (; close != 0; close &= close - 1) {
-        const int doubt = first + (lowest_bit(close) << shift);
+        const int doubt = min(first + (lowest_bit(close) << shift), doubts - 1);
         if (conflict(rule, as_shape(better.shape[0], better.shape[1]),
                      as_shape(room->shapes[0][doubt], room->shapes[1][doubt]))) {
           atomic_or(room->ruled_out + doubt, 1u);

@@ -63,6 +63,7 @@ INLINE void store_counts(const CompactArrays* a, const CompactNumbers* n, int fo
 }
 
 #ifdef FOVEAL_KERNEL
+STRUCT(MarkingRoom) { int scan[SCAN_WORDS]; };
 STRUCT(CompactRoom) {
   int scan[SCAN_WORDS];
   u16 staying[MARKED * THREADS];
@@ -74,7 +75,7 @@ INLINE int spans_per_group(int length, int groups) {
 }
 
 INLINE void mark_spans(const CompactArrays* a, const CompactNumbers* n,
-                       LOCAL_POINTER CompactRoom* room, int groups) {
+                       LOCAL_POINTER MarkingRoom* room, int groups) {
   const int length = count_of(a->limit, a->source.rows);
   const int spans = spans_per_group(length, groups);
   int found = 0;
