@@ -29,6 +29,8 @@ Tensor box_blur(const Tensor& x, const Values& size, const BoxBlurOptions& optio
 struct GaussianBlurOptions {
   /// One number or (x, y). With 0 it follows from the size.
   Values sigma = 0;
+  /// Unless it is 0, it replaces the y of `sigma`.
+  Number sigma_y = 0;
   Border border = Border::reflect101;
   Values value = 0;
 };

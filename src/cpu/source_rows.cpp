@@ -34,7 +34,8 @@ SourceRows::SourceRows(const SourceChain& chain, const Memory& memory, std::int6
 }
 
 std::span<const std::uint8_t* const> SourceRows::read(std::int64_t n, std::int64_t y,
-                                                      std::int64_t x, std::int64_t count) {
+                                                      std::int64_t x, std::int64_t count,
+                                                      std::uint8_t* room) {
   std::vector<Cursor>& inputs = strips_ ? strips_->inputs : inputs_;
   memory_.seek(chain_.kernel_.before.inputs, n, y, inputs.data());
   std::size_t next = 0;
@@ -43,8 +44,9 @@ std::span<const std::uint8_t* const> SourceRows::read(std::int64_t n, std::int64
     if (input >= 0) {
       arrays_[k] = inputs[input].row + x * bytes;
     } else if (strips_) {
-      arrays_[k] = computed_[next].data();
-      strips_->outputs[next] = {computed_[next].data() - x * bytes, bytes, 0};
+      std::uint8_t* array = next == 0 && room ? room : computed_[next].data();
+      arrays_[k] = array;
+      strips_->outputs[next] = {array - x * bytes, bytes, 0};
       ++next;
     }
   }

@@ -35,9 +35,10 @@ class SourceRows {
   SourceRows(const SourceChain& chain, const Memory& memory, std::int64_t capacity);
 
   /// Each array's `count` pixels from (x, y) of image `n`, until the next read. They may be the
-  /// input's own memory, so they have no alignment and nothing past them may be read.
+  /// input's own memory, so they have no alignment and nothing past them may be read. With `room`,
+  /// the first array that is computed is put there.
   std::span<const std::uint8_t* const> read(std::int64_t n, std::int64_t y, std::int64_t x,
-                                            std::int64_t count);
+                                            std::int64_t count, std::uint8_t* room = nullptr);
 
  private:
   const SourceChain& chain_;

@@ -31,6 +31,8 @@ struct PatternLaunch {
   int threads = kThreads;
   /// The text of formulas that its files call.
   std::vector<const std::string*> formulas{};
+  /// Programs of samples alone. Number k is `u32 program_k(const u32* samples)`.
+  std::vector<Program> programs{};
 };
 
 struct PatternWork {

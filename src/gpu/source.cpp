@@ -68,6 +68,11 @@ class Generator {
     }
     if (!launch.parameters.empty()) define("PARAMETERS", launch.parameters.size());
     source_.options += launch.options;
+    for (std::size_t k = 0; k < launch.programs.size(); ++k) {
+      append(source_.programs, "INLINE u32 program_{}(const u32* samples) {{\n", k);
+      add_values(launch.programs[k], 0);
+      append(source_.programs, "  return v{};\n}}\n", launch.programs[k].results.front());
+    }
     add_before();
     add_after();
     return std::move(source_);

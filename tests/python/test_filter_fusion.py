@@ -32,7 +32,8 @@ def chain(x, first="reflect101", second="reflect101"):
 @pytest.mark.parametrize(
     ("job", "channels", "kernels"),
     [
-        (inspect, 3, 3),
+        (inspect, 3, 2),
+        (lambda x: fv.dilate(fv.erode(fv.convert(x, "float32")) * 2, [[1, 1]]), 1, 1),
         (gradients, 1, 1),
         (lambda x: fv.magnitude(*gradients(fv.gaussian_blur(x, 3))), 1, 1),
         (model_input, 3, 1),

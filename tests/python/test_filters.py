@@ -269,6 +269,10 @@ def test_any_call_on_the_cpu(seed):
 def test_photos(photos):
     for photo in photos:
         assert_same(fv.gaussian_blur(photo, 7, 1.5), cv2.GaussianBlur(photo, (7, 7), 1.5))
+        assert_same(
+            fv.gaussian_blur(photo, sigma=1, sigma_y=2),
+            cv2.GaussianBlur(photo, (0, 0), 1, sigmaY=2),
+        )
         assert_same(fv.box_blur(photo, 9), cv2.blur(photo, (9, 9)))
         assert_close(
             fv.filter2d(photo, weights((5, 5))), cv2.filter2D(photo, -1, weights((5, 5))), 1

@@ -46,6 +46,7 @@ FilterRows::FilterRows(const Setup& setup, DType type, int planes)
       pitch_(plane_pitch((setup.capacity + 2L * window_.reach_x()) * channels_, size_of(type))),
       finishing_{filter_.kind, filter_.input, filter_.result, {}},
       supply_(setup.supply),
+      ahead_(setup.ahead),
       slot_bytes_(planes * pitch_),
       spare_pitch_(plane_pitch(pitch_ / size_of(type), 4)),
       ring_(window_.height * slot_bytes_),
@@ -57,6 +58,11 @@ FilterRows::FilterRows(const Setup& setup, DType type, int planes)
   const std::int64_t size = size_of(filter_.input);
   for (int c = 0; c < channels_; ++c) std::memcpy(given.data() + c * size, &window_.value[c], size);
   convert(given.data(), constant_.data(), kStageBlock);
+  if (filter_.steps.empty()) return;
+  std::vector<Uniform> numbers;
+  const Program program = program_of(filter_, numbers);
+  steps_.emplace(
+      chain_.emplace(program, std::array{Operand{0, filter_.result, 1, 0, 0, {}}}, numbers));
 }
 
 void FilterRows::start(const Strip& strip) {
@@ -73,7 +79,7 @@ void FilterRows::start(const Strip& strip) {
 
 void FilterRows::convert(const std::uint8_t* from, std::uint8_t* to, int count) {
   const DType input = filter_.input;
-  if (size_of(input) == size_of(type_) && is_float(input) == is_float(type_)) {
+  if (!converts()) {
     std::memcpy(to, from, 1L * count * size_of(input));
     return;
   }
@@ -101,15 +107,15 @@ void FilterRows::fetch(int y, std::uint8_t* row) {
   y = dialect::border_index(y, static_cast<int>(strip_.size.height), border);
   if (y < 0) return repeat_pixel(constant_.data(), row, end - first, pixel_bytes_);
   const int count = supplied_.end - supplied_.first;
-  const std::uint8_t* given = supply_.read(y, supplied_.first, count);
-  source_ahead_.see(given);
-  convert(given, pixel(supplied_.first), count * channels_);
+  const std::uint8_t* given =
+      supply_.read(y, supplied_.first, count, converts() ? nullptr : pixel(supplied_.first));
+  if (given != pixel(supplied_.first)) convert(given, pixel(supplied_.first), count * channels_);
   for (const auto& [from, to] : {std::pair(first, 0), std::pair(width, end)}) {
     for (int x = from; x < to; ++x) {
       const int column = dialect::border_index(x, width, border);
       const std::uint8_t* source = column < 0 ? constant_.data() : pixel(column);
       if (column >= 0 && (column < supplied_.first || column >= supplied_.end)) {
-        convert(supply_.read(y, column, 1), result_.data(), channels_);
+        convert(supply_.read(y, column, 1, nullptr), result_.data(), channels_);
         source = result_.data();
       }
       std::copy_n(source, pixel_bytes_, pixel(x));
@@ -117,15 +123,15 @@ void FilterRows::fetch(int y, std::uint8_t* row) {
   }
 }
 
-const std::uint8_t* FilterRows::read(int y, int /*x*/, int /*count*/) {
-  write(y, result_.data());
-  return result_.data();
+const std::uint8_t* FilterRows::read(int y, int /*x*/, int /*count*/, std::uint8_t* room) {
+  std::uint8_t* row = room ? room : result_.data();
+  write(y, row);
+  return row;
 }
 
 void FilterRows::write(int y, std::uint8_t* out) {
   const bool fresh = y != next_row_;
   next_row_ = y + 1;
-  result_ahead_.see(out);
   first_slot_ = fresh || first_slot_ + 1 == window_.height ? 0 : first_slot_ + 1;
   const int skipped = (window_.reach_x() - window_.left) * pixel_bytes_;
   for (int row = fresh ? 0 : window_.height - 1; row < window_.height; ++row) {
@@ -133,26 +139,20 @@ void FilterRows::write(int y, std::uint8_t* out) {
     fetch(y - window_.top + row, padded);
     take(padded + skipped, slot(row));
   }
-  if (count_ >= kStageBlock) return give(y, fresh, out);
+  if (count_ >= kStageBlock && !steps_) return give(y, fresh, out);
   give(y, fresh, result_.data());
+  if (steps_) {
+    steps_->samples[0] = result_.data();
+    steps_->outputs[0] = {out, size_of(filter_.result), 0};
+    return steps_->run(0, count_);
+  }
   std::memmove(out, result_.data(), 1L * count_ * size_of(filter_.result));
 }
 
-void FilterRows::Guess::see(const std::uint8_t* row) {
-  const auto address = reinterpret_cast<std::uintptr_t>(row);
-  next = address == last
-             ? nullptr
-             : reinterpret_cast<const std::uint8_t*>(2 * address - last);  // NOLINT(*-int-to-ptr)
-  last = address;
-}
-
-/// The first pass over a row asks for the next source row, and the second for the next result.
 Stretch FilterRows::stretch_to(int end, const std::uint8_t* out) {
-  if (source_ahead_.next)
-    return {0, end, std::exchange(source_ahead_.next, nullptr), size_of(filter_.input)};
-  if (result_ahead_.next)
-    return {0, end, std::exchange(result_ahead_.next, nullptr), size_of(filter_.result)};
-  return {0, end, out, 0};
+  if (ahead_.count == 0) return {0, end, out, 0};
+  const auto [start, size] = ahead_.rows[--ahead_.count];
+  return {0, end, start, size};
 }
 
 void FilterRows::mix(Mix routine, const std::uint32_t* numbers, std::uint8_t* out, int count) {

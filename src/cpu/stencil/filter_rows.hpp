@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "cpu/stencil/mix.hpp"
@@ -17,13 +18,25 @@ struct Strip {
   int end;
 };
 
+/// The rows that the next row of results will read and write. The passes over this one ask for one
+/// each.
+struct Ahead {
+  struct Row {
+    const std::uint8_t* start;
+    int element_size;
+  };
+  std::array<Row, 2> rows{};
+  int count = 0;
+};
+
 /// Packed pixels, which come quickest in the order of their rows.
 class RowSupply {
  public:
   virtual ~RowSupply() = default;
   virtual void start(const Strip& strip) = 0;
   /// `count` pixels from column `x` of row `y`: the whole strip, or for the image itself any.
-  virtual const std::uint8_t* read(int y, int x, int count) = 0;
+  /// Pixels that it must make may go to `room`, unless that is null.
+  virtual const std::uint8_t* read(int y, int x, int count, std::uint8_t* room) = 0;
 };
 
 /// Keeps a ring with a slot for each row of the window. Each kind of filter says what a slot holds.
@@ -32,13 +45,14 @@ class FilterRows : public RowSupply {
   struct Setup {
     const stencil::Filter& filter;
     RowSupply& supply;
+    Ahead& ahead;
     int channels;
     /// The widest strip, in pixels.
     int capacity;
   };
 
   void start(const Strip& strip) final;
-  const std::uint8_t* read(int y, int x, int count) final;
+  const std::uint8_t* read(int y, int x, int count, std::uint8_t* room) final;
   /// Writes row `y` of the strip, and nothing past it.
   void write(int y, std::uint8_t* out);
   /// The bits of the weights, in the filter's order, for strips from the next on.
@@ -87,31 +101,28 @@ class FilterRows : public RowSupply {
   std::uint8_t* spare(int k) const { return spare_.data() + k * spare_pitch_; }
 
  private:
-  /// Guesses where a row will be from where the last two were.
-  struct Guess {
-    std::uintptr_t last = 0;
-    const std::uint8_t* next = nullptr;
-    void see(const std::uint8_t* row);
-  };
-
   Stretch stretch_to(int end, const std::uint8_t* out);
   void fetch(int y, std::uint8_t* row);
+  bool converts() const {
+    return size_of(filter_.input) != size_of(type_) || is_float(filter_.input) != is_float(type_);
+  }
   void convert(const std::uint8_t* from, std::uint8_t* to, int count);
 
   RowSupply& supply_;
+  Ahead& ahead_;
   const std::int64_t slot_bytes_;
   const std::int64_t spare_pitch_;
   Workspace ring_;
   Workspace spare_;
   Workspace result_;
+  std::optional<Chain> chain_;
+  std::optional<Strips> steps_;
   std::array<std::uint8_t, 4 * 4 * kStageBlock> constant_{};
   Strip strip_{};
   /// What the supply was asked for.
   Strip supplied_{};
   int next_row_ = -1;
   int first_slot_ = 0;
-  Guess source_ahead_;
-  Guess result_ahead_;
 };
 
 std::unique_ptr<FilterRows> make_filter_rows(const FilterRows::Setup& setup);

@@ -297,6 +297,7 @@ class Bilateral final : public FilterRows {
         taps_(taps_of(filter_)),
         numbers_{static_cast<std::uint32_t>(pitch_), std::bit_cast<std::uint32_t>(filter_.color)},
         planes_(channels_ * pitch_) {
+    keeps_rows_ = channels_ == 1;
     for (const auto [x, y] : taps_) {
       const int square =
           (x - window_.left) * (x - window_.left) + (y - window_.top) * (y - window_.top);
@@ -312,12 +313,14 @@ class Bilateral final : public FilterRows {
   }
 
   void take(const std::uint8_t* row, std::uint8_t* slot) override {
-    splitter(4, channels_, false)(row, planes_at(slot).data(), padded_count_ / channels_);
+    if (!keeps_rows_)
+      splitter(4, channels_, false)(row, planes_at(slot).data(), padded_count_ / channels_);
   }
 
   void give(int /*y*/, bool /*fresh*/, std::uint8_t* out) override {
     rows_.assign(1, slot(window_.top) + 4L * window_.left);
     for (const auto [x, y] : taps_) rows_.push_back(slot(y) + 4L * x);
+    if (keeps_rows_) return mix_results(bilateral_mixer(1), numbers_.data(), out);
     mix(bilateral_mixer(channels_), numbers_.data(), planes_.data(), count_ / channels_);
     joiner(4, channels_)(planes_at(planes_.data()).data(), out, count_ / channels_);
   }

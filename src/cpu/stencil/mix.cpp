@@ -5,49 +5,19 @@
 #include <type_traits>
 
 #include "cpu/highway.hpp"
-#include "cpu/prefetch.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/stencil/mix.cpp"
 #include <hwy/foreach_target.h>
 
-#include "cpu/vectors-inl.hpp"
+#include "cpu/stencil/elements-inl.hpp"
+#include "cpu/stencil/medians-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace foveal::cpu::HWY_NAMESPACE {
 namespace {
 
-using Index = std::ptrdiff_t;
 using Kind = stencil::Filter::Kind;
-using std::uint16_t;
-using std::uint32_t;
-using std::uint8_t;
-
-template <class T>
-using Vector = hn::Vec<hn::ScalableTag<T>>;
-template <class T>
-constexpr Index kWidth = hn::MaxLanes(hn::ScalableTag<T>());
-/// Vectors in flight, so that a sum does not wait for the one before it.
-constexpr int kUnroll = HWY_TARGET == HWY_SCALAR ? 1 : 8;
-
-template <class T>
-HWY_INLINE Vector<T> load(const uint8_t* row, Index x) {
-  return hn::LoadU(hn::ScalableTag<T>(), reinterpret_cast<const T*>(row) + x);
-}
-
-template <class T>
-HWY_INLINE void store(Vector<T> value, uint8_t* row, Index x) {
-  hn::StoreU(value, hn::ScalableTag<T>(), reinterpret_cast<T*>(row) + x);
-}
-
-template <class T>
-HWY_INLINE Vector<T> spread(uint32_t bits) {
-  if constexpr (std::is_same_v<T, float>) {
-    return hn::Set(FloatTag(), std::bit_cast<float>(bits));
-  } else {
-    return hn::Set(hn::ScalableTag<T>(), static_cast<T>(bits));
-  }
-}
 
 template <class T>
 HWY_INLINE Vector<T> add_product(Vector<T> sum, Vector<T> value, Vector<T> weight) {
@@ -55,15 +25,6 @@ HWY_INLINE Vector<T> add_product(Vector<T> sum, Vector<T> value, Vector<T> weigh
     return fma(Float(value), Float(weight), Float(sum)).v;
   } else {
     return hn::Add(sum, hn::Mul(value, weight));
-  }
-}
-
-/// For a loop's step of `vectors` of T at `x`.
-template <class T>
-HWY_INLINE void fetch_ahead(const Stretch& stretch, Index x, int vectors = 1) {
-#pragma GCC unroll 8
-  for (Index i = 0; i < vectors * kWidth<T>; i += 64 / sizeof(T)) {
-    __builtin_prefetch(stretch.ahead + (x + i) * stretch.ahead_size, 0, 2);
   }
 }
 
@@ -203,63 +164,11 @@ void scale(RowList rows, const uint32_t* numbers, uint8_t* out, Stretch stretch)
   }
 }
 
-// NOLINTBEGIN(bugprone-macro-parentheses)
-#define UNROLL _Pragma("GCC unroll 20")
-#define NETWORK          \
-  template <class Lanes> \
-  HWY_INLINE
 #define ROUTINE HWY_INLINE
-#define lesser(a, b) (static_cast<void>(type), hn::Min(a, b))
-#define greater hn::Max
-// NOLINTEND(bugprone-macro-parentheses)
 using Real = Float;
 HWY_INLINE Float fmax(Float a, Float b) { return hn::Max(a.v, b.v); }
 HWY_INLINE Float fabs(Float a) { return hn::Abs(a.v); }
 #include "gpu/kernels/stencil/likeness.h"
-#include "gpu/kernels/stencil/networks.h"
-#undef lesser
-#undef greater
-
-template <class T, int kSize>
-void sort_rows(RowList rows, const uint32_t* numbers, uint8_t* out, Stretch stretch) {
-  const Index apart = numbers[0];
-  std::array<const uint8_t*, kSize> from;
-  std::copy_n(rows.begin(), kSize, from.begin());
-  for (Index x = stretch.first; x < stretch.end; x += kWidth<T>) {
-    fetch_ahead<T>(stretch, x);
-    std::array<Vector<T>, 5> values;
-    UNROLL
-    for (int i = 0; i < kSize; ++i) values[i] = load<T>(from[i], x);
-    sort_row(values.data(), kSize, 0);
-    UNROLL
-    for (int i = 0; i < kSize; ++i) store<T>(values[i], out + i * apart, x);
-  }
-}
-
-template <class T, int kSize>
-void pick_medians(RowList rows, const uint32_t* numbers, uint8_t* out, Stretch stretch) {
-  const Index apart = numbers[0];
-  std::array<const uint8_t*, kSize> from;
-  std::copy_n(rows.begin(), kSize, from.begin());
-  for (Index x = stretch.first; x < stretch.end; x += kWidth<T>) {
-    fetch_ahead<T>(stretch, x);
-    std::array<std::array<Vector<T>, kSize>, kSize> sorted;
-    UNROLL
-    for (int y = 0; y < kSize; ++y) {
-      UNROLL
-      for (int i = 0; i < kSize; ++i) sorted[y][i] = load<T>(from[y] + i * apart, x);
-    }
-    if constexpr (kSize == 3) {
-      store<T>(median_of_9(sorted[0].data(), sorted[1].data(), sorted[2].data(), 0), out, x);
-    } else {
-      std::array<std::array<Vector<T>, 20>, 3> merged;
-      merge_sorted(merged[0].data(), sorted[0].data(), sorted[1].data(), 5, 0);
-      merge_sorted(merged[1].data(), sorted[2].data(), sorted[3].data(), 5, 0);
-      merge_sorted(merged[2].data(), merged[0].data(), merged[1].data(), 10, 0);
-      store<T>(median_of_25(merged[2].data(), sorted[4].data(), 0), out, x);
-    }
-  }
-}
 
 template <std::size_t... I>
 HWY_INLINE auto load_planes(const uint8_t* row, Index apart, Index x, std::index_sequence<I...>) {
@@ -274,7 +183,8 @@ void mix_alike(RowList rows, const uint32_t* numbers, uint8_t* out, Stretch stre
   for (Index x = stretch.first; x < stretch.end; x += kLanes) {
     fetch_ahead<float>(stretch, x);
     const auto middle = load_planes(rows[0], apart, x, kEach);
-    std::array<Float, 5> sums{0.0F, 0.0F, 0.0F, 0.0F, 0.0F};
+    std::array<Float, 5> sums{1.0F, 1.0F, 1.0F, 1.0F, 1.0F};
+    std::copy(middle.begin(), middle.end(), sums.begin());
     for (std::size_t k = 1; k < rows.size(); ++k) {
       add_likeness(sums.data(), middle.data(), load_planes(rows[k], apart, x, kEach).data(),
                    kChannels, color, spread<float>(numbers[k + 1]));
@@ -322,109 +232,8 @@ Mix scaler_for(bool floats, bool is_signed) {
   return floats ? scale<float> : is_signed ? scale<std::int32_t> : scale<uint32_t>;
 }
 
-template <class T>
-Mix median_step(int size, bool sorts) {
-  if (sorts) return size == 3 ? sort_rows<T, 3> : sort_rows<T, 5>;
-  return size == 3 ? pick_medians<T, 3> : pick_medians<T, 5>;
-}
-
-Mix median_step_for(DType type, int size, bool sorts) {
-  if (type == DType::uint8) return median_step<uint8_t>(size, sorts);
-  if (type == DType::int32) return median_step<std::int32_t>(size, sorts);
-  return type == DType::uint16 ? median_step<uint16_t>(size, sorts)
-                               : median_step<std::int16_t>(size, sorts);
-}
-
 Mix bilateral_mixer_for(int channels) {
   return std::array<Mix, 4>{mix_alike<1>, mix_alike<2>, mix_alike<3>, mix_alike<4>}[channels - 1];
-}
-
-/// Sixteen running totals.
-class Totals {
-  using Tag = hn::CappedTag<std::int16_t, 16>;
-  static constexpr int kEach = hn::MaxLanes(Tag());
-
- public:
-  /// They are kept 32768 too low, as only signed lanes compare.
-  HWY_INLINE void clear() { parts_.fill(hn::Set(Tag(), -32768)); }
-
-  HWY_INLINE void add(const uint8_t* counts) {
-    for (int i = 0; i < 16 / kEach; ++i) parts_[i] = hn::Add(parts_[i], part_of(counts, i));
-  }
-  HWY_INLINE void subtract(const uint8_t* counts) {
-    for (int i = 0; i < 16 / kEach; ++i) parts_[i] = hn::Sub(parts_[i], part_of(counts, i));
-  }
-  /// How many are less than `limit`.
-  HWY_INLINE int below(int limit) const {
-    const auto limits = hn::Set(Tag(), static_cast<std::int16_t>(limit - 32768));
-    std::size_t count = 0;
-    for (const auto& part : parts_) count += hn::CountTrue(Tag(), hn::Lt(part, limits));
-    return static_cast<int>(count);
-  }
-  HWY_INLINE int before(int i) const {
-    std::array<std::int16_t, 32> all;
-    all[15] = -32768;
-    for (int k = 0; k < 16 / kEach; ++k) hn::StoreU(parts_[k], Tag(), all.data() + 16 + k * kEach);
-    return all[15 + i] + 32768;
-  }
-
- private:
-  static HWY_INLINE hn::Vec<Tag> part_of(const uint8_t* counts, int i) {
-    return hn::PromoteTo(Tag(), hn::LoadU(hn::Rebind<uint8_t, Tag>(), counts + i * kEach));
-  }
-
-  std::array<hn::Vec<Tag>, 16 / kEach> parts_;
-};
-
-void count_bytes(const uint8_t* row, bool adds, ColumnCounts* columns, int count) {
-  const hn::CappedTag<uint8_t, 16> tag;
-  std::array<uint8_t, 32> steps{};
-  std::fill(steps.begin() + 16, steps.end(), adds ? 1 : 255);
-  const auto raise_from = [&](uint8_t* totals, int first) HWY_ATTR {
-    for (std::size_t i = 0; i < 16; i += hn::Lanes(tag)) {
-      hn::StoreU(hn::Add(hn::LoadU(tag, totals + i), hn::LoadU(tag, steps.data() + 16 - first + i)),
-                 tag, totals + i);
-    }
-  };
-  for (Index x = 0; x < count; ++x) {
-    const int value = row[x];
-    raise_from(columns[x].coarse, value / 16);
-    raise_from(columns[x].fine[value / 16], value % 16);
-  }
-}
-
-/// Perreault and Hébert's method: the fine totals of a sixteen catch up only when the median is
-/// there.
-void pick_ranks(const ColumnCounts* columns, int size, int step, uint8_t* out, int count) {
-  const int rank = size * size / 2 + 1;
-  for (int channel = 0; channel < step; ++channel) {
-    const auto column = [&](Index x) { return columns + channel + x * step; };
-    Totals coarse;
-    std::array<Totals, 16> fine;
-    std::array<int, 16> fine_at;
-    fine_at.fill(-size);
-    coarse.clear();
-    for (int x = 0; x < size - 1; ++x) coarse.add(column(x)->coarse);
-    for (int x = 0; x < count / step; ++x) {
-      coarse.add(column(x + size - 1)->coarse);
-      const int high = coarse.below(rank);
-      Totals own = fine[high];
-      if (2 * (x - fine_at[high]) > size) {
-        own.clear();
-        for (int i = x; i < x + size; ++i) own.add(column(i)->fine[high]);
-      } else {
-        for (int i = fine_at[high]; i < x; ++i) {
-          own.add(column(i + size)->fine[high]);
-          own.subtract(column(i)->fine[high]);
-        }
-      }
-      fine[high] = own;
-      fine_at[high] = x;
-      out[1L * x * step + channel] =
-          static_cast<uint8_t>(16 * high + own.below(rank - coarse.before(high)));
-      coarse.subtract(column(x)->coarse);
-    }
-  }
 }
 
 }  // namespace

@@ -10,12 +10,11 @@
 #include "cpu/source_rows.hpp"
 #include "cpu/stencil/filter_rows.hpp"
 #include "cpu/threads.hpp"
-#include "plan/tune.hpp"
-
 namespace foveal::cpu {
 namespace {
 
-#define kRingBytes TUNE(RING, 256 << 10)
+/// Narrower strips would fit a nearer cache, but lose more on the way from memory.
+constexpr int kRingBytes = 256 << 10;
 
 class ImageSupply final : public RowSupply {
  public:
@@ -23,8 +22,8 @@ class ImageSupply final : public RowSupply {
       : rows_(chain, memory, capacity) {}
 
   void start(const Strip& strip) override { image_ = strip.image; }
-  const std::uint8_t* read(int y, int x, int count) override {
-    return rows_.read(image_, y, x, count)[0];
+  const std::uint8_t* read(int y, int x, int count, std::uint8_t* room) override {
+    return rows_.read(image_, y, x, count, room)[0];
   }
 
  private:
@@ -69,7 +68,9 @@ class Stencil final : public Pattern {
   class Worker {
    public:
     Worker(const Stencil& stencil, const Memory& memory)
-        : stencil_(stencil), memory_(memory), results_(stencil.after_, memory, stencil.strip_) {
+        : stencil_(stencil),
+          memory_(memory),
+          results_(stencil.after_, memory, stencil.strip_, stencil.streamed_) {
       add_chain(stencil.chain_.filters.back());
       if (stencil.chain_.sibling) add_chain(*stencil.chain_.sibling);
     }
@@ -85,6 +86,7 @@ class Stencil final : public Pattern {
                           static_cast<int>(std::min(x + width, size.width))};
         for (FilterRows* last : lasts_) last->start(strip);
         for (int y = first; y < end; ++y) {
+          look_ahead(strip, y + 1);
           const auto arrays = results_.open(image, y, x);
           for (std::size_t k = 0; k < lasts_.size(); ++k) lasts_[k]->write(y, arrays[k]);
           results_.close(strip.end - strip.first);
@@ -93,6 +95,19 @@ class Stencil final : public Pattern {
     }
 
    private:
+    void look_ahead(const Strip& strip, int y) {
+      const Kernel& kernel = stencil_.kernel_;
+      ahead_.count = 0;
+      const auto add = [&](const Operand& operand, std::int64_t row) {
+        if (row >= strip.size.height) return;
+        const Cursor cursor = row_of(memory_, operand, strip.image, row);
+        ahead_.rows[ahead_.count++] = {cursor.row + (strip.first >> operand.shift_x) * cursor.step,
+                                       operand.pixel_bytes() / stencil_.channels_};
+      };
+      if (!stencil_.streamed_) add(kernel.outputs.front(), y);
+      if (!kernel.before.inputs.empty()) add(kernel.before.inputs.front(), y + stencil_.reach_y_);
+    }
+
     void add_chain(const stencil::Filter& last) {
       const std::vector<stencil::Filter>& filters = stencil_.chain_.filters;
       const int capacity = stencil_.strip_ + 2 * stencil_.reach_x_;
@@ -100,7 +115,7 @@ class Stencil final : public Pattern {
       for (const stencil::Filter& filter : filters) {
         const bool is_last = &filter == &filters.back();
         auto rows = make_filter_rows(
-            {is_last ? last : filter, *supplies_.back(), stencil_.channels_, capacity});
+            {is_last ? last : filter, *supplies_.back(), ahead_, stencil_.channels_, capacity});
         if (is_last) lasts_.push_back(rows.get());
         supplies_.push_back(std::move(rows));
       }
@@ -123,6 +138,7 @@ class Stencil final : public Pattern {
     const Stencil& stencil_;
     const Memory& memory_;
     AfterRows results_;
+    Ahead ahead_;
     std::vector<std::unique_ptr<RowSupply>> supplies_;
     std::vector<FilterRows*> lasts_;
   };
@@ -146,6 +162,7 @@ class Stencil final : public Pattern {
   int channels_;
   SourceChain sources_;
   AfterChain after_;
+  bool streamed_ = is_streamed(kernel_);
   int reach_x_ = 0;
   int reach_y_ = 0;
   /// The widest, in pixels.

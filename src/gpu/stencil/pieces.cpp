@@ -4,8 +4,6 @@
 
 #include "core/arithmetic.hpp"
 #include "gpu/stencil/tiles.hpp"
-#include "plan/tune.hpp"
-
 namespace foveal::gpu {
 namespace {
 
@@ -29,7 +27,7 @@ class PiecedLaunch {
   PatternWork separable() {
     const int channels = tiles_.channels;
     const int piece_rows = std::min(window_.height, kPieceRows);
-    const int most = TUNE(SEPWIDTH, window_.height == 1 ? 256 : 64) / channels;
+    const int most = (window_.height == 1 ? 256 : 64) / channels;
     begin("separable", {"kernels/stencil/line.h", "kernels/stencil/separable.h"}, most, kLineRows,
           window_.width, kPieceRows);
     return finish(4, [&](Tiling& tiling) {
@@ -53,14 +51,13 @@ class PiecedLaunch {
   }
 
   PatternWork bilateral() {
-    return in_pieces("bilateral", {"kernels/stencil/likeness.h", "kernels/stencil/bilateral.h"},
-                     TUNE(BROWS, tiles_.channels == 1 ? 8 : 4), 4 * tiles_.channels, 32,
-                     stencil::kBandRows);
+    return in_pieces("bilateral", {"kernels/stencil/likeness.h", "kernels/stencil/bilateral.h"}, 8,
+                     4 * tiles_.channels, 32, stencil::kBandRows);
   }
 
   PatternWork chords() {
-    PatternWork work = in_pieces("chords", {"kernels/stencil/chords.h"}, TUNE(CHORDROWS, 16), 4,
-                                 TUNE(CHORDCOLS, 64), kPieceRows);
+    PatternWork work =
+        in_pieces("chords", {"kernels/stencil/chords.h"}, kLineRows, 4, 64, kPieceRows);
     for (int y = 0; y < window_.height; y += kPieceRows) {
       for (int x = 0; x < window_.width; x += piece_width_) add_chords(work.constants, x, y);
     }
@@ -74,13 +71,13 @@ class PiecedLaunch {
     const int most =
         std::max(threads / tiles_.channels / tiles_.unit_pixels, 1) * tiles_.unit_pixels;
     const int pitch = pitch_for(most, window_.width, 16);
-    const int batch = std::min((bytes_ - histograms) / (2 * pitch + threads), TUNE(RANKBATCH, 16));
+    const int batch = std::min((bytes_ - histograms) / (2 * pitch + threads), 16);
     threads_ = threads;
     tiles_.define("COUNTER_BITS", bits);
     begin("rank", {"kernels/stencil/rank.h"}, most, 1, window_.width, batch);
     return finish(16, [&](Tiling& tiling) {
       tiling.tile_width = tiles_.even_width(tiling.width, most, 1);
-      tiling.tile_height = TUNE(RANKROWS, std::max(2 * window_.height, 32));
+      tiling.tile_height = std::max(2 * window_.height, 64);
       tiling.stage_pitch = pitch;
     });
   }

@@ -6,8 +6,6 @@
 
 #include "core/arithmetic.hpp"
 #include "gpu/stencil/tiles.hpp"
-#include "plan/tune.hpp"
-
 namespace foveal::gpu {
 namespace {
 
@@ -33,7 +31,7 @@ struct Stage {
 
 bool is_unrolled_line(int length, DType type, bool across) {
   const int size = size_of(type);
-  return length <= (size == 4 ? TUNE(LINE4, 17) : size == 2 && across ? 33 : 65);
+  return length <= (size == 4 ? 17 : size == 2 && across ? 33 : 65);
 }
 
 /// Two passes in narrow arithmetic beat one in wide, and a tall window would repeat its rows' work.
@@ -41,10 +39,9 @@ bool is_better_split(const Filter& filter) {
   const auto parts = split(filter);
   if (!parts) return false;
   if (filter.is_rectangle())
-    return filter.window.height > TUNE(SPLIT, 5) ||
-           arithmetic_of(filter) != arithmetic_of(parts->first);
-  if (filter.window.height > TUNE(WSPLIT, 9)) return true;
-  return TUNE(NARROW, 1) && arithmetic_of(filter) != Arithmetic::pairs &&
+    return filter.window.height > 5 || arithmetic_of(filter) != arithmetic_of(parts->first);
+  if (filter.window.height > 9) return true;
+  return arithmetic_of(filter) != Arithmetic::pairs &&
          arithmetic_of(parts->first) == Arithmetic::pairs && parts->first.result == DType::uint16;
 }
 
@@ -55,7 +52,7 @@ void size_work(Stage& stage, int channels) {
   const int input = size_of(filter.input);
   const int size = std::max(input, size_of(filter.result));
   if (stage.arithmetic == Arithmetic::words && filter.kind == Filter::Kind::weighted &&
-      window.width + window.height > TUNE(FLOATS, 6) &&
+      window.width + window.height > 6 &&
       std::max(-sum_range(filter).low, sum_range(filter).high) < 0x1p24) {
     stage.arithmetic = Arithmetic::floats;  // as exact, and twice as fast
   }
@@ -65,7 +62,7 @@ void size_work(Stage& stage, int channels) {
   if (filter.kind == Filter::Kind::median) {
     stage.run = window.width == 3 ? std::max(8 / size, 4) : size == 4 ? 2 : 4;
     stage.rows = 8;
-  } else if (window.height == 1 && window.width > 5) {
+  } else if (window.height == 1 && window.width > 3) {
     // A longer run shares more of its windows.
     const int halo = (window.width - 1) * channels;
     if (filter.is_rectangle()) stage.run = std::max(stage.run, 16 / input);
@@ -73,24 +70,16 @@ void size_work(Stage& stage, int channels) {
     stage.rows = halo > 16 ? 1 : 2;
   } else if (filter.kind == Filter::Kind::weighted && (!paired || window.height > 9)) {
     const int taps = filter.separable ? window.width + window.height : window.width * window.height;
-    stage.run = std::min(stage.run, paired                                ? 8
-                                    : taps > (filter.separable ? 16 : 49) ? 4
-                                    : taps > 9                            ? 8
-                                                                          : 16);
-    stage.rows = filter.separable && window.height > 3 ? 8 : taps > 121 ? 2 : 4;
+    const bool is_heavy = taps > (filter.separable ? 16 : 25);
+    stage.run = std::min(stage.run, is_heavy && !paired ? 4 : taps > 9 ? 8 : 16);
+    if (filter.separable ? window.height > 3 : is_heavy && taps <= 49) stage.rows = 8;
+    if (taps > 121) stage.rows = 2;
   } else if (window.height > 5 && filter.mask.empty()) {
     const bool is_tall = window.height > 16 && window.width == 1 && (filter.compares() || !paired);
     stage.run = std::min(stage.run, paired && !is_tall ? 8 : 4);
     stage.rows = is_tall ? 16 : 8;
   } else if (window.height > 9) {
     stage.run = std::min(stage.run, 8);
-  }
-  if (window.height == 1) {
-    stage.run = TUNE(HRUN, stage.run);
-    stage.rows = TUNE(HROWS, stage.rows);
-  } else {
-    stage.run = TUNE(RUN, stage.run);
-    stage.rows = TUNE(ROWS, stage.rows);
   }
 }
 
@@ -151,7 +140,9 @@ class StagedLaunch {
   }
 
   std::optional<PatternWork> finish() {
-    tiles_.launch.threads = TUNE(THREADS, 256);
+    // A filter in two stages waits at a barrier, so smaller work-groups serve it better.
+    const bool is_halved = last_ == 1 && !stages_[1].has_border && halo_y_ <= 7;
+    tiles_.launch.threads = is_halved ? kThreads / 2 : kThreads;
     const Extent tile = choose_tile();
     if (tile.width == 0) return std::nullopt;
     tiles_.launch.entry = "stages";
@@ -200,6 +191,7 @@ class StagedLaunch {
       parameters.resize(parameters.size() + (filter.separable ? window.width + window.height
                                                               : window.width * window.height));
     }
+    add_steps(filter, s);
     define("NEXT_FILTER", s < last_ && stages_[s + 1].has_border ? parameters.size() : 0);
     tiles_.define_arithmetic(filter, stage.arithmetic, fmt::format("_{}", s));
     define("INPUT", static_cast<int>(filter.input));
@@ -226,6 +218,24 @@ class StagedLaunch {
     auto& files = tiles_.launch.files;
     files.insert(files.end(), {"kernels/stencil/next_stage.h", file_of(filter)});
     if (s < last_) files.emplace_back("kernels/stencil/inner_pass.h");
+  }
+
+  /// The steps' numbers are parameters, which the kernel hands over as further samples.
+  void add_steps(const Filter& filter, int s) {
+    if (filter.steps.empty()) return;
+    PatternLaunch& launch = tiles_.launch;
+    std::vector<Uniform> numbers;
+    Program program = program_of(filter, numbers);
+    for (Value& value : program.values) {
+      if (value.kind == Value::Kind::uniform)
+        value = {Value::Kind::sample, value.type, 0, value.index + 1};
+    }
+    tiles_.define(fmt::format("STEPS_{}", s), fmt::format("program_{}", launch.programs.size()));
+    tiles_.define(fmt::format("NUMBERS_{}", s), numbers.size() + 1);
+    tiles_.define(fmt::format("NUMBERS_AT_{}", s), launch.parameters.size());
+    launch.programs.push_back(std::move(program));
+    for (const Uniform& number : numbers)
+      launch.parameters.push_back(static_cast<int>(number.bits[0]));
   }
 
   /// Where the second plane starts, and the bytes of both.
@@ -256,7 +266,7 @@ class StagedLaunch {
     const int step = std::max(run_pixels_, tiles_.unit_pixels);
     const int pixel = tiles_.channels * tiles_.source_size;
     const int rows = stages_[last_].rows;
-    const int row_bytes = TUNE(ROWBYTES, pixel > 4 || halo_x_ * pixel > 16 ? 512 : 256);
+    const int row_bytes = pixel > 4 || halo_x_ * pixel > 16 ? 512 : 256;
     Extent best{};
     double least = 0;
     for (int most = row_bytes / pixel; best.width == 0; most /= 2) {
@@ -272,10 +282,10 @@ class StagedLaunch {
           columns(halo_x_, tiles_.unit) <= threads && std::ranges::none_of(stages_, too_wide);
       // A thread does best with one run, as a work-group that lives longer overlaps less with
       // others.
-      const auto tallest = std::max<std::int64_t>(
-          {threads / columns(0, stages_[last_].run) * rows *
-               TUNE(ROUNDS, rows * stages_[last_].run < 32 && rows < 4 ? 2 : 1),
-           3 * halo_y_, rows});
+      const auto tallest =
+          std::max<std::int64_t>({threads / columns(0, stages_[last_].run) * rows *
+                                      (rows * stages_[last_].run < 32 && rows < 4 ? 2 : 1),
+                                  3 * halo_y_, rows});
       for (int height = rows;
            fits && height <= tallest && lay_out({width, height}).second <= tiles_.most_bytes;
            height += rows) {

@@ -7,8 +7,6 @@
 #include "core/arithmetic.hpp"
 #include "core/fail.hpp"
 #include "gpu/kernels/stencil/kinds.h"
-#include "plan/tune.hpp"
-
 namespace foveal::gpu {
 namespace {
 
@@ -18,9 +16,11 @@ using stencil::Finish;
 
 // Measured on an H100.
 constexpr int kArenaBytes = 44 << 10;
-#define kSpanBytes TUNE(SPANBYTES, 32)
+constexpr int kSpanBytes = 32;
 /// Bytes that a thread has on their way before it stages any.
-#define kLoadAheadBytes TUNE(AHEAD, 96)
+constexpr int kLoadAheadBytes = 96;
+/// Threads of each compute unit whose tiles are asked for at once. More would crowd the cache.
+constexpr int kWaveThreads = 768;
 
 /// The span of the steps before and after, which the tile's own pixels must suit too.
 int span_for(const Kernel& kernel, DType source) {
@@ -60,7 +60,7 @@ Tiles::Tiles(const Plan& plan, const Kernel& kernel, const Traits& traits, DType
   int bytes = 0;
   for (const Operand& input : kernel.before.inputs) bytes += span * input.pixel_bytes();
   shape.spans = std::clamp(kLoadAheadBytes / std::max(plain ? 16 : bytes, 1), 1,
-                           kernel.before.steps.size() > 4 ? 2 : TUNE(SPANS, 3));
+                           kernel.before.steps.size() > 4 ? 2 : 3);
   if (!shape.aligned) {
     // Spans then start wherever the output's rows let them.
     std::vector<int> loose;
@@ -127,8 +127,8 @@ int Tiles::even_width(std::int64_t width, int most, int multiple) const {
 bool Tiles::stores_runs(int run) const {
   const int bytes = run * result_size;
   const auto has_whole_runs = [&](const Extent& size) { return size.width * channels % run == 0; };
-  if (bytes > kSpanBytes ||
-      !std::all_of(kernel_.extents.begin(), kernel_.extents.end(), has_whole_runs))
+  // Threads whose stores interleave are several times slower.
+  if (bytes > 16 || !std::all_of(kernel_.extents.begin(), kernel_.extents.end(), has_whole_runs))
     return false;
   if (!kernel_.writes_plainly()) return shape.aligned && run % (shape.span * channels) == 0;
   return std::all_of(kernel_.outputs.begin(), kernel_.outputs.end(), [&](const Operand& output) {
@@ -139,7 +139,6 @@ bool Tiles::stores_runs(int run) const {
 PatternWork Tiles::finish(int arena_bytes, int row_alignment,
                           const std::function<void(dialect::Tiling&)>& tile) {
   define("ROW_ALIGNMENT", row_alignment);
-  define("RESIDENT", TUNE(RESIDENT, 1));
   define("COPIES", copies() && row_alignment == 16 ? 1 : 0);
   shape.arena_words = static_cast<int>(round_up(arena_bytes, 16) / 4);
   for (const Extent& size : kernel_.extents) {
@@ -150,7 +149,7 @@ PatternWork Tiles::finish(int arena_bytes, int row_alignment,
     tiling.reciprocal = columns.reciprocal;
     tiling.shift = columns.shift;
     const std::int64_t count = tiling.columns * divide_up(size.height, tiling.tile_height);
-    const int wave = TUNE(WAVE, 1024) * units_ / launch.threads;
+    const int wave = kWaveThreads * units_ / launch.threads;
     tiling.edge_groups = static_cast<int>(std::max<std::int64_t>(count, 1));
     tiling.y.table = wave / tiling.edge_groups;
     tiling.y.stride = wave % tiling.edge_groups;

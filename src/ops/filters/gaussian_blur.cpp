@@ -82,6 +82,7 @@ NodeRef build_gaussian_blur(const Call& call) {
   const Images x = images_of(call);
   const Node& images = *x.node();
   std::array sigma = pair_of(call["sigma"], "sigma");
+  if (real(call, "sigma_y") != 0) sigma[1] = real(call, "sigma_y");
   if (sigma[1] == 0) sigma[1] = sigma[0];
   std::array size = size_of_window(call["size"], "size", 0);
   for (int axis = 0; axis < 2; ++axis) {
@@ -111,8 +112,9 @@ const Operator& gaussian_blur_definition() {
       "(width, height), up to 255, and `sigma` one number or (x, y). Either may be 0, and then "
       "follows from the other.",
       with_border({{"x", Kind::tensor},
-                   {"size", Kind::array},
-                   Parameter{"sigma", Kind::array}.optional(defaults.sigma).positional()},
+                   Parameter{"size", Kind::array}.optional(0).positional(),
+                   Parameter{"sigma", Kind::array}.optional(defaults.sigma).positional(),
+                   Parameter{"sigma_y", Kind::values}.optional(defaults.sigma_y)},
                   defaults.border),
       build_gaussian_blur};
   return op;
@@ -126,7 +128,7 @@ const Listing kGaussianBlur(gaussian_blur_definition);
 Tensor gaussian_blur(const Tensor& x, const Values& size, const GaussianBlurOptions& options,
                      const Tensor& out) {
   return invoke(ops::filters::gaussian_blur_definition(),
-                {x, size, options.sigma, options.border, options.value}, out);
+                {x, size, options.sigma, options.sigma_y, options.border, options.value}, out);
 }
 
 }  // namespace foveal

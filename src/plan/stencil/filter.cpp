@@ -80,6 +80,26 @@ std::uint32_t top_multiplier(const Filter& filter) {
                                               0);
 }
 
+Program program_of(const Filter& filter, std::vector<Uniform>& uniforms) {
+  Program program;
+  const auto add = [&](const Value& value) {
+    program.values.push_back(value);
+    return static_cast<int>(program.values.size()) - 1;
+  };
+  int element = add({Value::Kind::sample, filter.result});
+  for (const auto& [formula, numbers, result] : filter.steps) {
+    Step& step = program.steps.emplace_back(Step{formula, {element}, {}});
+    for (const std::uint32_t bits : numbers) {
+      step.inputs.push_back(add({Value::Kind::uniform, formula->inputs[step.inputs.size()],
+                                 static_cast<int>(uniforms.size())}));
+      uniforms.push_back({{bits}, 1});
+    }
+    element = step.results.emplace_back(add({Value::Kind::computed, result}));
+  }
+  program.results = {element};
+  return program;
+}
+
 std::optional<std::pair<Filter, Filter>> split(const Filter& filter) {
   const Window& window = filter.window;
   const bool has_parts = filter.is_rectangle() || (filter.separable && !filter.has_tables());
@@ -89,6 +109,7 @@ std::optional<std::pair<Filter, Filter>> split(const Filter& filter) {
   across.window.height = down.window.width = 1;
   across.window.top = down.window.left = 0;
   across.finish = {};
+  across.steps.clear();
   if (filter.separable) {
     across.weights.resize(window.width);
     across.weights.push_back(1);
@@ -124,8 +145,8 @@ std::vector<Tap> taps_of(const Filter& filter) {
       for (int y = first; y < std::min(first + band, window.height); ++y) {
         const int across = x - window.left;
         const int down = y - window.top;
-        if (!is_disc || across * across + down * down <= window.left * window.left)
-          taps.push_back({x, y});
+        const int square = across * across + down * down;
+        if (!is_disc || (square > 0 && square <= window.left * window.left)) taps.push_back({x, y});
       }
     }
   }

@@ -11,6 +11,7 @@
 
 #include "foveal/border.hpp"
 #include "foveal/dtype.hpp"
+#include "plan/plan.hpp"
 
 namespace foveal::stencil {
 
@@ -66,6 +67,14 @@ enum class Arithmetic : std::uint8_t {
   floats,
 };
 
+/// A formula of one element and some numbers, as int32 or float32 bits.
+struct Pointwise {
+  const Formula* formula;
+  std::vector<std::uint32_t> numbers;
+  DType result;
+  bool operator==(const Pointwise&) const = default;
+};
+
 struct Filter {
   /// The first two and the median compare integers.
   enum class Kind : std::uint8_t { minimum, maximum, sum, weighted, median, bilateral };
@@ -87,6 +96,9 @@ struct Filter {
   /// A bilateral weight is 2^(color * difference^2 + space * distance^2).
   float color = 0;
   float space = 0;
+  /// What happens to each result before the next filter of a chain reads it. The last keeps the
+  /// type.
+  std::vector<Pointwise> steps{};
 
   bool compares() const { return kind < Kind::sum || kind == Kind::median; }
   bool is_rectangle() const { return kind <= Kind::sum && mask.empty(); }
@@ -102,6 +114,9 @@ std::vector<std::uint32_t> weight_bits(const Filter& filter, Arithmetic arithmet
 /// The multiplier that leaves a fixed result in the top bytes of a word.
 std::uint32_t top_multiplier(const Filter& filter);
 
+/// The filter's steps. They read sample 0, and their numbers are the uniforms that they append.
+Program program_of(const Filter& filter, std::vector<Uniform>& uniforms);
+
 /// The same result from a filter across and then one down, if it has that form.
 std::optional<std::pair<Filter, Filter>> split(const Filter& filter);
 
@@ -112,7 +127,8 @@ struct Tap {
   int x;
   int y;
 };
-/// The positions of a dense or bilateral window, in the order in which they are added.
+/// The positions of a dense or bilateral window, in the order in which they are added. A
+/// bilateral sum starts with the middle, which is left out.
 std::vector<Tap> taps_of(const Filter& filter);
 
 /// The least level, of extremes over 2^level positions, whose two taps cover a chord.

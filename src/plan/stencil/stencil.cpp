@@ -2,17 +2,14 @@
 
 #include <algorithm>
 
-#include "plan/tune.hpp"
-
 namespace foveal::stencil {
 namespace {
 
 // Measured on an H100. Halos that are any larger cost more than a trip through memory.
-#define kMaxChainReach TUNE(CHAIN, 4)
+constexpr int kMaxChainReach = 4;
 constexpr int kMaxChainReachBytes = 64;
 constexpr std::size_t kMaxChainLength = 3;
-#define kMaxOnePassBytes TUNE(ONEPASS, 31)
-#define kMaxOnePassOthers TUNE(ONEPASS2, 33)
+constexpr std::size_t kMaxSteps = 3;
 
 class Stencil final : public Pattern {
  public:
@@ -47,28 +44,51 @@ class Stencil final : public Pattern {
   Chain chain_;
 };
 
-/// The stencil node that `x` is, under views that add and drop axes of length 1; or null.
-const Node* stencil_behind(const Node& x) {
-  const Node* node = &x;
-  while (const auto* map = std::get_if<ViewOp>(&node->op)) {
-    const Node& input = *node->inputs[0];
-    int last = -1;
-    for (int axis = 0; axis < input.rank(); ++axis) {
-      const auto [follows, step, shift] = map->axes[axis];
-      if (input.longest(axis) == 1) continue;
-      if (follows <= last || step != 1 || shift != 0) return nullptr;
-      for (std::size_t i = 0; i < std::max(input.shapes.size(), node->shapes.size()); ++i) {
-        if (item(node->shapes, i)[follows] != item(input.shapes, i)[axis]) return nullptr;
-      }
-      last = follows;
+/// Whether the node only adds and drops axes of length 1.
+bool only_renames(const Node& node, const ViewOp& map) {
+  const Node& input = *node.inputs[0];
+  int last = -1;
+  for (int axis = 0; axis < input.rank(); ++axis) {
+    const auto [follows, step, shift] = map.axes[axis];
+    if (input.longest(axis) == 1) continue;
+    if (follows <= last || step != 1 || shift != 0) return false;
+    for (std::size_t i = 0; i < std::max(input.shapes.size(), node.shapes.size()); ++i) {
+      if (item(node.shapes, i)[follows] != item(input.shapes, i)[axis]) return false;
     }
-    if (node->shape().product() != input.shape().product()) return nullptr;
-    node = &input;
+    last = follows;
+  }
+  return node.shape().product() == input.shape().product();
+}
+
+std::optional<Pointwise> as_pointwise(const Node& node) {
+  const auto* map = std::get_if<MapOp>(&node.op);
+  if (!map || map->formula->results.size() != 1) return std::nullopt;
+  Pointwise step{map->formula, {}, node.dtype};
+  for (const NodeRef& input : std::span(node.inputs).subspan(1)) {
+    const auto* number = std::get_if<ConstantOp>(&input->op);
+    if (!number || input->rank() != 0 ||
+        input->dtype != map->formula->inputs[step.numbers.size() + 1])
+      return std::nullopt;
+    step.numbers.push_back(number->bits[0]);
+  }
+  return step;
+}
+
+/// The stencil node of which `x` is the result after `steps`; or null.
+const Node* stencil_behind(const Node& x, std::vector<Pointwise>& steps) {
+  const Node* node = &x;
+  for (;; node = node->inputs[0].get()) {
+    if (const std::optional<Pointwise> step = as_pointwise(*node);
+        step && steps.size() < kMaxSteps) {
+      steps.insert(steps.begin(), *step);
+    } else if (const auto* map = std::get_if<ViewOp>(&node->op);
+               !map || !only_renames(*node, *map)) {
+      break;
+    }
   }
   const auto* op = std::get_if<FusingOp>(&node->op);
-  return op && dynamic_cast<const Stencil*>(op->pattern.get()) && node->shapes == x.shapes
-             ? node
-             : nullptr;
+  const bool is_stencil = op && dynamic_cast<const Stencil*>(op->pattern.get());
+  return is_stencil && node->shapes == x.shapes && node->dtype == x.dtype ? node : nullptr;
 }
 
 bool stays_on_chip(const std::vector<Filter>& filters, std::int64_t channels) {
@@ -87,6 +107,12 @@ bool stays_on_chip(const std::vector<Filter>& filters, std::int64_t channels) {
          reach_x * channels * size <= kMaxChainReachBytes;
 }
 
+/// The rows that neighbouring tiles share would cost a taller window more than a second pass.
+int tallest_in_one_pass(const Filter& filter, std::int64_t channels) {
+  if (filter.kind != Filter::Kind::weighted) return size_of(filter.input) == 1 ? 31 : 33;
+  return channels * size_of(filter.input) > 4 ? 15 : 21;
+}
+
 NodeRef make(std::vector<Filter> filters, const NodeRef& x, const std::vector<NodeRef>& tables) {
   const DType type = filters.back().result;
   return apply_fusing(std::make_shared<Stencil>(Chain{std::move(filters)}), {x}, tables,
@@ -96,15 +122,17 @@ NodeRef make(std::vector<Filter> filters, const NodeRef& x, const std::vector<No
 }  // namespace
 
 NodeRef apply(const Filter& filter, const NodeRef& x, const std::vector<NodeRef>& tables) {
-  if (const Node* earlier = stencil_behind(*x)) {
+  std::vector<Pointwise> steps;
+  if (const Node* earlier = stencil_behind(*x, steps)) {
     const auto& stencil = static_cast<const Stencil&>(*std::get<FusingOp>(earlier->op).pattern);
     std::vector<Filter> filters = stencil.chain().filters;
+    filters.back().steps = std::move(steps);
     filters.push_back(filter);
     if (stays_on_chip(filters, x->shape()[3]))
       return make(std::move(filters), earlier->inputs[0], {});
   }
   const int size = size_of(filter.input);
-  if (filter.window.height > (size == 1 ? kMaxOnePassBytes : kMaxOnePassOthers)) {
+  if (filter.window.height > tallest_in_one_pass(filter, x->shape()[3])) {
     // Scratch stays within two images.
     if (const auto parts = split(filter); parts && size_of(parts->first.result) <= 2 * size) {
       return make({parts->second}, make({parts->first}, x, {}), {});

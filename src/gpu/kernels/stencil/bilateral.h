@@ -8,12 +8,15 @@ KERNEL void bilateral(KERNEL_PARAMETERS) {
   const Share own = place_in(tile, tile.width);
   const float color = bits_float(parameters[FINISH_AT]);
   u32 middle[ROWS][CHANNELS] = {{0}};
-  float sums[ROWS][CHANNELS + 1] = {{0}};
+  float sums[ROWS][CHANNELS + 1];
   begin_kernel();
   UNROLL
   for (int i = 0; i < ROWS; ++i) {
     if (own.row + i < tile.height)
       read_source(&frame, tile.x + own.column, tile.y + own.row + i, middle[i]);
+    UNROLL
+    for (int c = 0; c <= CHANNELS; ++c)
+      sums[i][c] = c < CHANNELS ? bits_float(middle[i][c % CHANNELS]) : 1.0f;
   }
   EACH_PIECE(window) {
     const Piece piece = open_piece(&frame, parameters, arena, tile, dx, dy);
@@ -25,7 +28,7 @@ KERNEL void bilateral(KERNEL_PARAMETERS) {
       for (int y = 0; y < piece.height; ++y) {
         const int down = dy + y - window.top;
         const int square = across * across + down * down;
-        if (square > window.left * window.left) continue;
+        if (square == 0 || square > window.left * window.left) continue;
         const float space = multiply32((float)square, bits_float(parameters[FINISH_AT + 1]));
         UNROLL
         for (int i = 0; i < ROWS; ++i) {

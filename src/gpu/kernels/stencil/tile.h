@@ -10,12 +10,6 @@
 #define UNIT (PLAIN ? 16 / SOURCE_SIZE : SPAN * CHANNELS)
 #define UNIT_BYTES (UNIT * SOURCE_SIZE)
 
-// So few registers that RESIDENT work-groups share a compute unit.
-#if defined(__CUDACC__) && RESIDENT > 1
-#undef KERNEL
-#define KERNEL extern "C" __global__ __launch_bounds__(THREADS, RESIDENT)
-#endif
-
 // In pixels, and cut to the image.
 STRUCT(Tile) {
   int x;

@@ -1,0 +1,173 @@
+// The medians of mix.hpp: sorting networks for small windows, and histograms for large ones.
+#if defined(FOVEAL_CPU_STENCIL_MEDIANS_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef FOVEAL_CPU_STENCIL_MEDIANS_INL
+#undef FOVEAL_CPU_STENCIL_MEDIANS_INL
+#else
+#define FOVEAL_CPU_STENCIL_MEDIANS_INL
+#endif
+
+#include <algorithm>
+#include <array>
+
+#include "cpu/stencil/elements-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace foveal::cpu::HWY_NAMESPACE {
+namespace {
+
+#define NETWORK          \
+  template <class Lanes> \
+  HWY_INLINE
+#define lesser(a, b) (static_cast<void>(type), hn::Min(a, b))
+#define greater hn::Max
+#include "gpu/kernels/stencil/networks.h"
+#undef lesser
+#undef greater
+
+template <class T, int kSize>
+void sort_rows(RowList rows, const uint32_t* numbers, uint8_t* out, Stretch stretch) {
+  const Index apart = numbers[0];
+  std::array<const uint8_t*, kSize> from;
+  std::copy_n(rows.begin(), kSize, from.begin());
+  for (Index x = stretch.first; x < stretch.end; x += kWidth<T>) {
+    fetch_ahead<T>(stretch, x);
+    std::array<Vector<T>, 5> values;
+    UNROLL
+    for (int i = 0; i < kSize; ++i) values[i] = load<T>(from[i], x);
+    sort_row(values.data(), kSize, 0);
+    UNROLL
+    for (int i = 0; i < kSize; ++i) store<T>(values[i], out + i * apart, x);
+  }
+}
+
+template <class T, int kSize>
+void pick_medians(RowList rows, const uint32_t* numbers, uint8_t* out, Stretch stretch) {
+  const Index apart = numbers[0];
+  std::array<const uint8_t*, kSize> from;
+  std::copy_n(rows.begin(), kSize, from.begin());
+  for (Index x = stretch.first; x < stretch.end; x += kWidth<T>) {
+    fetch_ahead<T>(stretch, x);
+    std::array<std::array<Vector<T>, kSize>, kSize> sorted;
+    UNROLL
+    for (int y = 0; y < kSize; ++y) {
+      UNROLL
+      for (int i = 0; i < kSize; ++i) sorted[y][i] = load<T>(from[y] + i * apart, x);
+    }
+    if constexpr (kSize == 3) {
+      store<T>(median_of_9(sorted[0].data(), sorted[1].data(), sorted[2].data(), 0), out, x);
+    } else {
+      std::array<std::array<Vector<T>, 20>, 3> merged;
+      merge_sorted(merged[0].data(), sorted[0].data(), sorted[1].data(), 5, 0);
+      merge_sorted(merged[1].data(), sorted[2].data(), sorted[3].data(), 5, 0);
+      merge_sorted(merged[2].data(), merged[0].data(), merged[1].data(), 10, 0);
+      store<T>(median_of_25(merged[2].data(), sorted[4].data(), 0), out, x);
+    }
+  }
+}
+
+template <class T>
+Mix median_step(int size, bool sorts) {
+  if (sorts) return size == 3 ? sort_rows<T, 3> : sort_rows<T, 5>;
+  return size == 3 ? pick_medians<T, 3> : pick_medians<T, 5>;
+}
+
+Mix median_step_for(DType type, int size, bool sorts) {
+  if (type == DType::uint8) return median_step<uint8_t>(size, sorts);
+  if (type == DType::int32) return median_step<std::int32_t>(size, sorts);
+  return type == DType::uint16 ? median_step<uint16_t>(size, sorts)
+                               : median_step<std::int16_t>(size, sorts);
+}
+
+/// Sixteen running totals.
+class Totals {
+  using Tag = hn::CappedTag<std::int16_t, 16>;
+  static constexpr int kEach = hn::MaxLanes(Tag());
+
+ public:
+  /// They are kept 32768 too low, as only signed lanes compare.
+  HWY_INLINE void clear() { parts_.fill(hn::Set(Tag(), -32768)); }
+
+  HWY_INLINE void add(const uint8_t* counts) {
+    for (int i = 0; i < 16 / kEach; ++i) parts_[i] = hn::Add(parts_[i], part_of(counts, i));
+  }
+  HWY_INLINE void subtract(const uint8_t* counts) {
+    for (int i = 0; i < 16 / kEach; ++i) parts_[i] = hn::Sub(parts_[i], part_of(counts, i));
+  }
+  /// How many are less than `limit`.
+  HWY_INLINE int below(int limit) const {
+    const auto limits = hn::Set(Tag(), static_cast<std::int16_t>(limit - 32768));
+    std::size_t count = 0;
+    for (const auto& part : parts_) count += hn::CountTrue(Tag(), hn::Lt(part, limits));
+    return static_cast<int>(count);
+  }
+  HWY_INLINE int before(int i) const {
+    std::array<std::int16_t, 32> all;
+    all[15] = -32768;
+    for (int k = 0; k < 16 / kEach; ++k) hn::StoreU(parts_[k], Tag(), all.data() + 16 + k * kEach);
+    return all[15 + i] + 32768;
+  }
+
+ private:
+  static HWY_INLINE hn::Vec<Tag> part_of(const uint8_t* counts, int i) {
+    return hn::PromoteTo(Tag(), hn::LoadU(hn::Rebind<uint8_t, Tag>(), counts + i * kEach));
+  }
+
+  std::array<hn::Vec<Tag>, 16 / kEach> parts_;
+};
+
+void count_bytes(const uint8_t* row, bool adds, ColumnCounts* columns, int count) {
+  const hn::CappedTag<uint8_t, 16> tag;
+  std::array<uint8_t, 32> steps{};
+  std::fill(steps.begin() + 16, steps.end(), adds ? 1 : 255);
+  const auto raise_from = [&](uint8_t* totals, int first) HWY_ATTR {
+    for (std::size_t i = 0; i < 16; i += hn::Lanes(tag)) {
+      hn::StoreU(hn::Add(hn::LoadU(tag, totals + i), hn::LoadU(tag, steps.data() + 16 - first + i)),
+                 tag, totals + i);
+    }
+  };
+  for (Index x = 0; x < count; ++x) {
+    const int value = row[x];
+    raise_from(columns[x].coarse, value / 16);
+    raise_from(columns[x].fine[value / 16], value % 16);
+  }
+}
+
+/// Perreault and Hébert's method: the fine totals of a sixteen catch up only when the median is
+/// there.
+void pick_ranks(const ColumnCounts* columns, int size, int step, uint8_t* out, int count) {
+  const int rank = size * size / 2 + 1;
+  for (int channel = 0; channel < step; ++channel) {
+    const auto column = [&](Index x) { return columns + channel + x * step; };
+    Totals coarse;
+    std::array<Totals, 16> fine;
+    std::array<int, 16> fine_at;
+    fine_at.fill(-size);
+    coarse.clear();
+    for (int x = 0; x < size - 1; ++x) coarse.add(column(x)->coarse);
+    for (int x = 0; x < count / step; ++x) {
+      coarse.add(column(x + size - 1)->coarse);
+      const int high = coarse.below(rank);
+      Totals own = fine[high];
+      if (2 * (x - fine_at[high]) > size) {
+        own.clear();
+        for (int i = x; i < x + size; ++i) own.add(column(i)->fine[high]);
+      } else {
+        for (int i = fine_at[high]; i < x; ++i) {
+          own.add(column(i + size)->fine[high]);
+          own.subtract(column(i)->fine[high]);
+        }
+      }
+      fine[high] = own;
+      fine_at[high] = x;
+      out[1L * x * step + channel] =
+          static_cast<uint8_t>(16 * high + own.below(rank - coarse.before(high)));
+      coarse.subtract(column(x)->coarse);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace foveal::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

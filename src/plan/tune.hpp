@@ -1,3 +1,0 @@
-#pragma once
-#include <cstdlib>
-#define TUNE(name, value) (std::getenv("T_" #name) ? std::atoi(std::getenv("T_" #name)) : (value))
