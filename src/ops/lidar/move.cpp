@@ -2,9 +2,9 @@
 #include "gpu/kernels/lidar/move.h"
 
 #include <algorithm>
-#include <utility>
 
 #include "core/arithmetic.hpp"
+#include "cpu/prefetch.hpp"
 #include "ops/lidar/cloud.hpp"
 
 namespace foveal {
@@ -13,28 +13,32 @@ namespace {
 
 using ops::clouds::kRun;
 
-/// As move_quad(), with a lane for each column.
-void move_quads(const MoveArrays* a, const Pose& pose, int first, int last) {
-  using Lanes = float __attribute__((vector_size(16)));
-  const auto column = [&](int j) { return Lanes{pose.m[0][j], pose.m[1][j], pose.m[2][j], 0}; };
-  const Lanes by_x = column(0), by_y = column(1), by_z = column(2), shift = column(3);
-  for (int row = first; row < last; ++row) {
-    Lanes in;
-    std::memcpy(&in, element_at(a->points, row, 0, 0), sizeof(in));
-    Lanes out = by_x * in[0] + by_y * in[1] + by_z * in[2] + shift;
-    out = __builtin_shufflevector(out, in, 0, 1, 2, 7);
-    std::memcpy(floats(a->moved) + 4 * i64{row}, &out, sizeof(out));
+/// As move_quad() for adjacent points, two to a vector. It gives the row where it stopped.
+int move_pairs(const MoveArrays* a, const Pose& pose, int row, int last) {
+  using Lanes = float __attribute__((vector_size(32), aligned(4), may_alias));
+  Lanes by[4] = {};
+  for (int i = 0; i < 12; ++i) by[i % 4][i / 4] = by[i % 4][4 + i / 4] = pose.m[i / 4][i % 4];
+  const Lanes* from = reinterpret_cast<const Lanes*>(element_at(a->points, row, 0, 0));
+  Lanes* to = reinterpret_cast<Lanes*>(floats(a->moved) + 4 * i64{row});
+  for (; row + 2 <= last; row += 2) {
+    cpu::prefetch_ahead(from);
+    cpu::prefetch_ahead(to);
+    const Lanes in = *from++;
+    const Lanes out = by[0] * __builtin_shufflevector(in, in, 0, 0, 0, 0, 4, 4, 4, 4) +
+                      by[1] * __builtin_shufflevector(in, in, 1, 1, 1, 1, 5, 5, 5, 5) +
+                      by[2] * __builtin_shufflevector(in, in, 2, 2, 2, 2, 6, 6, 6, 6) + by[3];
+    *to++ = __builtin_shufflevector(out, in, 0, 1, 2, 11, 4, 5, 6, 15);
   }
+  return row;
 }
 
 void move_run(const MoveArrays* a, const MoveNumbers* n, int run) {
   const Pose pose = pose_of(a->matrix);
   const int end = min((run + 1) * kRun, max(n->rows, 1));
   int row = run * kRun;
-  move_by(a, n, &pose, row++);
-  if (const int last = min(end, count_of(a->count, a->points.rows));
-      moves_quads(a, n) && row < last)
-    move_quads(a, pose, std::exchange(row, last), last);
+  if (row == 0) move_by(a, n, &pose, row++);
+  if (moves_quads(a, n) && a->points.strides[0] == 16)
+    row = move_pairs(a, pose, row, min(end, count_of(a->count, a->points.rows)));
   for (; row < end; ++row) move_by(a, n, &pose, row);
 }
 
