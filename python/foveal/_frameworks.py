@@ -124,6 +124,8 @@ def as_host_numbers(value: Any) -> object:
         return None
     if math.prod(value.shape) > _MAX_NUMBERS:
         raise InvalidArgument(f"a parameter takes at most 2^20 numbers, got {tuple(value.shape)}")
+    if not hasattr(value, "tolist") and value.dtype == "bfloat16":
+        return None  # NumPy cannot read it, so it stays a tensor
     return (value if hasattr(value, "tolist") else value.numpy()).tolist()
 
 

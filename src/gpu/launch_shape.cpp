@@ -48,15 +48,25 @@ int stacked_rows(const Kernel& kernel, const LaunchShape& shape) {
   return fixed < 2 ? 1 : std::clamp(kStackBytes / std::max(moving_bytes, 1), 1, kMaxStackedRows);
 }
 
-void shape_map(const Plan& plan, const Kernel& kernel, LaunchShape& shape) {
+void set_span(const Plan& plan, const Kernel& kernel, int span, LaunchShape& shape) {
   const std::vector<Operand>& inputs = kernel.after.inputs;
-  shape.span = vector_span(inputs, kernel.outputs, kMapSpanBytes);
-
+  shape.span = span;
+  shape.alignments.clear();
   std::vector<int> outputs;
   shape.aligned = align(plan, kernel.outputs, shape.span, true, outputs);
   align(plan, inputs, shape.span, shape.aligned, shape.alignments);
   shape.alignments.insert(shape.alignments.end(), outputs.begin(), outputs.end());
   shape.spans = stacked_rows(kernel, shape);
+}
+
+void shape_map(const Plan& plan, const Kernel& kernel, LaunchShape& shape) {
+  const int span = vector_span(kernel.after.inputs, kernel.outputs, kMapSpanBytes);
+  // A stack gains more than half a span loses.
+  if (!kernel.ragged && kernel.extents[0].width % span == span / 2 &&
+      span > std::max(word_span(kernel.after.inputs), word_span(kernel.outputs))) {
+    set_span(plan, kernel, span / 2, shape);
+  }
+  if (shape.spans == 1) set_span(plan, kernel, span, shape);
 
   for (const Extent& size : kernel.extents) {
     const std::int64_t columns = size.width / shape.span;

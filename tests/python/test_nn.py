@@ -18,7 +18,12 @@ def statistics(rng, channels):
 
 @pytest.mark.parametrize(
     ("order", "dtype", "channels"),
-    [("planar", "float32", 3), ("channel_last", "float16", 24), ("channel_last", "float32", 3)],
+    [
+        ("planar", "float32", 3),
+        ("channel_last", "float16", 24),
+        ("channel_last", "float32", 3),
+        ("channel_last", "float16", 10),
+    ],
 )
 def test_batch_norm(device, rng, order, dtype, channels):
     x, numbers = normal(rng, 2, channels, 9, 13, dtype=dtype), statistics(rng, channels)
@@ -144,6 +149,11 @@ def test_bfloat16_is_float32_rounded_once(device, rng, name):
     wide = fv.convert(x, "float32").to("cpu")
     expected = fv.convert(fv.convert(LAYERS[name](wide), "bfloat16"), "float32")
     assert_same(fv.convert(LAYERS[name](x), "float32").numpy(), expected.numpy())
+
+
+def test_bfloat16_weights(device):
+    x, weights = (fv.convert(placed(one, device), "bfloat16") for one in (X, WEIGHTS))
+    assert (fv.convert(nn.depthwise_conv2d(x, weights), "float32").numpy() == 9).all()
 
 
 @pytest.mark.parametrize("name", LAYERS)

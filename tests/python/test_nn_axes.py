@@ -12,6 +12,7 @@ LINES = [
     ("planar", "float32", (2, 21, 19, 23), 1),
     ("channel_last", "float32", (2, 21, 19, 23), 1),
     ("channel_last", "float16", (2, 80, 9, 13), 1),
+    ("channel_last", "float32", (2, 2, 9, 33), 1),
     ("planar", "float16", (2, 150, 3, 13), 1),
     ("planar", "float32", (3, 1, 5, 1000), -1),
     ("planar", "float32", (1, 1, 3, 9001), 3),
@@ -52,6 +53,16 @@ def test_max(device, rng, order, dtype):
     x = noise(rng, (2, 40, 5, 9), dtype)
     actual = everywhere(lambda x: nn.max(x, 1, keepdims=True), x, device, order)
     assert_same(actual, onnx("ReduceMax", x, np.array([1])))
+
+
+def test_packed_lines_at_any_offset(gpu, rng):
+    for length in (13, 14, 15, 16):
+        for start, count in rng.integers(1, 200, (8, 2)):
+            x = normal(rng, start + count, length, dtype="float16")
+            out = fv.asarray(np.ones((count + 4, length), "float16"), gpu)
+            nn.softmax(fv.asarray(x, gpu)[start:], out=out[3:-1])
+            expected = np.pad(nn.softmax(x[start:]), [(3, 1), (0, 0)], constant_values=1)
+            assert_same(out.numpy(), expected)
 
 
 def test_any_axis_of_any_shape(rng):

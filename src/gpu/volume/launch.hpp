@@ -69,6 +69,21 @@ class Launch {
     return static_cast<int>(bits & -bits);
   }
 
+  /// Whether the operand has `shape` without gaps, in aligned elements.
+  bool is_packed(const Operand& one, const Dims& shape) const {
+    std::int64_t bytes = size_of(one.type);
+    for (int axis = 3; axis >= 0; bytes *= shape[axis--]) {
+      if (shape[axis] != 1 && strides_of(one)[axis] != bytes) return false;
+    }
+    return alignment(one) >= size_of(one.type);
+  }
+
+  /// For kernels/volume/pieces.h.
+  void define_pieces() {
+    define("TILED_SOURCE", static_cast<int>(operand(0).type));
+    define("TILED_RESULT", static_cast<int>(kernel_.outputs.front().type));
+  }
+
   void mark_packed(int i) { packed_[i] = true; }
 
   template <class T>

@@ -10,43 +10,57 @@ using volumes::Launch;
 using volumes::plane_run;
 
 /// The most elements of a line that a thread keeps.
-constexpr int kMaxKeptElements = 32;
+constexpr std::int64_t kMaxKeptElements = 32;
 
 }  // namespace
 
 PatternWork shape_volume(const VolumeRequest& request, const volume::Lines& how) {
   Launch launch(request);
   const int team = how.lanes();
-  launch.threads = std::max(team == 1 ? 64 : 256, team);
-  const int each = static_cast<int>(round_up(divide_up(how.length, team), 4));
-  const int keep = each <= kMaxKeptElements ? each : 0;
+  const std::int64_t each = divide_up(how.length, team);
+  const auto keep =
+      static_cast<int>(each < 4 ? each : std::min(round_up(each, 4), kMaxKeptElements));
   Dims counts = volume::join_positions(request.kernel, request.shape);
+  const Dims whole{request.shape[0], request.shape[1], request.shape[2], how.length};
   counts[3] = 1;
 
-  // Eight threads of a team take a whole sector of memory between them.
   const std::vector<int> sources = launch.operands_of(0);
   const bool adjacent = !sources.empty() && inner_axis(launch.operand(sources.front())) == 3;
-  const bool can_stage = 1 && team < 8 && how.length > 1 && counts[0] * counts[1] == 1;
-  const bool stage_source = can_stage && adjacent;
+  // A large team takes whole sectors of memory by itself.
+  const auto can_stage = [&](const Operand& one) {
+    return team * size_of(one.type) <= 32 && how.length > 1 && launch.is_packed(one, whole);
+  };
+  const Operand& output = request.kernel.outputs.front();
+  const bool stage_source = adjacent && can_stage(launch.operand(0));
   const bool stage_result =
-      can_stage && !how.greatest && inner_axis(request.kernel.outputs.front()) == 3;
-  for (int i = 0; (stage_source || stage_result) && i < launch.operand_count(); ++i) {
-    const Place& place = launch.operand(i).places[0];
-    const int size = size_of(launch.operand(i).type);
-    if (place.step == size && place.row == 1L * size * how.length) launch.mark_packed(i);
-  }
+      !how.greatest && request.kernel.outputs.size() == 1 && can_stage(output);
+  // Lines of an even number of vectors would all start in the same banks.
+  const auto padding = [&](const Operand& one) {
+    const int bytes = how.length * size_of(one.type);
+    const bool pads = bytes % 32 == 0 && launch.alignment(one) == 16;
+    return static_cast<std::uint32_t>(pads ? divide_up(1L << 32, bytes) : 0);
+  };
+  // Small work-groups spend less time at barriers, but a GPU starts only so many a second.
+  const bool small = (stage_source || stage_result) && keep > 8;
+  launch.threads = std::max(small ? 64 : kThreads, team);
+
   launch.define("TEAM", team);
   launch.define("KEEP", keep);
+  launch.define("CHUNKS", each > keep);
   launch.define("ADJACENT", adjacent);
   launch.define("STAGE_SOURCE", stage_source);
   launch.define("STAGE_RESULT", stage_result);
   launch.define("SHARES", !how.greatest);
   launch.define("POSITION", how.greatest == volume::Greatest::position);
-  const auto reciprocal = static_cast<std::uint32_t>(divide_up(1L << 32, how.length));
+  launch.define_pieces();
   const Division division = launch.divide(counts, {3, 2, 1, 0}, 1);
   return launch.finish(
-      "lines", {"kernels/volume/scalars.h", "kernels/volume/decay.h", "kernels/volume/lines.h"},
-      dialect::LineWork{division, how.length, reciprocal, how.rate}, launch.threads / team);
+      "lines",
+      {"kernels/stencil/local.h", "kernels/volume/pieces.h", "kernels/volume/scalars.h",
+       "kernels/volume/decay.h", "kernels/volume/lines.h"},
+      dialect::LineWork{division, how.length, how.rate, padding(launch.operand(0)),
+                        padding(output)},
+      launch.threads / team);
 }
 
 PatternWork shape_volume(const VolumeRequest& request, const volume::Stretch& how) {
@@ -67,7 +81,8 @@ PatternWork shape_volume(const VolumeRequest& request, const volume::Stretch& ho
     launch.keeps_steady = true;
     launch.choose_runs(axis, most, counts[axis]);
     counts[axis] /= launch.span;
-    rows = launch.rows_for(counts, 2, how.linear && axis == 3 ? 8 : 4);
+    rows =
+        launch.rows_for(counts, 2, std::min((how.linear && axis == 3 ? 64 : 32) / launch.span, 32));
   }
   counts[2] = divide_up(counts[2], rows);
   launch.define("LINEAR", how.linear);

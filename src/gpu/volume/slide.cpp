@@ -10,6 +10,7 @@ namespace {
 // Measured on an H100.
 /// The longest side of a window whose weights a thread keeps.
 constexpr int kMaxKeptTaps = 7;
+constexpr int kAnyRows = 4;
 constexpr int kSlideThreads = 128;
 /// What a thread of the staged kernel makes. Odd widths spread over the banks of local memory.
 constexpr std::array kStagedColumns{7, 5, 3};
@@ -61,15 +62,6 @@ void define_walk(Launch& launch, const Kernel& kernel, const volume::Slide& how,
   launch.define("LEFT", whole || (launch.run == 3 && launch.span > 1) ? how.x.before : 0);
 }
 
-bool is_packed_planes(const Launch& launch, const Operand& operand, const Dims& shape) {
-  const Dims strides = strides_of(operand);
-  std::int64_t bytes = size_of(operand.type);
-  for (int axis = 3; axis >= 0; bytes *= shape[axis--]) {
-    if (shape[axis] != 1 && strides[axis] != bytes) return false;
-  }
-  return shape[2] > 1 && launch.alignment(operand) >= size_of(operand.type);
-}
-
 /// Whether each window has a row in the source.
 bool stays_near(const dialect::Taps& y) {
   return y.before < y.count && (y.result - 1) * y.stride - y.before < y.source;
@@ -83,10 +75,10 @@ std::optional<PatternWork> shape_staged(const VolumeRequest& request, const volu
   std::vector<int> moving = launch.operands_of(0);
   std::erase_if(moving, [&](int i) { return Launch::is_steady(launch.operand(i)); });
   if (moving != std::vector{0} || kernel.outputs.size() != 1 ||
-      how.x.dilation * how.y.dilation != 1 || !stays_near(how.y) ||
-      !is_packed_planes(launch, launch.operand(0),
-                        {shape[0], shape[1], how.y.source, how.x.source}) ||
-      !is_packed_planes(launch, kernel.outputs[0], shape)) {
+      how.x.dilation * how.y.dilation != 1 || how.x.stride * how.y.stride > 4 || shape[2] == 1 ||
+      !stays_near(how.y) ||
+      !launch.is_packed(launch.operand(0), {shape[0], shape[1], how.y.source, how.x.source}) ||
+      !launch.is_packed(kernel.outputs[0], shape)) {
     return std::nullopt;
   }
   const int source_size = size_of(launch.operand(0).type);
@@ -124,10 +116,7 @@ std::optional<PatternWork> shape_staged(const VolumeRequest& request, const volu
 
   define_walk(launch, kernel, how, columns);
   launch.define("STAGED", true);
-  launch.define("SOURCE_BYTES", source_size);
-  launch.define("SOURCE_FORMAT", fmt::format("FORMAT({}, 1, DENSE, 0, 0, 4)",
-                                             static_cast<int>(launch.operand(0).type)));
-  launch.define("RESULT_BYTES", result_size);
+  launch.define_pieces();
   launch.define("SOURCE_QUADS", capacity / 16 + 1);
   launch.define("RESULT_QUADS", result_capacity / 16 + 2);
   const auto members = static_cast<int>(bands * across);
@@ -137,12 +126,12 @@ std::optional<PatternWork> shape_staged(const VolumeRequest& request, const volu
       std::min<std::int64_t>((kStagedLeadBytes >> 20 << 20) / group_bytes, 1 << 16));
   const Division division = launch.divide({shape[0], shape[1], divide_up(shape[2], rows), across},
                                           {3, 2, 1, 0}, static_cast<int>(rows));
-  return launch.finish(
-      "slide_staged",
-      {"kernels/stencil/local.h", "kernels/volume/slide.h", "kernels/volume/slide_staged.h"},
-      dialect::WindowWork{division, how.y, how.x, 0, members, later,
-                          static_cast<int>(later * group_bytes)},
-      members);
+  return launch.finish("slide_staged",
+                       {"kernels/stencil/local.h", "kernels/volume/pieces.h",
+                        "kernels/volume/slide.h", "kernels/volume/slide_staged.h"},
+                       dialect::WindowWork{division, how.y, how.x, 0, members, later,
+                                           static_cast<int>(later * group_bytes)},
+                       members);
 }
 
 PatternWork shape_direct(const VolumeRequest& request, const volume::Slide& how) {
@@ -151,7 +140,9 @@ PatternWork shape_direct(const VolumeRequest& request, const volume::Slide& how)
   launch.run = plane_run(request);
   Dims counts = request.shape;
   if (std::max(how.x.count, how.y.count) > kMaxKeptTaps) {
-    const Division division = launch.divide(counts, launch.memory_order(), 1);
+    counts[2] = divide_up(counts[2], kAnyRows);
+    launch.define("ROWS", kAnyRows);
+    const Division division = launch.divide(counts, launch.memory_order(), kAnyRows);
     return launch.finish("slide_any", {"kernels/volume/slide_any.h"},
                          dialect::WindowWork{division, how.y, how.x, 0, 0, 0, 0});
   }
@@ -162,7 +153,8 @@ PatternWork shape_direct(const VolumeRequest& request, const volume::Slide& how)
   int columns = 1;
   if (launch.run == 1) {
     launch.choose_runs(1, taps <= 9 ? 4 : taps <= 25 ? 2 : 1, counts[1]);
-    if (joins_columns) columns = how.x.stride == 1 ? 2 : 1;
+    // With short runs, a second column splits the stores for little gain in a small window.
+    if (joins_columns && how.x.stride == 1 && (launch.span == 4 || taps > 9)) columns = 2;
     counts[1] /= launch.span;
   } else if (joins_columns && how.x.before < how.x.count) {
     const int most = std::min(16 / size_of(request.kernel.outputs[0].type), taps <= 9 ? 8 : 4);
@@ -174,7 +166,7 @@ PatternWork shape_direct(const VolumeRequest& request, const volume::Slide& how)
   counts[2] = divide_up(counts[2], gap);
   const bool overlaps = how.y.count > how.y.stride;
   const int rows = overlaps
-                       ? launch.rows_for(counts, 4, launch.run == 1 && how.y.stride == 1 ? 28 : 14,
+                       ? launch.rows_for(counts, 4, launch.run == 1 && counts[2] <= 28 ? 28 : 16,
                                          kThreadsPerUnit / 5)
                        : launch.rows_for(counts, 4, 8);
   counts[2] = divide_up(counts[2], rows) * gap;

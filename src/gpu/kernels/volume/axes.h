@@ -90,8 +90,10 @@ STRUCT(StretchWork) {
 STRUCT(LineWork) {
   Division division;
   int length;
-  u32 reciprocal;  // 2^32 / length, rounded up
   float rate;
+  // Of the pieces in local memory: see pieces.h.
+  u32 source_padding;
+  u32 result_padding;
 };
 
 #ifndef FOVEAL_KERNEL

@@ -1,39 +1,46 @@
-// The lines pattern. A TEAM of threads shares a line, and each keeps KEEP of its elements; with a
-// KEEP of 0, they read them again for each pass. If ADJACENT, a team is adjacent threads.
+// The lines pattern. A TEAM of threads shares a line, and each keeps KEEP of its elements; if that
+// is not all, they go through it in CHUNKS for each pass. If ADJACENT, a team is adjacent threads.
 //
-// Where lines are short and lie one after the other, a work-group moves all of its own in memory
-// order, through local memory: STAGE_SOURCE and STAGE_RESULT.
+// Where lines are short and packed, those of a work-group move as one piece through local memory:
+// operand 0 with STAGE_SOURCE, and the output with STAGE_RESULT.
 
 #define LINES (THREADS / TEAM)
-#define TILE_WORDS (STAGE_SOURCE || STAGE_RESULT ? THREADS * KEEP + LINES : 1)
+#define QUADS_OF(staged, size) ((staged) ? THREADS * KEEP * (size) / 16 : 0)
+#define SOURCE_QUADS QUADS_OF(STAGE_SOURCE, SOURCE_BYTES)
+#define RESULT_QUADS QUADS_OF(STAGE_RESULT, RESULT_BYTES)
 #define LOWEST bits_float(0xff800000u)
 
-#if KEEP
+#define EACH_CHUNK \
+  NO_UNROLL        \
+  for (int base = 0; base < (CHUNKS ? work.length : 1); base += KEEP * TEAM)
 #define EACH_ELEMENT \
   UNROLL             \
   for (int k = 0; k < KEEP; ++k)
+// From the thread's first element.
+#define OFFSET (base + k * TEAM)
 // KEEP is at most four more than all threads have.
-#define HAS_ELEMENT (k < KEEP - 4 || lane + k * TEAM < work.length)
-#define ELEMENT values[k]
-#else
-#define EACH_ELEMENT for (int k = 0; lane + k * TEAM < work.length; ++k)
-#define HAS_ELEMENT true
-#define ELEMENT read_one(volume, 0, 0, moved(volume, spot, 3, k* TEAM))
-#endif
+#define HAS_ELEMENT ((!CHUNKS && k < KEEP - 4) || lane + OFFSET < work.length)
 
-#define SKIP_TO_ITEM(i, buffer, format) \
-  if (ACCESS(i) == PACKED) spot.at[i] = first.at[i] + item * element_size(format);
-
-// Element `item` of the work-group's lines. The positions lie along axis 2 alone.
-INLINE Spot item_spot(const Volume* volume, LineWork work, Spot first, int item) {
-  const int line = multiply_high((u32)item, work.reciprocal);
-  Spot spot = moved(volume, moved(volume, first, 2, line), 3, item - line * work.length);
-  EACH_SOURCE(SKIP_TO_ITEM) EACH_INPUT(SKIP_TO_ITEM) EACH_OUTPUT(SKIP_TO_ITEM) return spot;
+// `staged` is the thread's first element in the tile.
+INLINE void read_chunk(const Volume* volume, LineWork work, Spot spot, Local staged, int lane,
+                       int base, float* values) {
+  // With nothing but a load under each condition, the loads overlap.
+  Run runs[KEEP] = {{{{0}}}};
+  EACH_ELEMENT {
+    if (!HAS_ELEMENT) continue;
+    read_sources(volume, moved(volume, spot, 3, OFFSET), 1, &runs[k]);
+    if (STAGE_SOURCE)
+      runs[k].words[0][0] = load_local_element(staged + OFFSET * SOURCE_BYTES, SOURCE_BYTES);
+  }
+  EACH_ELEMENT {
+    const float value = source_of(volume, 0, 0, 0, &runs[k], 0);
+    values[k] = HAS_ELEMENT ? value : LOWEST;
+  }
 }
 
-// An odd pitch spreads the lines over the banks.
-INLINE int item_word(LineWork work, int item) {
-  return item + multiply_high((u32)item, work.length % 2 == 0 ? work.reciprocal : 0u);
+INLINE Local element_in(Local tile, Piece piece, LineWork work, int line, int lane, int size) {
+  return tile + piece.start + line * (work.length * size + (piece.padding != 0 ? 16 : 0)) +
+         lane * size;
 }
 
 INLINE int part_of(int line, int lane) {
@@ -41,46 +48,37 @@ INLINE int part_of(int line, int lane) {
 }
 
 KERNEL void lines(KERNEL_PARAMETERS) {
-  LOCAL float tile[TILE_WORDS];
+  LOCAL Quad quads[(SOURCE_QUADS > RESULT_QUADS ? SOURCE_QUADS : RESULT_QUADS) + LINES + 1];
   LOCAL float parts[2][TEAM > 1 ? THREADS : 1];
   OPEN_FRAME
   OPEN_VOLUME(LineWork)
+  const Local tile = (Local)quads;
   const int lane = ADJACENT ? (u32)THREAD % TEAM : (u32)THREAD / LINES;
   const int line = ADJACENT ? (u32)THREAD / TEAM : (u32)THREAD % LINES;
-  const int first_line = GROUP_X * LINES;
-  const int count = min((int)work.division.threads - first_line, LINES);
+  const int first = GROUP_X * LINES;
+  const int count = min((int)work.division.threads - first, LINES);
   // Threads past the last line repeat it, as they must reach the barriers.
   const int own_line = min(line, count - 1);
   int digits[4];
-  split_number(work.division, first_line + own_line, digits);
+  split_number(work.division, first + own_line, digits);
   const Spot spot = spot_at(volume, digits[0], digits[1], digits[2], lane);
-  const Spot first = spot_at(volume, 0, 0, first_line, 0);
-  const int items = count * work.length;
-  LOCAL_POINTER float* staged = tile + own_line * (work.length | 1) + lane;
 
-#if KEEP
-  float values[KEEP];
-#endif
+  const Piece source =
+      piece_of(volume->starts[0], first, count, work.length * SOURCE_BYTES, work.source_padding);
 #if STAGE_SOURCE
-  EACH_ELEMENT {
-    const int item = k * THREADS + THREAD;
-    values[k] = item < items ? read_one(volume, 0, 0, item_spot(volume, work, first, item)) : 0.0f;
-  }
-  EACH_ELEMENT {
-    const int item = k * THREADS + THREAD;
-    if (item < items) tile[item_word(work, item)] = values[k];
-  }
+  load_piece(source, tile, SOURCE_QUADS, TILED_SOURCE);
+  await_copies();
   BARRIER();
-  EACH_ELEMENT values[k] = HAS_ELEMENT ? staged[k * TEAM] : LOWEST;
-#elif KEEP
-  EACH_ELEMENT {
-    values[k] = HAS_ELEMENT ? read_one(volume, 0, 0, moved(volume, spot, 3, k * TEAM)) : LOWEST;
-  }
 #endif
-
+  const Local staged = element_in(tile, source, work, own_line, lane, SOURCE_BYTES);
+  float values[KEEP];
   float top = LOWEST;
+
 #if SHARES
-  EACH_ELEMENT top = fmax(top, ELEMENT);
+  EACH_CHUNK {
+    read_chunk(volume, work, spot, staged, lane, base, values);
+    EACH_ELEMENT top = fmax(top, values[k]);
+  }
 #if TEAM > 1
   parts[0][part_of(line, lane)] = top;
   BARRIER();
@@ -88,49 +86,61 @@ KERNEL void lines(KERNEL_PARAMETERS) {
 #endif
 
   float sum = 0.0f;
-  EACH_ELEMENT {
-    const float weight = HAS_ELEMENT ? decay(ELEMENT, top, work.rate) : 0.0f;
-    sum += weight;
-#if KEEP
-    values[k] = weight;
-#endif
+  EACH_CHUNK {
+    if (CHUNKS) read_chunk(volume, work, spot, staged, lane, base, values);
+    EACH_ELEMENT {
+      const float weight = decay(values[k], top, work.rate);
+      values[k] = HAS_ELEMENT ? weight : 0.0f;
+      sum += values[k];
+    }
   }
 #if TEAM > 1
   parts[1][part_of(line, lane)] = sum;
   BARRIER();
   sum = 0.0f;
   for (int j = 0; j < TEAM; ++j) sum += parts[1][part_of(line, j)];
+#elif STAGE_SOURCE && STAGE_RESULT
+  BARRIER();
 #endif
   const float scale = 1.0f / sum;
 
+  const Piece result = piece_of(volume->starts[FIRST_OUTPUT], first, count,
+                                work.length * RESULT_BYTES, work.result_padding);
+  const Local target = element_in(tile, result, work, own_line, lane, RESULT_BYTES);
+  if (line < count) {
+    EACH_CHUNK {
+      if (CHUNKS) read_chunk(volume, work, spot, staged, lane, base, values);
+      EACH_ELEMENT {
+        if (!HAS_ELEMENT) continue;
+        const float share =
+            multiply32(CHUNKS ? decay(values[k], top, work.rate) : values[k], scale);
+        const Spot own = moved(volume, spot, 3, OFFSET);
+        Run inputs, made;
+        read_inputs(volume, own, &inputs);
+        make_run(volume, 0, &inputs, &share, &made);
+        if (STAGE_RESULT) {
+          store_local_element(made.words[FIRST_OUTPUT][0], target + OFFSET * RESULT_BYTES,
+                              RESULT_BYTES);
+        } else {
+          store_made(volume, &made, own);
+        }
+      }
+    }
+  }
 #if STAGE_RESULT
-  // Threads past the last line may still be reading it.
-  if (STAGE_SOURCE && TEAM == 1) BARRIER();
-  EACH_ELEMENT {
-    if (line < count && HAS_ELEMENT) staged[k * TEAM] = multiply32(values[k], scale);
-  }
   BARRIER();
-  EACH_ELEMENT {
-    const int item = k * THREADS + THREAD;
-    if (item >= items) continue;
-    const float share = tile[item_word(work, item)];
-    write_run(volume, 0, item_spot(volume, work, first, item), &share);
-  }
-#else
-  if (line >= count) return;
-  EACH_ELEMENT {
-    const float share = multiply32(KEEP ? ELEMENT : decay(ELEMENT, top, work.rate), scale);
-    if (HAS_ELEMENT) write_run(volume, 0, moved(volume, spot, 3, k * TEAM), &share);
-  }
+  store_piece(result, tile, RESULT_QUADS, TILED_RESULT);
 #endif
 
 #else
   int best = 0;
-  EACH_ELEMENT {
-    const float value = ELEMENT;
-    if (is_greater(value, top)) top = value, best = k;
+  EACH_CHUNK {
+    read_chunk(volume, work, spot, staged, lane, base, values);
+    EACH_ELEMENT {
+      if (is_greater(values[k], top)) top = values[k], best = OFFSET;
+    }
   }
-  float where = (float)(lane + best * TEAM);
+  float where = (float)(lane + best);
 #if TEAM > 1
   parts[0][part_of(line, lane)] = top;
   parts[1][part_of(line, lane)] = where;

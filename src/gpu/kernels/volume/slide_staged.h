@@ -4,20 +4,6 @@
 
 #define ZERO_QUADS ((REACH * SOURCE_BYTES + 15) / 16)
 
-// Bytes of global memory. A copy in local memory keeps their alignment.
-STRUCT(Piece) {
-  GLOBAL u8* aligned;
-  int start;
-  int end;
-};
-
-INLINE Piece piece_of(GLOBAL u8* tensor, i64 first_row, int rows, u32 pitch) {
-  GLOBAL u8* start = tensor + first_row * pitch;
-  const int skipped = (u32)(size_t)start & 15;
-  const Piece piece = {start - skipped, skipped, skipped + rows * (int)pitch};
-  return piece;
-}
-
 // Where a thread starts. Planes count through the batch.
 STRUCT(Band) {
   int plane;
@@ -30,28 +16,6 @@ INLINE Band band_of(WindowWork work, u32 thread) {
   const Band band = {(int)plane,
                      (int)(number - plane * work.division.bases[1].value) * work.division.rows};
   return band;
-}
-
-// Where this thread's element lies of those at the ends that fill no vector; else -1.
-INLINE int end_element(Piece piece, int size) {
-  const int at = (THREAD < 16 ? 0 : piece.end & ~15) + THREAD % 16 * size;
-  const bool partial =
-      THREAD < 16 ? piece.start != 0 : THREAD < 32 && at >= ROUND_UP(piece.start, 16);
-  return partial && THREAD % 16 * size < 16 && at >= piece.start && at < piece.end ? at : -1;
-}
-
-// Runs `statement` for this thread's vectors, of a piece of up to `quads`.
-#define EACH_VECTOR(piece, quads, statement)                                    \
-  UNROLL                                                                        \
-  for (int i = 0; i * THREADS < quads; ++i) {                                   \
-    const int at = ((piece.start + 15) & ~15) + 16 * THREAD + 16 * THREADS * i; \
-    if (at + 16 <= piece.end) statement;                                        \
-  }
-
-INLINE void fetch_piece(Piece piece, int bytes_on) {
-  NO_UNROLL
-  for (int at = 128 * THREAD; at < piece.end; at += 128 * THREADS)
-    fetch_ahead(piece.aligned + bytes_on + at);
 }
 
 // A work-group has `work.members` threads, which are whole rows of columns.
@@ -74,22 +38,16 @@ KERNEL void slide_staged(KERNEL_PARAMETERS) {
   const int planes = bottom.plane - top.plane;
   const Piece source =
       piece_of(volume->starts[0], (i64)top.plane * work.y.source + top_row,
-               planes * work.y.source + end_row - top_row, work.x.source * SOURCE_BYTES);
+               planes * work.y.source + end_row - top_row, work.x.source * SOURCE_BYTES, 0);
   const Piece result =
       piece_of(volume->starts[FIRST_OUTPUT], (i64)top.plane * work.y.result + top.y,
-               planes * work.y.result + last_y + 1 - top.y, work.x.result * RESULT_BYTES);
+               planes * work.y.result + last_y + 1 - top.y, work.x.result * RESULT_BYTES, 0);
   if (GROUP_X < work.later_groups) fetch_piece(source, 0);
   begin_kernel();
-  const CopyTarget target = copy_target(source_tile);
 
-  EACH_VECTOR(source, SOURCE_QUADS - 1, start_copy(target + at, source.aligned + at))
+  load_piece(source, source_tile, SOURCE_QUADS - 1, TILED_SOURCE);
   if ((int)work.division.threads - first > (work.later_groups + 1) * work.members)
     fetch_piece(source, work.later_bytes);
-  const int loaded = end_element(source, SOURCE_BYTES);
-  if (loaded >= 0) {
-    store_local_element(load_element(source.aligned + loaded, SOURCE_FORMAT), source_tile + loaded,
-                        SOURCE_BYTES);
-  }
   if (THREAD < ZERO_QUADS) zeros[THREAD] = make_quad(0, 0, 0, 0);
   read_weights(volume, &walk);
   await_copies();
@@ -108,11 +66,5 @@ KERNEL void slide_staged(KERNEL_PARAMETERS) {
   }
   BARRIER();
 
-  EACH_VECTOR(result, RESULT_QUADS - 2,
-              *(GLOBAL Quad*)(result.aligned + at) = *(LOCAL_POINTER Quad*)(result_tile + at))
-  const int stored = end_element(result, RESULT_BYTES);
-  if (stored >= 0) {
-    store_element(load_local_element(result_tile + stored, RESULT_BYTES), result.aligned + stored,
-                  FIRST_OUTPUT_FORMAT);
-  }
+  store_piece(result, result_tile, RESULT_QUADS - 2, TILED_RESULT);
 }

@@ -6,7 +6,7 @@
 //   STRIDE        the type of the strides along axes 1 to 3: int if they fit, as that is faster.
 // The parameters are each operand's stride along axis 1, and then the pattern's own.
 
-#define PACKED 3  // the elements that a pattern takes together lie in one piece
+#define PACKED 3  // the weights of a thread's channels lie in one piece
 #define STEADY 4  // it does not move along axes 2 and 3, so a thread reads it once
 #define STREAM 8  // it feeds the first source, and is worth asking for ahead
 
