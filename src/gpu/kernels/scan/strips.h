@@ -1,4 +1,4 @@
-// The scan pattern for both ways over one channel of bytes, in CUDA only, with a third of the
+// The scan pattern for both ways over one channel of bytes, in CUDA only, with half the
 // instructions. A work-group takes one track of a tile, a warp 16 rows of that, and a lane a word
 // of each. PHASE 0 leaves each tile's sums in the scratch, and PHASE 2 writes the results.
 //
@@ -8,8 +8,8 @@
 // column.
 
 #define WARPS (THREADS / 32)
-#define WARP (THREAD / 32)
-#define LANE (THREAD % 32)
+#define WARP ((int)(threadIdx.x / 32))
+#define LANE ((int)(threadIdx.x % 32))
 #define WARP_ROWS (TILE_ROWS / WARPS)
 #define OWN_LANES (TILE_STRIDE / 4)
 // In a row of the bands' scratch, a tile has the sums of its 128 columns and then its own total.
@@ -140,14 +140,23 @@ INLINE void gather(const Frame* frame, Tile tile, View bands, View edges, Shared
       const int column = round * 32 + 2 * i + LANE / WARP_ROWS;
       lefts[i] = column < tile.column ? from[column * height] : 0;
     }
+    Quad quads[2] = {};
+    u32 totals[2] = {};
     UNROLL
     for (int i = 0; i < 2; ++i) {
       const int band = (2 * round + i) * WARPS + WARP;
-      if (band >= tile.band) continue;
-      add_quad(&above, ((const Quad*)tile_scratch(bands, band, tile.column))[LANE]);
+      if (band < tile.band) quads[i] = ((const Quad*)tile_scratch(bands, band, tile.column))[LANE];
+      if (band < tile.band && LANE < tile.column) totals[i] = tile_scratch(bands, band, LANE)[128];
+    }
+    UNROLL
+    for (int i = 0; i < 2; ++i) {
+      const int band = (2 * round + i) * WARPS + WARP;
+      add_quad(&above, quads[i]);
+      corner += totals[i];
       NO_UNROLL
-      for (int column = LANE; column < tile.column; column += 32)
+      for (int column = 32 + LANE; band < tile.band && column < tile.column; column += 32) {
         corner += tile_scratch(bands, band, column)[128];
+      }
     }
     UNROLL
     for (int i = 0; i < 16; ++i) left += lefts[i];
@@ -160,31 +169,48 @@ INLINE void gather(const Frame* frame, Tile tile, View bands, View edges, Shared
   if (LANE == 0) shared->corners[WARP] = corner, shared->lefts[WARP] = lefts;
 }
 
+// Stores those of a vector's results that lie in the row; the first is that of pixel `x`.
+template <class Result>
+INLINE void store_vector(const Frame* frame, int x, Result* to, Quad vector) {
+  constexpr int kCount = sizeof(Quad) / sizeof(Result);
+  if (x >= -1 && x + kCount <= frame->tiling.width) {
+    // The cache need not keep results that are too large for it.
+    if (PASSING) __stcs((Quad*)to, vector);
+    if (!PASSING) *(Quad*)to = vector;
+    return;
+  }
+  Result results[kCount];
+  memcpy(results, &vector, sizeof(vector));
+  UNROLL
+  for (int i = 0; i < kCount; ++i) {
+    if (x + i >= -1 && x + i < frame->tiling.width) to[i] = results[i];
+  }
+}
+
 // `to` is the result of the lane's first pixel. Those of seven are `start` plus `sums`.
 template <class Sum, class Result>
 INLINE void store_row(const Frame* frame, int x, Result* to, Sum start, const u32* sums) {
   const u32 head = (0 - (u32)(size_t)(to - 4 * LANE)) % 32 / sizeof(Result);
-  if (LANE - head / 4 >= OWN_LANES) return;
   u32 five[5];
   UNROLL
   for (int i = 0; i < 5; ++i) five[i] = (head & 2) != 0 ? sums[i + 2] : sums[i];
-  __align__(16) Result four[4];
+  Result four[4];
   UNROLL
   for (int i = 0; i < 4; ++i) four[i] = (Result)(start + ((head & 1) != 0 ? five[i + 1] : five[i]));
-  x += head % 4;
-  to += head % 4;
-  if (x >= -1 && x + 4 <= frame->tiling.width) {
-    UNROLL
-    for (int i = 0; i < sizeof(Result) / 4; ++i) {
-      // The cache need not keep results that are too large for it.
-      if (PASSING) __stcs((Quad*)to + i, ((Quad*)four)[i]);
-      if (!PASSING) ((Quad*)to)[i] = ((Quad*)four)[i];
-    }
-    return;
-  }
-  UNROLL
-  for (int i = 0; i < 4; ++i) {
-    if (x + i >= -1 && x + i < frame->tiling.width) to[i] = four[i];
+  Quad vectors[sizeof(Result) / 4];
+  memcpy(vectors, four, sizeof(four));
+  const bool stores = LANE - head / 4 < OWN_LANES;
+  if constexpr (sizeof(Result) == 4) {
+    if (stores) store_vector(frame, x + head % 4, to + head % 4, vectors[0]);
+  } else {
+    // Two lanes swap halves, so that together they fill one sector and then the next.
+    const bool odd = LANE % 2 != 0;
+    Quad swapped = odd ? vectors[0] : vectors[1];
+    swapped = make_quad(__shfl_xor_sync(~0u, swapped.x, 1), __shfl_xor_sync(~0u, swapped.y, 1),
+                        __shfl_xor_sync(~0u, swapped.z, 1), __shfl_xor_sync(~0u, swapped.w, 1));
+    const int first = (int)head - (odd ? 2 : 0);
+    if (stores) store_vector(frame, x + first, to + first, odd ? swapped : vectors[0]);
+    if (stores) store_vector(frame, x + first + 4, to + first + 4, odd ? vectors[1] : swapped);
   }
 }
 
@@ -216,21 +242,33 @@ INLINE void write_tile(const Frame* frame, Tile tile, const u32* words, View res
   const u32 zeros[7] = {0};
   if (tile.top == 0) store_row(frame, tile.x, (Result*)to, (Sum)0, zeros);
   const int end = WARP * WARP_ROWS + min(frame->tiling.height - tile.top, WARP_ROWS);
-  _Pragma("unroll 2") for (int row = WARP * WARP_ROWS; row < end; ++row) {
-    const u32 word = shared->words[row][LANE];
-    const u32 after = shared->words[row][min(LANE + 1, 31)];
-    start += shared->left[row] + lanes_before(add_terms<kSquares>(word, ~0u, 0));
-    u32 sums[7];
-    UNROLL
-    for (int i = 0; i < 4; ++i)
-      sums[i] = own[i] = add_terms<kSquares>(word, ~0u >> 8 * (3 - i), own[i]);
-    UNROLL
-    for (int i = 0; i < 3; ++i) {
-      next[i] = add_terms<kSquares>(after, ~0u >> 8 * (3 - i), next[i]);
-      sums[4 + i] = own[3] + next[i];
+  NO_UNROLL
+  for (int first = WARP * WARP_ROWS; first < end; first += 2) {
+    const u32 both[2] = {shared->words[first][LANE], shared->words[first + 1][LANE]};
+    u32 before[2] = {add_terms<kSquares>(both[0], ~0u, 0), add_terms<kSquares>(both[1], ~0u, 0)};
+    if (kSquares) {
+      before[0] = lanes_before(before[0]), before[1] = lanes_before(before[1]);
+    } else {
+      // The plain sums of two rows fit one word.
+      const u32 halves = lanes_before(before[0] | before[1] << 16);
+      before[0] = halves & 0xffff, before[1] = halves >> 16;
     }
-    to += result.row;
-    store_row(frame, tile.x, (Result*)to, start, sums);
+    UNROLL
+    for (int k = 0; k < 2; ++k) {
+      const u32 after = shared->words[first + k][min(LANE + 1, 31)];
+      start += shared->left[first + k] + before[k];
+      u32 sums[7];
+      UNROLL
+      for (int i = 0; i < 4; ++i)
+        sums[i] = own[i] = add_terms<kSquares>(both[k], ~0u >> 8 * (3 - i), own[i]);
+      UNROLL
+      for (int i = 0; i < 3; ++i) {
+        next[i] = add_terms<kSquares>(after, ~0u >> 8 * (3 - i), next[i]);
+        sums[4 + i] = own[3] + next[i];
+      }
+      to += result.row;
+      if (first + k < end) store_row(frame, tile.x, (Result*)to, start, sums);
+    }
   }
 }
 
@@ -243,8 +281,10 @@ INLINE void run_track(const Frame* frame, Tile tile, const u32* words, Shared* s
     write_tile<Sum, Result, kSquares>(frame, tile, words, views[0], views[1], views[2], shared);
 }
 
-extern "C" __global__ __launch_bounds__(THREADS,
-                                        PTX_ARCH >= 80 ? 5 : 4) void scan(KERNEL_PARAMETERS) {
+// With fewer registers than these leave, it spills.
+#define GROUPS_PER_UNIT (sizeof(Sum0) + sizeof(Sum1) > 8 ? 3 : PTX_ARCH >= 80 ? 5 : 4)
+
+extern "C" __global__ __launch_bounds__(THREADS, GROUPS_PER_UNIT) void scan(KERNEL_PARAMETERS) {
   LOCAL Shared shared;
   OPEN_FRAME_EARLY
   // Both tracks are totalled together, but write apart.
