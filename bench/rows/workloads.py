@@ -161,7 +161,7 @@ ROWS = [
         "w5",
         "256 RGB images with new sizes each call, by the wall clock",
         MIXED,
-        2.77,
+        2.54,
         cuda_timer=with_new_sizes,
     ),
     thumbnail_row("mixed_sizes", "256 RGB images of 300 to 1,600 pixels a side", MIXED),

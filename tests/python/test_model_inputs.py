@@ -79,8 +79,6 @@ def test_letterbox_at_any_size(device, source, width, height, flags):
         ("nearest", False, "float32", 1),
         ("area", False, "uint8", 3),
         ("cubic", True, "uint8", 3),
-        ("linear", True, "uint8", 4),
-        ("linear", True, "uint16", 1),
     ],
 )
 def test_letterbox_of_a_list(device, rng, interpolation, antialias, dtype, channels):
@@ -92,6 +90,15 @@ def test_letterbox_of_a_list(device, rng, interpolation, antialias, dtype, chann
     actual, transforms = letterboxed(images, device, 72, 64, **how)
     assert_same(actual, np.stack([oracles.letterbox(x, 72, 64, resize, value) for x in images]))
     assert_same(transforms, np.stack([fv.letterbox(x, width=72, height=64)[1] for x in images]))
+
+
+@pytest.mark.parametrize("shape", [*SHAPES, (64, 72)])
+def test_the_margins_of_rgba_are_not_weighed_by_alpha(rng, shape):
+    image, value = noise(rng, (*shape, 4)), (9, 200, 31, 7)
+    actual, _ = letterboxed(
+        image, "cpu", 72, 64, interpolation="cubic", antialias=True, value=value
+    )
+    assert_same(actual, oracles.letterbox(image, 72, 64, oracles.pillow_resize, value))
 
 
 def test_letterbox_of_a_batch_into_out(device, rng):

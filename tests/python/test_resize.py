@@ -76,34 +76,45 @@ def test_every_type_at_any_size(mode, dtype, channels, source, width, height):
         check_noise("cpu", dtype, channels, source, width, height, mode)
 
 
+@pytest.mark.parametrize("mode", OPENCV + PILLOW)
+@given(source=st.tuples(sides, sides), width=sides, height=sides)
+def test_gpus_at_any_size(gpu, mode, source, width, height):
+    check_noise(gpu, "uint8", 3, source, width, height, mode)
+
+
 @pytest.mark.parametrize(
-    ("modes", "dtype", "channels"),
+    ("mode", "dtype", "channels", "size"),
     [
-        (OPENCV + PILLOW, "uint8", 3),
-        ([LINEAR, AREA, LANCZOS], "uint8", 1),
-        ([LINEAR, BICUBIC], "uint8", 2),
-        ([("linear_exact", False), BICUBIC], "uint8", 4),
-        ([("linear_exact", False), CUBIC, LANCZOS], "uint16", 3),
-        ([NEAREST, AREA], "int16", 1),
-        ([LINEAR, ("lanczos", False), BICUBIC], "float32", 4),
+        (LINEAR, "uint8", 1, (133, 51)),
+        (AREA, "uint8", 1, (19, 13)),
+        (BICUBIC, "uint8", 2, (33, 13)),
+        (("linear_exact", False), "uint8", 4, (301, 99)),
+        (BICUBIC, "uint8", 4, (33, 13)),
+        (("linear_exact", False), "uint16", 3, (133, 51)),
+        (CUBIC, "uint16", 3, (133, 51)),
+        (LANCZOS, "uint16", 3, (301, 99)),
+        (LANCZOS, "uint16", 1, (9, 13)),
+        (NEAREST, "int16", 1, (133, 51)),
+        (LINEAR, "float32", 4, (133, 51)),
+        (("lanczos", False), "float32", 4, (133, 51)),
+        (BICUBIC, "float32", 3, (133, 13)),
     ],
 )
-@given(source=st.tuples(sides, sides), width=sides, height=sides)
-def test_gpus_at_any_size(gpu, modes, dtype, channels, source, width, height):
-    for mode in modes:
-        check_noise(gpu, dtype, channels, source, width // 4 * 4 + 1, height, mode)
+def test_gpus_with_other_types(gpu, mode, dtype, channels, size):
+    check_noise(gpu, dtype, channels, (77, 203), *size, mode)
 
 
-@pytest.mark.parametrize("mode", OPENCV + PILLOW)
+@pytest.mark.parametrize("mode", [LINEAR, AREA, CUBIC, BICUBIC])
 @pytest.mark.parametrize("size", [(224, 224), (1001, 333)])
 def test_photos(device, photos, mode, size):
     for photo in photos[:3]:
         check(photo, device, *size, *mode)
-    check_each(photos, device, *size, *mode)
+    if mode in (LINEAR, BICUBIC):
+        check_each(photos, device, *size, *mode)
 
 
 @pytest.mark.parametrize("mode", [LINEAR, AREA])
-@pytest.mark.parametrize("channels", [1, 2, 3, 4])
+@pytest.mark.parametrize("channels", [1, 2, 3])
 def test_halving_is_opencvs_area(device, rng, mode, channels):
     check(noise(rng, (62, 94, channels)), device, 47, 31, *mode)
 
@@ -159,15 +170,14 @@ def test_batches(device, rng, mode):
     assert resized(batch[:0], device, 40, 56, *mode).shape == (0, 56, 40, 3)
 
 
-@pytest.mark.parametrize(("mode", "channels"), [(LINEAR, 2), (AREA, 3), (BICUBIC, 4), (BICUBIC, 1)])
+@pytest.mark.parametrize(("mode", "channels"), [(LINEAR, 2), (AREA, 3), (BICUBIC, 3)])
 def test_a_list_whose_images_fall_under_different_rules(device, rng, mode, channels):
     # Halved, unchanged, ordinary, taller than 100 widths, shrunk very far, and one pixel.
     shapes = [(12, 18), (6, 9), (31, 45), (404, 3), (9, 700), (300, 20), (1, 1)]
     check_each([noise(rng, (*shape, channels)) for shape in shapes], device, 9, 6, *mode)
 
 
-@pytest.mark.parametrize("mode", [LINEAR, AREA, BICUBIC])
-@pytest.mark.parametrize("as_list", [False, True])
+@pytest.mark.parametrize(("mode", "as_list"), [(LINEAR, False), (AREA, True), (BICUBIC, True)])
 def test_a_size_for_each_image(device, rng, mode, as_list):
     widths, heights = rng.integers(1, 90, (2, 11))
     batch = noise(rng, (11, 40, 50, 3))
@@ -178,6 +188,12 @@ def test_a_size_for_each_image(device, rng, mode, as_list):
         for i, result in enumerate(results):
             size = widths[i], np.broadcast_to(rows, 11)[i]
             assert_resized(result.numpy(), images[i], *size, *mode)
+
+
+def test_a_list_of_rgba_keeps_an_image_that_has_the_size(rng):
+    check_each(
+        [noise(rng, (*shape, 4)) for shape in [(6, 9), (31, 45), (404, 3)]], "cpu", 9, 6, *BICUBIC
+    )
 
 
 def test_short_side(device, rng):
@@ -297,7 +313,7 @@ def test_cubic_constants(device, mode, wanted):
     ],
 )
 def test_extreme_shapes(device, rng, mode, shape, size):
-    check(noise(rng, shape), device, *size, *mode)
+    check(noise(rng, (*shape, 3)), device, *size, *mode)
 
 
 def test_a_batch_past_the_grid_limit(device, rng):

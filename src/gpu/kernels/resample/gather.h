@@ -219,6 +219,13 @@ INLINE void ask_for_strip(const Frame* frame, GLOBAL const Quad* tables, Region 
   for (; y <= source_row(axis, last); step_sources(frame, &cursor, y++)) ask_for(frame, &cursor, 0);
 }
 
+// Left alone, CUDA's compiler saves registers on one channel of bytes by waiting for each load.
+#if __CUDA_ARCH__ >= 800 && BYTES && SAMPLES == 1 && SOURCE_STEPS == 0 && OPERANDS == 2 && \
+    !defined(BOXES)
+#undef KERNEL
+#define KERNEL extern "C" __global__ __launch_bounds__(THREADS, 5)
+#endif
+
 KERNEL void gather(KERNEL_PARAMETERS) {
   OPEN_FRAME_EARLY
   const Region strip = strip_of(&frame);

@@ -131,12 +131,13 @@ KERNEL void walk_ring(KERNEL_PARAMETERS) {
   begin_kernel();
 
   // Written out once for each tap, the ring turns by renaming its registers. That compiles too
-  // slowly with steps before it, or under other compilers.
-#define TAKE_ROW(turn)                                                 \
-  if ((turn == 0 || (PTX_ARCH && SOURCE_STEPS == 0 && turn < TAPS)) && \
-      !take_row(&frame, arguments.parameters, &walk))                  \
-    return;
+  // slowly with more taps, with steps before it, or under other compilers.
+#define TAKE_ROW \
+  if (!take_row(&frame, arguments.parameters, &walk)) return;
   while (true) {
-    TAKE_ROW(0) TAKE_ROW(1) TAKE_ROW(2) TAKE_ROW(3) TAKE_ROW(4) TAKE_ROW(5) TAKE_ROW(6) TAKE_ROW(7)
+    TAKE_ROW
+#if PTX_ARCH && SOURCE_STEPS == 0 && TAPS == 4
+    TAKE_ROW TAKE_ROW TAKE_ROW
+#endif
   }
 }
