@@ -29,6 +29,8 @@ constexpr int kLeastTilesPerUnit = 2;
 /// With at most this many pixels for each compute unit, a thread makes only one.
 constexpr int kTinyPixels = 1024;
 constexpr int kTinyThreads = 64;
+/// Source pixels for each of the result, from which a warp is not staged.
+constexpr std::int64_t kSparseRatio = 3;
 
 struct Tiles {
   bool tiny;
@@ -49,21 +51,27 @@ struct Tiles {
 
 Tiles choose_tiles(const Kernel& kernel, Positions positions, const gpu::Traits& traits) {
   const std::int64_t copies = kernel.ragged ? 1 : kernel.batch;
-  const auto in_all = [&](auto each) {
+  const auto in_all = [&](const std::vector<Extent>& sizes, auto each) {
     std::int64_t sum = 0;
-    for (const Extent& size : kernel.result_extents) sum += each(size) * copies;
+    for (const Extent& size : sizes) sum += each(size) * copies;
     return sum;
   };
+  const auto area = [](const Extent& size) { return size.width * size.height; };
   const int words = static_cast<int>(divide_up(kernel.samples.front().pixel_bytes(), 4));
-  if (in_all([](const Extent& size) { return size.width * size.height; }) <=
-      1L * kTinyPixels * traits.compute_units) {
+  const std::int64_t pixels = in_all(kernel.result_extents, area);
+  if (pixels <= 1L * kTinyPixels * traits.compute_units) {
     return {true, false, words, kTinyThreads, 1, kTinyThreads / kLanes};
   }
+  // The matrix is not known yet, but a much smaller result suggests one that shrinks. Its taps are
+  // too far apart to stage, and their long waits want many threads.
+  const std::int64_t ratio = in_all(kernel.extents, area) / pixels;
+  if (positions != Positions::maps && ratio >= kSparseRatio)
+    return {false, false, words, kThreads, ratio < 2 * kSparseRatio ? 2 : 1, kThreads / kLanes};
   // A staged tile is about square, so that the source under it is small at any angle.
   Tiles tiles{false, true, words, kThreads, words == 1 ? 2 : 1, words <= 2 ? 64 : 32};
   if (positions == Positions::maps || traits.local_bytes < 4 * kArenaWords + 128)
     tiles = {false, false, words, kThreads, words == 1 ? 4 : 2, 32};
-  while (tiles.height > kThreads / kLanes && in_all([&](const Extent& size) {
+  while (tiles.height > kThreads / kLanes && in_all(kernel.result_extents, [&](const Extent& size) {
                                                return tiles.count(size);
                                              }) < 1L * kLeastTilesPerUnit * traits.compute_units) {
     tiles.height /= 2;

@@ -1,11 +1,7 @@
 // A warp's pixels, from taps that are read where they lie.
 
-// Four rows of a fused source, unrolled, would take seconds to compile.
-#if TAPS > 2 && (SOURCE_STEPS > 0 || STAGED)
-#define EACH_ROW NO_UNROLL
-#else
-#define EACH_ROW UNROLL
-#endif
+// Pixels that are sampled together. Several cubic ones take long to compile, unless they are plain.
+#define TOGETHER (TAPS > 2 && (STAGED || !PLAIN) ? 1 : COLUMNS)
 
 // Whether a row of taps is blended straight from the words in memory.
 #define READS_WORDS (PLAIN && TAPS * SAMPLES > 2 && TAPS > 1 && SAMPLE_TYPE < INT32)
@@ -71,30 +67,30 @@ INLINE void load_taps(u32* words, View view, int format, int x, int y, int down)
 // For spots whose taps all lie in the source.
 INLINE void sample_inside(const Frame* frame, const Spot* spots, bool coarse,
                           u32 results[][SAMPLES]) {
-  Blend blends[COLUMNS];
-  EACH_ROW
+  Blend blends[TOGETHER];
+  UNROLL
   for (int row = 0; row < TAPS; ++row) {
 #if READS_WORDS
-    u32 words[COLUMNS][SPAN_WORDS];
+    u32 words[TOGETHER][SPAN_WORDS];
     UNROLL
-    for (int k = 0; k < COLUMNS; ++k) {
+    for (int k = 0; k < TOGETHER; ++k) {
       const int x = spots[k].x - ROUNDER_BITS - TAPS_BEFORE;
       const int y = spots[k].y - ROUNDER_BITS;
       EACH_SOURCE(LOAD_WORDS)
     }
     UNROLL
-    for (int k = 0; k < COLUMNS; ++k)
+    for (int k = 0; k < TOGETHER; ++k)
       blend_words(blends + k, spots[k], row, words[k], SAMPLES, coarse);
 #else
-    u32 pixels[COLUMNS][TAPS][OPERANDS][4];
+    u32 pixels[TOGETHER][TAPS][OPERANDS][4];
     UNROLL
-    for (int k = 0; k < COLUMNS; ++k) {
+    for (int k = 0; k < TOGETHER; ++k) {
       const int x = spots[k].x - ROUNDER_BITS - TAPS_BEFORE;
       const int y = spots[k].y - ROUNDER_BITS + tap_offset(row);
       EACH_SOURCE(LOAD_RUN)
     }
     UNROLL
-    for (int k = 0; k < COLUMNS; ++k) {
+    for (int k = 0; k < TOGETHER; ++k) {
       u32 taps[TAPS][SAMPLES];
       UNROLL
       for (int i = 0; i < TAPS; ++i) {
@@ -107,46 +103,53 @@ INLINE void sample_inside(const Frame* frame, const Spot* spots, bool coarse,
 #endif
   }
   UNROLL
-  for (int k = 0; k < COLUMNS; ++k) finish_blend(blends + k, results[k]);
+  for (int k = 0; k < TOGETHER; ++k) finish_blend(blends + k, results[k]);
 }
 
-INLINE void fill_pixels(const Warp* warp, u32 results[][SAMPLES]) {
+INLINE void fill_pixel(const Warp* warp, u32* results) {
   UNROLL
-  for (int i = 0; i < COLUMNS * SAMPLES; ++i) {
-    const u32 bits = warp->value[i % SAMPLES];
-    results[i / SAMPLES][i % SAMPLES] = TAPS == 1 ? bits : float_bits(to_float(bits, SAMPLE_TYPE));
+  for (int c = 0; c < SAMPLES; ++c)
+    results[c] = TAPS == 1 ? warp->value[c] : float_bits(to_float(warp->value[c], SAMPLE_TYPE));
+}
+
+// False if the pixels need the border rule.
+INLINE bool sample_together(const Frame* frame, const Warp* warp, float positions[][2],
+                            u32 results[][SAMPLES]) {
+  Spot spots[TOGETHER];
+  bool inside = true;
+  bool coarse = HAS_DOTS && TAPS == 2 && READS_WORDS && !STAGED;
+  UNROLL
+  for (int k = 0; k < TOGETHER; ++k) {
+    spots[k] = spot_at(positions[k][0], positions[k][1]);
+    inside &= is_within(frame, spots[k], 0);
+    coarse &= spots[k].x >= ROUNDER_BITS + COARSE_COLUMN;
   }
+  if (inside) {
+    coarse ? sample_inside(frame, spots, true, results)
+           : sample_inside(frame, spots, false, results);
+    return true;
+  }
+  bool outside = warp->border == BORDER_CONSTANT;
+  UNROLL
+  for (int k = 0; k < TOGETHER; ++k) {
+    outside &= !is_within(frame, spots[k], TAPS - 1);
+    fill_pixel(warp, results[k]);
+  }
+  return outside;
 }
 
 // It overwrites `positions`.
 INLINE void sample_direct(const Frame* frame, const Warp* warp, float positions[][2],
                           u32 results[][SAMPLES]) {
-  Spot spots[COLUMNS];
-  bool inside = true;
-  UNROLL
-  for (int k = 0; k < COLUMNS; ++k) {
-    spots[k] = spot_at(positions[k][0], positions[k][1]);
-    inside &= is_within(frame, spots[k], 0);
-  }
-  if (inside) {
-    bool coarse = HAS_DOTS && TAPS == 2 && READS_WORDS && !STAGED;
-    UNROLL
-    for (int k = 0; k < COLUMNS; ++k) coarse &= spots[k].x >= ROUNDER_BITS + COARSE_COLUMN;
-    coarse ? sample_inside(frame, spots, true, results)
-           : sample_inside(frame, spots, false, results);
-    return;
-  }
-  bool outside = warp->border == BORDER_CONSTANT;
-  UNROLL
-  for (int k = 0; k < COLUMNS; ++k) outside &= !is_within(frame, spots[k], TAPS - 1);
-  fill_pixels(warp, results);
+  if (TOGETHER > 1 && sample_together(frame, warp, positions, results)) return;
   // The arrays move along, since registers cannot be indexed.
   NO_UNROLL
-  for (int left = outside ? 0 : COLUMNS; left > 0; --left) {
+  for (int k = 0; k < COLUMNS; ++k) {
     UNROLL
     for (int i = SAMPLES; i < COLUMNS * SAMPLES; ++i)
       results[i / SAMPLES - 1][i % SAMPLES] = results[i / SAMPLES][i % SAMPLES];
-    sample_anywhere(frame, warp, positions[0], results[COLUMNS - 1]);
+    if (TOGETHER > 1 || !sample_together(frame, warp, positions, results + COLUMNS - 1))
+      sample_anywhere(frame, warp, positions[0], results[COLUMNS - 1]);
     UNROLL
     for (int i = 2; i < 2 * COLUMNS; ++i) positions[i / 2 - 1][i % 2] = positions[i / 2][i % 2];
   }

@@ -15,7 +15,8 @@ STRUCT(Box) {
   int rows;  // or one of these two
 #define READ_DIRECTLY 0
 #define ONLY_BORDER (-1)
-  u32 origin;  // the byte of a Spot at (0, 0)
+  u32 origin;         // the byte of a Spot at (0, 0)
+  int rows_to_fetch;  // even if it is read directly, unless the taps are sparse
   int pitch;
   int per_span;  // 2^16 / spans, rounded up
 };
@@ -65,7 +66,7 @@ INLINE Box find_box(const Frame* frame, const Warp* warp, Tile tile) {
     for (int i = 0; i < 6; ++i)
       bounded &= warp->matrix[i] == 0.0f || fabs(warp->matrix[i]) > 0x1p-70f;
   }
-  Box box = {0, 0, 0, READ_DIRECTLY, 0, 0, 0};
+  Box box = {0, 0, 0, READ_DIRECTLY, 0, 0, 0, 0};
   if (!bounded) return box;
 
   box.left = ((int)floor(low[0] - margin) - TAPS_BEFORE) & -SPAN;
@@ -74,6 +75,7 @@ INLINE Box find_box(const Frame* frame, const Warp* warp, Tile tile) {
   const int last_row = (int)floor(high[1] + margin) + 1 + TAPS_BEFORE;
   box.spans = (last_column - box.left) / SPAN + 1;
   const int rows = last_row - box.top + 1;
+  if ((i64)rows * box.spans * SPAN <= 6 * PART) box.rows_to_fetch = rows;
   // Adjacent threads read adjacent pixels. Those lie in different banks if rows start in the same
   // one or, where they run down the source, if the pitch is odd.
   box.pitch = (box.spans * SPAN + 31) & -32;
@@ -223,13 +225,15 @@ INLINE void stage_box(const Frame* frame, const Warp* warp, Box box, LOCAL_POINT
       fetch_ahead(first + min(at, bytes));                                       \
   }
 
-// Asks for a box that will be staged soon, `images` on from the frame's own.
+// Asks for a box that will be read soon, `images` on from the frame's own.
 INLINE void fetch_box(const Frame* frame, const Place* places, Box box, int images) {
   const int left = max(box.left, 0);
   const int right = min(box.left + box.spans * SPAN, frame->tiling.x.source) - 1;
-  const int y = max(box.top, 0) + THREAD / 2;
-  if (left > right || y >= min(box.top + box.rows, frame->tiling.y.source)) return;
-  EACH_SOURCE(FETCH_ROW)
+  const int bottom = left > right ? 0 : min(box.top + box.rows_to_fetch, frame->tiling.y.source);
+  NO_UNROLL
+  for (int y = max(box.top, 0) + THREAD / 2; y < bottom; y += THREADS / 2) {
+    EACH_SOURCE(FETCH_ROW)
+  }
 }
 
 INLINE void sample_staged(const Warp* warp, Box box, LOCAL_POINTER const u32* stage, float x,

@@ -105,22 +105,25 @@ INLINE void find_positions(const Frame* frame, const Warp* warp, Tile tile, int 
     position_of(frame, warp, column_of(frame, tile, k), y, positions[k]);
 }
 
+// Whether the next row's maps are read while this one's taps are. Cubic has no registers to spare.
+#define READS_AHEAD (POSITIONS == MAPS && TAPS <= 2 && !TINY)
+
 INLINE void make_directly(const Frame* frame, const Warp* warp, Tile tile, bool only_border) {
   int y = tile.top + THREAD / LANES;
   float next[COLUMNS][2];
-  if (POSITIONS == MAPS && y < tile.bottom) find_positions(frame, warp, tile, y, next);
+  if (READS_AHEAD && y < tile.bottom) find_positions(frame, warp, tile, y, next);
   NO_UNROLL
   for (; y < tile.bottom; y += ROWS_AT_ONCE) {
-    u32 results[COLUMNS][SAMPLES];
+    u32 results[COLUMNS][SAMPLES] = {{0}};
     if (only_border) {
-      fill_pixels(warp, results);
+      UNROLL
+      for (int k = 0; k < COLUMNS; ++k) fill_pixel(warp, results[k]);
     } else {
-      // The next row's maps are read while this one's taps are.
       float positions[COLUMNS][2];
-      if (POSITIONS != MAPS) find_positions(frame, warp, tile, y, next);
+      if (!READS_AHEAD) find_positions(frame, warp, tile, y, next);
       UNROLL
       for (int i = 0; i < 2 * COLUMNS; ++i) positions[i / 2][i % 2] = next[i / 2][i % 2];
-      if (POSITIONS == MAPS && !TINY && y + ROWS_AT_ONCE < tile.bottom)
+      if (READS_AHEAD && y + ROWS_AT_ONCE < tile.bottom)
         find_positions(frame, warp, tile, y + ROWS_AT_ONCE, next);
       if (TINY) {
         sample_anywhere(frame, warp, positions[0], results[0]);
