@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "core/arithmetic.hpp"
+#include "cpu/mosaic_reads.hpp"
 #include "cpu/stage.hpp"
 #include "plan/graph.hpp"
 
@@ -87,9 +88,12 @@ void Memory::seek(std::span<const Operand> operands, std::int64_t n, std::int64_
   for (const Operand& operand : operands) {
     const Place& place = item(operand.places, n);
     const Address& address = addresses[plan.buffers[operand.buffer].address(n)];
-    const std::int64_t offset = address.offset + place.offset + n * place.batch +
-                                ((y + place.phase_y) >> operand.shift_y) * place.row;
-    *cursors++ = {static_cast<std::uint8_t*>(address.handle) + offset, place.step, place.phase_x};
+    std::uint8_t* first = static_cast<std::uint8_t*>(address.handle) + address.offset +
+                          place.offset + n * place.batch;
+    *cursors++ = operand.mosaic
+                     ? mosaic_row(first, place, y)
+                     : Cursor{first + ((y + place.phase_y) >> operand.shift_y) * place.row,
+                              place.step, place.phase_x};
   }
 }
 
@@ -338,6 +342,10 @@ bool Strips::load(const Chain::Transfer& load, const Cursor& cursor, std::int64_
     void*& array = arrays_[load.slots[c]];
     planes[c] = dense && load.splits_in_place() ? array : own(load.slots[c]);
     array = static_cast<std::uint8_t*>(planes[c]) + 1L * skipped * load.size;
+  }
+  if (cursor.mosaic.phase != 0) {
+    read_mosaic_run(cursor, x, count, load.channels, planes);
+    return true;
   }
   if (dense) {
     load.split(cursor.row + (first >> load.shift) * cursor.step, planes.data(),

@@ -35,6 +35,14 @@ struct Cursor {
   std::uint8_t* row;
   std::int64_t step;
   int phase;
+  /// Only in a mosaic, whose `phase` is then how many columns are skipped.
+  struct Mosaic {
+    std::int64_t pitch;
+    /// That of its Place along x, which is never 0.
+    int phase;
+    /// The row has no sample of the first channel.
+    int odd;
+  } mosaic{};
 };
 
 /// The call's memory, to find operands in.

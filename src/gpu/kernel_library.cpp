@@ -20,8 +20,8 @@ std::atomic<std::int64_t> loaded = 0;
 std::string assemble(const KernelSource& source) {
   std::string text = fmt::format("#define THREADS {}\n{}",
                                  source.threads != 0 ? source.threads : kThreads, source.options);
-  for (const char* helpers :
-       {"kernels/layout.h", "kernels/instructions.h", "kernels/elements.h", "kernels/lookup.h"}) {
+  for (const char* helpers : {"kernels/layout.h", "kernels/instructions.h", "kernels/elements.h",
+                              "kernels/lookup.h", "kernels/mosaic_pixel.h"}) {
     text += embedded_file(helpers);
   }
   for (const std::string* formula : source.formulas) text += *formula;

@@ -137,6 +137,7 @@ Tiling tiling_of(const Extent& size, std::int64_t columns) {
 }
 
 Stepping stepping_of(const Operand& operand) {
+  if (operand.mosaic) return Stepping::mosaic;
   const auto all_step = [&](std::int64_t bytes) {
     return std::all_of(operand.places.begin(), operand.places.end(),
                        [&](const Place& place) { return place.step == bytes; });

@@ -55,7 +55,7 @@ bool align(const Plan& plan, std::span<const Operand> operands, int pixels, bool
 /// An image with `columns` tiles or spans in a row, which row_of() divides by.
 dialect::Tiling tiling_of(const Extent& size, std::int64_t columns);
 
-enum class Stepping : std::uint8_t { dense, still, strided };
+enum class Stepping : std::uint8_t { dense, still, strided, mosaic };
 Stepping stepping_of(const Operand& operand);
 
 }  // namespace foveal::gpu

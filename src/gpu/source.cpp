@@ -94,7 +94,7 @@ class Generator {
   }
 
   std::string format_of(const Operand& operand, int number) const {
-    constexpr std::array kSteppings{"DENSE", "STILL", "STRIDED"};
+    constexpr std::array kSteppings{"DENSE", "STILL", "STRIDED", "MOSAIC"};
     const int words = size_of(operand.type) == 8 ? 2 : 1;
     return fmt::format("FORMAT({}, {}, {}, {}, {}, {})",
                        type_name(words == 2 ? DType::int32 : operand.type),

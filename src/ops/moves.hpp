@@ -82,6 +82,10 @@ class Move final : public Pattern {
   explicit Move(const How& how) : how_(how) {}
 
   std::string_view name() const override { return How::kName; }
+  std::optional<std::array<int, 2>> mosaic_cell() const override {
+    if constexpr (std::is_same_v<How, Mosaic>) return std::array{how_.x, how_.y};
+    return std::nullopt;
+  }
   std::unique_ptr<cpu::Pattern> on_cpu(const Kernel& kernel) const override {
     return cpu::make_move(kernel, how_);
   }

@@ -5,6 +5,7 @@
 
 #include "core/arithmetic.hpp"
 #include "core/fail.hpp"
+#include "gpu/kernels/mosaic_pixel.h"
 
 namespace foveal {
 namespace {
@@ -89,9 +90,28 @@ Walks::Element Walks::add(const Node& node, const Location& location, const Inde
   walk.channels = pixel.channels;
   for (Walk::Item& moving : walk.items) moving.offset -= 1L * pixel.channel * size_of(node.dtype);
 
+  return {find_or_add(std::move(walk)), pixel.channel};
+}
+
+int Walks::add_mosaic(const Node& colours, const Node& samples, const Location& location,
+                      const Index& index, std::array<int, 2> cell) {
+  Walks plain;
+  plain.add(samples, location, index.with_fixed(3, 0), -1);
+  Walk& walk = plain.list.front();
+  walk.channels = static_cast<int>(colours.shape()[3]);
+  walk.mosaic = true;
+  for (std::size_t i = 0; i < walk.items.size(); ++i) {
+    const Dims& shape = item(samples.shapes, i);
+    walk.items[i].mosaic_phases = {dialect::mosaic_phase(static_cast<int>(shape[2]), cell[0]),
+                                   dialect::mosaic_phase(static_cast<int>(shape[1]), cell[1])};
+  }
+  return find_or_add(std::move(walk));
+}
+
+int Walks::find_or_add(Walk walk) {
   const auto operand = std::find(list.begin(), list.end(), walk) - list.begin();
   if (operand == std::ssize(list)) list.push_back(std::move(walk));
-  return {static_cast<int>(operand), pixel.channel};
+  return static_cast<int>(operand);
 }
 
 void join_loops(Loops& loops, const std::vector<Walk*>& walks) {
@@ -122,12 +142,14 @@ Operand to_operand(const Walk& walk, const Loops& loops, const std::array<int, 3
   Operand operand{walk.buffer,         walk.type,           walk.channels,
                   bit(walk.shifts, 2), bit(walk.shifts, 1), {}};
   const std::int64_t images = loops.ragged ? loops.lengths.front()[0] : 1;
+  operand.mosaic = walk.mosaic;
   operand.places.reserve(images);
   for (std::int64_t i = 0; i < images; ++i) {
     const Walk::Item& moving = item(walk.items, i);
     const auto stride = [&](int k) { return chosen[k] < 0 ? 0 : moving.strides[chosen[k]]; };
     operand.places.push_back({moving.offset + i * stride(0), loops.ragged ? 0 : stride(0),
-                              stride(1), stride(2), bit(moving.phases, 2), bit(moving.phases, 1)});
+                              stride(1), stride(2), bit(moving.phases, 2) | moving.mosaic_phases[0],
+                              bit(moving.phases, 1) | moving.mosaic_phases[1]});
   }
   return operand;
 }

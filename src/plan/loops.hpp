@@ -14,6 +14,7 @@ struct Walk {
     std::int64_t offset = 0;
     std::array<std::int64_t, kMaxRank> strides{};
     unsigned phases = 0;  ///< a bit per loop
+    std::array<int, 2> mosaic_phases{};
     bool operator==(const Item&) const = default;
   };
   int buffer = 0;
@@ -21,6 +22,7 @@ struct Walk {
   int channels = 1;
   unsigned shifts = 0;  ///< a bit per loop
   std::vector<Item> items;
+  bool mosaic = false;
 
   bool operator==(const Walk&) const = default;
 };
@@ -36,7 +38,15 @@ class Walks {
   /// Adds the elements of `node` at `index`. Elements of one packed pixel share an operand.
   Element add(const Node& node, const Location& location, const Index& index, int inner_loop);
 
+  /// Adds the `colours` of the mosaic `samples`, whose first channel lies at `cell`, and gives
+  /// their operand. `index` must take whole images.
+  int add_mosaic(const Node& colours, const Node& samples, const Location& location,
+                 const Index& index, std::array<int, 2> cell);
+
   std::vector<Walk> list;
+
+ private:
+  int find_or_add(Walk walk);
 };
 
 /// The loops of a kernel, outermost first.

@@ -8,6 +8,7 @@
 #include "core/fail.hpp"
 #include "plan/locations.hpp"
 #include "plan/loops.hpp"
+#include "plan/mosaic.hpp"
 #include "plan/nest.hpp"
 #include "plan/pattern.hpp"
 
@@ -144,7 +145,7 @@ class Lowering {
     }
     return computes && std::holds_alternative<FusingOp>(at->op) && !planner_.find(*at) &&
            !planner_.is_shared(*at) && at->shapes == node.shapes &&
-           size_of(node.dtype) <= size_of(at->dtype);
+           size_of(node.dtype) <= size_of(at->dtype) && !cell_to_read(planner_, *at, nest_.anchor);
   }
 
   /// Evaluates a pattern's sources, whose sizes are those of `first`.
@@ -341,6 +342,7 @@ class Lowering {
 
   std::optional<int> fuse(Side& side, const Node& node, const FusingOp& op, const Index& index) {
     if (op.volume || in_volume()) return fuse_volume(side, node, index);
+    if (&side == &before_) return read_mosaic(node, index);
     const auto channel = index.fixed(3);
     if (&side != &after_ || !channel) return std::nullopt;
     const Index window = index.with_fixed(3, 0);
@@ -360,6 +362,24 @@ class Lowering {
     }
     const auto sample = static_cast<int>(position * node.shape()[3] + *channel);
     return after_.add({Value::Kind::sample, node.dtype, static_cast<int>(position), sample});
+  }
+
+  /// The colours of a mosaic, straight from its samples.
+  std::optional<int> read_mosaic(const Node& node, const Index& index) {
+    const auto channel = index.fixed(3);
+    const auto cell = cell_to_read(planner_, node, nest_.anchor);
+    if (!cell || !channel) return std::nullopt;
+    for (const int axis : {1, 2}) {
+      if (!index.follows(axis, axis) || index.common_start(axis) != 0) return std::nullopt;
+    }
+    const Node& samples = *node.inputs[0];
+    planner_.reach(samples);  // so that samples that are computed are stored only once
+    const Location location = planner_.reach_pixels(samples, loops_.ragged);
+    for (const Location::Item& one : location.items) {
+      if (one.strides[2] != size_of(node.dtype)) return std::nullopt;
+    }
+    const int operand = before_.walks.add_mosaic(node, samples, location, index, *cell);
+    return before_.add({Value::Kind::load, node.dtype, operand, static_cast<int>(*channel)});
   }
 
   std::optional<int> fuse_volume(const Side& side, const Node& node, const Index& index) {
@@ -504,7 +524,8 @@ class Lowering {
     const std::vector<ResampledAxis>& axes = kernel.resampling->x;
     for (Operand& operand : kernel.before.inputs) {
       for (std::size_t i = 0; i < operand.places.size(); ++i) {
-        if (axes[i * axes.size() / operand.places.size()].source == 1) operand.places[i].step = 0;
+        if (axes[i * axes.size() / operand.places.size()].source == 1 && !operand.mosaic)
+          operand.places[i].step = 0;
       }
     }
   }

@@ -22,7 +22,9 @@
 // position of `result_extents`. The first `tables` of `after.inputs` are its own.
 #pragma once
 
+#include <array>
 #include <memory>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -52,6 +54,11 @@ class Pattern {
   /// A pattern that gives this one's results and then those of `other`, from one read of
   /// the same sources. Null if there is none.
   virtual std::shared_ptr<const Pattern> beside(const Pattern& /*other*/) const { return nullptr; }
+  /// If its result is the colours of a mosaic: the column and row, in a cell, of the first channel.
+  virtual std::optional<std::array<int, 2>> mosaic_cell() const { return std::nullopt; }
+  /// If it can read a mosaic in place: about how many source pixels it reads for each that it
+  /// makes.
+  virtual std::optional<int> reads_per_pixel() const { return std::nullopt; }
   /// The kernel, which owns this pattern, outlives the result.
   virtual std::unique_ptr<cpu::Pattern> on_cpu(const Kernel& kernel) const = 0;
   virtual gpu::PatternWork on_gpu(const Plan& plan, const Kernel& kernel,

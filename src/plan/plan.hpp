@@ -32,6 +32,9 @@ struct Operand {
   std::vector<Place> places;
   /// Bytes from one plane to the next, for a pattern over four axes.
   std::int64_t plane = 0;
+  /// Memory holds adjacent single samples, from which the pixels are interpolated as they are read.
+  /// The phases are then those of gpu/kernels/mosaic_pixel.h.
+  bool mosaic = false;
 
   int pixel_bytes() const { return channels * size_of(type); }
 };

@@ -3,6 +3,8 @@
 #include <bit>
 #include <cstring>
 
+#include "cpu/mosaic_reads.hpp"
+
 namespace foveal::cpu {
 namespace {
 
@@ -42,6 +44,13 @@ auto copier(std::size_t bytes) {
 
 void fetch_columns(const Operand& operand, const Cursor& cursor, Columns columns,
                    std::int64_t ahead, std::uint8_t* packed) {
+  if (operand.mosaic) {
+    for (const int column : columns.list) {
+      read_mosaic_pixel(cursor, column, operand.channels, packed);
+      packed += operand.pixel_bytes();
+    }
+    return;
+  }
   const bool dense = operand.shift_x == 0 && cursor.step == operand.pixel_bytes();
   const std::size_t run = dense && columns.in_pairs ? 2 : 1;
   copier<1, 2, 3, 4, 6, 8, 12, 16, 24, 32>(run * operand.pixel_bytes())(

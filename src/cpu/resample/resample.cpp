@@ -207,6 +207,10 @@ void RowPort::seek_sources(int y, Cursor* cursors) const {
   for (const Operand& operand : operands) {
     Cursor& cursor = *cursors++;
     const int x = resize_.x.table + cursor.phase;
+    if (operand.mosaic) {
+      cursor.phase = x;
+      continue;
+    }
     // Taps come in adjacent pairs, so a box one pixel wide must be its own neighbour.
     cursor = {cursor.row + (x >> operand.shift_x) * cursor.step,
               resize_.x.source == 1 ? 0 : cursor.step, x & operand.shift_x};

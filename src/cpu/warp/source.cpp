@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "core/arithmetic.hpp"
+#include "cpu/mosaic_reads.hpp"
 #include "plan/graph.hpp"
 
 namespace foveal::cpu::warp {
@@ -112,6 +113,15 @@ void Source::copy_taps(const Spots& spots, std::size_t k, std::uint8_t* to) cons
   const Place place = item(operand.places, image_);
   const std::uint8_t* first = inputs_[k].row;
   const std::uint8_t* constant = plan_.constant.data();
+  if (operand.mosaic) {
+    // The cursor of row 0 is at row 1.
+    std::uint8_t* start = inputs_[k].row - place.row;
+    for_each_tap(spots, [&](int x, int y) {
+      read_mosaic_pixel(mosaic_row(start, place, y), x, operand.channels, to);
+      to += operand.pixel_bytes();
+    });
+    return;
+  }
   with_pixel_bytes(operand.pixel_bytes(), [&]<std::size_t kBytes>() {
     for_each_tap(spots,
                  [=, shift_x = operand.shift_x, shift_y = operand.shift_y](int x, int y) mutable {

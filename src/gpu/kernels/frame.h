@@ -87,8 +87,7 @@ INLINE int end_pixel(const Frame* frame, int y, int width, int k) {
 
 // These expand in a scope with `frame`, `pixels`, `x` and `y`; the span ones need `words`, with an
 // array per operand, and the pixel's number `k`.
-#define LOAD_PIXEL(i, buffer, format) \
-  load_pixel(pixels[i], pixel_at(frame->views[i], format, x, y), format);
+#define LOAD_PIXEL(i, buffer, format) read_pixel(pixels[i], frame->views[i], format, x, y);
 #define STORE_PIXEL(i, buffer, format) \
   store_pixel(pixels[i], pixel_at(frame->views[i], format, x, y), format);
 #define LOAD_SPAN(i, buffer, format) load_span(words[i], frame->views[i], format, x, y);

@@ -3,6 +3,7 @@
 #define DENSE 0    // pixels are adjacent
 #define STILL 1    // one pixel serves the row
 #define STRIDED 2  // any other step
+#define MOSAIC 3   // colours are interpolated from single samples, which only read_pixel() does
 
 // Each row, and each strided pixel, starts at a multiple of `alignment` bytes.
 #define FORMAT(type, channels, stepping, shift_x, shift_y, alignment) \
@@ -165,6 +166,18 @@ INLINE void load_pixel(u32* pixel, GLOBAL const u8* from, int format) {
   }
 }
 
+INLINE void read_pixel(u32* pixel, View view, int format, int x, int y) {
+  if (stepping_of(format) != MOSAIC) {
+    load_pixel(pixel, pixel_at(view, format, x, y), format);
+    return;
+  }
+  x = inner_position(x, view.phase_x);
+  y = inner_position(y, view.phase_y);
+  demosaic_pixel(pixel, view.start + (u32)y * view.row + (u32)x * (u32)element_size(format),
+                 view.row, element_size(format), parity_of(x, view.phase_x),
+                 parity_of(y, view.phase_y));
+}
+
 INLINE void store_pixel(const u32* pixel, GLOBAL u8* to, int format) {
   const int bytes = pixel_size(format);
   const int unit = unit_of(bytes, alignment_of(format));
@@ -214,7 +227,7 @@ INLINE void load_span(u32* words, View view, int format, int x, int y) {
   for (int i = 0; i < SPAN; ++i) {
     if (i > 0 && stepping_of(format) == STILL) continue;
     u32 pixel[4];
-    load_pixel(pixel, pixel_at(view, format, x + i, y), format);
+    read_pixel(pixel, view, format, x + i, y);
     put_pixel(words, i, pixel, format);
   }
 }

@@ -47,6 +47,10 @@ class Warp final : public Pattern {
   explicit Warp(const Sampler& how) : how_(how) {}
 
   std::string_view name() const override { return "warp"; }
+  /// A matrix warp computes the source under a tile once, unless it shrinks.
+  std::optional<int> reads_per_pixel() const override {
+    return how_.positions == Positions::maps ? how_.taps * how_.taps : 2;
+  }
   std::unique_ptr<cpu::Pattern> on_cpu(const Kernel& kernel) const override;
   gpu::PatternWork on_gpu(const Plan& plan, const Kernel& kernel,
                           const gpu::Traits& traits) const override;

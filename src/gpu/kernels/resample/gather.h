@@ -70,13 +70,13 @@ STRUCT(Kept) {
 };
 
 // Three bytes take fewer loads as words.
-#define LOAD_TAP(i, buffer, format)                                                        \
-  if (pixel_size(format) == 3) {                                                           \
-    u32 words[1];                                                                          \
-    load_bytes(words, pixel_at(frame->views[i], format, columns[k].index, y), 3, 1);       \
-    get_pixel(pixels[i], words, 0, format);                                                \
-  } else {                                                                                 \
-    load_pixel(pixels[i], pixel_at(frame->views[i], format, columns[k].index, y), format); \
+#define LOAD_TAP(i, buffer, format)                                                  \
+  if (pixel_size(format) == 3 && stepping_of(format) != MOSAIC) {                    \
+    u32 words[1];                                                                    \
+    load_bytes(words, pixel_at(frame->views[i], format, columns[k].index, y), 3, 1); \
+    get_pixel(pixels[i], words, 0, format);                                          \
+  } else {                                                                           \
+    read_pixel(pixels[i], frame->views[i], format, columns[k].index, y);             \
   }
 
 INLINE void sample_span(const Frame* frame, const Taps* columns, Taps down, Kept* kept,
@@ -123,8 +123,9 @@ INLINE void load_pair(u32* left, u32* right, View view, int format, int x, int y
       left[c] = pick_bytes(words[0], words[1], c | (c + channels_of(format)) << 4);
     }
   } else {
-    load_pixel(left, from, format);
-    load_pixel(right, has_runs(format) ? from + bytes : pixel_at(view, format, x + 1, y), format);
+    read_pixel(left, view, format, x, y);
+    has_runs(format) ? load_pixel(right, from + bytes, format)
+                     : read_pixel(right, view, format, x + 1, y);
     UNROLL
     for (int c = 0; PAIRED && c < channels_of(format); ++c)
       left[c] = pick_bytes(left[c], right[c], 0x40);

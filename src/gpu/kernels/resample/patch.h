@@ -132,7 +132,7 @@ INLINE void load_run(u32* words, const Patch* patch, int i, View view, int forma
 
 INLINE void load_tap(u32* pixel, const Patch* patch, int i, View view, int format, int x, int y) {
   if (!is_staged(format)) {
-    load_pixel(pixel, pixel_at(view, format, x, y), format);
+    read_pixel(pixel, view, format, x, y);
   } else if (pixel_size(format) == 1) {
     pixel[0] = patch->arena[staged_at(patch, i, view, format, x, y)];
   } else {

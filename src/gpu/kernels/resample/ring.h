@@ -6,21 +6,19 @@
 #define AHEAD 2
 
 // The words of a run of pixels, or else single pixels.
-#define LOAD_TAPS(i, buffer, format)                                                     \
-  if (has_runs(format) && TAPS * pixel_size(format) <= 32 && element_size(format) < 4) { \
-    u32 words[8];                                                                        \
-    load_bytes(words, cursor->at[i], TAPS* pixel_size(format),                           \
-               unit_of(pixel_size(format), alignment_of(format)));                       \
-    UNROLL                                                                               \
-    for (int k = 0; k < TAPS; ++k) get_pixel(taps[k][i], words, k, format);              \
-  } else {                                                                               \
-    UNROLL                                                                               \
-    for (int k = 0; k < TAPS; ++k) {                                                     \
-      load_pixel(taps[k][i],                                                             \
-                 has_runs(format) ? cursor->at[i] + k* pixel_size(format)                \
-                                  : pixel_at(frame->views[i], format, x + k, y),         \
-                 format);                                                                \
-    }                                                                                    \
+#define LOAD_TAPS(i, buffer, format)                                                            \
+  if (has_runs(format) && TAPS * pixel_size(format) <= 32 && element_size(format) < 4) {        \
+    u32 words[8];                                                                               \
+    load_bytes(words, cursor->at[i], TAPS* pixel_size(format),                                  \
+               unit_of(pixel_size(format), alignment_of(format)));                              \
+    UNROLL                                                                                      \
+    for (int k = 0; k < TAPS; ++k) get_pixel(taps[k][i], words, k, format);                     \
+  } else {                                                                                      \
+    UNROLL                                                                                      \
+    for (int k = 0; k < TAPS; ++k) {                                                            \
+      has_runs(format) ? load_pixel(taps[k][i], cursor->at[i] + k * pixel_size(format), format) \
+                       : read_pixel(taps[k][i], frame->views[i], format, x + k, y);             \
+    }                                                                                           \
   }
 
 STRUCT(Weights) {

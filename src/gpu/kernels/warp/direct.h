@@ -29,9 +29,10 @@ INLINE void load_run(u32 pixels[TAPS][OPERANDS][4], int operand, View view, int 
   for (int i = 0; i < TAPS; ++i) {
     if (in_words) {
       get_pixel(pixels[i][operand], words, i, format);
+    } else if (adjacent) {
+      load_pixel(pixels[i][operand], from + i * bytes, format);
     } else {
-      load_pixel(pixels[i][operand], adjacent ? from + i * bytes : pixel_at(view, format, x + i, y),
-                 format);
+      read_pixel(pixels[i][operand], view, format, x + i, y);
     }
   }
 }

@@ -215,14 +215,14 @@ INLINE void stage_box(const Frame* frame, const Warp* warp, Box box, LOCAL_POINT
   }
 }
 
-#define FETCH_ROW(i, buffer, format)                                             \
-  if (stepping_of(format) == DENSE) {                                            \
-    GLOBAL const u8* first =                                                     \
-        pixel_at(frame->views[i], format, left, y) + images * places[i].batch;   \
-    const int bytes = (right - left) * pixel_size(format) >> shift_x_of(format); \
-    NO_UNROLL                                                                    \
-    for (int at = THREAD % 2 * 128; at < bytes + 128; at += 256)                 \
-      fetch_ahead(first + min(at, bytes));                                       \
+#define FETCH_ROW(i, buffer, format)                                                    \
+  if (stepping_of(format) == DENSE || stepping_of(format) == MOSAIC) {                  \
+    GLOBAL const u8* first =                                                            \
+        pixel_at(frame->views[i], format, left, y) + images * places[i].batch;          \
+    const int bytes = (right - left) * (int)frame->views[i].step >> shift_x_of(format); \
+    NO_UNROLL                                                                           \
+    for (int at = THREAD % 2 * 128; at < bytes + 128; at += 256)                        \
+      fetch_ahead(first + min(at, bytes));                                              \
   }
 
 // Asks for a box that will be read soon, `images` on from the frame's own.
