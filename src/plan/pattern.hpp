@@ -71,9 +71,6 @@ std::span<const std::uint32_t> live_words(const Plan& plan, std::span<const Addr
 /// Up to this many live words reach a GPU with the launch. More are uploaded by each call.
 inline constexpr std::size_t kMaxLiveParameters = 16;
 
-/// As an operand's buffer: the pattern's own constants.
-inline constexpr int kConstantsBuffer = -1;
-
 /// A result's type, which may have 64 bits, and its shape, or each image's if it is a list.
 struct PatternResult {
   DType dtype;

@@ -122,6 +122,11 @@ STEPS = {
     "hsv": lambda x: fv.convert_color(x, "rgb", "hsv") if channels_of(x) == 3 else x,
     "rotate": lambda x: fv.merge([*fv.split(x)[1:], fv.split(x)[0]]),
     "bytes": lambda x: fv.convert(x, "uint8", scale=1.7, shift=-20),
+    "blur": lambda x: fv.gaussian_blur(as_bytes(x), 3),
+    "erode": lambda x: fv.erode(as_bytes(x), [[1, 1], [0, 1]], border="reflect"),
+    "slope": lambda x: fv.sobel(as_bytes(x), 1, 0, dtype="uint8", delta=100),
+    "tilt": lambda x: fv.rotate(as_bytes(x), 10),
+    "octave": lambda x: fv.pyr_down(as_bytes(x)),
 }
 
 
