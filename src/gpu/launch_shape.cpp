@@ -45,7 +45,7 @@ int stacked_rows(const Kernel& kernel, const LaunchShape& shape) {
     if (input.places[0].row != 0) moving_bytes += span_bytes(input, shape.span);
     if (input.places[0].row == 0 && stepping_of(input) == Stepping::dense) ++fixed;
   }
-  return fixed < 2 ? 1 : std::clamp(kStackBytes / std::max(moving_bytes, 1), 1, kMaxStackedRows);
+  return fixed == 0 ? 1 : std::clamp(kStackBytes / std::max(moving_bytes, 1), 1, kMaxStackedRows);
 }
 
 void set_span(const Plan& plan, const Kernel& kernel, int span, LaunchShape& shape) {

@@ -29,11 +29,21 @@ INLINE void map_edges(const Frame* frame, int group) {
   write_pixel(frame, turned, x, y, 0);
 }
 
+// Where one row serves all, every thread would ask for the same few lines of the cache.
+#define FETCH_OWN_ROW(i, buffer, format)    \
+  if (frame->views[i].row != 0 || y == 0) { \
+    FETCH_SPAN(i, buffer, format)           \
+  }
+#define FETCH_OWN_LATER_ROW(i, buffer, format) \
+  if (frame->views[i].row != 0 || y == 0) {    \
+    FETCH_LATER_SPAN(i, buffer, format)        \
+  }
+
 INLINE void fetch_span(const Frame* frame, u32 index) {
   const int y = row_of(frame, index);
   const int x = (index - y * frame->tiling.columns) * SPAN;
   if (y >= frame->tiling.height || x >= frame->tiling.width) return;
-  EACH_INPUT(FETCH_SPAN)
+  EACH_INPUT(FETCH_OWN_ROW)
 }
 
 INLINE void map_span(const Frame* frame, int index) {
@@ -45,7 +55,7 @@ INLINE void map_span(const Frame* frame, int index) {
   const int later_y = row_of(frame, WAVE_GROUPS(EACH_INPUT) * THREADS);
   const int later_x = later_y == 0 ? WAVE_GROUPS(EACH_INPUT) * THREADS * SPAN : 0;
   if (y < frame->tiling.height - later_y && x < frame->tiling.width - later_x) {
-    EACH_INPUT(FETCH_LATER_SPAN)
+    EACH_INPUT(FETCH_OWN_LATER_ROW)
   }
   u32 turned[UNIFORMS];
   turn_uniforms(frame, x, turned);
