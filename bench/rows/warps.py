@@ -137,6 +137,10 @@ def npp_levels(x: Any, out: Any) -> None:
         npp_octave("Down", source, target)
 
 
+def opencv_mosaic(x: Any, out: Any = None) -> Any:
+    return cv2.resize(cv2.cvtColor(x, cv2.COLOR_BayerRGGB2RGB), (640, 360), out)
+
+
 ODD = (1537, 2731, 3)
 ROWS = [
     warp_row("warp_perspective", "4K RGB, linear perspective warp of 6°", tilted(), target=1.5),
@@ -158,6 +162,16 @@ ROWS = [
         turned(6) / 20,
         size=(192, 108),
         share_read=0.1,
+    ),
+    warp_row("warp_half", "The same, by 2", turned(6) / 2, size=(1920, 1080)),
+    Row(
+        "bayer_resize",
+        "4K Bayer to RGB, linear to 640x360",
+        UHD,
+        lambda x: fv.resize(fv.convert_color(x, "bayer_rggb", "rgb"), width=640, height=360),
+        opencv_mosaic,
+        share_read=4 / 6,
+        cpu={"OpenCV": opencv_mosaic},
     ),
     remap_row("remap", "linear", target=1.15),
     remap_row("remap_cubic", "cubic", tolerance=1),
