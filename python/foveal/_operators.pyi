@@ -245,9 +245,10 @@ def flip(
 def from_planar(x: _Array, *, out: _Array = None) -> _Array: ...
 def gaussian_blur(
     x: _Array,
-    size: _Values,
+    size: _Values = 0,
     sigma: _Values = 0,
     *,
+    sigma_y: _Values = 0,
     border: Literal["constant", "replicate", "reflect", "reflect101", "wrap"] = "reflect101",
     value: _Values = 0,
     out: _Array = None,
