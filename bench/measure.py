@@ -22,7 +22,7 @@ POOL_BYTES = 400 << 20
 MAX_COPIES = 128
 CALLS = 12
 #: The longest round of calls that run on the host, or wait for it.
-ROUND_SECONDS = 0.1
+ROUND_SECONDS = 0.04
 #: Batches are cut to this on the CPU, where they are already much larger than its caches.
 CPU_BATCH = 16
 

@@ -82,6 +82,9 @@ class Move final : public Pattern {
   explicit Move(const How& how) : how_(how) {}
 
   std::string_view name() const override { return How::kName; }
+  std::optional<int> reads_per_pixel() const override {
+    return std::is_same_v<How, Subsample> ? std::optional(1) : std::nullopt;
+  }
   std::optional<std::array<int, 2>> mosaic_cell() const override {
     if constexpr (std::is_same_v<How, Mosaic>) return std::array{how_.x, how_.y};
     return std::nullopt;

@@ -22,6 +22,10 @@ std::optional<double> pixels_read(const Node& anchor) {
     const std::optional<int> each = op->pattern->reads_per_pixel();
     return each ? std::optional(*each * pixels_in(anchor)) : std::nullopt;
   }
+  if (const auto* op = std::get_if<PatternOp>(&anchor.op)) {
+    const std::optional<int> each = op->pattern->reads_per_pixel();
+    return each ? std::optional(*each * pixels_in(*anchor.inputs[0])) : std::nullopt;
+  }
   const auto* op = std::get_if<ResampleOp>(&anchor.op);
   if (op == nullptr) return std::nullopt;
   const Weighting weighting = op->weighting;

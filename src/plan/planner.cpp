@@ -285,18 +285,17 @@ bool Planner::is_shared(const Node& node) const { return readers_.at(&node) > 1;
 
 const Location& Planner::store(const Node& node) {
   if (const Location* known = find(node)) return *known;
-  if (!node.list && std::holds_alternative<ReshapeOp>(node.op)) {
+  if (std::holds_alternative<ReshapeOp>(node.op)) {
     const Node& source = *node.inputs.front();
     const Node* base = &source;
     while (!find(*base) && std::holds_alternative<ViewOp>(base->op)) base = base->inputs[0].get();
     std::optional<Location> from = find(*base) ? locate(source) : std::nullopt;
-    if (from && from->items.size() == 1) from = location_of_reshape(node, *from);
-    if (from && from->items.size() == 1) return stored_[&node] = std::move(*from);
-  }
-  if (node.list && std::holds_alternative<ReshapeOp>(node.op)) {
-    const Location* from = find(*node.inputs.front());
-    if (from && holds_packed(*from, *node.inputs.front()))
-      return stored_[&node] = reinterpret(*from, node);
+    if (node.list) {
+      if (from && holds_packed(*from, source)) return stored_[&node] = reinterpret(*from, node);
+    } else {
+      if (from && from->items.size() == 1) from = location_of_reshape(node, *from);
+      if (from && from->items.size() == 1) return stored_[&node] = std::move(*from);
+    }
   }
   Location target = new_scratch(node);
   write(node, target);

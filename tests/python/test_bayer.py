@@ -47,6 +47,16 @@ def test_other_targets_store_no_rgb(device, rng, target):
         assert convert.plan(mosaic).scratch_bytes == 0
 
 
+@pytest.mark.parametrize("target", ["nv12", "yuyv"])
+def test_video_targets_store_no_planes(device, rng, target):
+    convert = fv.fuse(lambda x: fv.convert_color(x, "bayer_gbrg", target, matrix="bt709"))
+    for shape in [(4, 6), (30, 534)]:
+        mosaic = noise(rng, shape)
+        expected = fv.convert_color(opencv(mosaic, "gbrg", "rgb"), "rgb", target, matrix="bt709")
+        assert_same(run(convert, device, mosaic), expected)
+        assert convert.plan(mosaic).scratch_bytes == 0
+
+
 @pytest.mark.parametrize(
     ("shape", "dtype", "formats", "advice"),
     [

@@ -56,6 +56,15 @@ def test_a_pitched_frame_is_not_copied(device, rng, source, share):
     assert_same(job(pitched).numpy(), opencv(frame, source))
 
 
+def test_a_list_of_i420_frames_copies_only_pitched_chroma(rng):
+    frames = [random_frame(rng, "i420", *size) for size in [(32, 96), (64, 48)]]
+    job = fv.fuse(lambda x: fv.convert_color(x, "i420", "rgb", matrix="bt601"))
+    assert job.plan(frames).scratch_bytes == 0
+    pitched = [unaligned(frame, "cpu") for frame in frames]
+    assert job.plan(pitched).scratch_bytes <= sum(frame.size for frame in frames) / 3
+    assert_same([rgb.numpy() for rgb in job(pitched)], [opencv(frame, "i420") for frame in frames])
+
+
 @pytest.mark.parametrize("source", ["nv21", "uyvy"])
 def test_lists(device, rng, source):
     frames = [random_frame(rng, source, *size) for size in [(6, 14), (32, 100), (2, 2)]]

@@ -56,7 +56,7 @@ class FilterRows : public RowSupply {
   /// Writes row `y` of the strip, and nothing past it.
   void write(int y, std::uint8_t* out);
   /// The bits of the weights, in the filter's order, for strips from the next on.
-  virtual void set_weights(std::vector<std::uint32_t> /*weights*/) {}
+  virtual void set_weights(const std::vector<std::uint32_t>& /*weights*/) {}
 
  protected:
   /// Rows are converted to `type` as they arrive. A slot has so many `planes` of that.

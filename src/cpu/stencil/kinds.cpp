@@ -192,7 +192,7 @@ class Weighted final : public FilterRows {
     finishing_.finish.addend = 1U << (finishing_.finish.shift - 1);
   }
 
-  void set_weights(std::vector<std::uint32_t> weights) override {
+  void set_weights(const std::vector<std::uint32_t>& weights) override {
     std::array<std::vector<stencil::Tap>, 2> all{};
     if (filter_.separable) {
       for (int x = 0; x < window_.width; ++x) all[0].push_back({x, 0});

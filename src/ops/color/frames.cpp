@@ -72,24 +72,23 @@ Channels split_stacked(const NodeRef& given, Color format, std::string_view name
     shape[1] = shape[1] / 3 * (whole ? 1 : 2);
   }
   NodeRef chroma = frames;
-  const int luma_eighths = given->list ? 16 : 0;
-  if (format == Color::i420 && given->list) {
-    // Each row of the image holds two rows of chroma.
-    std::vector<Dims> halves = frames->shapes;
-    for (Dims& shape : halves) shape = {shape[0], shape[1] * 2, shape[2] / 2, 1};
-    chroma = make_node({ReshapeOp{}, {given}, given->dtype, std::move(halves), given->list});
-  } else if (format == Color::i420) {
-    // The same without the luma, so that a frame with a pitch has only its chroma packed.
-    const Dims& luma = shapes[0];
-    const NodeRef rows =
-        view(frames, from_row(identity_view(4), shapes, 8), {{luma[0], luma[1] / 2, luma[2], 1}});
-    chroma = reshape(rows, {luma[0], luma[1], luma[2] / 2, 1}, given->dtype);
+  if (format == Color::i420) {
+    // Each row holds two rows of chroma. Without the luma, a frame with a pitch packs only those.
+    std::vector<Dims> rows = shapes;
+    std::vector<Dims> halves = shapes;
+    for (Dims& shape : rows) shape[1] /= 2;
+    for (Dims& shape : halves) shape[2] /= 2;
+    chroma = make_node({ReshapeOp{},
+                        {view(frames, from_row(identity_view(4), shapes, 8), std::move(rows))},
+                        given->dtype,
+                        std::move(halves),
+                        given->list});
   }
   Channels planes{view(frames, identity_view(4), shapes)};
   for (const int component : {0, 1}) {
     const ViewOp map = has_pairs(format) ? from_row(alternating(component, 1, 0), shapes, 8)
                        : whole           ? from_row(spread(0, 0, 0), shapes, 8 + 8 * component)
-                               : from_row(spread(1, 1, 0), shapes, luma_eighths + 4 * component);
+                                         : from_row(spread(1, 1, 0), shapes, 4 * component);
     planes.push_back(view(chroma, map, shapes));
   }
   return planes;

@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <cmath>
+
 #include "foveal/elementwise.hpp"
 #include "ops/elementwise/operands.hpp"
 #include "ops/math.hpp"
@@ -65,9 +68,11 @@ struct PowerTraits {
   }
 };
 
-/// With the special cases of C's pow. The polynomials are minimax fits.
+/// With the special cases of C's pow, but for those of a power that is 0 or NaN if `kOrdinary`. The
+/// polynomials are minimax fits.
+template <bool kOrdinary>
 struct Power {
-  static constexpr std::string_view kName = "power";
+  static constexpr std::string_view kName = kOrdinary ? "ordinary_power" : "power";
   static constexpr int kPixelInputs = 1;
   static constexpr bool kWideOnly = true;
   static constexpr float kLn2 = 0.6931471805599453F;
@@ -119,6 +124,7 @@ struct Power {
     const Float size = size_of_power<Int>(math::absolute(x), y);
     const Float result = select(float_bits(x) - 1 < first_real, math::kNaN,
                                 bits_float(float_bits(size) | (float_bits(x) & kept_sign)));
+    if constexpr (kOrdinary) return result;
     return select((x == 1.0F) | (y == 0.0F), 1.0F, result);
   }
 };
@@ -169,7 +175,10 @@ NodeRef build_pow(const Call& call) {
   std::vector<NodeRef> inputs =
       apply(formula<PowerTraits>(), {operands.node("power", DType::float32)}, DType::int32);
   inputs.insert(inputs.begin(), operands.node("x", DType::float32));
-  return apply(formula<Power>(), inputs, dtype)[0];
+  const auto is_ordinary = [](double power) { return std::abs(static_cast<float>(power)) > 0; };
+  const bool ordinary =
+      !call["power"].node && std::ranges::all_of(call["power"].numbers, is_ordinary);
+  return apply(ordinary ? formula<Power<true>>() : formula<Power<false>>(), inputs, dtype)[0];
 }
 
 const Operator& sqrt_definition() {

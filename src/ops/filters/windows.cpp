@@ -26,8 +26,8 @@ struct ToOrdered {
   static constexpr bool kWideOnly = true;
   template <class Int, class Float>
   FOVEAL_FORMULA Int apply(Float x) {
-    return select(x == x, reverse_negatives<Int>(float_bits(x)),
-                  kMagnitude);  // NOLINT(misc-redundant-expression): NaN
+    const auto is_number = x == x;  // NOLINT(misc-redundant-expression): NaN
+    return select(is_number, reverse_negatives<Int>(float_bits(x)), kMagnitude);
   }
 };
 
