@@ -19,6 +19,13 @@ STRUCT(Arguments) {
 #endif
 };
 
+// Declares `parameters`. The alignment is spelt out because PoCL 3 would give one element of a more
+// widely aligned array a place per work-item, and then store there as if each were so aligned.
+#define COPY_PARAMETERS                                   \
+  int parameters[PARAMETERS] __attribute__((aligned(4))); \
+  UNROLL                                                  \
+  for (int i = 0; i < PARAMETERS; ++i) parameters[i] = arguments.parameters[i];
+
 #define KERNEL_PARAMETERS const Arguments arguments, GLOBAL const Quad *tables, BUFFER_PARAMETERS
 
 // The work-group's image.

@@ -57,9 +57,7 @@ KERNEL void ENTRY(KERNEL_PARAMETERS) {
   OPEN_FRAME_EARLY
   if (IN_FIRST_WAVE(EACH_SOURCE)) fetch_span(&frame, GROUP_X * THREADS + THREAD);
   begin_kernel();
-  int parameters[PARAMETERS];
-  UNROLL
-  for (int i = 0; i < PARAMETERS; ++i) parameters[i] = arguments.parameters[i];
+  COPY_PARAMETERS
   if (GROUP_X < frame.tiling.edge_groups) {
     fill_ends(&frame, parameters, (u32)GROUP_X * THREADS + THREAD);
   } else {

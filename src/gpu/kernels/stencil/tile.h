@@ -42,14 +42,12 @@ INLINE Tile tile_of(const Frame* frame, int group) {
 #endif
 
 // A kernel may start before the one before it ends. Staging waits for that.
-#define OPEN_TILE                                                               \
-  OPEN_FRAME_EARLY                                                              \
-  LOCAL Quad arena_quads[ARENA_WORDS / 4];                                      \
-  const Local arena = (Local)arena_quads;                                       \
-  int parameters[PARAMETERS];                                                   \
-  UNROLL                                                                        \
-  for (int i = 0; i < PARAMETERS; ++i) parameters[i] = arguments.parameters[i]; \
-  const Tile tile = tile_of(&frame, GROUP_X);                                   \
+#define OPEN_TILE                             \
+  OPEN_FRAME_EARLY                            \
+  LOCAL Quad arena_quads[ARENA_WORDS / 4];    \
+  const Local arena = (Local)arena_quads;     \
+  COPY_PARAMETERS                             \
+  const Tile tile = tile_of(&frame, GROUP_X); \
   LEAVE_EMPTY_TILE
 
 // The positions of a range that lie before 0, and then those from some limit on.
