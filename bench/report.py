@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from .measure import Result
-from .row import Row
+from .row import HOST_PEER, Row
 from .rows import ROWS
 
 
@@ -38,6 +38,8 @@ def peer_cells(result: Result) -> list[str]:
 
 
 def verdict(row: Row, result: Result) -> str:
+    if row.target_lead and not result["peers"]:
+        return f"**a lead of {row.target_lead:g}: no peer was timed**"
     if row.target_us:
         met, target = result["foveal"] <= row.target_us, f"{row.target_us:g} µs"
     elif row.target:
@@ -66,9 +68,16 @@ def measured(section: dict[str, Any]) -> list[tuple[Row, Result]]:
 
 
 def summary(section: dict[str, Any]) -> str:
-    leads = [ratio for _, result in measured(section) if (ratio := lead(result))]
-    mean = f" Geometric mean of the leads: {statistics.geometric_mean(leads):.2f}." if leads else ""
-    return f"{section['device']}.{mean}\n\n"
+    # A GPU's lead over a CPU would swamp the rest.
+    alike = [result for _, result in measured(section) if HOST_PEER not in result["peers"]]
+    leads = [ratio for result in alike if (ratio := lead(result))]
+    if not leads:
+        return f"{section['device']}.\n\n"
+    return (
+        f"{section['device']}. Over the {len(leads)} rows with a peer on the same device, the leads"
+        f" have a geometric mean of {statistics.geometric_mean(leads):.2f}"
+        f" and a median of {statistics.median(leads):.2f}.\n\n"
+    )
 
 
 def cuda_table(results: dict[str, Any]) -> str:

@@ -9,6 +9,8 @@ from typing import Any
 Job = Callable[[Any], Any]
 
 UHD = (2160, 3840)
+#: The peer of a GPU row that has none on the GPU.
+HOST_PEER = "OpenCV, on the host"
 #: Real photos and scans. A row whose input raises FileNotFoundError is left out.
 DATA = Path(os.environ.get("FOVEAL_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
 

@@ -24,8 +24,8 @@ FILTERS: dict[str, Callable[[int], Row]] = {
     "median": filters.median_row,
 }
 COLOURS = {"foveal": "#1b7f5c", "NPP": "#555555", "foveal, CPU": "#7fd1b4", "OpenCV": "#b5b5b5"}
-#: NPP's median takes minutes past this.
-LARGEST_NPP_MEDIAN = 17
+#: The largest median that NPP is known to run with the rows' 64 MB of scratch.
+LARGEST_NPP_MEDIAN = 11
 
 
 def best_of_two(call: Callable[[], object]) -> float:

@@ -10,7 +10,7 @@ import foveal as fv
 import numpy as np
 
 from .. import npp
-from ..row import DATA, UHD, Job, Row
+from ..row import DATA, HOST_PEER, UHD, Job, Row
 from .statistics import opencv, pointer, scratch
 
 FULL_HD = (1080, 1920)
@@ -53,7 +53,7 @@ def spiral(size: tuple[int, int]) -> Any:
 def beside_opencv(name: str, title: str, make: Make, job: Job, peer: Job, **more: Any) -> Row:
     """For work that has no GPU peer, where the aim is ten times OpenCV on all the host's cores."""
     make = functools.cache(make)
-    waiting = {"OpenCV, on the host": lambda _x: peer(make())}
+    waiting = {HOST_PEER: lambda _x: peer(make())}
     oracle = None if "check" in more else peer
     return Row(
         name, title, make, job, oracle, cpu=opencv(peer), waiting=waiting, target_lead=10, **more
