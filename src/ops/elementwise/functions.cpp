@@ -122,8 +122,8 @@ struct Power {
   FOVEAL_FORMULA Float apply(Float x, Int y_bits, Int kept_sign, Int first_real) {
     const Float y = bits_float(y_bits);
     const Float size = size_of_power<Int>(math::absolute(x), y);
-    const Float result = select(float_bits(x) - 1 < first_real, math::kNaN,
-                                bits_float(float_bits(size) | (float_bits(x) & kept_sign)));
+    Float result = select(float_bits(x) - 1 < first_real, math::kNaN,
+                          bits_float(float_bits(size) | (float_bits(x) & kept_sign)));
     if constexpr (kOrdinary) return result;
     return select((x == 1.0F) | (y == 0.0F), 1.0F, result);
   }
