@@ -192,9 +192,8 @@ void FilterRows::mix_sums(Mix routine, const std::uint32_t* numbers, std::uint8_
     type = DType::int32;
   }
   if (finish.kind == Finish::Kind::scaled) {
-    const Mix scale =
-        scaler(type == DType::float32,
-               is_signed || finishing_.exact.value_or(stencil::Range{}).high < 0x1p31);
+    const Mix scale = scaler(type == DType::float32,
+                             is_signed || finishing_.exact.value_or(ValueRange{}).high < 0x1p31);
     const std::array terms{std::bit_cast<std::uint32_t>(finish.scale),
                            std::bit_cast<std::uint32_t>(finish.delta)};
     if (result == DType::float32) return mix_results(scale, terms.data(), out);

@@ -44,7 +44,7 @@ NodeRef build(const Call& call) {
   const NodeRef& a = call["a"].node;
   const NodeRef& b = call["b"].node;
   const DType dtype = a && b ? operands.type() : (a ? a : b)->dtype;
-  const Range range = range_of(dtype);
+  const ValueRange range = range_of(dtype);
   for (const char* name : {"a", "b"}) {
     for (const double number : call[name].numbers) {
       if (number < range.low || number > range.high)
@@ -58,7 +58,7 @@ NodeRef build(const Call& call) {
 NodeRef build_not(const Call& call) {
   const Operands operands(call, {"x"});
   require_bits(operands);
-  const Range range = range_of(operands.type());
+  const ValueRange range = range_of(operands.type());
   return operands.apply(formula<Xor>(), operands.type(),
                         {integer(range.low < 0 ? -1 : range.high)});
 }

@@ -32,13 +32,6 @@ double with_precision(double number, DType type) {
 
 }  // namespace
 
-Range range_of(DType type) {
-  if (type == DType::boolean) return {0, 1};
-  const double count = std::ldexp(1.0, 8 * size_of(type));
-  if (type == DType::uint8 || type == DType::uint16) return {0, count - 1};
-  return {-count / 2, count / 2 - 1};
-}
-
 Parameter dtype_parameter() { return Parameter{"dtype", Kind::choice, kDTypeNames}.optional({}); }
 
 Operands::Operands(const Call& call, Names names, std::string_view mask)
@@ -125,7 +118,7 @@ DType Operands::dtype_or(DType fallback) const {
 
 double Operands::bound(std::string_view name) const {
   const Given& given = call_[name];
-  const Range range = given.node ? range_of(given.node->dtype) : Range{0, 0};
+  const ValueRange range = given.node ? range_of(given.node->dtype) : ValueRange{0, 0};
   double largest = std::max(-range.low, range.high);
   for (const double number : given.numbers) largest = std::max(largest, std::abs(number));
   return largest;
@@ -136,7 +129,7 @@ NodeRef Operands::node(std::string_view name, DType wide) const {
   if (given.node) return broadcast(aligned(given.node), like_);
   std::vector<double> numbers = given.numbers;
   for (double& number : numbers) {
-    const Range range = range_of(DType::int32);
+    const ValueRange range = range_of(DType::int32);
     if (wide == DType::int32 && (number < range.low || number > range.high))
       fail("{} must fit int32, got {}; pass it as a float", name, number);
     number = with_precision(number, type_);

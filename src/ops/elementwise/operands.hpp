@@ -6,6 +6,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "core/value_range.hpp"
 #include "ops/arguments.hpp"
 #include "ops/formula.hpp"
 
@@ -19,14 +20,6 @@ template <template <bool> class F>
 const Formula& either(bool floats) {
   return floats ? formula<F<true>>() : formula<F<false>>();
 }
-
-struct Range {
-  double low;
-  double high;
-};
-
-/// Of an integer type, or bool.
-Range range_of(DType type);
 
 /// The optional parameter that sets a result's type.
 Parameter dtype_parameter();

@@ -131,7 +131,7 @@ NodeRef build_multiply(const Call& call) {
         {operands.parameter("scale", 1), integer(static_cast<int>(rounding)), integer(wraps)});
   }
   if (stored == dtype) return product;
-  const Range range = range_of(dtype);
+  const ValueRange range = range_of(dtype);
   return apply(formula<Wrap>(), {product, integer(range.low), integer(range.high - range.low)},
                dtype)[0];
 }

@@ -67,7 +67,7 @@ NodeRef level_of(const Call& call, std::string_view name, const Node& x, Whole w
   if (given.node || is_float(x.dtype)) return checked;
   // float32 would lose the low bits of a large number.
   std::vector<double> numbers = given.numbers;
-  const Range range = range_of(DType::int32);
+  const ValueRange range = range_of(DType::int32);
   for (double& number : numbers) number = std::clamp(whole(number), range.low, range.high);
   return constant(numbers, DType::int32);
 }

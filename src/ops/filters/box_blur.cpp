@@ -8,7 +8,7 @@ namespace ops::filters {
 Filter box(const Node& x, const Window& window, bool normalize, DType result) {
   using stencil::Finish;
   Filter filter{Filter::Kind::sum, x.dtype, result, window};
-  if (!is_float(x.dtype)) filter.exact = {range_of(x.dtype).low, range_of(x.dtype).high};
+  if (!is_float(x.dtype)) filter.exact = range_of(x.dtype);
   const std::uint32_t area = window.width * window.height;
   if (normalize && x.dtype == DType::uint8 && result == DType::uint8 && area >= 3 && area <= 256) {
     // OpenCV's reciprocal of 23 bits.

@@ -116,7 +116,7 @@ void require_levels(const Call& call, std::string_view name, DType type) {
   const Given& given = call[name];
   if (given.node && is_float(given.node->dtype))
     fail("{} must hold integers, as for {}, got {}", name, type, describe(*given.node));
-  const Range range = range_of(type);
+  const ValueRange range = range_of(type);
   for (const double level : given.numbers) {
     if (level != std::floor(level) || level < range.low || level > range.high) {
       fail("{} must be whole and {} to {} for {}, got {}", name, range.low, range.high, type,

@@ -10,8 +10,8 @@ namespace {
 
 constexpr int kMaxSmallWindow = 7;
 
-Range weighted_range(const Range& input, std::span<const float> weights) {
-  Range sum{0, 0};
+ValueRange weighted_range(const ValueRange& input, std::span<const float> weights) {
+  ValueRange sum{0, 0};
   for (const float weight : weights) {
     sum.low += std::min(weight * input.low, weight * input.high);
     sum.high += std::max(weight * input.low, weight * input.high);
@@ -20,7 +20,7 @@ Range weighted_range(const Range& input, std::span<const float> weights) {
 }
 
 /// `type` has 16 bits.
-bool fits(const Range& range, DType type) {
+bool fits(const ValueRange& range, DType type) {
   const double least = type == DType::int16 ? -32768 : 0;
   return range.low >= least && range.high < least + 65536;
 }
@@ -44,8 +44,8 @@ std::uint32_t constant_across(const Filter& across, std::uint32_t bits) {
 
 }  // namespace
 
-Range sum_range(const Filter& filter) {
-  const Range input = *filter.exact;
+ValueRange sum_range(const Filter& filter) {
+  const ValueRange input = *filter.exact;
   const Window& window = filter.window;
   if (filter.kind == Filter::Kind::sum) {
     return {input.low * window.width * window.height, input.high * window.width * window.height};
@@ -59,7 +59,7 @@ Range sum_range(const Filter& filter) {
 Arithmetic arithmetic_of(const Filter& filter) {
   if (filter.compares()) return size_of(filter.input) == 4 ? Arithmetic::words : Arithmetic::pairs;
   if (!filter.exact) return Arithmetic::floats;
-  const Range sums = sum_range(filter);
+  const ValueRange sums = sum_range(filter);
   const bool packs = filter.input == DType::uint8 || filter.input == DType::uint16;
   if (packs && (fits(sums, DType::uint16) || fits(sums, DType::int16))) return Arithmetic::pairs;
   return sums.high < 0x1p32 ? Arithmetic::words : Arithmetic::halves;

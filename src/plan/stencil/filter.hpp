@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/value_range.hpp"
 #include "foveal/border.hpp"
 #include "foveal/dtype.hpp"
 #include "plan/plan.hpp"
@@ -35,12 +36,6 @@ struct Window {
   int reach_x() const { return std::max(left, width - 1 - left); }
   int reach_y() const { return std::max(top, height - 1 - top); }
   bool operator==(const Window&) const = default;
-};
-
-struct Range {
-  double low;
-  double high;
-  bool operator==(const Range&) const = default;
 };
 
 /// How a sum becomes an element.
@@ -91,7 +86,7 @@ struct Filter {
   bool separable = false;
   /// If set, the input's integers lie in this range, and sums are exact. Otherwise they are
   /// float32.
-  std::optional<Range> exact{};
+  std::optional<ValueRange> exact{};
   Finish finish{};
   /// A bilateral weight is 2^(color * difference^2 + space * distance^2).
   float color = 0;
@@ -107,7 +102,7 @@ struct Filter {
 };
 
 /// Of a filter that is `exact`.
-Range sum_range(const Filter& filter);
+ValueRange sum_range(const Filter& filter);
 Arithmetic arithmetic_of(const Filter& filter);
 /// The weights' bits as floats, or else as integers.
 std::vector<std::uint32_t> weight_bits(const Filter& filter, Arithmetic arithmetic);
