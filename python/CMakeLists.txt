@@ -8,7 +8,6 @@ file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
 list(APPEND sources "${PROJECT_SOURCE_DIR}/src/io/read_points.cpp")
 nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
 set_target_properties(_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-# Operators list themselves, so nothing refers to them by name.
-target_link_libraries(_core PRIVATE "$<LINK_LIBRARY:WHOLE_ARCHIVE,foveal>" foveal_internal)
+target_link_libraries(_core PRIVATE foveal foveal_internal)
 target_compile_definitions(_core PRIVATE FOVEAL_VERSION="${PROJECT_VERSION}")
 install(TARGETS _core LIBRARY DESTINATION foveal)

@@ -22,6 +22,9 @@ target_include_directories(
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
   PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}" "${OPENCL_HEADERS}")
 target_link_libraries(foveal PRIVATE fmt::fmt hwy::hwy Threads::Threads ${CMAKE_DL_LIBS})
+# Operators list themselves, so a linker would drop those that only a pipeline's text names.
+target_link_options(foveal INTERFACE
+                    "LINKER:--push-state,--whole-archive,$<TARGET_FILE:foveal::foveal>,--pop-state")
 
 # Each folder compiles as one file, since headers, Highway's most of all, cost more than our code.
 # Files that Highway includes once per instruction set stay apart.

@@ -14,6 +14,7 @@
 #include "foveal/lidar.hpp"
 #include "foveal/morphology.hpp"
 #include "foveal/nn.hpp"
+#include "foveal/pipeline.hpp"
 #include "foveal/pyramid.hpp"
 #include "foveal/statistics.hpp"
 #include "foveal/tensor.hpp"

@@ -30,6 +30,7 @@ from ._frameworks import Planes
 from ._fuse import Bound, Fused, fuse
 from ._lenses import undistort_maps
 from ._operators import *  # noqa: F403
+from ._pipeline import Pipeline
 from ._pyramid import Pyramid
 
 __version__: str = _core.version
@@ -46,6 +47,7 @@ __all__ = [
     "InvalidArgument",
     "MemoryStats",
     "OutOfMemory",
+    "Pipeline",
     "Plan",
     "Planes",
     "Pyramid",

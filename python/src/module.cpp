@@ -114,6 +114,7 @@ NB_MODULE(_core, module) {
   bind_operators(module);
   bind_tensor_operators(module);
   bind_fuse(module);
+  bind_pipeline(module);
   bind_lidar(module);
   bind_lenses(module);
   bind_morphology(module);

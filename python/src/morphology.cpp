@@ -6,15 +6,10 @@
 #include <array>
 
 #include "arrays.hpp"
+#include "ops/morphology/element_shapes.hpp"
 #include "python.hpp"
 
 namespace foveal::python {
-namespace {
-
-/// In the order of ElementShape.
-constexpr std::array<std::string_view, 4> kElementShapes{"rect", "cross", "ellipse", "diamond"};
-
-}  // namespace
 
 void bind_morphology(nb::module_& module) {
   using namespace nb::literals;

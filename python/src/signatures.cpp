@@ -4,21 +4,9 @@
 
 #include <algorithm>
 #include <map>
-#include <utility>
 
 namespace foveal::python {
 namespace {
-
-std::string default_of(const Parameter& parameter) {
-  if (parameter.required) return "";
-  if (!parameter.fallback) return "=None";
-  const double value = *parameter.fallback;
-  if (parameter.kind == Parameter::Kind::choice) {
-    return fmt::format("='{}'", parameter.choices[static_cast<std::size_t>(value)]);
-  }
-  if (parameter.kind == Parameter::Kind::flag) return value != 0 ? "=True" : "=False";
-  return fmt::format("={}", value);
-}
 
 std::string annotation_of(const Parameter& parameter) {
   const char* absent = parameter.required || parameter.fallback ? "" : " | None";
@@ -59,24 +47,17 @@ std::string_view package_of(std::string_view name) {
 }
 
 std::string signature_of(const Operator& op, bool annotated) {
-  std::string text;
-  bool keywords = false;
-  for (const Parameter& parameter : op.parameters) {
-    if (parameter.is_hidden()) continue;
-    if (parameter.keyword_only && !std::exchange(keywords, true)) text += "*, ";
-    text += fmt::format("{}{}{}, ", parameter.name,
-                        annotated ? ": " + annotation_of(parameter) : "", default_of(parameter));
-  }
-  return fmt::format("{}({}{}out{}=None)", short_name(op.name), text, keywords ? "" : "*, ",
-                     annotated ? ": _Array" : "");
+  const auto annotate = [](const Parameter& parameter) { return ": " + annotation_of(parameter); };
+  const bool keywords = std::ranges::any_of(op.parameters, [](const Parameter& parameter) {
+    return parameter.keyword_only && !parameter.is_hidden();
+  });
+  return fmt::format("{}({}, {}out{}=None)", short_name(op.name),
+                     print_parameters(op.parameters, annotated ? +annotate : nullptr),
+                     keywords ? "" : "*, ", annotated ? ": _Array" : "");
 }
 
 std::string manual_of(const Operator& op) {
-  std::string text = fmt::format("{}\n", op.summary);
-  for (const Parameter& parameter : op.parameters) {
-    if (parameter.kind != Parameter::Kind::choice || is_dtype(parameter)) continue;
-    text += fmt::format("\n{}: '{}'", parameter.name, fmt::join(parameter.choices, "', '"));
-  }
+  const std::string text = summary_with_choices(op);
   if (!op.record.name.empty()) {
     return text + fmt::format("\nout: a record of ({}) that says where to write the result",
                               fmt::join(op.record.fields, ", "));

@@ -3,13 +3,9 @@
 
 #include <string>
 
-#include "plan/operator.hpp"
+#include "plan/text/signatures.hpp"
 
 namespace foveal::python {
-
-inline bool is_dtype(const Parameter& parameter) {
-  return parameter.choices.data() == kDTypeNames.data();
-}
 
 /// Such as "crop(image, x=0, y=0, *, width, height, out=None)".
 std::string signature_of(const Operator& op, bool annotated = false);
