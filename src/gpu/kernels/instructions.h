@@ -78,6 +78,16 @@ INLINE u32 shift_bytes(u32 low, u32 high, u32 bytes) {
 #endif
 }
 
+// The word that starts 0 to 31 `bits` into (low, high).
+INLINE u32 shift_bits(u32 low, u32 high, u32 bits) {
+#if PTX_ARCH
+  asm("shf.r.wrap.b32 %0, %1, %2, %3;" : "=r"(low) : "r"(low), "r"(high), "r"(bits));
+  return low;
+#else
+  return low >> bits | high << 1 << (31 - bits);
+#endif
+}
+
 // `sum` plus the products of four unsigned bytes with four weights, unsigned or signed bytes.
 INLINE int dot_bytes(u32 pixels, u32 weights, bool is_signed, int sum) {
 #if PTX_ARCH >= 61
@@ -95,15 +105,17 @@ INLINE int dot_bytes(u32 pixels, u32 weights, bool is_signed, int sum) {
 #endif
 }
 
-// The two low bytes of `pixels` times the two halves of `weights`, all unsigned.
-INLINE u32 dot_pair(u32 pixels, u32 weights) {
+// `sum` plus the two low bytes of `bytes` times the two `halves`, all unsigned.
+INLINE u32 add_dot_pair(u32 bytes, u32 halves, u32 sum) {
 #if PTX_ARCH >= 61
-  asm("dp2a.lo.u32.u32 %0, %1, %0, 0;" : "+r"(pixels) : "r"(weights));
-  return pixels;
+  asm("dp2a.lo.u32.u32 %0, %1, %2, %0;" : "+r"(sum) : "r"(halves), "r"(bytes));
+  return sum;
 #else
-  return (pixels & 255) * (weights & 0xffff) + (pixels >> 8 & 255) * (weights >> 16);
+  return sum + (bytes & 255) * (halves & 0xffff) + (bytes >> 8 & 255) * (halves >> 16);
 #endif
 }
+
+INLINE u32 dot_pair(u32 pixels, u32 weights) { return add_dot_pair(pixels, weights, 0); }
 
 // Half to even, saturated; NaN gives 0.
 INLINE int round_to_int(float value) {
