@@ -55,6 +55,18 @@ INLINE void fetch_ahead(GLOBAL const u8* from) {
 #endif
 }
 
+// One store. Left alone, NVRTC may split it into words, to share the last with another branch.
+INLINE void store_vector(GLOBAL u8* to, u32 x, u32 y, u32 z, u32 w) {
+#if PTX_ARCH
+  asm volatile("st.global.v4.u32 [%0], {%1, %2, %3, %4};"
+               :
+               : "l"((i64)to), "r"(x), "r"(y), "r"(z), "r"(w)
+               : "memory");
+#else
+  *(GLOBAL Quad*)to = make_quad(x, y, z, w);
+#endif
+}
+
 // Byte i of the result is the byte of (low, high) that hex digit i of `picks` names.
 INLINE u32 pick_bytes(u32 low, u32 high, u32 picks) {
   u32 result = 0;

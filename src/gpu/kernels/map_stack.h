@@ -6,7 +6,7 @@
 #define LOAD_STACKED(i, buffer, format) \
   if (ROW_OF(i) == row) load_span(stack[row][i], frame->views[i], format, x, y);
 #define GET_STACKED(i, buffer, format) get_span_pixel(pixels[i], stack[ROW_OF(i)][i], k, format);
-// Through store_span(), NVRTC splits these vectors into words.
+// Through store_span(), NVRTC may split pairs into words.
 #define STORE_STACKED(i, buffer, format)                                                     \
   store_words(words[i],                                                                      \
               frame->views[i].start + y * frame->views[i].row + (i64)x * pixel_size(format), \

@@ -46,7 +46,7 @@ INLINE void store_words(const u32* words, GLOBAL u8* to, int bytes, int unit) {
   UNROLL
   for (int i = 0; 4 * i < bytes; i += unit / 4) {
     if (unit == 16) {
-      *(GLOBAL Quad*)(to + 4 * i) = make_quad(words[i], words[i + 1], words[i + 2], words[i + 3]);
+      store_vector(to + 4 * i, words[i], words[i + 1], words[i + 2], words[i + 3]);
     } else if (unit == 8) {
       *(GLOBAL Pair*)(to + 4 * i) = make_pair(words[i], words[i + 1]);
     } else {
