@@ -143,7 +143,7 @@ bool run_demo(const DemoOptions& options) {
       "Speed:  {:.0f} frames per second ({:.3g} ms per batch of {}, already on the device)\n",
       static_cast<double>(count) / seconds, seconds * 1e3, count);
 
-  write_npy(tensor_path, result);
+  write_image(tensor_path, result);
   fmt::print("Wrote:  {}, {} {}\n", tensor_path.string(), to_string(result.dtype()),
              to_string(result.shape()));
   std::vector<BeforeAfter> rows;

@@ -4,10 +4,8 @@ execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir OUTPUT_VA
 find_package(nanobind CONFIG REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
-# Of the file library, only what needs no codec.
-list(APPEND sources "${PROJECT_SOURCE_DIR}/src/io/read_points.cpp")
 nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
 set_target_properties(_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-target_link_libraries(_core PRIVATE foveal foveal_internal)
+target_link_libraries(_core PRIVATE foveal_io foveal_internal)
 target_compile_definitions(_core PRIVATE FOVEAL_VERSION="${PROJECT_VERSION}")
 install(TARGETS _core LIBRARY DESTINATION foveal)

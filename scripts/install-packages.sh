@@ -2,8 +2,8 @@
 # Installs the Debian or Ubuntu packages that are missing: to `build` foveal, or to `test` it too.
 set -euo pipefail
 
-packages=(g++ make cmake ninja-build libhwy-dev libfmt-dev libcli11-dev libjpeg-dev libpng-dev
-  opencl-c-headers)
+packages=(g++ make cmake ninja-build pkgconf libhwy-dev libfmt-dev libcli11-dev libjpeg-dev
+  libpng-dev libtiff-dev libwebp-dev opencl-c-headers)
 if [[ ${1:?usage: install-packages.sh build|test} == test ]]; then
   packages+=(libgtest-dev pocl-opencl-icd ocl-icd-libopencl1 python3-venv python3-dev)
 fi

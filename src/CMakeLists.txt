@@ -44,17 +44,23 @@ add_library(foveal_internal INTERFACE)
 target_include_directories(foveal_internal INTERFACE "${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(foveal_internal INTERFACE fmt::fmt)
 
-if(FOVEAL_CLI)
+if(FOVEAL_CLI OR FOVEAL_PYTHON)
   find_package(JPEG REQUIRED)
   find_package(PNG REQUIRED)
+  find_package(TIFF 4.5 REQUIRED)
+  # Debian 12's libwebp has no CMake package.
+  find_package(PkgConfig REQUIRED)
+  pkg_check_modules(foveal_webp REQUIRED IMPORTED_TARGET GLOBAL libwebp libwebpdemux)
   file(GLOB io_sources CONFIGURE_DEPENDS io/*.cpp)
   add_library(foveal_io STATIC ${io_sources})
   add_library(foveal::io ALIAS foveal_io)
-  set_target_properties(foveal_io PROPERTIES EXPORT_NAME io UNITY_BUILD ON)
+  set_target_properties(foveal_io PROPERTIES EXPORT_NAME io UNITY_BUILD ON
+                                             UNITY_BUILD_BATCH_SIZE 0)
   # libjpeg and the kernel dialect both define GLOBAL.
   set_source_files_properties(io/read_points.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
   target_include_directories(foveal_io PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
-  target_link_libraries(foveal_io PUBLIC foveal PRIVATE fmt::fmt JPEG::JPEG PNG::PNG)
+  target_link_libraries(foveal_io PUBLIC foveal PRIVATE fmt::fmt JPEG::JPEG PNG::PNG TIFF::TIFF
+                                                       PkgConfig::foveal_webp)
 endif()
 
 # A wheel leaves the C++ package out, but `cmake --install --component development` still has it.
@@ -71,7 +77,7 @@ install(FILES "${PROJECT_SOURCE_DIR}/cmake/foveal-config.cmake"
         DESTINATION "${package_folder}" ${development})
 install(TARGETS foveal EXPORT foveal-targets ARCHIVE ${development})
 install(EXPORT foveal-targets NAMESPACE foveal:: DESTINATION "${package_folder}" ${development})
-if(FOVEAL_CLI)
+if(FOVEAL_CLI OR FOVEAL_PYTHON)
   install(TARGETS foveal_io EXPORT foveal-io-targets ARCHIVE ${development})
   install(EXPORT foveal-io-targets NAMESPACE foveal:: DESTINATION "${package_folder}" ${development})
 endif()

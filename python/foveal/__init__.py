@@ -19,11 +19,13 @@ from ._core import (
     memory_stats,
     missing_backends,
     num_threads,
+    read_image,
     read_points,
     set_memory_cache_limit,
     set_num_threads,
     structuring_element,
     synchronize,
+    write_image,
 )
 from ._errors import DeviceError, DeviceUnavailable, Error, FileError, InvalidArgument, OutOfMemory
 from ._frameworks import Planes
@@ -64,12 +66,14 @@ __all__ = [
     "missing_backends",
     "nn",
     "num_threads",
+    "read_image",
     "read_points",
     "set_memory_cache_limit",
     "set_num_threads",
     "structuring_element",
     "synchronize",
     "undistort_maps",
+    "write_image",
 ]
 __all__ += _operators.__all__
 

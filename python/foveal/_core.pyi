@@ -9,6 +9,8 @@ _Device: TypeAlias = Device | str
 # A name, or a NumPy, PyTorch or JAX type.
 _DType: TypeAlias = object
 _Index: TypeAlias = int | slice | EllipsisType | None
+_ImageSource: TypeAlias = str | PathLike[str] | bytes | bytearray | memoryview
+_ReadMode: TypeAlias = Literal["unchanged", "rgb", "gray"]
 
 version: str
 #: By package, and then by name.
@@ -152,6 +154,17 @@ def undistort_maps(
 def grid_cells(
     lo: Sequence[float], hi: Sequence[float], voxel: Sequence[float], /
 ) -> list[int]: ...
+@overload
+def read_image(  # type: ignore[overload-overlap]
+    source: _ImageSource, *, mode: _ReadMode = "unchanged", device: _Device | None = None
+) -> Tensor: ...
+@overload
+def read_image(
+    source: Sequence[_ImageSource], *, mode: _ReadMode = "unchanged", device: _Device | None = None
+) -> list[Tensor]: ...
+def write_image(
+    path: str | PathLike[str], image: object, *, quality: int | None = None
+) -> None: ...
 def read_points(
     path: str | PathLike[str], *, columns: int | None = None, device: _Device | None = None
 ) -> Tensor: ...

@@ -115,6 +115,7 @@ NB_MODULE(_core, module) {
   bind_tensor_operators(module);
   bind_fuse(module);
   bind_pipeline(module);
+  bind_files(module);
   bind_lidar(module);
   bind_lenses(module);
   bind_morphology(module);

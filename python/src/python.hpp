@@ -62,6 +62,7 @@ void bind_operators(nb::module_& module);
 void bind_tensor_operators(nb::module_& module);
 void bind_fuse(nb::module_& module);
 void bind_pipeline(nb::module_& module);
+void bind_files(nb::module_& module);
 void bind_lidar(nb::module_& module);
 void bind_lenses(nb::module_& module);
 void bind_morphology(nb::module_& module);

@@ -1,4 +1,5 @@
 #include <array>
+#include <vector>
 
 #include "io/codecs.hpp"
 
@@ -55,12 +56,17 @@ struct Jpeg {
 };
 
 int orientation_of(const jpeg_decompress_struct& state) {
-  constexpr std::string_view kHeader("Exif\0\0", 6);
   for (const auto* marker = state.marker_list; marker != nullptr; marker = marker->next) {
     const std::string_view block(reinterpret_cast<const char*>(marker->data), marker->data_length);
-    if (block.starts_with(kHeader)) return exif_orientation(block.substr(kHeader.size()));
+    if (block.starts_with(kExifPrefix)) return exif_orientation(block.substr(kExifPrefix.size()));
   }
   return 1;
+}
+
+std::vector<JSAMPROW> rows_of(const Tensor& image) {
+  std::vector<JSAMPROW> rows(image.shape()[0]);
+  for (std::int64_t y = 0; y < std::ssize(rows); ++y) rows[y] = row_of(image, y);
+  return rows;
 }
 
 /// JPEG files hold inks inverted, as Adobe's programs write them.
@@ -76,7 +82,9 @@ Tensor cmyk_to_rgb(const Tensor& cmyk) {
 
 }  // namespace
 
-Decoded decode_jpeg(std::FILE* file, bool as_rgb) {
+Decoded decode_jpeg(std::FILE* file) {
+  // libjpeg-turbo takes its fast path only while some kilobytes of input lie ahead in memory.
+  const Tensor whole = read_whole(file);
   Jpeg<jpeg_decompress_struct> jpeg;
   jpeg_decompress_struct& state = jpeg.state;
   jpeg_progress_mgr progress{};
@@ -84,33 +92,30 @@ Decoded decode_jpeg(std::FILE* file, bool as_rgb) {
   jpeg.trap.run([&] {
     jpeg_create_decompress(&state);
     state.progress = &progress;
-    jpeg_stdio_src(&state, file);
+    jpeg_mem_src(&state, row_of(whole, 0), text_of(whole).size());
     jpeg_save_markers(&state, kExifMarker, 0xffff);
     jpeg_read_header(&state, TRUE);
   });
   check_pixel_limit(state.image_width, state.image_height);
   const int orientation = orientation_of(state);
   const bool cmyk = state.out_color_space == JCS_CMYK;
-  if (!cmyk && (as_rgb || state.out_color_space != JCS_GRAYSCALE)) state.out_color_space = JCS_RGB;
+  if (!cmyk && state.out_color_space != JCS_GRAYSCALE) state.out_color_space = JCS_RGB;
   jpeg.trap.run([&] { jpeg_start_decompress(&state); });
-  const Tensor pixels = Tensor::empty(
-      {state.output_height, state.output_width, state.output_components}, DType::uint8);
+  const Tensor pixels =
+      new_image(state.output_width, state.output_height, state.output_components, DType::uint8);
+  std::vector<JSAMPROW> rows = rows_of(pixels);
   jpeg.trap.run([&] {
-    while (state.output_scanline < state.output_height) {
-      JSAMPROW row = row_of(pixels, state.output_scanline);
-      jpeg_read_scanlines(&state, &row, 1);
+    for (const JDIMENSION& y = state.output_scanline; y < state.output_height;) {
+      jpeg_read_scanlines(&state, &rows[y], state.output_height - y);
     }
     jpeg_finish_decompress(&state);
   });
   return {cmyk ? cmyk_to_rgb(pixels) : pixels, orientation};
 }
 
-void encode_jpeg(const Tensor& image, std::FILE* file) {
+void encode_jpeg(const Tensor& image, const WriteOptions& options, std::FILE* file) {
   const Dims& shape = image.shape();
-  if (image.dtype() != DType::uint8 || (shape[2] != 1 && shape[2] != 3)) {
-    fail("write_image: JPEG holds 1 or 3 channels of uint8, got {} of {}; convert it, or write PNG",
-         shape[2], image.dtype());
-  }
+  std::vector<JSAMPROW> rows = rows_of(image);
   Jpeg<jpeg_compress_struct> jpeg;
   jpeg_compress_struct& state = jpeg.state;
   jpeg.trap.run([&] {
@@ -121,12 +126,9 @@ void encode_jpeg(const Tensor& image, std::FILE* file) {
     state.input_components = static_cast<int>(shape[2]);
     state.in_color_space = shape[2] == 1 ? JCS_GRAYSCALE : JCS_RGB;
     jpeg_set_defaults(&state);
-    jpeg_set_quality(&state, kJpegQuality, TRUE);
+    jpeg_set_quality(&state, options.quality.value_or(kJpegQuality), TRUE);
     jpeg_start_compress(&state, TRUE);
-    while (state.next_scanline < state.image_height) {
-      JSAMPROW row = row_of(image, state.next_scanline);
-      jpeg_write_scanlines(&state, &row, 1);
-    }
+    jpeg_write_scanlines(&state, rows.data(), state.image_height);
     jpeg_finish_compress(&state);
   });
 }

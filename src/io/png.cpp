@@ -62,7 +62,7 @@ int orientation_of(const Png& png) {
 
 }  // namespace
 
-Decoded decode_png(std::FILE* file, bool as_rgb) {
+Decoded decode_png(std::FILE* file) {
   Png png(Png::Direction::read);
   png.run([&] {
     png_set_read_fn(png.state, file, read_png_bytes);
@@ -78,19 +78,12 @@ Decoded decode_png(std::FILE* file, bool as_rgb) {
   int passes = 0;
   png.run([&] {
     png_set_expand(png.state);
-    if (as_rgb) {
-      png_set_scale_16(png.state);
-      png_set_strip_alpha(png.state);
-      png_set_gray_to_rgb(png.state);
-    } else {
-      png_set_swap(png.state);
-    }
+    png_set_swap(png.state);
     passes = png_set_interlace_handling(png.state);
     png_read_update_info(png.state, png.info);
   });
   const DType dtype = png_get_bit_depth(png.state, png.info) == 16 ? DType::uint16 : DType::uint8;
-  const Tensor pixels =
-      Tensor::empty({height, width, png_get_channels(png.state, png.info)}, dtype);
+  const Tensor pixels = new_image(width, height, png_get_channels(png.state, png.info), dtype);
   png.run([&] {
     for (int pass = 0; pass < passes; ++pass) {
       for (std::int64_t y = 0; y < height; ++y) png_read_row(png.state, row_of(pixels, y), nullptr);
@@ -100,12 +93,9 @@ Decoded decode_png(std::FILE* file, bool as_rgb) {
   return {pixels, orientation_of(png)};
 }
 
-void encode_png(const Tensor& image, std::FILE* file) {
+void encode_png(const Tensor& image, const WriteOptions& /*options*/, std::FILE* file) {
   constexpr std::array kColorTypes{PNG_COLOR_TYPE_GRAY, PNG_COLOR_TYPE_GRAY_ALPHA,
                                    PNG_COLOR_TYPE_RGB, PNG_COLOR_TYPE_RGB_ALPHA};
-  if (image.dtype() != DType::uint8 && image.dtype() != DType::uint16) {
-    fail("write_image: PNG holds uint8 or uint16, got {}; convert it first", image.dtype());
-  }
   const Dims& shape = image.shape();
   Png png(Png::Direction::write);
   png.run([&] {

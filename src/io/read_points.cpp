@@ -1,8 +1,8 @@
-// Point files: bare float32 rows, and PCD. No codec is involved, so Python has this file too.
+// Point files: bare float32 rows, and PCD.
+#include "io/read_points.hpp"
+
 #include <algorithm>
-#include <cerrno>
 #include <charconv>
-#include <fstream>
 #include <map>
 #include <numeric>
 #include <system_error>
@@ -10,26 +10,13 @@
 #include "core/fail.hpp"
 #include "foveal/io.hpp"
 #include "gpu/kernels/lidar/cloud.h"
+#include "io/file.hpp"
 
 namespace foveal {
-namespace io::points {
+namespace io {
 namespace {
 
 using Words = std::vector<std::string_view>;
-
-std::string read_bytes(const std::filesystem::path& path) {
-  // Checked before opening, which would block on a pipe.
-  std::error_code error;
-  if (!std::filesystem::is_regular_file(path, error))
-    throw FileError(error ? error.message() : "it is not a regular file");
-  const auto size = static_cast<std::int64_t>(std::filesystem::file_size(path, error));
-  if (error) throw FileError(error.message());
-  if (size > 4 * kMaxPointNumbers) throw FileError("it is larger than 4 GiB");
-  std::string bytes(size, '\0');
-  if (!std::ifstream(path, std::ios::binary).read(bytes.data(), size))
-    throw FileError(std::generic_category().message(errno));
-  return bytes;
-}
 
 /// The lines of a text that are neither blank nor comments, as words.
 class Lines {
@@ -58,14 +45,6 @@ class Lines {
   std::string_view rest_;
   std::int64_t number_ = 0;
 };
-
-/// Safe to print, whatever the file holds.
-std::string shown(std::string_view word) {
-  std::string text(word.substr(0, 40));
-  std::replace_if(
-      text.begin(), text.end(), [](char c) { return c < ' ' || c > '~'; }, '?');
-  return text;
-}
 
 template <class T>
 bool parse(std::string_view word, T& number) {
@@ -270,16 +249,6 @@ Tensor read_compressed(Header header, std::string_view data) {
   return read_records(header, expand(data.substr(sizeof(sizes), sizes[0]), sizes[1]), true);
 }
 
-Tensor read_pcd(std::string_view bytes) {
-  Lines lines(bytes);
-  const Header header = read_header(lines);
-  if (header.encoding == "ascii") return read_text(header, lines);
-  if (header.encoding == "binary") return read_records(header, lines.rest(), false);
-  if (header.encoding == "binary_compressed") return read_compressed(header, lines.rest());
-  fail<FileError>("DATA must be ascii, binary or binary_compressed, got '{}'",
-                  shown(header.encoding));
-}
-
 Tensor read_rows(std::string_view bytes, std::int64_t columns) {
   if (bytes.size() % (4 * columns) != 0) {
     fail<FileError>("its {} bytes are not whole rows of {} float32; say how many `columns` it has",
@@ -290,13 +259,13 @@ Tensor read_rows(std::string_view bytes, std::int64_t columns) {
   return points;
 }
 
-Tensor read(const std::filesystem::path& path, std::optional<int> columns) {
-  std::string name = path.filename().string();
-  for (char& c : name) c = static_cast<char>(c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c);
-  const std::string bytes = read_bytes(path);
+Tensor read_cloud(const std::filesystem::path& path, std::optional<int> columns) {
+  const std::string name = lowered(path.filename());
+  const Tensor whole = read_whole(open_file(path).get());
+  const std::string_view bytes = text_of(whole);
   if (name.ends_with(".pcd") || bytes.starts_with("# .PCD") || bytes.starts_with("VERSION ")) {
     if (columns) throw FileError("a PCD file names its own fields, so leave out `columns`");
-    return read_pcd(bytes);
+    return parse_pcd(bytes);
   }
   if (!columns && !name.ends_with(".bin"))
     throw FileError("it is neither .pcd nor .bin; for bare float32 rows, give `columns`");
@@ -304,13 +273,24 @@ Tensor read(const std::filesystem::path& path, std::optional<int> columns) {
 }
 
 }  // namespace
-}  // namespace io::points
+
+Tensor parse_pcd(std::string_view bytes) {
+  Lines lines(bytes);
+  const Header header = read_header(lines);
+  if (header.encoding == "ascii") return read_text(header, lines);
+  if (header.encoding == "binary") return read_records(header, lines.rest(), false);
+  if (header.encoding == "binary_compressed") return read_compressed(header, lines.rest());
+  fail<FileError>("DATA must be ascii, binary or binary_compressed, got '{}'",
+                  shown(header.encoding));
+}
+
+}  // namespace io
 
 Tensor read_points(const std::filesystem::path& path, const ReadPointsOptions& options) {
   if (options.columns && *options.columns < 3)
     fail("read_points: columns must be at least 3, got {}", *options.columns);
   try {
-    return io::points::read(path, options.columns).to(options.device);
+    return io::read_cloud(path, options.columns).to(options.device);
   } catch (const FileError& error) {
     fail<FileError>("cannot read {}: {}", path.string(), error.what());
   }

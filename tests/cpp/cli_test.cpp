@@ -101,7 +101,7 @@ TEST_P(OnDevice, TheDemoTakesMixedPhotosAsOneBatch) {
 TEST_F(Command, ABadPhotoIsNamedAndTheRestAreDone) {
   add_photo("good.png", noise({5, 7, 3}));
   write_file(folder_ / "photos/bad.jpg", "text");
-  EXPECT_TRUE(fails("demo photos --device cpu", "photos/bad.jpg: it is neither JPEG nor PNG"));
+  EXPECT_TRUE(fails("demo photos --device cpu", "photos/bad.jpg: it is not JPEG"));
   EXPECT_TRUE(contains(read_file(folder_ / "out/model_input.npy").substr(0, 128), "(1, 3, 640"));
 }
 

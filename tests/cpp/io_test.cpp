@@ -171,7 +171,7 @@ TEST_F(Files, ImagesPastThePixelLimitAreRefused) {
 
 TEST_F(Files, WhatIsNoImageIsRefused) {
   EXPECT_TRUE(refuses("", "it is empty"));
-  EXPECT_TRUE(refuses("GIF89a", "it is neither JPEG nor PNG"));
+  EXPECT_TRUE(refuses("GIF89a", "it is not JPEG, PNG"));
   EXPECT_TRUE(throws<FileError>("absent: No such file", [&] { read_image(folder_ / "absent"); }));
   EXPECT_TRUE(throws<FileError>("not a regular file", [&] { read_image(folder_.path()); }));
   ASSERT_EQ(mkfifo((folder_ / "pipe").c_str(), 0600), 0);
@@ -180,15 +180,15 @@ TEST_F(Files, WhatIsNoImageIsRefused) {
 
 TEST_F(Files, ARefusedWriteLeavesNothing) {
   const Tensor rgb = noise({5, 7, 3});
-  EXPECT_TRUE(throws("must end in", [&] { encode(rgb, "a.bmp"); }));
-  EXPECT_TRUE(throws("write PNG", [&] { encode(noise({5, 7, 4}), "a.jpg"); }));
+  EXPECT_TRUE(throws("must end in", [&] { encode(rgb, "a.gif"); }));
+  EXPECT_TRUE(throws("write .png", [&] { encode(noise({5, 7, 4}), "a.jpg"); }));
   EXPECT_TRUE(throws("float32", [&] { encode(convert(rgb, DType::float32), "a.png"); }));
   EXPECT_TRUE(throws("(3, 5, 7)", [&] { encode(to_planar(rgb), "a.png"); }));
   EXPECT_TRUE(throws("(0, 7, 3)", [&] { encode(rgb.slice(0, {0, 0}), "a.png"); }));
   EXPECT_TRUE(throws("a list", [&] { encode(Tensor::list({rgb}), "a.png"); }));
   EXPECT_TRUE(throws<FileError>("a.jpg: Maximum", [&] { encode(noise({1, 70000}), "a.jpg"); }));
   EXPECT_TRUE(throws<FileError>("absent/a.png", [&] { encode(rgb, "absent/a.png"); }));
-  EXPECT_TRUE(throws("bfloat16", [&] { write_npy(folder_ / "a", convert(rgb, DType::bfloat16)); }));
+  EXPECT_TRUE(throws("bfloat16", [&] { encode(convert(rgb, DType::bfloat16), "a.npy"); }));
   EXPECT_TRUE(folder_.files().empty());
 }
 
@@ -200,7 +200,7 @@ TEST_F(Files, NpyDescribesEveryTypeOfNumpys) {
       {float16, "<f2"}, {float32, "<f4"}, {float64, "<f8"}};
   for (const auto& [dtype, code] : codes) {
     const Tensor column = noise({3, 2}, 1, dtype).at(1, 1);
-    write_npy(folder_ / "a.npy", column);
+    write_image(folder_ / "a.npy", column);
     std::string expected =
         "\x93NUMPY\1\0v\0{'descr': '"s + code + "', 'fortran_order': False, 'shape': (3,), }";
     expected.resize(127, ' ');

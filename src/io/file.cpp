@@ -1,0 +1,68 @@
+#include "io/file.hpp"
+
+#include <algorithm>
+#include <cerrno>
+#include <new>
+#include <system_error>
+
+namespace foveal::io {
+namespace {
+
+constexpr std::int64_t kMaxWholeFile = std::int64_t{4} << 30;
+
+[[noreturn]] void fail_with_errno() { throw FileError(std::generic_category().message(errno)); }
+
+}  // namespace
+
+File open_file(const std::filesystem::path& path) {
+  std::error_code error;
+  if (!std::filesystem::is_regular_file(path, error)) {
+    throw FileError(error ? error.message() : "it is not a regular file");
+  }
+  File file(std::fopen(path.c_str(), "rbe"));
+  if (!file) fail_with_errno();
+  return file;
+}
+
+File open_bytes(std::span<const std::byte> bytes) {
+  File file(fmemopen(const_cast<std::byte*>(bytes.data()), bytes.size(), "rb"));
+  if (!file) throw std::bad_alloc();
+  return file;
+}
+
+std::int64_t length_of(std::FILE* file) {
+  const off_t position = ftello(file);
+  if (fseeko(file, 0, SEEK_END) != 0) fail_with_errno();
+  const off_t length = ftello(file);
+  if (fseeko(file, position, SEEK_SET) != 0) fail_with_errno();
+  return length;
+}
+
+bool read_exactly(std::FILE* file, void* target, std::int64_t count) {
+  if (count == 0 || std::fread(target, count, 1, file) == 1) return true;
+  if (std::ferror(file) != 0) fail_with_errno();
+  return false;
+}
+
+Tensor read_whole(std::FILE* file) {
+  const std::int64_t length = length_of(file);
+  if (length > kMaxWholeFile) throw FileError("it is larger than 4 GiB");
+  Tensor bytes = Tensor::empty({length}, DType::uint8);
+  std::rewind(file);
+  if (!read_exactly(file, bytes.data(), length)) throw FileError("it shrank while it was read");
+  return bytes;
+}
+
+std::string lowered(std::string text) {
+  for (char& c : text) c = static_cast<char>(c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c);
+  return text;
+}
+
+std::string shown(std::string_view word) {
+  std::string text(word.substr(0, 40));
+  std::replace_if(
+      text.begin(), text.end(), [](char c) { return c < ' ' || c > '~'; }, '?');
+  return text;
+}
+
+}  // namespace foveal::io
