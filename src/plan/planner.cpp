@@ -313,9 +313,10 @@ Location Planner::new_scratch(const Node& node) {
   std::int64_t bytes = 0;
   for (Dims shape : node.shapes) {
     if (node.list) shape[0] = 1;
+    bytes = round_up(bytes, kScratchAlignment);
     location.items.push_back({bytes, new_strides(shape, node.dtype, node.order)});
     if (node.list) location.items.back().strides[0] = 0;
-    bytes += round_up(checked_bytes(shape, node.dtype), kScratchAlignment);
+    bytes += checked_bytes(shape, node.dtype);
   }
   scratch_sizes_.push_back(bytes);
   return location;
@@ -346,43 +347,55 @@ void Planner::write(const Node& node, const Location& target, const std::vector<
   }
 }
 
-/// Gives scratch tensors that are never needed at the same time the same bytes.
+/// Gives scratch tensors that are never needed at the same time the same bytes. One that would lie
+/// above two more of its size borrows an output that nothing has written yet, if it can.
 void Planner::place_scratch() {
   struct Life {
     int first = -1;
     int last = -1;
+    int buffer = 0;
     std::int64_t offset = 0;
+    std::int64_t bytes = 0;
   };
   const int base = plan_.scratch_buffer();
-  std::vector<Life> lives(scratch_sizes_.size());
+  std::vector<Life> lives(base + scratch_sizes_.size());
   for (int k = 0; k < std::ssize(plan_.kernels); ++k) {
     Kernel::for_each_operand(plan_.kernels[k], [&](const Operand& operand) {
-      if (operand.buffer < base) return;
-      Life& life = lives[operand.buffer - base];
+      Life& life = lives[operand.buffer];
       if (life.first < 0) life.first = k;
       life.last = k;
     });
   }
-  for (std::size_t i = 0; i < lives.size(); ++i) {
-    Life& life = lives[i];
-    for (bool moved = true; moved;) {
-      moved = false;
-      for (std::size_t j = 0; j < i; ++j) {
-        const std::int64_t end = lives[j].offset + scratch_sizes_[j];
-        if (lives[j].first <= life.last && life.first <= lives[j].last && life.offset < end &&
-            lives[j].offset < life.offset + scratch_sizes_[i]) {
-          life.offset = end;
-          moved = true;
-        }
-      }
+  for (auto life = lives.begin() + base; life != lives.end(); ++life) {
+    const auto in_the_way = [&](int buffer, std::int64_t offset) {
+      return std::find_if(lives.begin() + base, life, [&](const Life& other) {
+        return other.buffer == buffer && other.first <= life->last && life->first <= other.last &&
+               offset < other.offset + other.bytes && other.offset < offset + life->bytes;
+      });
+    };
+    const std::int64_t exact = scratch_sizes_[life - lives.begin() - base];
+    life->buffer = base;
+    life->bytes = round_up(exact, kScratchAlignment);
+    for (auto other = life; (other = in_the_way(base, life->offset)) != life;)
+      life->offset = other->offset + other->bytes;
+    for (int i = 0; i < std::ssize(request_.results) && life->offset >= 2 * life->bytes; ++i) {
+      const int output = plan_.input_count + i;
+      const Node& result = *request_.results[i];
+      const bool lends = !request_.staged && !result.list && life->last < lives[output].first &&
+                         request_.outputs[i].misalignment == 0 &&
+                         holds_packed(location_of(output, request_.outputs[i]), result) &&
+                         exact <= checked_bytes(result.shape(), result.dtype);
+      if (lends && in_the_way(output, 0) == life) life->buffer = output, life->offset = 0;
     }
-    plan_.scratch_bytes = std::max(plan_.scratch_bytes, life.offset + scratch_sizes_[i]);
+    plan_.scratch_bytes =
+        std::max(plan_.scratch_bytes, life->buffer == base ? life->offset + life->bytes : 0);
   }
   for (Kernel& kernel : plan_.kernels) {
     Kernel::for_each_operand(kernel, [&](Operand& operand) {
       if (operand.buffer < base) return;
-      for (Place& place : operand.places) place.offset += lives[operand.buffer - base].offset;
-      operand.buffer = base;
+      const Life& life = lives[operand.buffer];
+      for (Place& place : operand.places) place.offset += life.offset;
+      operand.buffer = life.buffer;
     });
   }
 }

@@ -183,10 +183,21 @@ def test_memory_does_not_grow_with_the_element(device):
     assert run(dilate, device, x).sum() == 9801
     for op in OPERATIONS:
         for element in [99, fv.structuring_element("ellipse", 99)]:
-            job = fv.fuse(
-                lambda x, op=op, element=element: fv.morphology(x, op, element, iterations=2)
-            )
-            assert job.plan(x).scratch_bytes <= 2 * x.nbytes, op
+            for iterations in range(1, 6):
+                options = {"op": op, "element": element, "iterations": iterations}
+                job = fv.fuse(lambda x, options=options: fv.morphology(x, **options))
+                assert job.plan(x).scratch_bytes <= 2 * x.nbytes, (op, iterations)
+
+
+def test_a_long_gradient_works_in_its_output(device, rng):
+    x = rough(rng, (61, 75, 1), "uint8")
+    element = fv.structuring_element("ellipse", 31)
+    image = unaligned(x, device)
+    around = fv.asarray(np.full((61, 80, 1), 9, np.uint8), device)
+    for out in [None, around[:, :75], image]:
+        result = fv.morphology(image, "gradient", element, iterations=4, out=out)
+        assert_same(result.numpy(), expected(x, "gradient", element, iterations=4))
+    assert (around.numpy()[:, 75:] == 9).all()
 
 
 @pytest.mark.parametrize("op", ["open", "close", "gradient", "tophat", "blackhat"])
