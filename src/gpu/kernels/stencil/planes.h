@@ -15,13 +15,13 @@ INLINE Plane stage_plane(Local arena, int stage, int size) {
 // Gives an element outside the image its value from within the plane. The halo is the same on both
 // sides, so whatever a border mirrors is there.
 INLINE void mend_element(const Frame* frame, const int* filter, Tile tile, Plane plane, int size,
-                         int element, int y, bool across_only) {
+                         int element, int y) {
   const int x = pixel_of(element);
   const int channel = element - x * CHANNELS;
   const int column = border_index(x, frame->tiling.width, filter[BORDER_AT]);
-  const int row = across_only ? y : border_index(y, frame->tiling.height, filter[BORDER_AT]);
+  const int row = border_index(y, frame->tiling.height, filter[BORDER_AT]);
   u32 value = channel_of((const u32*)filter, channel);
-  if (column >= 0 && (across_only || row >= 0)) {
+  if (column >= 0 && row >= 0) {
     const int source = (column - tile.x) * CHANNELS + channel;
     value = load_local_element(element_at(plane, size, source, row - tile.y), size);
   }
@@ -45,7 +45,7 @@ INLINE void mend_border(const Frame* frame, const int* filter, Tile tile, Plane 
       EACH_CELL(i, j, width, part == 0 ? tile.height + 2 * reach_y : rows.count) {
         mend_element(frame, filter, tile, plane, size,
                      part == 0 ? end_at(sides, i) : max(first, 0) + i,
-                     part == 0 ? top + j : end_at(rows, j), false);
+                     part == 0 ? top + j : end_at(rows, j));
       }
     }
   }
@@ -75,7 +75,7 @@ INLINE void stage_tile(const Frame* frame, const Arguments* arguments, const int
   if (COPIES && is_inner) {
     if (share.column < units) {
       stage_column(frame, share, element, region.y, TILE_ROWS + 2 * HALO_Y, TILE_ROWS + 2 * HALO_Y,
-                   element_at(region.plane, SOURCE_SIZE, element - origin, 0), plane.pitch);
+                   staged_at(region, element, 0), plane.pitch);
     }
   } else if (share.column < units) {
     stage_units(frame, filter, region, share, element, rows);
@@ -86,22 +86,7 @@ INLINE void stage_tile(const Frame* frame, const Arguments* arguments, const int
     BARRIER();
     return;
   }
-  // Loads for the sides would be a second trip to memory, so they are copied within the plane.
-  const int elements = frame->tiling.width * CHANNELS;
-  const bool has_sides = region.first < 0 || region.end > whole_elements(frame);
-  const bool mends =
-      has_sides && filter[BORDER_AT] != BORDER_WRAP && whole_elements(frame) == elements;
-  if (has_sides && !mends) stage_sides(frame, filter, region, rows);
-  await_copies();
-  BARRIER();
-  if (HALO_X > 0 && mends) {
-    const Ends sides = ends_of(region.first, region.end, elements);
-    EACH_CELL(i, row, sides.count, rows) {
-      mend_element(frame, filter, tile, plane, SOURCE_SIZE, end_at(sides, i), region.y + row, true);
-    }
-  }
-  // PoCL miscompiles what follows a barrier that is not always reached.
-  if (HALO_X > 0 && (mends || !PTX_ARCH)) BARRIER();
+  complete_region(frame, filter, region, rows);
 }
 
 // Runs the statement for each `element` that starts a run of the tile or of the REACH around it,

@@ -188,6 +188,10 @@ STRUCT(Region) {
   int y;
 };
 
+INLINE Local staged_at(Region region, int element, int row) {
+  return element_at(region.plane, SOURCE_SIZE, element - region.origin, row);
+}
+
 // The elements of a row that fill whole units.
 INLINE int whole_elements(const Frame* frame) {
   return (u32)(frame->tiling.width * CHANNELS) / UNIT * UNIT;
@@ -200,7 +204,7 @@ INLINE void stage_units(const Frame* frame, const int* filter, Region region, Sh
   const int top = max(region.y, 0);
   const int inner = min(region.y + rows, frame->tiling.height) - top;
   const int pitch = region.plane.pitch;
-  const Local to = element_at(region.plane, SOURCE_SIZE, element - region.origin, 0);
+  const Local to = staged_at(region, element, 0);
   stage_column(frame, share, element, top, inner, 0, to + (top - region.y) * pitch, pitch);
   if (inner == rows) return;
   const Ends outer = ends_of(region.y, region.y + rows, frame->tiling.height);
@@ -211,16 +215,44 @@ INLINE void stage_units(const Frame* frame, const int* filter, Region region, Sh
   }
 }
 
-// Stages the elements that fill no unit.
-INLINE void stage_sides(const Frame* frame, const int* filter, Region region, int rows) {
+// The element of the image that `element`, beside it, repeats, if the region has that one; or -1.
+INLINE int twin_of(const Frame* frame, const int* filter, Region region, int element) {
+  const int x = pixel_of(element);
+  const int column = border_index(x, frame->tiling.width, filter[BORDER_AT]);
+  const int twin = element + (column - x) * CHANNELS;
+  return column >= 0 && column != x && twin >= region.first && twin < region.end ? twin : -1;
+}
+
+// Stages the elements that fill no unit, and waits for the work-group and its copies. Each load
+// would be another trip to memory, so twins are copied within the plane.
+INLINE void complete_region(const Frame* frame, const int* filter, Region region, int rows) {
   const Ends sides = ends_of(region.first, region.end, whole_elements(frame));
-  if (sides.count == 0) return;
-  EACH_CELL(i, row, sides.count, rows) {
-    const int element = end_at(sides, i);
-    store_local_element(read_outer_element(frame, filter, element, region.y + row),
-                        element_at(region.plane, SOURCE_SIZE, element - region.origin, row),
-                        SOURCE_SIZE);
+  if (sides.count > 0) {
+    EACH_COLUMN(share, sides.count) {
+      const int element = end_at(sides, share.column);
+      const int end = twin_of(frame, filter, region, element) < 0 ? rows : 0;
+      NO_UNROLL
+      for (int y = share.row; y < end; y += share.step) {
+        store_local_element(read_outer_element(frame, filter, element, region.y + y),
+                            staged_at(region, element, y), SOURCE_SIZE);
+      }
+    }
   }
+  await_copies();
+  BARRIER();
+  if (sides.count > 0) {
+    EACH_COLUMN(share, sides.count) {
+      const int element = end_at(sides, share.column);
+      const int twin = twin_of(frame, filter, region, element);
+      NO_UNROLL
+      for (int y = share.row; y < (twin < 0 ? 0 : rows); y += share.step) {
+        store_local_element(load_local_element(staged_at(region, twin, y), SOURCE_SIZE),
+                            staged_at(region, element, y), SOURCE_SIZE);
+      }
+    }
+  }
+  // PoCL miscompiles what follows a barrier that is not always reached.
+  if (sides.count > 0 || !PTX_ARCH) BARRIER();
 }
 
 // Stages `rows` rows from the tile's row `dy` on, for `columns` columns of a window whose first is
@@ -241,8 +273,6 @@ INLINE int stage_piece(const Frame* frame, const int* filter, Local arena, Tile 
   EACH_COLUMN(share, units) {
     stage_units(frame, filter, region, share, region.origin + share.column * UNIT, rows);
   }
-  stage_sides(frame, filter, region, rows);
-  await_copies();
-  BARRIER();
+  complete_region(frame, filter, region, rows);
   return skipped * SOURCE_SIZE;
 }
