@@ -12,9 +12,12 @@ namespace foveal {
 
 void write_file_atomically(const std::filesystem::path& path,
                            std::initializer_list<std::string_view> pieces) {
+  // A name has 255 bytes at most, so a long one loses its first characters to the suffix.
+  std::string name = path.filename();
+  while (name.size() > 200 || (name[0] & 0xc0) == 0x80) name.erase(0, 1);
   std::random_device random;
   const std::string temporary =
-      fmt::format("{}.{:08x}{:08x}.part", path.string(), random(), random());
+      path.parent_path() / fmt::format("{}.{:08x}{:08x}.part", name, random(), random());
   std::ofstream file(temporary, std::ios::binary);
   for (const std::string_view piece : pieces) file << piece;
   file.close();
