@@ -57,7 +57,7 @@ if(FOVEAL_CLI OR FOVEAL_PYTHON)
   set_target_properties(foveal_io PROPERTIES EXPORT_NAME io UNITY_BUILD ON
                                              UNITY_BUILD_BATCH_SIZE 0)
   # libjpeg and the kernel dialect both define GLOBAL.
-  set_source_files_properties(io/read_points.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  set_source_files_properties(io/pcd.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
   target_include_directories(foveal_io PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
   target_link_libraries(foveal_io PUBLIC foveal PRIVATE fmt::fmt JPEG::JPEG PNG::PNG TIFF::TIFF
                                                        PkgConfig::foveal_webp)

@@ -11,6 +11,7 @@
 #include "core/fail.hpp"
 #include "foveal/io.hpp"
 #include "io/file.hpp"
+#include "io/text.hpp"
 
 namespace foveal::io {
 

@@ -1,6 +1,5 @@
 #include "io/file.hpp"
 
-#include <algorithm>
 #include <cerrno>
 #include <new>
 #include <system_error>
@@ -51,18 +50,6 @@ Tensor read_whole(std::FILE* file) {
   std::rewind(file);
   if (!read_exactly(file, bytes.data(), length)) throw FileError("it shrank while it was read");
   return bytes;
-}
-
-std::string lowered(std::string text) {
-  for (char& c : text) c = static_cast<char>(c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c);
-  return text;
-}
-
-std::string shown(std::string_view word) {
-  std::string text(word.substr(0, 40));
-  std::replace_if(
-      text.begin(), text.end(), [](char c) { return c < ' ' || c > '~'; }, '?');
-  return text;
 }
 
 }  // namespace foveal::io

@@ -7,7 +7,6 @@
 #include <filesystem>
 #include <memory>
 #include <span>
-#include <string>
 #include <string_view>
 
 #include "foveal/tensor.hpp"
@@ -33,10 +32,5 @@ Tensor read_whole(std::FILE* file);
 inline std::string_view text_of(const Tensor& bytes) {
   return {static_cast<const char*>(bytes.data()), static_cast<std::size_t>(bytes.shape()[0])};
 }
-
-/// In ASCII's small letters.
-std::string lowered(std::string text);
-/// Short and safe to print, whatever the file holds.
-std::string shown(std::string_view word);
 
 }  // namespace foveal::io

@@ -10,6 +10,7 @@
 #include <optional>
 #include <vector>
 
+#include "core/arithmetic.hpp"
 #include "io/codecs.hpp"
 
 namespace foveal::io {
@@ -125,6 +126,10 @@ struct TiffLayout {
                            : std::min(height, tiff.tag(TIFFTAG_ROWSPERSTRIP, height))) {
     check_pixel_limit(width, height);
     check_pixel_limit(piece_width, piece_height);
+    // Tiles are decoded whole, however little of them the image covers.
+    if (round_up(width, piece_width) * round_up(height, piece_height) > 2 * kMaxImagePixels) {
+      fail<FileError>("the area of its tiles is over the limit of {}", 2 * kMaxImagePixels);
+    }
     if (samples > 4) fail<FileError>("an image has 1 to 4 channels, but it has {}", samples);
     std::uint16_t count = 0;
     const std::uint16_t* kinds = nullptr;

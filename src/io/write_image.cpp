@@ -40,7 +40,7 @@ bool is_among(const auto& value, const auto& values) {
 }
 
 const Format* format_of(const std::filesystem::path& path) {
-  const std::string extension = io::lowered(path.extension());
+  const std::string extension = io::lowered(path.extension().native());
   for (const Format& format : formats()) {
     if (is_among(extension, format.extensions)) return &format;
   }

@@ -1,6 +1,7 @@
 import multiprocessing
 import struct
 import threading
+from pathlib import Path
 
 import cv2
 import foveal as fv
@@ -252,6 +253,19 @@ def test_kinds_of_source(tmp_path):
         fv.read_image(path, mode="bgr")
 
 
+def test_the_longest_name(tmp_path):
+    path = tmp_path / ("é" * 125 + "a.png")
+    fv.write_image(path, RGB)
+    assert_same(read(path), RGB)
+
+
+def test_the_manuals_sample(tmp_path, monkeypatch):
+    page = (Path(__file__).parents[2] / "docs/files.md").read_text()
+    monkeypatch.chdir(tmp_path)
+    exec(page.split("```python")[1].split("```")[0], {})
+    assert read("small.jpg").shape == (240, 320, 3)
+
+
 def test_a_list_names_its_first_bad_file(tmp_path):
     with pytest.raises(fv.FileError, match=r"first\.png: No such file"):
         fv.read_image([FILES["png"]] * 9 + [tmp_path / "first.png"] + [b"text"] * 50)
@@ -304,13 +318,14 @@ def test_a_cut_file_is_refused_unless_every_pixel_is_there(name):
     [
         tiff(GRAY, tags={256: [60000], 257: [50000]}),
         tiff(GRAY, tile=16, tags={322: [60000], 323: [50000]}),
+        tiff(GRAY, tile=16, tags={323: [1 << 24]}),
         bmp(60000, -50000, 8, b"\0\1", 1, palette=COLORS),
         b"P6 60000 50000 255\n",
         b"P4 4294967295 4294967295\n",
         b"RIFF\x16\0\0\0WEBPVP8X\x0a\0\0\0\2\0\0\0\x5f\xea\0\x4f\xc3\0",
         npy(GRAY).replace(b"(21, 37), }      ", b"(60000, 50000), }"),
     ],
-    ids="tiff tiles bmp ppm pbm webp npy".split(),  # noqa: SIM905
+    ids="tiff tile tiles bmp ppm pbm webp npy".split(),  # noqa: SIM905
 )
 def test_the_pixel_limit(tmp_path, content):
     (tmp_path / "huge").write_bytes(content)

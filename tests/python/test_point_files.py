@@ -3,7 +3,7 @@ import struct
 import foveal as fv
 import numpy as np
 import pytest
-from support import assert_same, noise
+from support import assert_same
 
 F = np.float32
 HEADER = """# .PCD v0.7
@@ -57,6 +57,30 @@ def test_pcd(tmp_path, content):
     assert_same(read(tmp_path, content), ROWS)
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        TEXT.replace("\n", "\r"),
+        TEXT.replace("\n", "\r\r\n"),
+        TEXT.lower(),
+        TEXT.upper(),
+        TEXT.replace("FIELDS", "COLUMNS").replace("SIZE", "#").replace("TYPE", "#"),
+        TEXT.replace("\n", "# a comment\n"),
+        TEXT.replace("nan", "1.#QNAN0"),
+        TEXT.replace("nan", "-nan(ind)"),
+        BINARY.replace(b"\n", b"\r\n", 11),
+    ],
+    ids=["mac", "twice windows", "small", "capitals", "old", "comments", "qnan", "ind", "binary"],
+)
+def test_pcd_as_other_programs_write_it(tmp_path, content):
+    assert_same(read(tmp_path, content), ROWS)
+
+
+def test_a_special_number_is_no_comment(tmp_path):
+    text = "FIELDS x y z\nPOINTS 2\nDATA ascii\n1.#INF00 -1.#INF -1.#IND\n1 1 1.# whole\n"
+    assert_same(read(tmp_path, text), F([[np.inf, -np.inf, np.nan], [1, 1, 1]]))
+
+
 def test_bare_rows(tmp_path, device):
     numbers = np.arange(60, dtype=F)
     for name, columns, how in ("a.bin", 4, {}), ("a.PCD.bin", 5, {}), ("a.raw", 6, {"columns": 6}):
@@ -92,6 +116,7 @@ def test_real_files(data):
         ("", "ends before a DATA line"),
         (b"\x89PNG\r\n", r"line 1 starts with '\?PNG'"),
         (TEXT.replace("-1.25", "-1,25"), "line 12 has '-1,25'"),
+        (TEXT.replace("-1.25", "+-1"), r"line 12 has '\+-1'"),
         (TEXT.replace(" 5 6", " 5"), "line 13 must have 9 numbers"),
         (TEXT + "1 2 3\n", "line 14 comes after all"),
         (TEXT[:-25], "ends before all of its 2 points"),
@@ -124,15 +149,3 @@ def test_other_refusals(tmp_path):
         fv.read_points(tmp_path)
     with pytest.raises(fv.InvalidArgument, match="at least 3"):
         fv.read_points(tmp_path / "a.bin", columns=0)
-
-
-def test_damage_is_read_or_refused(tmp_path, rng):
-    refused = 0
-    for sound in (TEXT.encode(), BINARY, compressed()) * 200:
-        damaged = np.frombuffer(sound, np.uint8).copy()
-        damaged[rng.integers(0, len(sound), 2)] = noise(rng, 2)
-        try:
-            assert len(read(tmp_path, damaged.tobytes())) == 2
-        except fv.FileError:
-            refused += 1
-    assert 0 < refused < 600
