@@ -1,10 +1,12 @@
 find_package(CLI11 2.1 REQUIRED)
-find_package(fmt 9 REQUIRED)
 
-add_executable(foveal_cli demo.cpp main.cpp photos.cpp scene.cpp sheet.cpp)
-set_target_properties(foveal_cli PROPERTIES OUTPUT_NAME foveal UNITY_BUILD ON)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(foveal_cli ${sources})
+set_target_properties(foveal_cli PROPERTIES OUTPUT_NAME foveal UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+# The parser's headers take as long to compile as all the rest.
+set_source_files_properties(main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_compile_definitions(foveal_cli PRIVATE FOVEAL_VERSION="${PROJECT_VERSION}")
-target_link_libraries(foveal_cli PRIVATE foveal::io CLI11::CLI11 fmt::fmt)
+target_link_libraries(foveal_cli PRIVATE foveal::io foveal_internal CLI11::CLI11)
 
 if(SKBUILD)
   install(TARGETS foveal_cli DESTINATION "${SKBUILD_SCRIPTS_DIR}")

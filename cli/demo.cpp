@@ -5,6 +5,7 @@
 #include <chrono>
 #include <filesystem>
 
+#include "folders.hpp"
 #include "foveal/foveal.hpp"
 #include "foveal/io.hpp"
 #include "photos.hpp"
@@ -110,12 +111,6 @@ void refuse_to_overwrite(const std::vector<fs::path>& inputs, const fs::path& ou
     throw InvalidArgument(fmt::format(
         "the results would overwrite the input {}; choose another folder with -o", input.string()));
   }
-}
-
-void make_folder(const fs::path& folder) {
-  std::error_code error;
-  fs::create_directories(folder, error);
-  if (error) throw FileError(fmt::format("cannot create {}: {}", folder.string(), error.message()));
 }
 
 }  // namespace

@@ -1,7 +1,6 @@
 #include "photos.hpp"
 
 #include <fmt/format.h>
-#include <strings.h>
 
 #include <algorithm>
 
@@ -23,17 +22,17 @@ std::vector<fs::path> find_photos(const fs::path& input) {
     const fs::path& path = entry.path();
     // Hidden files include the "._photo.jpg" metadata that macOS leaves on memory cards.
     if (entry.is_directory(error) || path.filename().string().starts_with('.')) continue;
-    const auto is = [&](const char* end) { return strcasecmp(path.extension().c_str(), end) == 0; };
-    if (is(".jpg") || is(".jpeg") || is(".png")) {
+    // The demo's own result is an array, and no photo.
+    if (has_image_extension(path) && path.extension() != ".npy") {
       paths.push_back(path);
     } else {
       ++others;
     }
   }
   if (paths.empty()) {
-    throw FileError(fmt::format("{} has no .jpg, .jpeg or .png files", input.string()));
+    throw FileError(fmt::format("{} has no image files", input.string()));
   }
-  if (others != 0) fmt::print("Files ignored, as not named .jpg, .jpeg or .png: {}\n", others);
+  if (others != 0) fmt::print("Files ignored, as not named as images: {}\n", others);
   std::sort(paths.begin(), paths.end());
   return paths;
 }

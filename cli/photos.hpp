@@ -13,7 +13,7 @@ namespace foveal::cli {
 inline constexpr int kMaxPhotos = 64;
 inline constexpr int kMaxMegapixels = 256;
 
-/// The file itself, or a folder's JPEG and PNG files in order of name. Never empty.
+/// The file itself, or a folder's image files in order of name. Never empty.
 std::vector<std::filesystem::path> find_photos(const std::filesystem::path& input);
 
 /// Hands `use` each photo as RGB. Reports a file that it cannot read, and then returns false.

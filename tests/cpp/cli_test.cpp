@@ -126,7 +126,7 @@ TEST_F(Command, MistakesGetAMessageAndAFailingStatus) {
   EXPECT_TRUE(fails("demo --device abacus", "got 'abacus'"));
   EXPECT_TRUE(fails("demo --device cuda:99", "cuda:99 is not available"));
   EXPECT_TRUE(fails("demo absent", "absent: No such file"));
-  EXPECT_TRUE(fails("demo photos", "has no .jpg"));
+  EXPECT_TRUE(fails("demo photos", "has no image files"));
   add_photo("a.png", noise({5, 7, 3}));
   EXPECT_TRUE(fails("demo photos -o photos/a.png", "cannot create photos/a.png"));
   EXPECT_FALSE(fs::exists(folder_ / "out"));
