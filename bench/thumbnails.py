@@ -19,7 +19,6 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-import numpy as np
 from PIL import Image, ImageOps
 
 SIDE, QUALITY = 224, 90
@@ -85,7 +84,7 @@ def median_seconds(make: Maker, out: Path, rounds: int) -> float:
 
 def same_pixels(photos: list[Path], ours: Path, theirs: Path) -> bool:
     return all(
-        np.array_equal(Image.open(ours / p.name), Image.open(theirs / p.name)) for p in photos
+        Image.open(ours / p.name).tobytes() == Image.open(theirs / p.name).tobytes() for p in photos
     )
 
 

@@ -172,9 +172,9 @@ std::optional<Job> Jobs::next() {
 }
 
 void Jobs::for_each(const std::function<void(const Job&)>& use) {
-  std::rewind(list_.get());
+  io::seek_to(list_.get(), 0);
   while (const std::optional<Job> job = next()) use(*job);
-  std::rewind(list_.get());
+  io::seek_to(list_.get(), 0);
 }
 
 // Both checks hold only a hash of each file, and only while they run.

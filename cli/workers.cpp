@@ -73,6 +73,7 @@ bool Workers::stopping() const { return failed_ || caught_signal != 0; }
 
 std::string Workers::shares() const {
   std::vector<std::string> parts;
+  parts.reserve(shares_.size());
   for (const Share& share : shares_) {
     parts.push_back(fmt::format("{} on {}", share.images.load(), share.device.name()));
   }

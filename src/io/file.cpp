@@ -29,11 +29,15 @@ File open_bytes(std::span<const std::byte> bytes) {
   return file;
 }
 
+void seek_to(std::FILE* file, std::int64_t position) {
+  if (fseeko(file, position, SEEK_SET) != 0) fail_with_errno();
+}
+
 std::int64_t length_of(std::FILE* file) {
   const off_t position = ftello(file);
   if (fseeko(file, 0, SEEK_END) != 0) fail_with_errno();
   const off_t length = ftello(file);
-  if (fseeko(file, position, SEEK_SET) != 0) fail_with_errno();
+  seek_to(file, position);
   return length;
 }
 
@@ -47,7 +51,7 @@ Tensor read_whole(std::FILE* file) {
   const std::int64_t length = length_of(file);
   if (length > kMaxWholeFile) throw FileError("it is larger than 4 GiB");
   Tensor bytes = Tensor::empty({length}, DType::uint8);
-  std::rewind(file);
+  seek_to(file, 0);
   if (!read_exactly(file, bytes.data(), length)) throw FileError("it shrank while it was read");
   return bytes;
 }

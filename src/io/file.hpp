@@ -22,6 +22,7 @@ using File = std::unique_ptr<std::FILE, CloseFile>;
 File open_file(const std::filesystem::path& path);
 File open_bytes(std::span<const std::byte> bytes);
 
+void seek_to(std::FILE* file, std::int64_t position);
 /// It leaves the position as it was.
 std::int64_t length_of(std::FILE* file);
 /// False if the file ends first.

@@ -17,7 +17,7 @@ io::Decoded decode(std::FILE* file) {
   std::array<char, 12> bytes{};
   const std::int64_t count = std::min<std::int64_t>(bytes.size(), io::length_of(file));
   if (count == 0 || !io::read_exactly(file, bytes.data(), count)) throw FileError("it is empty");
-  std::rewind(file);
+  io::seek_to(file, 0);
   const std::string_view start(bytes.data(), count);
   if (start.starts_with("\xff\xd8\xff")) return io::decode_jpeg(file);
   if (start.starts_with("\x89PNG")) return io::decode_png(file);

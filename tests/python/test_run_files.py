@@ -206,10 +206,11 @@ def test_resuming_keeps_only_what_is_up_to_date():
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_an_interrupted_run_resumes(how):
-    add_copies(40)
-    # Its reports fill the pipe, which holds the run until they are read.
-    for i in range(600):
-        os.symlink("absent", f"in/{i:0200}.png")
+    # The reports of bad files fill the pipe, which holds the run until they are read.
+    for i in range(40):
+        add(f"in/{i}.png")
+        for k in range(15):
+            os.symlink("absent", f"in/{i}-{k:0200}.png")
     with start(INVERT, "in -o out") as process:
         while not (os.path.exists("out") and files_in("out")):
             assert process.poll() is None
