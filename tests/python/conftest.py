@@ -67,3 +67,26 @@ def data():
 def scans(data):
     names = "kitti_000001.bin", "nuscenes_n015_1532402927647951.pcd.bin", "scan_binary.pcd"
     return [fv.read_points(data(f"lidar/{name}")).numpy() for name in names]
+
+
+@pytest.fixture
+def ray_cluster(monkeypatch):
+    """A head that runs nothing, and two worker nodes by their ids, all on loopback."""
+    monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # binds to 127.0.0.1 alone
+    monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
+    ray = pytest.importorskip("ray")
+    from ray.cluster_utils import Cluster
+
+    # Even with no dashboard and no usage reports, that server asks cloud metadata addresses.
+    monkeypatch.setattr("ray._private.node.Node.start_api_server", lambda *_, **__: None)
+    node = {"node_ip_address": "127.0.0.1", "num_gpus": 0, "object_store_memory": 100 << 20}
+    cluster = Cluster()
+    try:
+        cluster.add_node(num_cpus=0, include_dashboard=False, **node)
+        # Each has room for the other's actor too.
+        workers = [cluster.add_node(num_cpus=2, **node) for _ in range(2)]
+        ray.init(cluster.address, _node_ip_address="127.0.0.1")
+        yield cluster, {worker.node_id: worker for worker in workers}
+    finally:
+        ray.shutdown()
+        cluster.shutdown()

@@ -146,15 +146,17 @@ def test_what_format_1_stored_still_opens(tmp_path, rng):
     pipeline = fv.Pipeline.load(STORED / "format_1.pipeline")
     assert_same(pipeline(image), expected)
     # How a pickle of that format names its maker.
-    stored = b"cbuiltins\ngetattr\n(cfoveal._pipeline\nPipeline\nVparse\ntR(Vfoveal pipeline 1\\u000aexp()\ntR."
+    maker = b"cbuiltins\ngetattr\n(cfoveal._pipeline\nPipeline\nVparse\ntR"
+    stored = maker + b"(Vfoveal pipeline 1\\u000aexp()\ntR."
     assert pickle.loads(stored) == parse("exp")
 
 
 @pytest.mark.parametrize(
     "content",
     [
-        b"\xef\xbb\xbffoveal pipeline 1\r\nresize(width=64, height=36)\r\ngaussian_blur(size=5)\r\n",
-        b"# caf\xe9\n\nfoveal pipeline 1 # old\n\n resize(width=64, # wide\n\theight=36,\n)\n\n| gaussian_blur(5)",
+        b"\xef\xbb\xbffoveal pipeline 1\r\nresize(width=64,height=36)\r\ngaussian_blur(size=5)\r\n",
+        b"# caf\xe9\n\nfoveal pipeline 1 # old\n\n"
+        b" resize(width=64, # wide\n\theight=36,\n)\n\n| gaussian_blur(5)",
         b"resize(width=64,\xc2\xa0height=36) |\rgaussian_blur(5)  \r\r",
     ],
 )
