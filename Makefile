@@ -1,5 +1,6 @@
 # make demo [INPUT=photos/] [DEVICE=cpu]   build the foveal command and run the main job
 # make test                                run every test and linter, and leave .venv ready to use
+# make wheel                               build a wheel with its codecs inside, into dist/
 # make lint, make format                   only the linters; apply the formatters
 # make stubs                               write the Python type stubs after changing an operator
 # Each installs what it needs on Debian 12 and Ubuntu 24.04 or later.
@@ -13,7 +14,7 @@ CXX_FILES = $(shell find bench cli examples include python src tests \
                 -name '*.cpp' -o -name '*.hpp' -o -name '*.h' -o -name '*.cu')
 NVRTC = $(wildcard $(CURDIR)/.venv/lib/python*/site-packages/nvidia/cu13/lib/libnvrtc.so.13)
 
-.PHONY: demo test suites lint format stubs develop test-packages
+.PHONY: demo test wheel installs suites lint format stubs develop test-packages
 .NOTPARALLEL:
 
 demo:
@@ -22,7 +23,13 @@ demo:
 	cmake --build build/demo --parallel $$(nproc)
 	@build/demo/cli/foveal demo $${DEVICE:+--device "$$DEVICE"} $${INPUT:+-- "$$INPUT"}
 
-test: suites lint
+test: suites lint installs
+
+wheel:
+	PYTHON=$(PYTHON) scripts/build-wheel.sh dist
+
+installs: | test-packages
+	PYTHON=$(PYTHON) tests/packages.sh
 
 # The suites dump each kernel that they run, so that NVRTC can check it where there is no GPU.
 suites: export FOVEAL_DUMP_KERNELS := $(KERNELS)

@@ -9,7 +9,8 @@ target_compile_definitions(foveal_cli PRIVATE FOVEAL_VERSION="${PROJECT_VERSION}
 target_link_libraries(foveal_cli PRIVATE foveal::io foveal_internal CLI11::CLI11)
 
 if(SKBUILD)
-  install(TARGETS foveal_cli DESTINATION "${SKBUILD_SCRIPTS_DIR}")
+  # foveal/__main__.py starts it.
+  install(TARGETS foveal_cli DESTINATION foveal/bin)
 else()
   install(TARGETS foveal_cli)
 endif()

@@ -1,11 +1,15 @@
 #!/usr/bin/env bash
-# Installs the Debian or Ubuntu packages that are missing: to `build` foveal, or to `test` it too.
+# Installs the Debian or Ubuntu packages that are missing: to `build` foveal, to build its `python`
+# package too, or also to `test` it.
 set -euo pipefail
 
 packages=(g++ make cmake ninja-build pkgconf libhwy-dev libfmt-dev libcli11-dev libjpeg-dev
   libpng-dev libtiff-dev libwebp-dev opencl-c-headers)
-if [[ ${1:?usage: install-packages.sh build|test} == test ]]; then
-  packages+=(libgtest-dev pocl-opencl-icd ocl-icd-libopencl1 python3-venv python3-dev)
+if [[ ${1:?usage: install-packages.sh build|python|test} != build ]]; then
+  packages+=(git python3-venv python3-dev)
+fi
+if [[ $1 == test ]]; then
+  packages+=(libgtest-dev pocl-opencl-icd ocl-icd-libopencl1)
 fi
 
 if ! command -v dpkg-query >/dev/null; then

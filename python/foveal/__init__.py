@@ -1,9 +1,6 @@
 """Fused kernels for camera and lidar perception, on CUDA, OpenCL and SIMD CPUs."""
 
-import os
-import sys
-
-from . import _core, _operators, lidar, nn
+from . import _core, _nvrtc, _operators, lidar, nn
 from ._core import (
     CacheStats,
     Device,
@@ -77,14 +74,5 @@ __all__ = [
 ]
 __all__ += _operators.__all__
 
-
-def _add_nvrtc_folders() -> None:
-    """Points the library at pip's NVRTC, in the layouts of CUDA 13 and 12."""
-    for site in sys.path:
-        for package in ("cu13", "cuda_nvrtc"):
-            folder = os.path.join(site, "nvidia", package, "lib")
-            if os.path.isabs(site) and os.path.isdir(folder):
-                _core.add_nvrtc_folder(folder)
-
-
-_add_nvrtc_folders()
+for _folder in _nvrtc.nvrtc_folders():
+    _core.add_nvrtc_folder(_folder)
