@@ -17,6 +17,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_options(-Wall -Wextra -Wno-psabi -ffp-contract=off $<$<BOOL:${FOVEAL_DEVELOP}>:-Werror>)
 
 include(GNUInstallDirs)
+include(cmake/embed.cmake)
 add_subdirectory(src)
 if(FOVEAL_CLI)
   add_subdirectory(cli)

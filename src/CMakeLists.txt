@@ -3,16 +3,7 @@ find_package(fmt 9 REQUIRED)
 find_package(hwy 1.0.3 REQUIRED)
 find_path(OPENCL_HEADERS CL/cl.h REQUIRED)
 
-file(GLOB_RECURSE kernel_files CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}/gpu"
-     gpu/*.h)
-list(TRANSFORM kernel_files PREPEND gpu/ OUTPUT_VARIABLE kernel_paths)
-add_custom_command(
-  OUTPUT embedded.cpp
-  COMMAND "${CMAKE_COMMAND}" "-DFOLDER=${CMAKE_CURRENT_SOURCE_DIR}/gpu" "-DFILES=${kernel_files}"
-          -DOUTPUT=embedded.cpp -P "${PROJECT_SOURCE_DIR}/cmake/embed.cmake"
-  DEPENDS ${kernel_paths} "${PROJECT_SOURCE_DIR}/cmake/embed.cmake"
-  VERBATIM)
-
+embed_files(embedded.cpp kernel_files "${CMAKE_CURRENT_SOURCE_DIR}/gpu" *.h)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS core/*.cpp cpu/*.cpp gpu/*.cpp ops/*.cpp plan/*.cpp)
 add_library(foveal STATIC ${sources} embedded.cpp)
 add_library(foveal::foveal ALIAS foveal)

@@ -6,6 +6,7 @@
 #include <list>
 
 #include "arrays.hpp"
+#include "manual.hpp"
 #include "signatures.hpp"
 
 namespace foveal::python {
@@ -106,7 +107,8 @@ class OperatorFunction {
       names_.push_back(PyUnicode_InternFromString(std::string(parameter.name).c_str()));
     }
     names_.push_back(PyUnicode_InternFromString("out"));
-    doc_ = fmt::format("{}\n--\n\n{}", signature_of(op), manual_of(op));
+    doc_ =
+        fmt::format("{}\n--\n\n{}\n\n{}", signature_of(op), manual_of(op), manual_entry(op.name));
     method_ = {name_.c_str(), reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(entry)),
                METH_FASTCALL | METH_KEYWORDS, doc_.c_str()};
   }
