@@ -1,10 +1,11 @@
-"""The tables and the chart of docs/performance.md."""
+"""The tables of docs/performance.md."""
 
 import re
 import statistics
 from pathlib import Path
 from typing import Any
 
+from .charts import draw_headline, draw_targets
 from .measure import Result
 from .row import HOST_PEER, Row
 from .rows import ROWS
@@ -153,34 +154,6 @@ def calls_table(costs: dict[str, float]) -> str:
     return table("Call|Host time:|Target:", lines)
 
 
-def draw_chart(section: dict[str, Any], path: Path) -> None:
-    from matplotlib.figure import Figure
-
-    listed = [(row, result) for row, result in measured(section) if row.target and result["peers"]]
-    rows = [(row.name, result) for row, result in reversed(listed)]
-    figure = Figure(figsize=(8, 1.2 + 0.3 * len(rows)), dpi=110, layout="constrained")
-    axes = figure.subplots()
-    series = [
-        ("foveal", "#1b7f5c", -0.2, [result["foveal"] / result["copy"] for _, result in rows]),
-        ("fastest peer", "#a7a7a7", 0.2, [min(r["peers"].values()) / r["copy"] for _, r in rows]),
-    ]
-    for label, colour, shift, ratios in series:
-        bars = axes.barh(
-            [i - shift for i in range(len(rows))], ratios, 0.4, color=colour, label=label
-        )
-        axes.bar_label(bars, fmt="%.2f", padding=2, fontsize=7)
-    axes.set_yticks(range(len(rows)), [name for name, _ in rows])
-    axes.set_xscale("log")
-    axes.xaxis.set_major_formatter("{x:g}")
-    axes.set_xlim(left=0.5)
-    axes.axvline(1, color="black", linewidth=0.6)
-    axes.set_xlabel("time as a multiple of a copy of the same bytes (shorter is better)")
-    axes.set_title(section["device"])
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(loc="lower right", frameon=False)
-    figure.savefig(path)
-
-
 def write_report(results: dict[str, Any], folder: Path) -> None:
     """Rewrites what stands between `<!-- NAME -->` and `<!-- end -->`."""
     tables: dict[str, str] = {
@@ -188,7 +161,10 @@ def write_report(results: dict[str, Any], folder: Path) -> None:
     }
     if "cuda" in results and all(result["copy"] for _, result in measured(results["cuda"])):
         tables["cuda"] = cuda_table(results)
-        draw_chart(results["cuda"], folder / "performance.png")
+        draw_targets(
+            measured(results["cuda"]), results["cuda"]["device"], folder / "performance.png"
+        )
+        draw_headline(results["cuda"]["rows"], results["cuda"]["device"], folder / "headline.png")
         if "opencl" in results:
             tables["opencl"] = opencl_table(results)
     if "calls" in results:
