@@ -111,9 +111,10 @@ class Worker {
           put_row(from, job_.channels * (job_.bytes ? 1 : 4), c, count, y, part);
         }
       }
-      transform(matrix(2 + c), c == 0, matrix(1));
+      const bool last = c + 1 == job_.channels;
+      transform({matrix(2 + c), c > 0 ? matrix(1) : nullptr, last ? nullptr : matrix(1),
+                 last ? job_.made.width : 0});
     }
-    loops_.invert(matrix(1), tile_, job_.twiddles);
     finish(pair, 0);
     finish({pair.image, pair.left + job_.made.width, pair.top}, 1);
   }
@@ -122,8 +123,8 @@ class Worker {
   /// The tile, the spectrum, that of each of the template's channels, and then room for a strip.
   double* matrix(int k) const { return memory_for_all_.data<double>() + k * numbers_; }
 
-  void transform(const double* by, bool first, double* spectrum) {
-    loops_.transform(tile_, by, first, spectrum, matrix(2 + job_.channels), job_.twiddles);
+  void transform(const SpectrumStep& step) {
+    loops_.transform(tile_, step, matrix(2 + job_.channels), job_.twiddles);
   }
 
   void transform_model(const Pixels& model) {
@@ -132,7 +133,7 @@ class Worker {
       for (int y = 0; y < job_.how.height; ++y) {
         put_row(model.at<std::uint8_t>(0, y), model.step(), c, job_.how.width, y, 0);
       }
-      transform(nullptr, true, matrix(2 + c));
+      transform({.to = matrix(2 + c)});
     }
     transformed_ = model.at<void>(0);
   }

@@ -141,31 +141,31 @@ void turn_strip(Strips2d from, std::int64_t first, double* to) {
   }
 }
 
-void transform(Strips2d image, const double* by, bool first, double* spectrum, double* room,
-               Twiddles twiddles) {
+void transform(Strips2d image, const SpectrumStep& given, double* room, Twiddles twiddles) {
+  const SpectrumStep step = given;
   for (std::int64_t x = 0; x < image.columns; x += kWidth) {
     forward(image.strip(x), image.rows, twiddles);
   }
   for (std::int64_t y = 0; y < image.rows; y += kWidth) {
     turn_strip(image, y, room);
     forward(room, image.columns, twiddles);
-    for (std::int64_t i = 0, at = 2 * y * (image.columns + 1); i < image.columns; ++i, at += kRow) {
-      Complex value = load(room + i * kRow);
-      if (by) value = times_conjugate(value, load(by + at));
-      store(first ? value : plus(value, load(spectrum + at)), spectrum + at);
+    const std::int64_t first = 2 * y * (image.columns + 1);
+    double* to = step.to ? step.to + first : room;
+    for (std::int64_t at = 0; at < image.columns * kRow; at += kRow) {
+      Complex value = load(room + at);
+      if (step.by) value = times_conjugate(value, load(step.by + first + at));
+      store(step.earlier ? plus(value, load(step.earlier + first + at)) : value, to + at);
+    }
+    if (step.to) continue;
+    backward(room, image.columns, twiddles);
+    for (std::int64_t x = 0; x < step.columns; x += kWidth) {
+      double* square = image.strip(x) + y * kRow;
+      turn_square(room + x * kRow, square);
+      turn_square(room + x * kRow + kWidth, square + kWidth);
     }
   }
-}
-
-void invert(double* spectrum, Strips2d image, Twiddles twiddles) {
-  const Strips2d turned{spectrum, image.columns, image.rows};
-  for (std::int64_t y = 0; y < image.rows; y += kWidth) {
-    backward(turned.strip(y), image.columns, twiddles);
-  }
-  for (std::int64_t x = 0; x < image.columns; x += kWidth) {
-    double* strip = image.strip(x);
-    turn_strip(turned, x, strip);
-    backward(strip, image.rows, twiddles);
+  for (std::int64_t x = 0; x < step.columns; x += kWidth) {
+    backward(image.strip(x), image.rows, twiddles);
   }
 }
 
@@ -261,7 +261,7 @@ void finish(Strips2d products, std::int64_t y, int part, const LikenessRow& row)
 }  // namespace
 
 const FourierLoops& own_fourier_loops() {
-  static constexpr FourierLoops kLoops{put_row, finish, kWidth, transform, invert};
+  static constexpr FourierLoops kLoops{put_row, finish, kWidth, transform};
   return kLoops;
 }
 

@@ -42,6 +42,17 @@ struct LikenessRow {
   float* results;
 };
 
+/// What becomes of a transform. Spectra are transposed, and in an order that only these loops know.
+struct SpectrumStep {
+  /// If given, it is multiplied by the conjugate of `by`, and `earlier` is added.
+  const double* by = nullptr;
+  const double* earlier = nullptr;
+  /// Where it is then stored. With none, it is inverted while it is in the cache, but not divided
+  /// by the size, and only for the first `columns`.
+  double* to = nullptr;
+  std::int64_t columns = 0;
+};
+
 struct FourierLoops {
   /// Sets the real or imaginary `part` of row `y` to `count` bytes or floats, and then zeros.
   void (*put_row)(const std::uint8_t* from, std::int64_t step, bool bytes, std::int64_t count,
@@ -50,13 +61,8 @@ struct FourierLoops {
   void (*finish)(Strips2d products, std::int64_t y, int part, const LikenessRow& row);
 
   int lanes;
-  /// Adds the transform of `image`, times the conjugate of `by` if that is given, to `spectrum`, or
-  /// with `first` replaces it. The spectrum is transposed, and in an order that only `invert`
-  /// knows. `image` is used up.
-  void (*transform)(Strips2d image, const double* by, bool first, double* spectrum, double* room,
-                    Twiddles twiddles);
-  /// Not divided by the size.
-  void (*invert)(double* spectrum, Strips2d image, Twiddles twiddles);
+  /// Uses `image` up, or leaves the inverse there. `room` holds one strip of the spectrum.
+  void (*transform)(Strips2d image, const SpectrumStep& step, double* room, Twiddles twiddles);
 };
 
 const FourierLoops& fourier_loops();
