@@ -27,6 +27,10 @@ foreach(source IN LISTS sources)
   file(STRINGS "${source}" includes_itself REGEX "^#define HWY_TARGET_INCLUDE")
   if(NOT includes_itself)
     set_source_files_properties("${source}" PROPERTIES UNITY_GROUP ${group})
+  elseif(CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
+    # Highway's NEON target has +crypto, so std::array could not construct its vectors without that.
+    # Only intrinsics that foveal never calls emit those instructions.
+    set_source_files_properties("${source}" PROPERTIES COMPILE_OPTIONS -march=armv8-a+crypto)
   endif()
 endforeach()
 

@@ -33,7 +33,7 @@ void* Pool::take_idle(Shelf shelf) {
 }
 
 Pool::Block Pool::take(std::int64_t bytes, Queue& queue) {
-  const std::int64_t size = shelf_size(bytes);
+  std::int64_t size = shelf_size(bytes);
   if (void* handle = take_idle({queue.id(), size})) return {handle, size};
   // What is released may overfill the cache, and freeing that would end a capture.
   if (queue.can_wait_for_device()) release_finished();
@@ -41,6 +41,10 @@ Pool::Block Pool::take(std::int64_t bytes, Queue& queue) {
     queue.wait_for_device();
     return {handle, size};
   }
+  // A block that will not be kept needs no shelf, and the device may lack the extra quarter.
+  // Kernels load whole words.
+  if (const std::lock_guard lock(mutex_); size > stats_.cache_limit)
+    size = round_up(std::max<std::int64_t>(bytes, 1), 4);
   void* handle = backend_.allocate(size);
   if (handle == nullptr) {
     shrink_to(0);

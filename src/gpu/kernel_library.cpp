@@ -66,7 +66,9 @@ const Function& KernelLibrary::get(const KernelSource& source) {
 }
 
 std::future<const Function*> KernelLibrary::get_soon(KernelSource source) {
-  const auto policy = entry_for(source).made ? std::launch::deferred : std::launch::async;
+  // With both, it takes a thread if it can get one.
+  const auto either = std::launch::async | std::launch::deferred;
+  const auto policy = entry_for(source).made ? std::launch::deferred : either;
   return std::async(policy, [this, source = std::move(source)] { return &get(source); });
 }
 

@@ -28,10 +28,14 @@ void Staging::upload(Queue& queue, Address target, const void* source, std::int6
     const std::int64_t piece = std::min(ring.block_bytes, bytes - sent);
     Block block = take(ring);
     std::memcpy(block.memory, static_cast<const char*>(source) + sent, piece);
+    // Even after an error, as when an OpenCL driver finds only now that it has no room.
+    const auto put_back = [&](Block* used) {
+      const std::lock_guard lock(mutex_);
+      ring.blocks.push_back(std::move(*used));
+    };
+    const std::unique_ptr<Block, decltype(put_back)> loan(&block, put_back);
     backend_.copy_from_pinned(queue, {target.handle, target.offset + sent}, block.memory, piece);
     block.read = queue.record();
-    const std::lock_guard lock(mutex_);
-    ring.blocks.push_back(std::move(block));
   }
 }
 

@@ -13,6 +13,8 @@ namespace {
 struct PixelPart {
   int channels = 1;
   int channel = 0;
+  /// Images of a list that disagree on this agree on the middle channel alone.
+  bool reversed = false;
   bool operator==(const PixelPart&) const = default;
 };
 
@@ -29,7 +31,7 @@ PixelPart find_pixel(const Node& node, const Dims& shape, const Dims& strides, c
     if (loop >= 0 && loop != inner_loop) continue;
     const std::int64_t start = origin.start[axis];
     const std::int64_t position = strides[axis] > 0 ? start : shape[axis] - 1 - start;
-    return {channels, static_cast<int>(position % channels)};
+    return {channels, static_cast<int>(position % channels), strides[axis] < 0};
   }
   return {};
 }

@@ -6,8 +6,7 @@
 #include <utility>
 
 #include "core/fail.hpp"
-#include "plan/locations.hpp"
-#include "plan/loops.hpp"
+#include "plan/launch_layout.hpp"
 #include "plan/mosaic.hpp"
 #include "plan/nest.hpp"
 #include "plan/pattern.hpp"
@@ -83,13 +82,6 @@ class Lowering {
     kernel_.pattern = op.pattern;
   }
 
-  /// The kernel of a pattern, which lacks its tables and results.
-  Kernel finish_sources() {
-    set_shape({0, 1, 2}, {});
-    kernel_.before.inputs = operands(before_.walks, {0, 1, 2}, {}, 0);
-    return std::move(kernel_);
-  }
-
   /// A node to store first, if the kernel has more arguments than a launch takes.
   const Node* excess() const {
     const bool fits = before_.walks.list.size() + after_.walks.list.size() <= kMaxKernelInputs &&
@@ -98,38 +90,15 @@ class Lowering {
   }
 
   std::vector<Kernel> finish(const std::vector<bool>& wanted) {
-    if (in_volume() && kernel_.pattern) return {finish_volume()};
-    if (!kernel_.resampling && !kernel_.pattern) {
-      std::vector<Walk*> walks;
-      walks.reserve(after_.walks.list.size() + outputs_.list.size());
-      for (Walk& walk : after_.walks.list) walks.push_back(&walk);
-      for (Walk& walk : outputs_.list) walks.push_back(&walk);
-      join_loops(loops_, walks);
-    }
-    const int count = loops_.count();
-    const int lowest = loops_.ragged ? 1 : 0;
-    if (loops_.ragged && count > 3) fail("this layout of a list is not supported; pack its images");
-    std::array<int, 3> chosen{count - 3, count - 2, count - 1};
-    for (int& loop : chosen) loop = loop < lowest ? -1 : loop;
-    if (loops_.ragged || (table_per_image_ && count < 3)) {
-      std::replace(chosen.begin(), chosen.end(), 0, -1);
-      chosen[0] = 0;
-    }
-    set_shape(chosen, wanted);
+    if (in_volume() && kernel_.pattern) return {lay_out_volume(take_draft(), nest_.anchor->dtype)};
+    return lay_out(planner_, take_draft(), made_, wanted);
+  }
 
-    // Loops beyond three are left only by odd views of tensors of high rank.
-    const Dims outer(std::span(loops_.lengths[0].begin(), std::max(count - 3, 0)));
-    std::vector<Kernel> kernels;
-    for (std::int64_t n = 0; n < outer.product(); ++n) {
-      Kernel kernel = n + 1 == outer.product() ? std::move(kernel_) : kernel_;
-      kernel.before.inputs = source_operands(kernel, chosen, outer, n);
-      kernel.after.inputs = operands(after_.walks, chosen, outer, n);
-      kernel.outputs = operands(outputs_, chosen, outer, n);
-      pin_single_columns(kernel);
-      if (kernel.pattern) finish_pattern(kernel);
-      split_to_limits(std::move(kernel), kernels);
-    }
-    return kernels;
+  Draft take_draft() {
+    kernel_.before = std::move(before_.program);
+    kernel_.after = std::move(after_.program);
+    return {std::move(kernel_),      std::move(loops_),   std::move(before_.walks),
+            std::move(after_.walks), std::move(outputs_), table_per_image_};
   }
 
  private:
@@ -400,46 +369,6 @@ class Lowering {
     return index;
   }
 
-  Kernel finish_volume() {
-    const auto with_planes = [&](const Walks& walks) {
-      std::vector<Operand> result = operands(walks, {0, 2, 3}, {}, 0);
-      for (std::size_t i = 0; i < result.size(); ++i)
-        result[i].plane = walks.list[i].items[0].strides[1];
-      return result;
-    };
-    set_shape({0, 2, 3}, {});
-    kernel_.extents[0].height *= std::exchange(kernel_.batch, 1) * loops_.lengths[0][1];
-    kernel_.result_extents = kernel_.extents;
-    kernel_.samples = {{0, nest_.anchor->dtype, 1, 0, 0, {}}};
-    kernel_.before.inputs = with_planes(before_.walks);
-    kernel_.after.inputs = with_planes(after_.walks);
-    kernel_.outputs = with_planes(outputs_);
-    return std::move(kernel_);
-  }
-
-  /// Adds what plan/pattern.hpp promises to the patterns that steps fuse after.
-  void finish_pattern(Kernel& kernel) {
-    const Node& first = *made_.front();
-    for (const Node* result : made_) {
-      kernel.samples.push_back({0, result->dtype, static_cast<int>(result->shape()[3]), 0, 0, {}});
-    }
-    kernel.result_extents = kernel.extents;
-    for (std::size_t i = 0; i < kernel.extents.size(); ++i) {
-      const Dims& source = item(first.inputs[0]->shapes, i);
-      if (kernel.extents[i].width != 0) kernel.extents[i] = {source[2], source[1]};
-    }
-    for (const NodeRef& table :
-         std::span(first.inputs).subspan(std::get<FusingOp>(first.op).sources)) {
-      const Location location = planner_.reach_pixels(*table, kernel.ragged);
-      kernel.after.inputs.insert(kernel.after.inputs.begin() + kernel.tables++,
-                                 image_operand(*table, location, kernel.ragged));
-    }
-    for (Value& value : kernel.after.values) {
-      if (value.kind == Value::Kind::load) value.index += kernel.tables;
-    }
-    for (Step& step : kernel.after.steps) step.table.input += kernel.tables;
-  }
-
   void begin_resampling(const Node& node, const ResampleOp& op, const Index& window) {
     window_ = window;
     Resampling& resampling = kernel_.resampling.emplace(Resampling{op.weighting, node.dtype});
@@ -477,59 +406,6 @@ class Lowering {
     return inputs;
   }
 
-  void set_shape(const std::array<int, 3>& chosen, const std::vector<bool>& wanted) {
-    const auto length = [&](std::size_t image, int k) {
-      return chosen[k] < 0 ? 1 : item(loops_.lengths, image)[chosen[k]];
-    };
-    kernel_.ragged = loops_.ragged;
-    kernel_.batch = length(0, 0);
-    for (std::int64_t i = 0; i < (loops_.ragged ? kernel_.batch : 1); ++i) {
-      const bool skipped = !wanted.empty() && !wanted[i];
-      kernel_.extents.push_back(skipped ? Extent{0, 0} : Extent{length(i, 2), length(i, 1)});
-    }
-    kernel_.before = std::move(before_.program);
-    kernel_.after = std::move(after_.program);
-  }
-
-  /// The operands at position `n` of the `outer` loops.
-  std::vector<Operand> operands(const Walks& walks, const std::array<int, 3>& chosen,
-                                const Dims& outer, std::int64_t n) const {
-    std::vector<Operand> result;
-    for (const Walk& walk : walks.list) {
-      Operand& operand = result.emplace_back(to_operand(walk, loops_, chosen));
-      std::int64_t rest = n;
-      for (int loop = 0; loop < outer.size(); rest /= outer[loop++]) {
-        operand.places[0].offset += rest % outer[loop] * walk.items[0].strides[loop];
-      }
-    }
-    return result;
-  }
-
-  /// The same for the program `before`, which has an image for all of that image's boxes.
-  std::vector<Operand> source_operands(const Kernel& kernel, const std::array<int, 3>& chosen,
-                                       const Dims& outer, std::int64_t n) const {
-    if (!kernel.resampling || !kernel.resampling->boxes)
-      return operands(before_.walks, chosen, outer, n);
-    Loops loops = loops_;
-    loops.lengths[0][0] /= kernel.resampling->boxes->per_image;
-    std::vector<Operand> result;
-    result.reserve(before_.walks.list.size());
-    for (const Walk& walk : before_.walks.list) result.push_back(to_operand(walk, loops, chosen));
-    return result;
-  }
-
-  /// Kernels read taps in adjacent pairs, so a source one pixel wide must be its own neighbour.
-  static void pin_single_columns(Kernel& kernel) {
-    if (!kernel.resampling) return;
-    const std::vector<ResampledAxis>& axes = kernel.resampling->x;
-    for (Operand& operand : kernel.before.inputs) {
-      for (std::size_t i = 0; i < operand.places.size(); ++i) {
-        if (axes[i * axes.size() / operand.places.size()].source == 1 && !operand.mosaic)
-          operand.places[i].step = 0;
-      }
-    }
-  }
-
   Planner& planner_;
   Nest nest_;
   Loops loops_;
@@ -541,7 +417,6 @@ class Lowering {
   Index window_;
   /// The results of the pattern that is the anchor.
   std::vector<const Node*> made_;
-  /// Loop 0 moves a lookup's table, so it must become the kernel's batch.
   bool table_per_image_ = false;
   /// The fused formulas, producers first.
   std::vector<const Node*> computed_;
@@ -553,7 +428,7 @@ Kernel lower_sources(Planner& planner, const Node& call, bool ragged) {
   while (true) {
     Lowering lowering(planner, call, ragged);
     const Node* excess = lowering.excess();
-    if (excess == nullptr) return lowering.finish_sources();
+    if (excess == nullptr) return lay_out_sources(lowering.take_draft());
     planner.store(*excess);
   }
 }

@@ -8,18 +8,21 @@ namespace foveal {
 namespace cuda {
 namespace {
 
-/// CUDA's name for the legacy default stream, beside the null one.
-constexpr std::uintptr_t kLegacyStream = 1;
+int device_at(int ordinal) {
+  int device = 0;
+  FOVEAL_CUDA(cuDeviceGet, &device, ordinal);
+  return device;
+}
 
 int attribute(int ordinal, Attribute which) {
   int value = 0;
-  FOVEAL_CUDA(cuDeviceGetAttribute, &value, which, ordinal);
+  FOVEAL_CUDA(cuDeviceGetAttribute, &value, which, device_at(ordinal));
   return value;
 }
 
 std::int64_t total_memory(int ordinal) {
   std::size_t bytes = 0;
-  FOVEAL_CUDA(cuDeviceTotalMem, &bytes, ordinal);
+  FOVEAL_CUDA(cuDeviceTotalMem, &bytes, device_at(ordinal));
   return static_cast<std::int64_t>(bytes);
 }
 
@@ -37,7 +40,7 @@ class CudaFunction final : public gpu::Function {
     const LaunchConfig config{{static_cast<unsigned>(grid.x), static_cast<unsigned>(grid.y), 1},
                               {static_cast<unsigned>(grid.threads), 1, 1},
                               0,
-                              queue.handle(),
+                              stream_of(queue),
                               &kOverlap,
                               overlaps_ && !grid.after_all ? 1U : 0U};
     const ContextScope scope(queue.backend());
@@ -94,7 +97,7 @@ CudaBackend::CudaBackend(int ordinal, const Nvrtc& compiler)
 Handle CudaBackend::context() {
   check_usable();
   std::call_once(context_made_, [&] {
-    FOVEAL_CUDA(cuDevicePrimaryCtxRetain, &context_, index());
+    FOVEAL_CUDA(cuDevicePrimaryCtxRetain, &context_, device_at(index()));
     note_in_use(*this);
   });
   return context_;
@@ -102,7 +105,7 @@ Handle CudaBackend::context() {
 
 std::string CudaBackend::description() const {
   std::array<char, 256> name{};
-  FOVEAL_CUDA(cuDeviceGetName, name.data(), name.size() - 1, index());
+  FOVEAL_CUDA(cuDeviceGetName, name.data(), name.size() - 1, device_at(index()));
   return name.data();
 }
 
@@ -191,7 +194,7 @@ void* CudaBackend::allocate_pinned(std::int64_t bytes) {
 void CudaBackend::copy_from_pinned(Queue& queue, Address target, const void* source,
                                    std::int64_t bytes) {
   const ContextScope scope(*this);
-  FOVEAL_CUDA(cuMemcpyHtoDAsync, pointer_to(target), source, bytes, queue.handle());
+  FOVEAL_CUDA(cuMemcpyHtoDAsync, pointer_to(target), source, bytes, stream_of(queue));
 }
 
 }  // namespace cuda
@@ -212,15 +215,18 @@ std::shared_ptr<Queue> wrap_cuda_stream(void* stream, std::shared_ptr<void> owne
   Handle context = nullptr;
   FOVEAL_CUDA(cuCtxGetCurrent, &context);
   // The default streams have small numbers, and belong to the current context.
-  if (reinterpret_cast<std::uintptr_t>(stream) > 2) FOVEAL_CUDA(cuStreamGetCtx, stream, &context);
+  if (reinterpret_cast<std::uintptr_t>(stream) > cuda::kPerThreadStream)
+    FOVEAL_CUDA(cuStreamGetCtx, stream, &context);
   if (context == nullptr) return wrap_cuda_stream(first.backend(), stream, std::move(owner));
 
   Handle previous = nullptr;
-  int ordinal = 0;
+  int device = 0;
   FOVEAL_CUDA(cuCtxGetCurrent, &previous);
   FOVEAL_CUDA(cuCtxSetCurrent, context);
-  FOVEAL_CUDA(cuCtxGetDevice, &ordinal);
+  FOVEAL_CUDA(cuCtxGetDevice, &device);
   FOVEAL_CUDA(cuCtxSetCurrent, previous);
+  int ordinal = 0;
+  while (cuda::device_at(ordinal) != device) ++ordinal;
   auto& backend = static_cast<cuda::CudaBackend&>(Device(DeviceKind::cuda, ordinal).backend());
   if (backend.context() != context) {
     fail("wrap: the stream must belong to a primary context, as the CUDA runtime's streams do");

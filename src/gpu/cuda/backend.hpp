@@ -69,6 +69,9 @@ class ContextScope {
 std::shared_ptr<Queue> make_cuda_queue(CudaBackend& backend, Handle stream,
                                        std::shared_ptr<void> owner);
 
+/// The stream on which the calling thread must put the queue's work.
+Handle stream_of(const Queue& queue);
+
 inline Pointer pointer_to(Address address) {
   return reinterpret_cast<Pointer>(address.handle) + address.offset;
 }

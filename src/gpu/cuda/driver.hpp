@@ -22,6 +22,9 @@ enum Attribute : int {
   kComputeCapabilityMajor = 75,
   kComputeCapabilityMinor = 76,
 };
+/// CUDA's names for the default streams, beside the null one.
+inline constexpr std::uintptr_t kLegacyStream = 1;
+inline constexpr std::uintptr_t kPerThreadStream = 2;
 inline constexpr unsigned kNonBlockingStream = 1;
 inline constexpr unsigned kEventWithoutTiming = 2;
 inline constexpr int kRelaxedCapture = 2;
@@ -48,6 +51,7 @@ struct LaunchConfig {
   X(cuInit, "", unsigned)                                                                      \
   X(cuGetErrorName, "", Status, const char**)                                                  \
   X(cuDeviceGetCount, "", int*)                                                                \
+  X(cuDeviceGet, "", int*, int)                                                                \
   X(cuDeviceGetName, "", char*, int, int)                                                      \
   X(cuDeviceGetAttribute, "", int*, Attribute, int)                                            \
   X(cuDeviceTotalMem, "_v2", std::size_t*, int)                                                \

@@ -1,3 +1,4 @@
+#include <thread>
 #include <utility>
 
 #include "core/storage.hpp"
@@ -47,16 +48,23 @@ class CudaQueue final : public gpu::GpuQueue {
   CudaQueue(CudaBackend& backend, Handle stream, std::shared_ptr<void> owner)
       : GpuQueue(backend, stream), owner_(std::move(owner)) {}
 
+  /// To another thread, the handle of a thread's default stream means its own. The legacy stream is
+  /// ordered with both.
+  Handle stream() const {
+    const bool per_thread = reinterpret_cast<std::uintptr_t>(handle()) == kPerThreadStream;
+    return per_thread && std::this_thread::get_id() != maker_ ? nullptr : handle();
+  }
+
   void synchronize() override {
     const ContextScope scope(backend());
-    FOVEAL_CUDA(cuStreamSynchronize, handle());
+    FOVEAL_CUDA(cuStreamSynchronize, stream());
   }
 
   std::unique_ptr<Event> record() override {
     if (capturing()) return nullptr;
     const ContextScope scope(backend());
     auto event = std::make_unique<CudaEvent>();
-    FOVEAL_CUDA(cuEventRecord, event->handle(), handle());
+    FOVEAL_CUDA(cuEventRecord, event->handle(), stream());
     return event;
   }
 
@@ -67,12 +75,12 @@ class CudaQueue final : public gpu::GpuQueue {
       // captured the default stream is out of bounds, and that stream comes after its work anyway.
       const RelaxedCapture relaxed;
       int status = 0;
-      if (driver().cuStreamIsCapturing(other.handle(), &status) == 0) other.synchronize();
+      if (driver().cuStreamIsCapturing(stream_of(other), &status) == 0) other.synchronize();
       return;
     }
     const CudaEvent event;
-    FOVEAL_CUDA(cuEventRecord, event.handle(), other.handle());
-    FOVEAL_CUDA(cuStreamWaitEvent, handle(), event.handle(), 0);
+    FOVEAL_CUDA(cuEventRecord, event.handle(), stream_of(other));
+    FOVEAL_CUDA(cuStreamWaitEvent, stream(), event.handle(), 0);
   }
 
   void wait_for_device() override {
@@ -80,22 +88,22 @@ class CudaQueue final : public gpu::GpuQueue {
     const ContextScope scope(backend());
     const CudaEvent event;
     FOVEAL_CUDA(cuCtxRecordEvent, static_cast<CudaBackend&>(backend()).context(), event.handle());
-    FOVEAL_CUDA(cuStreamWaitEvent, handle(), event.handle(), 0);
+    FOVEAL_CUDA(cuStreamWaitEvent, stream(), event.handle(), 0);
   }
 
   bool can_wait_for_device() const override { return captures_set_aside == 0; }
 
   void download(void* target, Address source, std::int64_t bytes) override {
     const ContextScope scope(backend());
-    FOVEAL_CUDA(cuMemcpyDtoHAsync, target, pointer_to(source), bytes, handle());
+    FOVEAL_CUDA(cuMemcpyDtoHAsync, target, pointer_to(source), bytes, stream());
     synchronize();
   }
 
   bool capturing() override {
-    if (handle() == nullptr) return false;
+    if (stream() == nullptr) return false;
     const ContextScope scope(backend());
     int status = 0;
-    FOVEAL_CUDA(cuStreamIsCapturing, handle(), &status);
+    FOVEAL_CUDA(cuStreamIsCapturing, stream(), &status);
     return status != 0;
   }
 
@@ -107,7 +115,7 @@ class CudaQueue final : public gpu::GpuQueue {
     int status = 0;
     Handle graph = nullptr;
     Handle object = nullptr;
-    FOVEAL_CUDA(cuStreamGetCaptureInfo, handle(), &status, nullptr, &graph, nullptr, nullptr);
+    FOVEAL_CUDA(cuStreamGetCaptureInfo, stream(), &status, nullptr, &graph, nullptr, nullptr);
     const auto release = [](void* held) {
       release_after(nullptr, std::move(*std::unique_ptr<Held>(static_cast<Held*>(held))));
     };
@@ -126,9 +134,12 @@ class CudaQueue final : public gpu::GpuQueue {
 
  private:
   std::shared_ptr<void> owner_;
+  std::thread::id maker_ = std::this_thread::get_id();
 };
 
 }  // namespace
+
+Handle stream_of(const Queue& queue) { return static_cast<const CudaQueue&>(queue).stream(); }
 
 std::shared_ptr<Queue> make_cuda_queue(CudaBackend& backend, Handle stream,
                                        std::shared_ptr<void> owner) {

@@ -17,10 +17,6 @@ struct ReleaseProgram {
 };
 using Program = std::unique_ptr<std::remove_pointer_t<cl_program>, ReleaseProgram>;
 
-bool has_extension(cl_device_id device, std::string_view name) {
-  return device_info<std::string>(device, CL_DEVICE_EXTENSIONS).find(name) != std::string::npos;
-}
-
 gpu::Traits traits_of(cl_device_id device) {
   // The setting lets tests take the route of devices without float64.
   const bool float64 =
@@ -66,6 +62,10 @@ class OpenclFunction final : public gpu::Function {
 };
 
 }  // namespace
+
+bool has_extension(cl_device_id device, std::string_view name) {
+  return device_info<std::string>(device, CL_DEVICE_EXTENSIONS).find(name) != std::string::npos;
+}
 
 OpenclBackend::OpenclBackend(int index, cl_device_id device, cl_context context)
     : GpuBackend(
@@ -140,8 +140,9 @@ std::shared_ptr<Queue> OpenclBackend::make_queue() {
 std::shared_ptr<Queue> OpenclBackend::wrap(cl_command_queue handle) {
   context();
   const std::lock_guard lock(mutex_);
-  if (auto known = queues_[handle].lock()) return known;
-  std::erase_if(queues_, [](const auto& entry) { return entry.second.expired(); });
+  if (const auto found = queues_.find(handle); found != queues_.end()) {
+    if (auto known = found->second.lock()) return known;
+  }
   std::shared_ptr<Queue> queue = make_opencl_queue(*this, handle);
   queues_[handle] = queue;
   return queue;
@@ -150,10 +151,20 @@ std::shared_ptr<Queue> OpenclBackend::wrap(cl_command_queue handle) {
 std::vector<std::shared_ptr<Queue>> OpenclBackend::live_queues() {
   std::vector<std::shared_ptr<Queue>> live;
   const std::lock_guard lock(mutex_);
-  for (const auto& entry : queues_) {
-    if (auto queue = entry.second.lock()) live.push_back(std::move(queue));
+  for (const auto& [handle, known] : queues_) {
+    if (auto queue = known.lock()) {
+      live.push_back(std::move(queue));
+    } else {
+      FOVEAL_CL(clFinish, handle);  // another thread is destroying it
+    }
   }
   return live;
+}
+
+void OpenclBackend::forget(cl_command_queue handle) {
+  const std::lock_guard lock(mutex_);
+  const auto found = queues_.find(handle);
+  if (found != queues_.end() && found->second.expired()) queues_.erase(found);
 }
 
 void OpenclBackend::synchronize() {

@@ -21,7 +21,10 @@ class OpenclBackend final : public gpu::GpuBackend {
   bool has_context(cl_context context) const { return context_ == context; }
   /// The one Queue for a command queue, which it retains.
   std::shared_ptr<Queue> wrap(cl_command_queue handle);
+  /// The work of all other queues is done when it returns.
   std::vector<std::shared_ptr<Queue>> live_queues();
+  /// For a Queue's destructor, once its work is done.
+  void forget(cl_command_queue handle);
 
   std::string description() const override;
   bool is_gpu() const override;
@@ -57,6 +60,8 @@ std::shared_ptr<Queue> make_opencl_queue(OpenclBackend& backend, cl_command_queu
 inline cl_command_queue handle_of(const Queue& queue) {
   return static_cast<cl_command_queue>(queue.handle());
 }
+
+bool has_extension(cl_device_id device, std::string_view name);
 
 template <class T>
 T device_info(cl_device_id device, cl_device_info name) {

@@ -23,6 +23,13 @@ std::string_view defect_of(cl_device_id device) {
   if (device_info<cl_ulong>(device, CL_DEVICE_LOCAL_MEM_SIZE) < 32 << 10)
     return "has under 32 KiB of local memory";
   if ((floats & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) == 0) return "cannot round division correctly";
+  // OpenCL leaves these to the device, and without them results would differ.
+  constexpr cl_device_fp_config kIeee = CL_FP_DENORM | CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST;
+  if ((floats & kIeee) != kIeee) return "lacks subnormal floats, NaN or rounding to the nearest";
+  if (device_info<std::string>(device, CL_DEVICE_PROFILE) != "FULL_PROFILE" &&
+      !has_extension(device, "cles_khr_int64")) {
+    return "lacks 64-bit integers";
+  }
   return "";
 }
 

@@ -39,6 +39,7 @@ class OpenclQueue final : public gpu::GpuQueue {
     if (cl == nullptr) return;
     // Other queues are about to get its memory, and can wait only for queues that live.
     cl->clFinish(handle_of(*this));
+    static_cast<OpenclBackend&>(backend()).forget(handle_of(*this));
     cl->clReleaseCommandQueue(handle_of(*this));
   }
 
