@@ -15,3 +15,10 @@ def test_lists_of_64_bit_images_are_copied(device, rng):
     images = [noise(rng, shape, "float64") for shape in [(4, 6, 2), (3, 5, 2)]]
     crops = run(fv.crop, device, images, 1, 1, width=3, height=2)
     assert_same(crops, np.stack([image[1:3, 1:4] for image in images]))
+
+
+def test_lists_of_64_bit_images_take_any_strides(device, rng):
+    images = [noise(rng, shape, "int64") for shape in [(4, 6, 3), (7, 5, 3)]]
+    views = [image[::-1, 1:, ::-1] for image in fv.asarray(images, device)]
+    flipped = [image.numpy() for image in fv.flip(views, "vertical")]
+    assert_same(flipped, [image[:, 1:, ::-1] for image in images])

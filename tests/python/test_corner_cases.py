@@ -1,0 +1,37 @@
+"""Faults that random chains, or the drivers' manuals, have shown."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import foveal as fv
+import numpy as np
+from support import assert_same, noise
+
+
+def test_a_list_is_written_with_the_channels_of_one_image_reversed(device, rng):
+    images = [noise(rng, shape) for shape in [(4, 9, 3), (2, 5, 3)]]
+    out = fv.asarray([np.zeros_like(image) for image in images], device)
+    fv.bitwise_not(fv.asarray(images, device), out=[out[0][..., ::-1], out[1]])
+    assert_same([part.numpy() for part in out], [~images[0][..., ::-1], ~images[1]])
+
+
+def test_a_block_that_the_pool_will_not_keep_is_not_rounded_up(device):
+    before = fv.memory_stats(device)
+    fv.set_memory_cache_limit(device, 0)
+    block = fv.empty(1_100_000, "uint8", device)
+    fv.set_memory_cache_limit(device, before.cache_limit)
+    assert fv.memory_stats(device).in_use - before.in_use == len(block)
+
+
+def test_a_tensor_of_one_threads_default_stream_is_read_by_another(cuda):
+    per_thread = 2
+    sevens = fv.asarray(np.full((4000, 4000), 7, np.uint8), cuda)
+    out = fv.median_blur(fv.bitwise_not(sevens), 101)
+    fv.synchronize()
+
+    def write_slowly():
+        with fv.Stream.wrap(per_thread):
+            fv.median_blur(sevens, 101, out=out)
+
+    with ThreadPoolExecutor(1) as thread, fv.Stream(cuda):
+        thread.submit(write_slowly).result()
+        assert (out[-1].numpy() == 7).all()

@@ -1,0 +1,88 @@
+# The checks of docs/reliability.md. ARGS goes to the check's program.
+#
+# make differential, pitfalls, large, failures, soak, scaling   on every device that is present
+# make sanitize-address, sanitize-thread                        on the CPU, in builds of their own
+# make sanitize-cuda                                            needs compute-sanitizer
+# make arm                                                      a cross-build, under QEMU
+
+CHECKS := differential pitfalls large failures soak scaling sanitize-cuda quick-checks
+SANITIZERS := sanitize-address sanitize-thread
+.PHONY: $(CHECKS) $(SANITIZERS) arm
+
+HERE := tests/reliability
+CHAINS := $(HERE)/differential.py
+
+$(CHECKS): export PYTHONPATH := tests/python:.
+$(CHECKS): export POCL_WORK_GROUP_SPECIALIZATION := 0
+$(CHECKS) $(SANITIZERS) arm: develop
+
+test: quick-checks
+quick-checks: export FOVEAL_CACHE_DIR := $(CURDIR)/$(BUILD)/cache
+quick-checks: failures
+	$(BIN)/python $(CHAINS) --jobs $$(nproc) --chains 500 --cases 4 --devices cpu
+	$(BIN)/python $(CHAINS) --jobs $$(nproc) --chains 6 --cases 5 --inputs steady --stepwise 0
+	$(BIN)/python $(HERE)/soak.py --frames 4000
+
+differential:
+	$(BIN)/python $(CHAINS) --jobs $$(nproc) $(ARGS)
+
+pitfalls:
+	$(BIN)/pytest $$(grep ^tests $(HERE)/pitfalls.txt) $(ARGS)
+
+large failures:
+	$(BIN)/pytest $(HERE)/test_$@.py $(ARGS)
+
+soak scaling:
+	$(BIN)/python $(HERE)/$@.py $(ARGS)
+
+sanitize-cuda:
+	for tool in memcheck racecheck initcheck synccheck; do \
+	    compute-sanitizer --tool $$tool --error-exitcode 1 $(BIN)/python $(CHAINS) \
+	        --devices cuda --cases 4 --inputs steady --stepwise 0 --no-oracles --exact-memory $(ARGS) || exit; done
+
+# $(call build_apart,CMAKE_OPTIONS) builds the C++ tests, and the Python package in build/$@/site.
+# GCC's warnings about memory go wrong at -O1.
+define build_apart
+	cmake -S . -B build/$@ -G Ninja --log-level=WARNING -DFOVEAL_PYTHON=ON -DFOVEAL_DEVELOP=ON \
+	    -DCMAKE_DISABLE_FIND_PACKAGE_CUDAToolkit=ON -DCMAKE_BUILD_TYPE=None $(1)
+	cmake --build build/$@ --parallel $$(nproc) --target _core foveal_tests
+	mkdir -p build/$@/site && cp -r python/foveal build/$@/site
+	cp build/$@/python/_core*.so build/$@/site/foveal/_core.so
+endef
+
+sanitize-address: SANITIZE := address,undefined
+sanitize-address: RUNTIME := libasan.so
+sanitize-thread: SANITIZE := thread
+sanitize-thread: RUNTIME := libtsan.so
+# Python is not built with the sanitizer, and keeps memory to the end. GPU drivers are left out.
+$(SANITIZERS): SANITIZED = PYTHONPATH=build/$@/site:tests/python \
+    ASAN_OPTIONS=$$ASAN_OPTIONS:detect_leaks=0 OPENBLAS_NUM_THREADS=1 \
+    LD_PRELOAD="$$($(CXX) -print-file-name=$(RUNTIME)) libstdc++.so.6" $(BIN)/python
+$(SANITIZERS): export ASAN_OPTIONS := allocator_may_return_null=1
+$(SANITIZERS): export TSAN_OPTIONS := allocator_may_return_null=1:die_after_fork=0
+$(SANITIZERS): export FOVEAL_CUDA_LIBRARY := none
+$(SANITIZERS): export FOVEAL_OPENCL_LIBRARY := none
+$(SANITIZERS): export CI :=
+$(SANITIZERS):
+	$(call build_apart,-DPython_EXECUTABLE="$(CURDIR)/$(BIN)/python" \
+	    -DCMAKE_CXX_FLAGS="-O1 -w -fsanitize=$(SANITIZE) -fno-sanitize-recover=all")
+	build/$@/tests/foveal_tests --gtest_brief=1
+	$(SANITIZED) $(CHAINS) --jobs $$(nproc) --cases 10 --threads 4 --no-oracles --exact-memory $(ARGS)
+	$(SANITIZED) $(HERE)/soak.py --frames 16000
+
+ARM_ROOT := $(CURDIR)/build/arm-root
+ARM_CHAINS = $(CHAINS) --devices cpu --cases 4 --no-oracles $(ARGS)
+
+$(ARM_ROOT)/python: $(HERE)/arm-root.sh | $(TOOLS)
+	PYTHON=$(BIN)/python $< "$(ARM_ROOT)"
+
+# The tests that start the foveal command would need the kernel to know Arm's programs.
+arm: export CI :=
+arm: $(ARM_ROOT)/python
+	$(call build_apart,--toolchain $(HERE)/arm.cmake -DCMAKE_SYSROOT="$(ARM_ROOT)" \
+	    -DCMAKE_CXX_FLAGS="-O1 -w")
+	qemu-aarch64-static -L "$(ARM_ROOT)" build/arm/tests/foveal_tests --gtest_brief=1 \
+	    --gtest_filter='-Command.*:*TheDemo*'
+	PYTHONPATH=build/arm/site "$(ARM_ROOT)/python" $(ARM_CHAINS) --digests build/arm/bits-arm
+	$(BIN)/python $(ARM_CHAINS) --digests build/arm/bits-host
+	diff build/arm/bits-host build/arm/bits-arm

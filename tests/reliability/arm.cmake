@@ -1,0 +1,10 @@
+# The toolchain for 64-bit Arm. CMAKE_SYSROOT is a folder that arm-root.sh has filled.
+set(CMAKE_SYSTEM_NAME Linux)
+set(CMAKE_SYSTEM_PROCESSOR aarch64)
+set(CMAKE_CXX_COMPILER aarch64-linux-gnu-g++)
+set(CMAKE_CROSSCOMPILING_EMULATOR qemu-aarch64-static -L "${CMAKE_SYSROOT}")
+set(CMAKE_FIND_ROOT_PATH_MODE_PROGRAM NEVER)
+set(CMAKE_FIND_ROOT_PATH_MODE_LIBRARY ONLY)
+set(CMAKE_FIND_ROOT_PATH_MODE_INCLUDE ONLY)
+set(Python_EXECUTABLE "${CMAKE_SYSROOT}/python")
+set(Python_INCLUDE_DIR "${CMAKE_SYSROOT}/usr/include/python3.11")
