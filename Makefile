@@ -3,6 +3,7 @@
 # make wheel                               build a wheel with its codecs inside, into dist/
 # make lint, make format                   only the linters; apply the formatters
 # make stubs                               write the Python type stubs after changing an operator
+# tests/reliability.mk has the longer checks.
 # Each installs what it needs on Debian 12 and Ubuntu 24.04 or later.
 
 PYTHON ?= python3
@@ -74,3 +75,5 @@ $(TOOLS): requirements-dev.txt | test-packages
 
 test-packages:
 	@scripts/install-packages.sh test
+
+include tests/reliability.mk
