@@ -70,6 +70,11 @@ def pixel_pictures() -> dict[str, list[Panel]]:
             *piped(ROAD, "in_range((180, 0, 0), (255, 80, 80), dtype=uint8)", "bitwise_not"),
             ("select, by that mask", fv.select(red[..., None], ROAD, GRAY[..., None])),
         ],
+        "composite": [
+            ("input", ROAD),
+            ("alpha", MASK // 2),
+            ("composite", fv.composite(MARK, ROAD, MASK[..., None] // 2)),
+        ],
         "threshold": piped(
             GRAY, "threshold(128, 255)", "threshold(128, mode=trunc)", "threshold(128, mode=tozero)"
         ),

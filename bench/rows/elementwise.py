@@ -224,6 +224,12 @@ ROWS = [
         lambda a, b, out: cv2.copyTo(b, a, out),
     ),
     binary(
+        "composite",
+        "gray, one as the alpha of the other",
+        lambda a, b: fv.composite(a, 255, b),
+        lambda a, b, out: cv2.bitwise_not(cv2.multiply(~a, b, out, 1 / 255), out),
+    ),
+    binary(
         "multiply",
         "gray, multiply and scale by 1/255",
         lambda a, b: fv.multiply(a, b, scale=1 / 255),

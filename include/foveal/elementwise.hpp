@@ -107,6 +107,8 @@ Tensor in_range(const Tensor& x, const Values& lower, const Values& upper,
 /// `a` where `mask` is not zero, and `b` elsewhere.
 Tensor select(const Tensor& mask, const Values& a, const Values& b,
               const ResultOptions& options = {}, const Tensor& out = {});
+/// `a` over `b`, as opaque as `alpha` says. All are uint8.
+Tensor composite(const Values& a, const Values& b, const Tensor& alpha, const Tensor& out = {});
 
 enum class MagnitudeNorm : std::uint8_t { l2, l1 };
 

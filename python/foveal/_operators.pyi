@@ -118,6 +118,7 @@ def compare(
     dtype: _DType = "bool",
     out: _Array = None,
 ) -> _Array: ...
+def composite(a: _Values, b: _Values, alpha: _Array, *, out: _Array = None) -> _Array: ...
 def connected_components(
     x: _Array, *, connectivity: int = 8, max_blobs: int | None = None, out: _Array = None
 ) -> Components: ...
@@ -649,6 +650,7 @@ __all__ = [
     "clahe",
     "column_sum",
     "compare",
+    "composite",
     "connected_components",
     "convert",
     "convert_color",

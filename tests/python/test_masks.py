@@ -8,6 +8,7 @@ import foveal as fv
 import numpy as np
 import pytest
 from oracles import saturate
+from PIL import Image
 from support import assert_same, noise, run, unaligned
 
 COMPARISONS = ["eq", "ne", "lt", "le", "gt", "ge"]
@@ -106,3 +107,19 @@ def test_a_bound_call_sees_a_new_level(device):
     assert bound.run().numpy().tolist() == [1, 1, 1]
     level[:] = np.int32([5])
     assert bound.run().numpy().tolist() == [0, 0, 1]
+
+
+def test_composite_gives_pillows_pixels_for_all_bytes(device):
+    a, b, alpha = (x.reshape(4096, 4096) for x in np.indices((256,) * 3, "uint8"))
+    expected = Image.composite(*map(Image.fromarray, (a, b, alpha)))
+    assert_same(run(fv.composite, device, a, b, alpha), np.asarray(expected))
+
+
+def test_composite_broadcasts_and_takes_only_bytes(rng):
+    rgba = noise(rng, (9, 70, 4))
+    image = Image.fromarray(rgba)
+    expected = Image.composite(image.convert("RGB"), Image.new("RGB", (70, 9), (9, 0, 255)), image)
+    assert_same(fv.composite(rgba[..., :3], (9, 0, 255), rgba[..., 3:]), np.asarray(expected))
+    for b, alpha in (256, rgba), (0.5, rgba), (rgba.astype("int16"), rgba), (0, rgba > 9):
+        with pytest.raises(fv.InvalidArgument, match="must be uint8"):
+            fv.composite(rgba, b, alpha)
