@@ -72,6 +72,7 @@ Tiles::Tiles(const Plan& plan, const Kernel& kernel, const Traits& traits, DType
                   "kernels/result_span.h",
                   "kernels/stencil/kinds.h",
                   "kernels/stencil/local.h",
+                  "kernels/stage.h",
                   "kernels/stencil/tile.h",
                   "kernels/stencil/fetch.h",
                   "kernels/stencil/write_tile.h",

@@ -22,7 +22,6 @@
 #define FIXED 2
 #define HIGH_HALF 3
 
-// Where a filter's numbers lie among the parameters, after the four channels of its constant.
-#define BORDER_AT 4
+// Where a filter's numbers lie among the parameters, after its border: see stage.h.
 #define FINISH_AT 5
 #define WEIGHTS_AT 7
