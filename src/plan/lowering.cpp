@@ -83,10 +83,12 @@ class Lowering {
   }
 
   /// A node to store first, if the kernel has more arguments than a launch takes.
-  const Node* excess() const {
+  const Node* excess(const Node& root) const {
     const bool fits = before_.walks.list.size() + after_.walks.list.size() <= kMaxKernelInputs &&
                       kernel_.uniforms.size() <= kMaxKernelUniforms;
-    return fits || computed_.size() < 2 ? nullptr : computed_[(computed_.size() - 1) / 2];
+    if (fits || computed_.size() < 2) return nullptr;
+    const std::size_t middle = (computed_.size() - 1) / 2;
+    return computed_[computed_[middle] == &root ? middle + 1 : middle];
   }
 
   std::vector<Kernel> finish(const std::vector<bool>& wanted) {
@@ -418,7 +420,7 @@ class Lowering {
   /// The results of the pattern that is the anchor.
   std::vector<const Node*> made_;
   bool table_per_image_ = false;
-  /// The fused formulas, producers first.
+  /// The fused formulas: those after a pattern, and then those before it, each with producers first.
   std::vector<const Node*> computed_;
 };
 
@@ -427,7 +429,7 @@ class Lowering {
 Kernel lower_sources(Planner& planner, const Node& call, bool ragged) {
   while (true) {
     Lowering lowering(planner, call, ragged);
-    const Node* excess = lowering.excess();
+    const Node* excess = lowering.excess(call);
     if (excess == nullptr) return lay_out_sources(lowering.take_draft());
     planner.store(*excess);
   }
@@ -436,7 +438,7 @@ Kernel lower_sources(Planner& planner, const Node& call, bool ragged) {
 std::vector<Kernel> lower_together(Planner& planner, std::span<const Result> results,
                                    const Nest& nest) {
   Lowering lowering(planner, results, nest);
-  return lowering.excess() ? std::vector<Kernel>() : lowering.finish({});
+  return lowering.excess(*results.front().node) ? std::vector<Kernel>() : lowering.finish({});
 }
 
 std::vector<Kernel> lower(Planner& planner, const Node& root, const Location& target,
@@ -446,7 +448,7 @@ std::vector<Kernel> lower(Planner& planner, const Node& root, const Location& ta
   while (true) {
     Lowering lowering(planner, std::array{Result{&root, target}},
                       choose_nest(planner, root, target, !wanted.empty()));
-    const Node* excess = lowering.excess();
+    const Node* excess = lowering.excess(root);
     if (excess == nullptr) return lowering.finish(wanted);
     planner.store(*excess);
   }

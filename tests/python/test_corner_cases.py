@@ -35,3 +35,13 @@ def test_a_tensor_of_one_threads_default_stream_is_read_by_another(cuda):
     with ThreadPoolExecutor(1) as thread, fv.Stream(cuda):
         thread.submit(write_slowly).result()
         assert (out[-1].numpy() == 7).all()
+
+
+def test_too_many_operands_on_both_sides_of_a_pattern(rng):
+    def job(x):
+        x = fv.maximum(x, fv.flip(x, "horizontal"))
+        x = fv.transpose(fv.absdiff(x, fv.flip(x, "both")))
+        return fv.to_planar(fv.select(x > fv.threshold(x, 106, mode="trunc"), x, 43))
+
+    x = fv.asarray(noise(rng, (64, 8, 4), "int32"))
+    assert_same(fv.fuse(job)(x).numpy(), job(x).numpy())

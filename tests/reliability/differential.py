@@ -109,7 +109,7 @@ class Case:
     def find_results(self, use_oracles):
         """Draws the steps and runs them on each image alone, unless its size does not suit one."""
         d = self.d
-        makers = [IMAGE_STEPS] * d.pick(0, 1, 1, 2, 2, 3, 4) + [d.pick(IMAGE_STEPS, ENDINGS)]
+        makers = [IMAGE_STEPS] * d.pick(0, 1, 1, 2, 2, 3, 4, *[9] * (not d.steady)) + [d.pick(IMAGE_STEPS, ENDINGS)]
         if self.video:
             makers.insert(0, [lambda d: decode(self.video)])
         if len(makers) > 1 and d.pick(0, 0, 0, 1):
