@@ -41,7 +41,6 @@ sanitize-cuda:
 	        --devices cuda --cases 4 --inputs steady --stepwise 0 --no-oracles --exact-memory $(ARGS) || exit; done
 
 # $(call build_apart,CMAKE_OPTIONS) builds the C++ tests, and the Python package in build/$@/site.
-# GCC's warnings about memory go wrong at -O1.
 define build_apart
 	cmake -S . -B build/$@ -G Ninja --log-level=WARNING -DFOVEAL_PYTHON=ON -DFOVEAL_DEVELOP=ON \
 	    -DCMAKE_DISABLE_FIND_PACKAGE_CUDAToolkit=ON -DCMAKE_BUILD_TYPE=None $(1)
@@ -50,9 +49,11 @@ define build_apart
 	cp build/$@/python/_core*.so build/$@/site/foveal/_core.so
 endef
 
-sanitize-address: SANITIZE := address,undefined
+# Unoptimised, with calls for its checks, it builds far sooner.
+sanitize-address: SANITIZE := -fsanitize=address,undefined -fno-sanitize=null,vptr \
+    -fno-sanitize-recover=all --param=asan-instrumentation-with-call-threshold=0
 sanitize-address: RUNTIME := libasan.so
-sanitize-thread: SANITIZE := thread
+sanitize-thread: SANITIZE := -fsanitize=thread
 sanitize-thread: RUNTIME := libtsan.so
 # Python is not built with the sanitizer, and keeps memory to the end. GPU drivers are left out.
 $(SANITIZERS): SANITIZED = PYTHONPATH=build/$@/site:tests/python \
@@ -65,7 +66,7 @@ $(SANITIZERS): export FOVEAL_OPENCL_LIBRARY := none
 $(SANITIZERS): export CI :=
 $(SANITIZERS):
 	$(call build_apart,-DPython_EXECUTABLE="$(CURDIR)/$(BIN)/python" \
-	    -DCMAKE_CXX_FLAGS="-O1 -w -fsanitize=$(SANITIZE) -fno-sanitize-recover=all")
+	    -DCMAKE_CXX_FLAGS="-w $(SANITIZE)")
 	build/$@/tests/foveal_tests --gtest_brief=1
 	$(SANITIZED) $(CHAINS) --jobs $$(nproc) --cases 10 --threads 4 --no-oracles --exact-memory $(ARGS)
 	$(SANITIZED) $(HERE)/soak.py --frames 16000

@@ -284,10 +284,21 @@ class Lowering {
     return side.program.steps.emplace_back(std::move(step)).results[op.result];
   }
 
+  /// Whether the loops walk this view of the anchor as they do the one that they were chosen for.
+  bool fits_nest(const Index& window, bool images_in_order) const {
+    for (int axis = 0; axis < 3; ++axis) {
+      Index::Axis along = window.axes[axis];
+      if (axis == 0 && !images_in_order) along.step = 1;
+      if (nest_.loops[axis] < 0 ? along.loop >= 0 : along != Index::Axis{axis, 1, 0}) return false;
+    }
+    return true;
+  }
+
   std::optional<int> fuse(Side& side, const Node& node, const ResampleOp& op, const Index& index) {
     const auto channel = index.fixed(3);
     if (&node != nest_.anchor || &side != &after_ || !channel) return std::nullopt;
     const Index window = index.with_fixed(3, 0);
+    if (!fits_nest(window, node.inputs.size() > 1)) return std::nullopt;
     if (!kernel_.resampling) begin_resampling(node, op, window);
     if (window != window_) return std::nullopt;
     Resampling& resampling = *kernel_.resampling;
@@ -318,7 +329,7 @@ class Lowering {
     if (&side != &after_ || !channel) return std::nullopt;
     const Index window = index.with_fixed(3, 0);
     if (made_.empty()) {
-      if (&node != nest_.anchor) return std::nullopt;
+      if (&node != nest_.anchor || !fits_nest(window, true)) return std::nullopt;
       window_ = window;
       kernel_.pattern = op.pattern;
       made_.push_back(&node);
@@ -420,7 +431,8 @@ class Lowering {
   /// The results of the pattern that is the anchor.
   std::vector<const Node*> made_;
   bool table_per_image_ = false;
-  /// The fused formulas: those after a pattern, and then those before it, each with producers first.
+  /// The fused formulas: those after a pattern, and then those before it, each with producers
+  /// first.
   std::vector<const Node*> computed_;
 };
 

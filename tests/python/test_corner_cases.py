@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import foveal as fv
 import numpy as np
+import pytest
 from support import assert_same, noise
 
 
@@ -44,4 +45,15 @@ def test_too_many_operands_on_both_sides_of_a_pattern(rng):
         return fv.to_planar(fv.select(x > fv.threshold(x, 106, mode="trunc"), x, 43))
 
     x = fv.asarray(noise(rng, (64, 8, 4), "int32"))
+    assert_same(fv.fuse(job)(x).numpy(), job(x).numpy())
+
+
+@pytest.mark.parametrize("pattern", [fv.erode, lambda x: fv.resize(x, width=9, height=9)])
+@pytest.mark.parametrize("view", [lambda x: x[::-1], lambda x: x.permute(1, 0, 2)])
+def test_a_pattern_is_met_first_through_another_view(rng, pattern, view):
+    def job(x):
+        made = pattern(x)
+        return fv.merge((made, view(made)))[..., ::-1]
+
+    x = fv.asarray(noise(rng, (12, 12, 1)))
     assert_same(fv.fuse(job)(x).numpy(), job(x).numpy())

@@ -74,6 +74,13 @@ def hold_against_oracle(step, operands, results):
     return True
 
 
+def view_at(place, buffers):
+    if isinstance(place, list):
+        return [view_at(item, buffers) for item in place]
+    index, view = place
+    return view(buffers[index])
+
+
 class Case:
     def __init__(self, chain, seed, inputs):
         fixed = random.Random(chain)
@@ -109,7 +116,9 @@ class Case:
     def find_results(self, use_oracles):
         """Draws the steps and runs them on each image alone, unless its size does not suit one."""
         d = self.d
-        makers = [IMAGE_STEPS] * d.pick(0, 1, 1, 2, 2, 3, 4, *[9] * (not d.steady)) + [d.pick(IMAGE_STEPS, ENDINGS)]
+        makers = [IMAGE_STEPS] * d.pick(0, 1, 1, 2, 2, 3, 4, *[9] * (not d.steady)) + [
+            d.pick(IMAGE_STEPS, ENDINGS)
+        ]
         if self.video:
             makers.insert(0, [lambda d: decode(self.video)])
         if len(makers) > 1 and d.pick(0, 0, 0, 1):
@@ -203,13 +212,10 @@ class Case:
         for index in {0, len(self.inputs) % len(buffers)} if vast else ():
             buffers[index] = spread_out(self.d, buffers[index])
 
-        def view(at):
-            return [view(item) for item in at] if isinstance(at, list) else at[1](buffers[at[0]])
-
-        x = view(self.inputs if self.d.form == "list" else self.inputs[0])
+        x = view_at(self.inputs if self.d.form == "list" else self.inputs[0], buffers)
         if not fused:
             return buffers, self.chain(x), []
-        out = tuple(view(self.outputs)) or None
+        out = tuple(view_at(self.outputs, buffers)) or None
         return buffers, fv.fuse(self.chain)(x, out=out), self.outputs
 
     def finish(self, what, buffers, results, outputs):

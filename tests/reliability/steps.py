@@ -270,13 +270,62 @@ def thin(d):
     return Step(f"x[{key}]", lambda x: x[(slice(None), *key)], lambda x: x[key])
 
 
-@image_step(channels=(2, 3, 4))
+@image_step(forms=("batch",), weight=3)
+def two_views(d):
+    """Of which the second may be broadcast."""
+    keys = d.pick(
+        (np.s_[1:], np.s_[:-1]),
+        (np.s_[:, :-1], np.s_[:, :0:-1]),
+        (np.s_[:], np.s_[:1]),
+        (np.s_[:], np.s_[:, -1:]),
+        (np.s_[:], np.s_[..., ::-1]),
+        (np.s_[:], np.s_[..., :1]),
+        (np.s_[::-1], np.s_[:1, :1]),
+    )[:: d.pick(1, -1)]
+    first, second = ((slice(None), *np.index_exp[key]) for key in keys)
+    return Step(
+        f"maximum of x[{keys[0]}] and x[{keys[1]}]",
+        lambda x: fv.maximum(x[first], x[second]),
+        lambda x: np.maximum(x[keys[0]], x[keys[1]]),
+        least=2,
+    )
+
+
+@image_step(forms=("batch",))
+def reshape(d):
+    return d.pick(
+        Step(
+            "permute(0, 2, 1, 3)", lambda x: x.permute(0, 2, 1, 3), lambda x: x.transpose(1, 0, 2)
+        ),
+        Step(
+            "reshape(N, W, H, C)",
+            lambda x: x.reshape(x.shape[0], x.shape[2], x.shape[1], -1),
+            lambda x: x.reshape(x.shape[1], x.shape[0], -1),
+        ),
+        Step(
+            "reshape(N, H, -1, 1)",
+            lambda x: x.reshape(*x.shape[:2], -1, 1),
+            lambda x: x.reshape(len(x), -1),
+        ),
+    )
+
+
+@image_step(forms=("batch",), types=("uint8", "int16"))
+def less_the_least(d):
+    return Step(
+        "x - min(x)",
+        lambda x: x - fv.min_max(x)[0][:, None, None],
+        lambda x: oracles.saturate(np.int32(x) - x.min((0, 1)), x.dtype),
+    )
+
+
+@image_step(channels=(2, 3, 4), weight=2)
 def swap_channels(d):
     order = [d.pick(*range(d.channels)) for _ in range(d.pick(2, 3, 4))]
     return call(fv.swap_channels, order)(lambda x: x[..., order])
 
 
-@image_step(channels=(1, 2))
+@image_step(channels=(1, 2), weight=2)
 def merge(d):
     side = draw_step(SHAPE_KEEPERS, d)
     return Step(
