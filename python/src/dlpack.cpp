@@ -130,7 +130,8 @@ Taken consume(nb::handle producer, nb::handle stream) {
   auto* holder = open_capsule<Versioned>(capsule.ptr());
   if (!holder || holder->version.major != 1)
     fail("{} gave no DLPack 1.x tensor", name_of_type(producer));
-  return take(capsule, holder, (holder->flags & kReadOnly) != 0);
+  // What was written to a copy would never reach the producer's array.
+  return take(capsule, holder, (holder->flags & (kReadOnly | kCopied)) != 0);
 }
 
 nb::tuple device_pair(const Tensor& tensor) {

@@ -38,7 +38,12 @@ Pool::Block Pool::take(std::int64_t bytes, Queue& queue) {
   // What is released may overfill the cache, and freeing that would end a capture.
   if (queue.can_wait_for_device()) release_finished();
   if (void* handle = queue.can_wait_for_device() ? take_idle({kShared, size}) : nullptr) {
-    queue.wait_for_device();
+    try {
+      queue.wait_for_device();
+    } catch (const Error&) {
+      give_back({handle, size}, kShared);
+      throw;
+    }
     return {handle, size};
   }
   // A block that will not be kept needs no shelf, and the device may lack the extra quarter.

@@ -57,3 +57,16 @@ def test_a_pattern_is_met_first_through_another_view(rng, pattern, view):
 
     x = fv.asarray(noise(rng, (12, 12, 1)))
     assert_same(fv.fuse(job)(x).numpy(), job(x).numpy())
+
+
+def test_a_producer_that_exports_a_copy_is_no_out():
+    class Copying:
+        def __dlpack__(self, **request):
+            return fv.asarray(np.uint8([1, 2])).__dlpack__(**request, copy=True)
+
+        def __dlpack_device__(self):
+            return 1, 0
+
+    assert fv.bitwise_not(Copying()).numpy().tolist() == [254, 253]
+    with pytest.raises(fv.InvalidArgument, match="read-only"):
+        fv.bitwise_not(Copying(), out=Copying())

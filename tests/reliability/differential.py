@@ -15,6 +15,8 @@ import traceback
 
 import foveal as fv
 import numpy as np
+import point_steps  # noqa: F401 (each lists its steps)
+import window_steps  # noqa: F401
 from endings import ENDINGS, decode
 from steps import IMAGE_STEPS, TYPES, Draw, cv2, draw_step
 from views import LAYOUTS, Place, contents, spread_out

@@ -49,6 +49,33 @@ def reduce(d):
     )
 
 
+@ending(types=("uint8", "uint16", "int16"), forms=("image", "batch"))
+def masked_moments(d):
+    mask = d.array((d.height, d.width, 1), 0, 2, "uint8")
+    mask[0] = 1
+    return Step(
+        "mean_stddev(x, mask)",
+        lambda x: fv.mean_stddev(x, mask=beside(x, mask)),
+        lambda x: (x[mask[..., 0] != 0].mean(0), x[mask[..., 0] != 0].std(0)),
+        share=1e-7,
+    )
+
+
+@ending(types=("uint8", "int16"))
+def both_integrals(d):
+    def oracle(x):
+        sums = [
+            np.pad((wide(x) ** n).cumsum(0).cumsum(1), ((1, 0), (1, 0), (0, 0))) for n in (1, 2)
+        ]
+        return sums[0], np.float64(sums[1])
+
+    return Step(
+        "integral and sqr_integral",
+        lambda x: (fv.integral(x, dtype="int64"), fv.sqr_integral(x)),
+        oracle,
+    )
+
+
 @ending(types=FILTERED, weight=2)
 def histogram(d):
     bins, ends = d.pick((256, (0, 256)), (d.number(1, 300), (-d.number(0, 50), d.number(1, 999))))
