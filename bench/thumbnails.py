@@ -1,6 +1,6 @@
 """Times `foveal run` against a Pillow loop and vipsthumbnail, making 224x224 JPEG thumbnails.
 
-    python -m bench.thumbnails PHOTOS [--count 1000] [--cores 1 16] [--devices cpu cuda]
+    python -m bench.thumbnails PHOTOS [--count 1000] [--cores 1 16] [--devices default cpu cuda]
 
 The JPEG files in PHOTOS are copied in turn until there are `count`. The two commands are timed from
 start to exit, and Pillow only once its processes are running.
@@ -53,7 +53,7 @@ def with_pillow(photos: list[Path], cores: int, out: Path) -> float:
 
 
 def with_foveal(command: str, folder: Path, device: str, out: Path) -> float:
-    options = f"--device={device}", f"--quality={QUALITY}"
+    options = [f"--quality={QUALITY}", *([] if device == "default" else [f"--device={device}"])]
     start = time.perf_counter()
     subprocess.run(
         [command, "run", PIPELINE, folder, "-o", out, *options], check=True, capture_output=True
@@ -94,7 +94,7 @@ def main() -> None:
     parser.add_argument("photos", type=Path)
     parser.add_argument("--count", type=int, default=1000)
     parser.add_argument("--cores", type=int, nargs="+", default=sorted({1, len(available)}))
-    parser.add_argument("--devices", nargs="+", default=["cpu"])
+    parser.add_argument("--devices", nargs="+", default=["default"])
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--command", default="foveal")
     options = parser.parse_args()

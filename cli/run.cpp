@@ -74,7 +74,9 @@ bool run_pipeline(const RunOptions& options) {
     explain(pipeline, options, chosen.front(), !video && !inputs.empty());
     return true;
   }
-  Workers workers(pipeline, chosen);
+  // A GPU takes up to a second to start, in which the CPU can do hundreds of images.
+  const bool cpu_stands_in = options.devices.empty() && chosen.front() != Device();
+  Workers workers(pipeline, chosen, cpu_stands_in);
   return video ? run_on_video(options, workers) : run_on_files(options, workers);
 }
 

@@ -24,9 +24,18 @@ void catch_signals() {
 
 }  // namespace
 
-Workers::Workers(Pipeline pipeline, const std::vector<Device>& devices)
+Workers::Workers(Pipeline pipeline, const std::vector<Device>& devices, bool cpu_stands_in)
     : pipeline_(std::move(pipeline)) {
   for (const Device device : devices) shares_.emplace_back(device);
+  if (cpu_stands_in) stand_in_.emplace(Device());
+}
+
+Workers::Apply Workers::on(Share& share) const {
+  return [this, &share](const Tensor& image) {
+    Tensor result = pipeline_(image.to(share.device)).to(Device());
+    ++share.images;
+    return result;
+  };
 }
 
 void Workers::run(std::int64_t at_least, std::int64_t at_most,
@@ -41,28 +50,28 @@ void Workers::run(std::int64_t at_least, std::int64_t at_most,
   catch_signals();
 
   std::exception_ptr error;
-  const auto or_stop = [&](const auto& work) {
+  const auto or_stop = [&](const auto& action) {
     try {
-      work();
+      action();
     } catch (...) {
       if (!failed_.exchange(true)) error = std::current_exception();
     }
   };
-  const auto work_on = [&](Share& share) {
+  const auto work = [&](std::size_t worker) {
+    Share& share = shares_[worker % shares_.size()];
+    // A device's first worker starts it.
+    while (stand_in_ && worker >= shares_.size() && share.images == 0) {
+      if (stopping() || !step(on(*stand_in_))) return;
+    }
     const Stream stream(share.device);
     const StreamScope scope(stream);
-    const Apply apply = [&](const Tensor& image) {
-      Tensor result = pipeline_(image.to(share.device)).to(Device());
-      ++share.images;
-      return result;
-    };
-    while (!stopping() && step(apply)) {
+    while (!stopping() && step(on(share))) {
     }
   };
   std::vector<std::jthread> threads;
   or_stop([&] {
     for (std::int64_t i = 0; i < count; ++i) {
-      threads.emplace_back([&, i] { or_stop([&] { work_on(shares_[i % shares_.size()]); }); });
+      threads.emplace_back([&, i] { or_stop([&] { work(i); }); });
     }
   });
   threads.clear();
@@ -73,10 +82,11 @@ bool Workers::stopping() const { return failed_ || caught_signal != 0; }
 
 std::string Workers::shares() const {
   std::vector<std::string> parts;
-  parts.reserve(shares_.size());
-  for (const Share& share : shares_) {
+  const auto add = [&](const Share& share) {
     parts.push_back(fmt::format("{} on {}", share.images.load(), share.device.name()));
-  }
+  };
+  if (stand_in_ && stand_in_->images != 0) add(*stand_in_);
+  for (const Share& share : shares_) add(share);
   return parts.size() == 1 ? "" : fmt::format(" ({})", fmt::join(parts, ", "));
 }
 

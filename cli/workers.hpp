@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <deque>
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -19,7 +20,9 @@ class Workers {
   /// Uploads an image, runs the pipeline, and downloads the result.
   using Apply = std::function<Tensor(const Tensor&)>;
 
-  Workers(Pipeline pipeline, const std::vector<Device>& devices);
+  /// With `cpu_stands_in`, the CPU works until the devices have started and made their first
+  /// result.
+  Workers(Pipeline pipeline, const std::vector<Device>& devices, bool cpu_stands_in);
 
   const Pipeline& pipeline() const { return pipeline_; }
 
@@ -30,7 +33,7 @@ class Workers {
 
   /// After a worker's exception, Ctrl-C or SIGTERM.
   bool stopping() const;
-  /// Such as " (10 on cpu, 32 on cuda:0)", or nothing if there is one device.
+  /// Such as " (10 on cpu, 32 on cuda:0)", or nothing if one device did all.
   std::string shares() const;
 
  private:
@@ -40,8 +43,11 @@ class Workers {
     std::atomic<std::int64_t> images = 0;
   };
 
+  Apply on(Share& share) const;
+
   Pipeline pipeline_;
   std::deque<Share> shares_;
+  std::optional<Share> stand_in_;
   std::atomic<bool> failed_ = false;
 };
 

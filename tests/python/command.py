@@ -14,12 +14,12 @@ needs_command = pytest.mark.skipif(
 
 
 def command_line(pipeline, arguments, device="cpu"):
-    return [COMMAND, "run", pipeline, *arguments.split(), "--device", device]
+    return [COMMAND, "run", pipeline, *arguments.split(), *(["--device", device] if device else [])]
 
 
-def run(pipeline, arguments, device="cpu", status=0, before=(), **how):
+def run(pipeline, arguments, device="cpu", status=0, **how):
     """Checks the exit status. In the result, `stderr` is text."""
-    line = [*before, *command_line(pipeline, arguments, device)]
+    line = command_line(pipeline, arguments, device)
     how = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "timeout": 120} | how
     done = subprocess.run(line, **how)
     done.stderr = (done.stderr or b"").decode(errors="surrogateescape")

@@ -88,6 +88,12 @@ def test_devices_share_the_files(gpu, rng):
     assert f"Device: {gpu}" in run(INVERT, "in/0.ppm -o out", gpu[:-1] + "all").stderr
 
 
+def test_the_default_device_is_the_fastest():
+    add_copies(200)
+    assert f"Device: {fv.fastest_device()}" in run(INVERT, "in -o out", None).stderr
+    assert_same([read(f"out/{i}.png") for i in range(200)], [~IMAGE] * 200)
+
+
 def test_several_inputs_and_one_output():
     add("a/x.png", "b/x.png", "c/y.png")
     run(FLIP, "a/ b/. c/y.png -o out")
