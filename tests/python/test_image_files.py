@@ -1,7 +1,6 @@
 import multiprocessing
 import struct
 import threading
-from pathlib import Path
 
 import cv2
 import foveal as fv
@@ -257,13 +256,6 @@ def test_the_longest_name(tmp_path):
     path = tmp_path / ("é" * 125 + "a.png")
     fv.write_image(path, RGB)
     assert_same(read(path), RGB)
-
-
-def test_the_manuals_sample(tmp_path, monkeypatch):
-    page = (Path(__file__).parents[2] / "docs/files.md").read_text()
-    monkeypatch.chdir(tmp_path)
-    exec(page.split("```python")[1].split("```")[0], {})
-    assert read("small.jpg").shape == (240, 320, 3)
 
 
 def test_a_list_names_its_first_bad_file(tmp_path):

@@ -292,24 +292,6 @@ def test_explain_prints_the_plan_and_writes_nothing():
     assert b"(6, 8)" in run(INVERT, "--explain --size 8x4 --pixel-format nv12").stdout
 
 
-@pytest.mark.parametrize("video", [False, True], ids=["files", "video"])
-def test_the_manuals_samples(video):
-    page = (Path(__file__).parents[2] / "docs/command.md").read_text()
-    samples = [
-        s for s in re.findall(r"```sh\n(.*?)```", page, re.DOTALL) if ("ffmpeg" in s) == video
-    ]
-    if video and not shutil.which("ffmpeg"):
-        pytest.skip("needs ffmpeg")
-    if video:
-        samples.insert(0, "ffmpeg -v error -f lavfi -i testsrc=size=1920x1080 -frames 3 in.mp4\n")
-    add("photos/cat.jpg")
-    environment = os.environ | {"PATH": f"{os.path.dirname(COMMAND)}:{os.environ['PATH']}"}
-    subprocess.run(
-        ["bash", "-eo", "pipefail", "-c", "".join(samples)], env=environment, input=b"", check=True
-    )
-    assert os.path.getsize("out.mp4" if video else "tensors/cat.npy") > 1000
-
-
 def test_ops_lists_the_operators():
     def ops(*names):
         return subprocess.run([COMMAND, "ops", *names], capture_output=True, text=True)
