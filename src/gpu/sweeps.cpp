@@ -92,13 +92,10 @@ gpu::PatternWork Reduce::on_gpu(const Plan& plan, const Kernel& kernel,
   using namespace gpu::sweeps;
   require_float64(traits, how.float_sums || (how.statistic >= dialect::kNormL1 &&
                                              how.statistic <= dialect::kNormInf));
-  const Program& source = kernel.before;
-  const bool plain_bytes = source.results.size() == 1 && source.steps.empty() &&
-                           source.inputs.size() == 1 && source.inputs[0].pixel_bytes() == 1 &&
-                           source.inputs[0].shift_x == 0 &&
-                           gpu::stepping_of(source.inputs[0]) != gpu::Stepping::still;
-  // Those need so few registers that twice the threads fit, each with half the bytes.
-  const int share = plain_bytes && traits.hand_offs ? 2 : 1;
+  const bool plain_bytes = !masked && type == DType::uint8 && kernel.reads_plainly();
+  // One channel of those needs so few registers that twice the threads fit, each with half the
+  // bytes.
+  const int share = plain_bytes && channels == 1 && traits.hand_offs ? 2 : 1;
   gpu::PatternWork work{sweep_shape(plan, kernel, traits, kReducedBytesInFlight / share), {}};
   const int threads = sweep_threads(work.shape, kernel, traits, kReducingThreads * share);
   const int used =

@@ -30,32 +30,40 @@ INLINE void leave_tally(GLOBAL Tally* to, Tally tally) {
   if (used.count) store_handed(&to->count, tally.count ^ NEVER);
 }
 
-// Leaves the words zero for the next launch.
-INLINE Tally take_tally(GLOBAL Tally* from) {
+// Of each channel, with all their loads in flight at once. Leaves the words zero for the next
+// launch.
+INLINE void take_tallies(GLOBAL Tally* from, Tally* tallies) {
   const Tally used = used_members();
-  Tally words = {NEVER, NEVER, NEVER};
-  do {
-    if (used.first) words.first = load_handed(&from->first);
-    if (used.second) words.second = load_handed(&from->second);
-    if (used.count) words.count = load_handed(&from->count);
-  } while (words.first == 0 || words.second == 0 || words.count == 0);
   const Tally zeros = {NEVER, NEVER, NEVER};
-  leave_tally(from, zeros);
-  const Tally tally = {words.first ^ NEVER, words.second ^ NEVER, words.count ^ NEVER};
-  return tally;
+  for (bool all = false; !all;) {
+    all = true;
+    UNROLL
+    for (int c = 0; c < CHANNELS; ++c) {
+      const Tally tally = {used.first ? load_handed(&from[c].first) ^ NEVER : 0,
+                           used.second ? load_handed(&from[c].second) ^ NEVER : 0,
+                           used.count ? load_handed(&from[c].count) ^ NEVER : 0};
+      all &= (tally.first != NEVER) & (tally.second != NEVER) & (tally.count != NEVER);
+      tallies[c] = tally;
+    }
+  }
+  UNROLL
+  for (int c = 0; c < CHANNELS; ++c) leave_tally(from + c, zeros);
 }
 #else
 INLINE void leave_tally(GLOBAL Tally* to, Tally tally) { *to = needed(tally); }
-INLINE Tally take_tally(GLOBAL Tally* from) { return needed(*from); }
+INLINE void take_tallies(GLOBAL Tally* from, Tally* tallies) {
+  UNROLL
+  for (int c = 0; c < CHANNELS; ++c) tallies[c] = needed(from[c]);
+}
 #endif
 
 INLINE void add_partials(GLOBAL Tally* partials, int groups, Tally* tallies) {
   NO_UNROLL
   for (int group = THREAD; group < groups; group += THREADS) {
+    Tally taken[CHANNELS];
+    take_tallies(partials + group * CHANNELS, taken);
     UNROLL
-    for (int c = 0; c < CHANNELS; ++c) {
-      merge_tally(tallies + c, take_tally(partials + group * CHANNELS + c), reduction());
-    }
+    for (int c = 0; c < CHANNELS; ++c) merge_tally(tallies + c, taken[c], reduction());
   }
 }
 
@@ -136,48 +144,42 @@ INLINE void merge_warps(const Tally* tallies, LOCAL_POINTER Tally (*shared)[CHAN
 #endif
 }
 
-// Thread c gets the work-group's tally of channel c.
+// The threads from 32 * c on get the work-group's tally of channel c.
 INLINE Tally merge_group(const Tally* tallies, LOCAL_POINTER Tally (*shared)[CHANNELS]) {
   merge_warps(tallies, shared);
   BARRIER();
   Tally tally = empty_tally(reduction());
+  if (THREAD >= 32 * CHANNELS) return tally;
 #if PTX_ARCH
-  UNROLL
-  for (int c = 0; c < CHANNELS && THREAD < 32; ++c) {
-    const Tally all = merge_warp(THREAD < WARPS ? shared[THREAD][c] : empty_tally(reduction()));
-    if (THREAD == c || c == 0) tally = all;
-  }
+  return merge_warp(THREAD % 32 < WARPS ? shared[THREAD % 32][THREAD / 32] : tally);
 #else
-  for (int i = 0; i < WARPS && THREAD < CHANNELS; ++i) {
-    merge_tally(&tally, needed(shared[i][THREAD]), reduction());
-  }
-#endif
+  for (int i = 0; i < WARPS; ++i) merge_tally(&tally, needed(shared[i][THREAD / 32]), reduction());
   return tally;
+#endif
 }
 
-INLINE void write_results(const Frame* frame, Tally tally, i64 share) {
-  if (THREAD >= CHANNELS) return;
+INLINE void write_results(const Frame* frame, int c, Tally tally, i64 share) {
   if (!MASKED) tally.count = (i64)frame->tiling.width * frame->tiling.height;
   if (MASKED) share = share_of(tally.count, reduction());
   const View* results = frame->views + FIRST_OUTPUT + 1;
   UNROLL
   for (int which = 0; which < VALUES; ++which) {
     const i64 bits = result_of(tally, share, which, reduction());
-    GLOBAL u8* to = results[which].start + THREAD * RESULT_BYTES;
+    GLOBAL u8* to = results[which].start + c * RESULT_BYTES;
     if (RESULT_BYTES == 8) {
       *(GLOBAL i64*)to = bits;
     } else {
       store_element((u32)bits, to, OUTPUT_FORMAT_1);
     }
 #ifdef OUTPUT_FORMAT_3
-    GLOBAL int* point = (GLOBAL int*)(results[2 + which].start + THREAD * results[2 + which].step);
+    GLOBAL int* point = (GLOBAL int*)(results[2 + which].start + c * results[2 + which].step);
     point[0] = coordinate_of(tally, which, 0, frame->tiling.width);
     point[1] = coordinate_of(tally, which, 1, frame->tiling.width);
 #endif
   }
 }
 
-#if PLAIN_BYTES
+#if PLAIN_BYTES && SAMPLES == 1
 FULL_KERNEL
 #else
 KERNEL
@@ -203,9 +205,11 @@ void reduce(KERNEL_PARAMETERS) {
     tally_image(&frame, groups, tallies);
   }
   const Tally tally = merge_group(tallies, shared);
+  const int c = CHANNELS == 1 ? 0 : THREAD / 32;
+  if (THREAD != 32 * c || c >= CHANNELS) return;
   if (writes) {
-    write_results(&frame, tally, share);
-  } else if (THREAD < CHANNELS) {
-    leave_tally(partials + GROUP_X * CHANNELS + THREAD, tally);
+    write_results(&frame, c, tally, share);
+  } else {
+    leave_tally(partials + GROUP_X * CHANNELS + c, tally);
   }
 }

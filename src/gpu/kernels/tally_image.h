@@ -116,61 +116,68 @@ INLINE u32 nonzero_bytes(u32 word) {
   return (((word & 0x7f7f7f7f) + 0x7f7f7f7f) | word) & 0x80808080;
 }
 
-// Where `value`, which is among them, first lies in the bytes of a span.
-INLINE int first_byte(const u32* words, u32 value) {
-  int first = 0;
-  u32 equal = 0;
-  UNROLL
-  for (int i = SPAN / 4 - 1; i >= 0; --i) {
-    const u32 here = nonzero_bytes(words[i] ^ value * 0x01010101) ^ 0x80808080;
-    if (here != 0) first = 4 * i, equal = here;
+// Channel `c` of a span's pixels from 4 * `i` on.
+INLINE u32 channel_word(const u32* words, int c, int i) {
+  const u32* own = words + i * CHANNELS;
+  if (CHANNELS == 1) return own[0];
+  if (CHANNELS == 2) return pick_bytes(own[0], own[1], 0x6420 + 0x1111 * c);
+  if (CHANNELS == 3) {
+    const u32 first = pick_bytes(own[0], own[1], c == 0 ? 0x0630 : c == 1 ? 0x0741 : 0x0052);
+    return pick_bytes(first, own[2], c == 0 ? 0x5210 : c == 1 ? 0x6210 : 0x7410);
   }
-  return dot_bytes((equal - 1 & ~equal) >> 7 & 0x01010101, 0x01010101, false, first);
+  // Two channels share the first step.
+  const u32 pairs = c < 2 ? 0x5140 : 0x7362;
+  return pick_bytes(pick_bytes(own[0], own[1], pairs), pick_bytes(own[2], own[3], pairs),
+                    c % 2 == 0 ? 0x5410 : 0x7632);
 }
 
-// The source is one channel of bytes as they lie in memory, so a word's four go together.
-INLINE void add_words(Tally* tally, const Spans* spans) {
+// Of the least of `halves`. Each is a key less `offset`, above its pixel's number in the spans if
+// they are `located`.
+INLINE i64 rank_of_least(u32 halves, int offset, const Spans* spans, bool located) {
+  const u32 least = min(halves >> 16, halves & 0xffff);
+  int position = 0;
+  // A choice would become an index, and put the spans in memory.
+  UNROLL
+  for (int s = 0; s < SPANS; ++s) position += spans->positions[s] * (least % 256 / SPAN == s);
+  return ranked((int)(least >> 8) + offset, located ? position + least % SPAN : 0);
+}
+
+// The source is bytes as they lie in memory, so four of a channel go together.
+INLINE void add_words(Tally* tally, const Spans* spans, int c) {
   const Reduction how = reduction();
+  const bool located = how.statistic == kLocatedExtremes;
   int sum = 0;
   int squares = 0;
   u32 low = 0xffffffff;
   u32 high = 0;
-  Tally found = empty_tally(how);
   UNROLL
   for (int s = 0; s < SPANS; ++s) {
-    const u32* words = spans->words[s][0];
     // A span past the end repeats one, which does not change the extremes.
-    const bool real = spans->positions[s] >= 0;
+    const bool real = s == 0 || spans->positions[s] >= 0;
+    if (located && !real) continue;
     int own_squares = 0;
     UNROLL
     for (int i = 0; i < SPAN / 4; ++i) {
-      const u32 word = words[i];
+      const u32 word = channel_word(spans->words[s][0], c, i);
       sum = dot_bytes(how.statistic == kNonzeros ? nonzero_bytes(word) : word,
                       real ? 0x01010101 : 0, false, sum);
       if (sums_squares(how)) own_squares = dot_bytes(word, word, false, own_squares);
-      // Halves order by their high bytes.
-      low = min_halves(low, min_halves(word, word << 8));
-      high = max_halves(high, max_halves(word, word << 8));
+      // Halves order by their high bytes, and then so that the first pixel wins.
+      const u32 numbers = 0x03020100 + 0x01010101 * (s * SPAN + 4 * i);
+      const u32 odd = located ? pick_bytes(word, numbers, 0x3715) : word;
+      const u32 even = located ? pick_bytes(word, numbers, 0x2604) : word << 8;
+      // Adding these turns each number n into 255 - n.
+      const u32 to_even = located ? 0x00fb00ff - 0x00020002 * (s * SPAN + 4 * i) : 0;
+      const u32 to_odd = located ? to_even - 0x00020002 : 0;
+      low = min_halves(low, min_halves(odd, even));
+      high = max_halves(high, max_halves(odd + to_odd, even + to_even));
     }
     if (real) squares += own_squares;
-    const bool located = how.statistic == kLocatedExtremes;
-    if (!finds_extremes(how) || (located ? !real : s + 1 < SPANS)) continue;
-    const int least = min(low >> 24, low >> 8 & 255);
-    const int greatest = max(high >> 24, high >> 8 & 255);
-    // Spans come in raster order, so only a new extreme has a position to find.
-    const int at = located ? spans->positions[s] : 0;
-    if (ranked(least, at) < found.first) {
-      found.first = ranked(least, located ? at + first_byte(words, least) : 0);
-    }
-    if (ranked(~greatest, at) < found.second) {
-      found.second = ranked(~greatest, located ? at + first_byte(words, greatest) : 0);
-    }
   }
-  if (!finds_extremes(how)) {
-    found.first = how.statistic == kNonzeros ? sum >> 7 : sum;
-    found.second = squares;
-  }
-  merge_tally(tally, found, how);
+  const Tally extremes = {rank_of_least(low, 0, spans, located),
+                          rank_of_least(~high, -256, spans, located), 0};
+  const Tally sums = {how.statistic == kNonzeros ? sum >> 7 : sum, squares, 0};
+  merge_tally(tally, finds_extremes(how) ? extremes : sums, how);
 }
 #endif
 
@@ -180,7 +187,8 @@ INLINE void tally_image(const Frame* frame, int groups, Tally* tallies) {
     Spans spans;
     load_spans(frame, at, &spans);
 #if PLAIN_BYTES
-    add_words(tallies, &spans);
+    UNROLL
+    for (int c = 0; c < CHANNELS; ++c) add_words(tallies + c, &spans, c);
 #else
     UNROLL
     for (int s = 0; s < SPANS; ++s) {
