@@ -44,7 +44,9 @@ def stock(dtype: str, photo_channels: int, device: str) -> fv.Tensor:
     if photo_channels:
         mode = cv2.IMREAD_GRAYSCALE if photo_channels == 1 else cv2.IMREAD_COLOR
         values = real("photos/street_traffic.jpg", UHD, mode)
-    values = values.astype(dtype) if dtype.startswith("float") else values.view(dtype)
+    if dtype.startswith("float"):
+        values = (values.view(np.uint16) / 257).astype(dtype)
+    values = values.view(dtype)
     return fv.asarray(np.resize(values, STOCK_BYTES // values.itemsize))
 
 

@@ -114,6 +114,10 @@ def from_nv12(x: Any) -> Any:
     return fv.convert_color(frames, "nv12", "rgb", matrix="bt601")
 
 
+def look_up(x: Any) -> Any:
+    return fv.lut(x, fv.asarray(np.arange(256, dtype=np.uint8) ^ 85, x.device))
+
+
 def to_gray(x: Any) -> Any:
     return fv.convert_color(x, "rgba" if x.shape[-1] == 4 else "rgb", "gray")
 
@@ -137,15 +141,18 @@ def depthwise(x: Any) -> Any:
 
 
 def voxelize(points: Any) -> Any:
-    grid = fv.lidar.Grid((0, 0, 0), (256, 256, 256), (1, 1, 256))
-    return fv.lidar.voxelize(points, grid, max_points=32, max_voxels=40_000)
+    """Cells and voxels are in proportion to the points, as results are to pixels."""
+    count = points.shape[0]
+    side = 256 / math.isqrt(count // 4)
+    grid = fv.lidar.Grid((0, 0, 0), (256, 256, 256), (side, side, 256))
+    return fv.lidar.voxelize(points, grid, max_points=32, max_voxels=count * 4 // 25)
 
 
 SUBJECTS = [
     Subject("threshold", lambda x: fv.threshold(x, 100, 120), images(1)),
     Subject("add", fv.add, images(1), arity=2),
     Subject("normalize", lambda x: fv.normalize(x, mean=120, std=58), images(3)),
-    Subject("lut", lambda x: fv.lut(x, np.arange(256, dtype=np.uint8)[::-1].copy()), images(1)),
+    Subject("lut", look_up, images(1)),
     Subject("to_gray", to_gray, images(3)),
     Subject("to_hsv", lambda x: fv.convert_color(x, "rgb", "hsv"), images(3)),
     Subject("from_nv12", from_nv12, images(1)),
