@@ -46,7 +46,8 @@ def spiral(size: tuple[int, int]) -> Any:
         right, bottom = size[1] - k, size[0] - k
         corners += [(right, k), (right, bottom), (k, bottom), (k, k + 8)]
     cv2.polylines(image, [np.array(corners)], False, 40, 2)
-    image[7:10, 7:10] = 255
+    start = image[:12, :64]
+    start[:] = start * np.linspace(3, 1, 64)
     return image
 
 

@@ -4,6 +4,7 @@
 // scratch never reach a caller, so they are packed.
 #pragma once
 
+#include "gpu/kernels/edges/shared.h"
 #include "gpu/kernels/regions/shared.h"
 #include "plan/pattern.hpp"
 
@@ -13,9 +14,17 @@ namespace foveal {
 inline constexpr std::int64_t kMaxPlaneWords = std::int64_t{1} << 25;
 
 /// Where the magnitude of Sobel's gradient peaks across an edge, in the channel where it is
-/// greatest. Its source is uint8. Its results are the planes of the peaks above `low` and above
-/// `high`. A table of two int32 channels, if there is one, replaces those two.
-struct Ridges final : Pattern {
+/// greatest: 255 at the peaks above `low` that such peaks join to one above `high`. Its source is
+/// uint8. A table of two int32 channels, if there is one, replaces those two levels.
+struct Edges final : Pattern {
+  /// Its results, all but the first of them scratch. See kernels/edges/cells.h.
+  enum Result {
+    kEdges,
+    kWeak,  ///< a plane, as the next is
+    kStrong,
+    kPorts,  ///< (N, 16, count_ports() / 16, 1)
+    kNotes   ///< (N, tiles, NOTE_WORDS, 1)
+  };
   /// 1 to 3.
   int radius = 1;
   /// dx² + dy², and not |dx| + |dy|.
@@ -23,16 +32,7 @@ struct Ridges final : Pattern {
   int low = 0;
   int high = 0;
 
-  std::string_view name() const override { return "ridges"; }
-  std::unique_ptr<cpu::Pattern> on_cpu(const Kernel& kernel) const override;
-  gpu::PatternWork on_gpu(const Plan& plan, const Kernel& kernel,
-                          const gpu::Traits& traits) const override;
-};
-
-/// 255 at the pixels of table 0 that are 8-connected in it to one of table 1. After that uint8
-/// result come, as scratch, a plane, the parents of its runs, (N, 16, its words, 1), and a plane.
-struct Flood final : Pattern {
-  std::string_view name() const override { return "flood"; }
+  std::string_view name() const override { return "edges"; }
   std::unique_ptr<cpu::Pattern> on_cpu(const Kernel& kernel) const override;
   gpu::PatternWork on_gpu(const Plan& plan, const Kernel& kernel,
                           const gpu::Traits& traits) const override;
@@ -44,7 +44,7 @@ struct Regions final : Pattern {
   enum Result {
     kLabels,
     kPlane,    ///< scratch, as the next three are
-    kParents,  ///< as in Flood
+    kParents,  ///< of the plane's runs, (N, 16, its words, 1)
     kParts,    ///< (N, 1, REGION_PARTS, 1)
     kSums,     ///< of x and y, each in two words
     kAreas,

@@ -68,6 +68,16 @@ def test_one_strong_pixel_lights_a_long_spiral(device):
     assert np.count_nonzero(check(device, x, 40, 400)) > 200_000
 
 
+def test_few_seeds_among_weak_edges_that_cross_tiles(rng, device):
+    for low, high in [(0, 1300), (200, 1250), (400, 1200)]:
+        assert check(device, noise(rng, (250, 688)), low, high).any()
+    # Every other column is a faint edge, which is as many as there can be. A few start strongly.
+    x = np.tile(np.uint8([0, 10, 20, 10]), (250, 172))
+    x[:64] = x[:64] * np.linspace(4, 1, 64)[:, None] ** (np.arange(688) // 4 % 5 == 0)
+    for stripes in x, x[::-1].copy(), x[:240].T.copy():
+        assert 0.05 < np.mean(check(device, stripes, 40, 250) != 0) < 0.4
+
+
 @pytest.mark.parametrize("shape", [(600_000, 1), (1, 600_001), (1, 1)])
 def test_long_images(rng, device, shape):
     check(device, noise(rng, shape), 100, 600, l2=True)
@@ -99,7 +109,7 @@ def test_a_conversion_fuses_in(rng, device):
     rgb = texture(rng, (70, 301, 3))
     job = fv.fuse(lambda x: fv.canny(fv.convert_color(x, "rgb", "gray"), 50, 150))
     assert_same(run(job, device, rgb), cv2.Canny(gray(rgb), 50, 150))
-    assert job.plan(fv.asarray(rgb, device)).kernels == 2
+    assert job.plan(fv.asarray(rgb, device)).kernels == 1
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@
 #include <cstring>
 
 #include "cpu/highway.hpp"
-#include "gpu/kernels/regions/ridge.h"
+#include "gpu/kernels/edges/ridge.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/tiles/plane_loops.cpp"

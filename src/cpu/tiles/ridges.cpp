@@ -1,4 +1,4 @@
-// The ridges and flood patterns.
+// The edges pattern. It finds the planes of peaks, and then spreads the strong through the weak.
 #include "cpu/tiles/plane_loops.hpp"
 #include "cpu/tiles/tiles.hpp"
 #include "plan/regions.hpp"
@@ -14,7 +14,7 @@ std::int64_t blocks_in(std::int64_t width) { return divide_up(width, 64); }
 /// One thread's three rows of gradients.
 class Walker {
  public:
-  Walker(const Ridges& how, const Kernel& kernel, const SourceChain& chain, const Memory& memory)
+  Walker(const Edges& how, const Kernel& kernel, const SourceChain& chain, const Memory& memory)
       : how_(how),
         kernel_(kernel),
         memory_(memory),
@@ -29,8 +29,8 @@ class Walker {
       std::copy_n(Pixels(memory_, kernel_.after.inputs[0], band.image).at<int>(0), 2,
                   levels.data());
     }
-    const Pixels weak(memory_, kernel_.outputs[0], band.image);
-    const Pixels strong(memory_, kernel_.outputs[1], band.image);
+    const Pixels weak(memory_, kernel_.outputs[Edges::kWeak], band.image);
+    const Pixels strong(memory_, kernel_.outputs[Edges::kStrong], band.image);
     fill(band, band.first - 1);
     fill(band, band.first);
     for (std::int64_t y = band.first; y < band.end; ++y) {
@@ -64,7 +64,7 @@ class Walker {
     std::fill(magnitude + (inside ? band.size.width : 0), magnitude + 64 * blocks + 1, 0);
   }
 
-  const Ridges& how_;
+  const Edges& how_;
   const Kernel& kernel_;
   const Memory& memory_;
   PaddedRows source_;
@@ -80,8 +80,8 @@ class Spreader {
   Spreader(const Kernel& kernel, const Memory& memory, const Band& band)
       : band_(band),
         across_(blocks_in(band.size.width)),
-        open_(Pixels(memory, kernel.after.inputs[0], band.image).at<std::uint64_t>(0)),
-        reached_(Pixels(memory, kernel.outputs[3], band.image).at<std::uint64_t>(0)) {}
+        open_(Pixels(memory, kernel.outputs[Edges::kWeak], band.image).at<std::uint64_t>(0)),
+        reached_(Pixels(memory, kernel.outputs[Edges::kStrong], band.image).at<std::uint64_t>(0)) {}
 
   void spread_from_row(std::int64_t y) {
     for (std::int64_t x = 0; x < across_; ++x) {
@@ -135,10 +135,6 @@ void flood(const Kernel& kernel, const Memory& memory) {
   const std::vector<Band> bands = cut_into_bands(kernel, 2 * kBandRows);
   for_each_task(std::ssize(bands), [&](std::int64_t k) {
     const Band& band = bands[k];
-    const Pixels seeds(memory, kernel.after.inputs[1], band.image);
-    std::copy_n(seeds.at<std::uint64_t>(0, band.first),
-                (band.end - band.first) * blocks_in(band.size.width),
-                Pixels(memory, kernel.outputs[3], band.image).at<std::uint64_t>(0, band.first));
     Spreader spreader(kernel, memory, band);
     for (std::int64_t y = band.first; y < band.end; ++y) spreader.spread_from_row(y);
   });
@@ -150,7 +146,7 @@ void flood(const Kernel& kernel, const Memory& memory) {
   }
   for_each_task(std::ssize(bands), [&](std::int64_t k) {
     const Band& band = bands[k];
-    const Pixels reached(memory, kernel.outputs[3], band.image);
+    const Pixels reached(memory, kernel.outputs[Edges::kStrong], band.image);
     const ResultRows result(kernel, memory, band.size.width);
     for (std::int64_t y = band.first; y < band.end; ++y) {
       result.write(band.image, y, 0, band.size.width, [&](std::uint8_t* to) {
@@ -163,7 +159,7 @@ void flood(const Kernel& kernel, const Memory& memory) {
 }  // namespace
 }  // namespace cpu::ridges
 
-std::unique_ptr<cpu::Pattern> Ridges::on_cpu(const Kernel& kernel) const {
+std::unique_ptr<cpu::Pattern> Edges::on_cpu(const Kernel& kernel) const {
   using namespace cpu;
   return pattern_of(
       [this, &kernel, chain = std::make_shared<SourceChain>(kernel)](const Memory& memory) {
@@ -172,11 +168,8 @@ std::unique_ptr<cpu::Pattern> Ridges::on_cpu(const Kernel& kernel) const {
           ridges::Walker walker(*this, kernel, *chain, memory);
           for (std::int64_t k = 0; tasks.next(k);) walker.walk(bands[k]);
         });
+        ridges::flood(kernel, memory);
       });
-}
-
-std::unique_ptr<cpu::Pattern> Flood::on_cpu(const Kernel& kernel) const {
-  return cpu::pattern_of([&](const cpu::Memory& memory) { cpu::ridges::flood(kernel, memory); });
 }
 
 }  // namespace foveal

@@ -26,6 +26,20 @@ INLINE u32 reverse_bits(u32 bits) {
 // `bits` is not 0.
 INLINE int lowest_bit(u32 bits) { return 31 - clz(bits & (0 - bits)); }
 
+// For the condition of a loop that all threads reach together, and in which one that is done can
+// idle. NVIDIA's warps otherwise fall apart in a loop on an atomic, and stay so until a barrier.
+INLINE bool in_any_lane(bool going) {
+#if PTX_ARCH >= 70
+  u32 any = going;
+  asm volatile(
+      "{.reg .pred p; setp.ne.u32 p, %0, 0; vote.sync.any.pred p, p, -1; selp.u32 %0, 1, 0, p;}"
+      : "+r"(any));
+  return any != 0;
+#else
+  return going;
+#endif
+}
+
 #define SCAN_WORDS (PTX_ARCH >= 70 ? THREADS / 32 : THREADS + 1)
 
 // The sum of `value` over the threads before this one, and in `total` over all. Every thread of the

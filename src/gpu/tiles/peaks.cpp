@@ -30,7 +30,8 @@ gpu::PatternWork Arcs::on_gpu(const Plan& plan, const Kernel& kernel,
                                 option("LEVELS_IN_TABLE", !kernel.after.inputs.empty()),
                             cut(kernel, shape, kArcTile, [&](Extent /*image*/) { return size; }),
                             peak_parameters(size, threshold, suppress)};
-  return {std::move(shape), {tiled(kernel, std::move(launch), true)}};
+  launch = staged(kernel, shape, 0, std::move(launch));
+  return {std::move(shape), {std::move(launch)}};
 }
 
 gpu::PatternWork Peaks::on_gpu(const Plan& plan, const Kernel& kernel,
@@ -43,7 +44,7 @@ gpu::PatternWork Peaks::on_gpu(const Plan& plan, const Kernel& kernel,
       "",
       cut(kernel, shape, {4 * gpu::kLanes, kTeams}, [&](Extent /*image*/) { return size; }),
       peak_parameters(size)};
-  return {std::move(shape), {tiled(kernel, std::move(launch))}};
+  return {std::move(shape), {tiled(std::move(launch))}};
 }
 
 }  // namespace foveal

@@ -34,7 +34,7 @@ gpu::PatternWork RowSearch::on_gpu(const Plan& plan, const Kernel& kernel,
       option("NARROW", narrow()) + option("SEGMENT", kSegment) + option("SUM_QUADS", quads),
       cut(kernel, shape, {width, height}),
       words_of(how)};
-  return {std::move(shape), {tiled(kernel, std::move(launch))}};
+  return {std::move(shape), {tiled(std::move(launch))}};
 }
 
 gpu::PatternWork Correlate::on_gpu(const Plan& plan, const Kernel& kernel,
@@ -50,11 +50,14 @@ gpu::PatternWork Correlate::on_gpu(const Plan& plan, const Kernel& kernel,
   // The tiles of all channels must fit in local memory.
   const int columns = bytes || channels == 1 ? 4 : 1;
   const int piece_height = (bytes ? 32 : 16) / (channels < 3 ? 1 : channels == 3 || bytes ? 2 : 4);
+  const int piece_width = bytes ? 32 : 16;
+  const int plane_bytes =
+      (columns * gpu::kLanes + piece_width) * (bytes ? 1 : 4) * (4 * kTeams + piece_height);
   gpu::LaunchShape shape = staging_shape(plan, kernel, traits);
   gpu::PatternLaunch launch{
       "correlate",
       {"kernels/search/likeness.h", "kernels/search/correlate.h"},
-      option("MEASURE", measure) + option("PIECE_WIDTH", bytes ? 32 : 16) +
+      option("MEASURE", measure) + option("PIECE_WIDTH", piece_width) +
           option("PIECE_HEIGHT", piece_height) + option("COLUMNS", columns) +
           fmt::format("#define Total {}\n#define Sum {}\n",
                       bytes && narrow(channels) ? "u32" : "double", wrapping ? "u32" : "double"),
@@ -63,7 +66,8 @@ gpu::PatternWork Correlate::on_gpu(const Plan& plan, const Kernel& kernel,
             return Extent{size.width - width + 1, size.height - height + 1};
           }),
       words_of(dialect::CorrelateParameters{width, height, measure})};
-  return {std::move(shape), {tiled(kernel, std::move(launch), true)}};
+  launch = staged(kernel, shape, plane_bytes, std::move(launch));
+  return {std::move(shape), {std::move(launch)}};
 }
 
 gpu::PatternWork Follow::on_gpu(const Plan& plan, const Kernel& kernel,
@@ -80,7 +84,7 @@ gpu::PatternWork Follow::on_gpu(const Plan& plan, const Kernel& kernel,
                                 option("WINDOW_PIXELS", kFollowedPixels),
                             divide_up(how.points, teams),
                             words_of(how)};
-  return {std::move(shape), {tiled(kernel, std::move(launch))}};
+  return {std::move(shape), {tiled(std::move(launch))}};
 }
 
 }  // namespace foveal

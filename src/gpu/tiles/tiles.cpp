@@ -1,6 +1,13 @@
 #include "gpu/tiles/tiles.hpp"
 
 namespace foveal::gpu::tiles {
+namespace {
+
+/// Bytes of one channel then fill a word.
+constexpr int kLeastSpan = 4;
+constexpr int kSpansInFlight = 3;
+
+}  // namespace
 
 LaunchShape pixel_shape(const Plan& plan, const Kernel& kernel) {
   LaunchShape shape;
@@ -12,8 +19,16 @@ LaunchShape pixel_shape(const Plan& plan, const Kernel& kernel) {
   return shape;
 }
 
-LaunchShape staging_shape(const Plan& plan, const Kernel& kernel, const Traits& traits) {
-  LaunchShape shape = span_shape(plan, kernel, traits);
+LaunchShape staging_shape(const Plan& plan, const Kernel& kernel, const Traits& traits,
+                          bool writes_spans) {
+  LaunchShape shape = span_shape(plan, kernel, traits, writes_spans);
+  if (shape.span < kLeastSpan) {
+    shape.span = kLeastSpan;
+    std::vector<int> sources;
+    align(plan, kernel.before.inputs, shape.span, true, sources);
+    std::copy(sources.begin(), sources.end(), shape.alignments.begin());
+  }
+  shape.spans = kernel.reads_plainly() ? kSpansInFlight : 1;
   shape.tilings.clear();
   return shape;
 }
@@ -41,14 +56,20 @@ int tile_height(const Kernel& kernel, const Traits& traits, int width, int least
   return static_cast<int>(std::clamp<std::int64_t>(height, least, most));
 }
 
-PatternLaunch tiled(const Kernel& kernel, PatternLaunch launch, bool stages) {
-  Files files{"kernels/bits.h", "kernels/border.h", "kernels/tiles/tile.h"};
-  if (stages) {
-    files.insert(files.end(), {"kernels/source_span.h", "kernels/tiles/stage.h"});
-    launch.options += option("PLAIN", kernel.reads_plainly());
-  }
-  launch.files.insert(launch.files.begin(), files.begin(), files.end());
+PatternLaunch tiled(PatternLaunch launch) {
+  launch.files.insert(launch.files.begin(),
+                      {"kernels/bits.h", "kernels/border.h", "kernels/tiles/tile.h"});
   return launch;
+}
+
+PatternLaunch staged(const Kernel& kernel, const LaunchShape& shape, int plane_bytes,
+                     PatternLaunch launch) {
+  const bool plain = kernel.reads_plainly() && kernel.before.results.size() == 1;
+  launch.files.insert(launch.files.begin(),
+                      {"kernels/stencil/local.h", "kernels/stage.h", "kernels/tiles/stage.h"});
+  launch.options += option("PLAIN", plain) + option("COPIES", plain && shape.alignments[0] == 16) +
+                    option("ROW_ALIGNMENT", 16) + option("CHANNEL_BYTES", plane_bytes);
+  return tiled(std::move(launch));
 }
 
 }  // namespace foveal::gpu::tiles

@@ -40,8 +40,10 @@ std::int64_t most(const Kernel& kernel, Measure measure) {
 /// For kernels that reach each operand a pixel at a time. It has no tilings yet.
 LaunchShape pixel_shape(const Plan& plan, const Kernel& kernel);
 
-/// The same, but the sources are read in spans.
-LaunchShape staging_shape(const Plan& plan, const Kernel& kernel, const Traits& traits);
+/// The same, but the sources are read in spans, of whole words in each plane of a stage, and if
+/// `writes_spans` the first result is written so.
+LaunchShape staging_shape(const Plan& plan, const Kernel& kernel, const Traits& traits,
+                          bool writes_spans = false);
 
 /// Cuts each image into tiles or, if `covered` is given, the area that it makes of the image's
 /// size. Returns the most tiles that an image has.
@@ -53,7 +55,11 @@ std::int64_t cut(const Kernel& kernel, LaunchShape& shape, Extent tile,
 int tile_height(const Kernel& kernel, const Traits& traits, int width, int least, int most,
                 int per_unit);
 
-/// `launch`, after kernels/tiles/tile.h and, if `stages`, kernels/tiles/stage.h.
-PatternLaunch tiled(const Kernel& kernel, PatternLaunch launch, bool stages = false);
+/// `launch`, after kernels/tiles/tile.h.
+PatternLaunch tiled(PatternLaunch launch);
+
+/// The same with kernels/tiles/stage.h too, for planes of `plane_bytes`.
+PatternLaunch staged(const Kernel& kernel, const LaunchShape& shape, int plane_bytes,
+                     PatternLaunch launch);
 
 }  // namespace foveal::gpu::tiles

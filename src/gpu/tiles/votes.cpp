@@ -21,11 +21,11 @@ gpu::PatternWork Votes::on_gpu(const Plan& plan, const Kernel& kernel,
     tiling.x.table = static_cast<int>(work.shape.descriptor_quads);
   }
   for (const float weight : weights) work.constants.push_back(dialect::float_bits(weight));
-  work.launches = {tiled(kernel, {"tally_blocks",
-                                  {"kernels/votes/blocks.h", "kernels/votes/tally_blocks.h"},
-                                  option("CELLS_DOWN", how.cells_down),
-                                  groups,
-                                  words_of(how)})};
+  work.launches = {tiled({"tally_blocks",
+                          {"kernels/votes/blocks.h", "kernels/votes/tally_blocks.h"},
+                          option("CELLS_DOWN", how.cells_down),
+                          groups,
+                          words_of(how)})};
   return work;
 }
 
@@ -50,7 +50,7 @@ gpu::PatternWork BlockWindows::on_gpu(const Plan& plan, const Kernel& kernel,
               how.capacity,
               words_of(how)};
   }
-  return {std::move(shape), {tiled(kernel, std::move(launch))}};
+  return {std::move(shape), {tiled(std::move(launch))}};
 }
 
 }  // namespace foveal

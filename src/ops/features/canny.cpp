@@ -51,29 +51,39 @@ NodeRef level_table(const Call& call, const Node& x, double scale, bool squared)
   return merge({of_both("minimum"), of_both("maximum")}, DType::int32);
 }
 
+std::vector<PatternResult> results_for(const Node& images) {
+  const PatternResult plane = plane_result(images);
+  PatternResult ports = image_result(images, DType::int32);
+  PatternResult notes = ports;
+  for (std::size_t i = 0; i < images.shapes.size(); ++i) {
+    const Dims& shape = images.shapes[i];
+    const auto width = static_cast<int>(shape[2]);
+    const auto height = static_cast<int>(shape[1]);
+    ports.shapes[i] = {shape[0], 16, dialect::count_ports(width, height) / 16, 1};
+    notes.shapes[i] = {shape[0], dialect::count_edge_tiles(width, height), NOTE_WORDS, 1};
+  }
+  return {image_result(images, DType::uint8), plane, plane, ports, notes};
+}
+
 NodeRef build(const Call& call) {
   const Images x = checked_images(call, "x", std::array{DType::uint8});
   const Node& images = *x.node();
-  const auto ridges = std::make_shared<Ridges>();
-  ridges->radius = odd_in(call, "aperture_size", 3, 7) / 2;
-  ridges->squared = call.flag("l2_gradient");
-  const double scale = ridges->radius == 3 ? 1.0 / 16 : 1;
+  const auto edges = std::make_shared<Edges>();
+  edges->radius = odd_in(call, "aperture_size", 3, 7) / 2;
+  edges->squared = call.flag("l2_gradient");
+  const double scale = edges->radius == 3 ? 1.0 / 16 : 1;
   std::vector<NodeRef> tables;
   if (call["low"].node || call["high"].node) {
-    tables.push_back(level_table(call, images, scale, ridges->squared));
+    tables.push_back(level_table(call, images, scale, edges->squared));
   } else {
     const auto level = [&](std::string_view name) {
-      return level_of(number_in(call, name, -HUGE_VAL, HUGE_VAL) * scale, ridges->squared);
+      return level_of(number_in(call, name, -HUGE_VAL, HUGE_VAL) * scale, edges->squared);
     };
-    ridges->low = std::min(level("low"), level("high"));
-    ridges->high = std::max(level("low"), level("high"));
+    edges->low = std::min(level("low"), level("high"));
+    edges->high = std::max(level("low"), level("high"));
   }
-  const PatternResult plane = plane_result(images);
-  const std::vector<NodeRef> peaks = apply_pattern(ridges, {x.node()}, tables, {plane, plane});
-  return x.restore(
-      apply_pattern(std::make_shared<Flood>(), {}, peaks,
-                    {image_result(images, DType::uint8), plane, parents_result(plane), plane})[0],
-      x.channels() > 1);
+  return x.restore(apply_pattern(edges, {x.node()}, tables, results_for(images))[0],
+                   x.channels() > 1);
 }
 
 const Operator& definition() {

@@ -15,19 +15,14 @@ KERNEL void find_arcs(KERNEL_PARAMETERS) {
 #else
   const int threshold = parameters.threshold;
 #endif
-  const Stage stage = {(LOCAL_POINTER u32*)staged,
-                       tile_left(frame) - 16,
-                       tile_top(frame) - RING_RADIUS - 1,
-                       STAGE_COLUMNS,
-                       STAGE_ROWS,
-                       0};
-  stage_source(frame, stage, BORDER_REPLICATE, 0);
+  const Stage stage = {(LOCAL_POINTER u32*)staged, tile_left(frame) - 16,
+                       tile_top(frame) - RING_RADIUS - 1, STAGE_COLUMNS, STAGE_ROWS};
   for (int i = THREAD; i < STAGE_COLUMNS * STAGE_ROWS / 16; i += THREADS) {
     strength_quads[i] = make_quad(0, 0, 0, 0);
   }
   LOCAL_POINTER const u8* pixels = (LOCAL_POINTER const u8*)staged;
   LOCAL_POINTER u8* strengths = (LOCAL_POINTER u8*)strength_quads;
-  BARRIER();
+  stage_source(frame, stage, 0);
 
   // A thread takes a column of half the rows.
   const int column = 15 + THREAD % (TILE_WIDTH + 2);

@@ -65,36 +65,17 @@ INLINE void unite(Forest forest, int a, int b) {
   }
 }
 
-// Where any node may be the root, a shuffled order of the nodes keeps all paths short, even along a
-// line. So nothing needs shortening. -1 comes first. One forest takes only one kind of union.
-INLINE u32 shuffled(int node) {
-  const u32 mixed = (u32)(node + 1) * 0x9e3779b1u;
-  return (mixed ^ mixed >> 15) * 0x85ebca6bu;
-}
-
-INLINE void unite_shuffled(Forest forest, int a, int b) {
-  while (a != b) {
-    const int high = shuffled(a) > shuffled(b) ? a : b;
-    b ^= a ^ high;
-    a = atomic_cmpxchg((FOREST_SPACE int*)parent_of(forest, high), high, b);
-    if (a == high) break;
+// Moves nodes towards their roots, once the forest no longer changes, and says whether any may
+// have further to go. They climb together, so that their loads overlap.
+INLINE bool step_up(Forest forest, int* nodes, int count) {
+  bool climbing = false;
+  UNROLL
+  for (int k = 0; k < count; ++k) {
+    const int child = nodes[k];
+    if (child >= 0) nodes[k] = *(FOREST_SPACE const int*)parent_of(forest, child);
+    climbing |= nodes[k] != child && nodes[k] >= 0;
   }
-}
-
-#define CLIMBERS 4
-
-// Replaces nodes with their roots, once the forest no longer changes. They climb together, so that
-// their loads overlap.
-INLINE void climb(Forest forest, int* nodes) {
-  for (bool climbing = true; climbing;) {
-    climbing = false;
-    UNROLL
-    for (int k = 0; k < CLIMBERS; ++k) {
-      const int child = nodes[k];
-      if (child >= 0) nodes[k] = *(FOREST_SPACE const int*)parent_of(forest, child);
-      climbing |= nodes[k] != child && nodes[k] >= 0;
-    }
-  }
+  return climbing;
 }
 
 // Adds to a set's 64-bit sum, which OpenCL 1.2 has no atomics for.

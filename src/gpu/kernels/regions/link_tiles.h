@@ -17,24 +17,10 @@ INLINE LOCAL_POINTER u32* word_of(LOCAL_POINTER TileRoom* room, u32 thread) {
   return room->halo + (thread / TILE_WORDS + 1) * HALO_PITCH + thread % TILE_WORDS + 1;
 }
 
-// The pixels of this thread's word that are, or are next to, one of the tile's `seeds`.
-INLINE u32 spread(LOCAL_POINTER u32* word, u32 seeds) {
-  *word = seeds;
-  BARRIER();
-  u32 column[3];
-  UNROLL
-  for (int i = 0; i < 3; ++i) {
-    column[i] = word[i - 1 - HALO_PITCH] | word[i - 1] | word[i - 1 + HALO_PITCH];
-  }
-  BARRIER();
-  return column[0] >> 31 | column[1] << 1 | column[1] | column[1] >> 1 | column[2] << 31;
-}
-
-#if !SEEDED
 INLINE u32 read_bits(const Frame* frame, int left, int y) {
   u32 bits = 0;
   const int count = min(frame->tiling.width - left, 32);
-  if (count < 32 || SPAN < 4) {
+  if (count < 32) {
     NO_UNROLL
     for (int i = 0; i < count; ++i) {
       u32 sample;
@@ -55,7 +41,6 @@ INLINE u32 read_bits(const Frame* frame, int left, int y) {
   }
   return bits;
 }
-#endif
 
 // The node at `bit` of the word `rows` below a thread's. The bit may be -1 or 32.
 INLINE int tile_node(LOCAL_POINTER TileRoom* room, int thread, int bit, int rows) {
@@ -70,7 +55,7 @@ INLINE void follow_link(Forest forest, LOCAL_POINTER TileRoom* room, u32 link) {
   const int way = link % 4;
   const int node = tile_node(room, link / 128, bit, 0);
   const int other = tile_node(room, link / 128, bit + (way == 3 ? -1 : way - 1), way == 3 ? 0 : -1);
-  SEEDED ? unite_shuffled(forest, node, other) : unite(forest, node, other);
+  unite(forest, node, other);
 }
 
 // A few words have most of the links, so they are listed, for all threads to share. Those that do
@@ -106,19 +91,8 @@ INLINE int image_node(const Frame* frame, u32 node) {
 INLINE void store_roots(const Frame* frame, Forest forest, int runs, int most_runs) {
   GLOBAL int* to = RESULT_AT(int, 2, 0, 0) + image_node(frame, THREAD * 16) / 16;
   NO_UNROLL
-  for (int first = 0; first < most_runs; first += CLIMBERS) {
-    int roots[CLIMBERS];
-    UNROLL
-    for (int k = 0; k < CLIMBERS; ++k) {
-      roots[k] = first + k < runs ? THREAD * 16 + first + k : SEED;
-      if (!SEEDED) roots[k] = find_root(forest, roots[k]);
-    }
-    if (SEEDED) climb(forest, roots);
-    UNROLL
-    for (int k = 0; k < CLIMBERS; ++k) {
-      if (first + k < most_runs) *to = roots[k] < 0 ? SEED : image_node(frame, roots[k]);
-      to += words_across(frame) * frame->tiling.height;
-    }
+  for (int k = 0; k < most_runs; ++k, to += words_across(frame) * frame->tiling.height) {
+    *to = k < runs ? image_node(frame, find_root(forest, THREAD * 16 + k)) : -1;
   }
 }
 
@@ -129,44 +103,24 @@ KERNEL void link_tiles(KERNEL_PARAMETERS) {
   const int y = tile_top(frame) + THREAD / TILE_WORDS;
   const bool inside = column < words_across(frame) && y < frame->tiling.height;
   LOCAL_POINTER u32* word = word_of(&room, THREAD);
-#if SEEDED
-  u32 bits = inside ? *TABLE_AT(u32, 0, column, y) : 0;
-  u32 reached = inside ? runs_holding(bits, *TABLE_AT(u32, 1, column, y)) : 0;
-#else
-  u32 bits = inside ? read_bits(frame, 32 * column, y) : 0;
-#endif
+  const u32 bits = inside ? read_bits(frame, 32 * column, y) : 0;
   room.halo[THREAD] = 0;
   if (THREAD < HALO_WORDS - THREADS) room.halo[THREADS + THREAD] = 0;
   if (THREAD == 0) room.link_count = room.most_runs = 0;
   BARRIER();
 
-  u32 touched = 0;
-#if SEEDED
-  // Spreading seeds a whole word at a time leaves the forest little to do.
-  NO_UNROLL
-  for (int step = 0; step < SPREAD_STEPS; ++step) {
-    reached = runs_holding(bits, spread(word, reached));
-  }
-  bits &= ~reached;
-  touched = runs_holding(bits, spread(word, reached));
-#endif
   *word = bits;
   const Forest forest = {room.parents, TILE_STRIDE};
-  int node = THREAD * 16;
-  for (u32 starts = run_starts(bits); starts != 0; starts &= starts - 1, ++node) {
-    *parent_of(forest, node) = (starts & (0 - starts) & touched) != 0 ? SEED : node;
-  }
+  const int runs = count_bits(run_starts(bits));
+  for (int node = THREAD * 16; node < THREAD * 16 + runs; ++node) *parent_of(forest, node) = node;
   BARRIER();
-  atomic_max(&room.most_runs, node - THREAD * 16);
+  atomic_max(&room.most_runs, runs);
   if (bits != 0) list_links(forest, &room, parameters.diagonals != 0);
   BARRIER();
   NO_UNROLL
   for (int i = THREAD; i < min(room.link_count, MOST_LINKS); i += THREADS)
     follow_link(forest, &room, room.links[i]);
   BARRIER();
-  if (inside) store_roots(frame, forest, node - THREAD * 16, room.most_runs);
+  if (inside) store_roots(frame, forest, runs, room.most_runs);
   if (inside) *RESULT_AT(u32, 1, column, y) = bits;
-#if SEEDED
-  if (inside) *RESULT_AT(u32, 3, column, y) = reached;
-#endif
 }

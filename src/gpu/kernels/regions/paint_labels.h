@@ -1,6 +1,8 @@
 // Writes each pixel's label, and adds up each region's measures. Those of a tile gather in local
 // memory first, since one large region would otherwise put all atomics on one address.
 
+#define CLIMBERS 4
+
 // Of pixels of one region, from the tile's corner.
 STRUCT(Measures) { int label, area, sum_x, sum_y, left, top, right, bottom; };
 
@@ -95,7 +97,8 @@ KERNEL void paint_labels(KERNEL_PARAMETERS) {
     for (int k = 0; k < CLIMBERS; ++k) {
       nodes[k] = first + k < runs ? (y * words_across(frame) + column) * 16 + first + k : -1;
     }
-    climb(forest, nodes);
+    while (step_up(forest, nodes, CLIMBERS)) {
+    }
     UNROLL
     for (int k = 0; k < CLIMBERS; ++k) labels[(first + k) * THREADS + THREAD] = -nodes[k];
   }

@@ -1,10 +1,8 @@
 // Planes of one bit a pixel, the lowest bit of a word first. Each run of ones within a word is a
 // node of a forest: 16 times the word's number, plus the runs before it. Nodes are thus in raster
-// order. With SEEDED, the runs that are joined to a seed all stand for the one node SEED.
+// order.
 //
-// Results 1 and 2 are the plane of the runs that are nodes and their parents. With SEEDED, result 3
-// is the plane of the others.
-#define SEED (-1)
+// Results 1 and 2 of Regions are the plane and its runs' parents.
 #define TILE_WORDS (REGION_TILE_WIDTH / 32)
 
 INLINE u32 run_starts(u32 bits) { return bits & ~(bits << 1); }

@@ -4,8 +4,7 @@
 #define BYTES (SAMPLE_TYPE == UINT8)
 #define TILE_WIDTH (COLUMNS * LANES)
 #define TILE_HEIGHT (4 * THREADS / LANES)
-#define PIECE_WORDS (PIECE_WIDTH * SAMPLE_SIZE / 4)
-#define STAGE_PLANE ((TILE_WIDTH + PIECE_WIDTH) * SAMPLE_SIZE / 4 * (TILE_HEIGHT + PIECE_HEIGHT))
+#define PIECE_WORDS (PIECE_WIDTH * SOURCE_SIZE / 4)
 
 #if BYTES
 #define Part u32
@@ -27,10 +26,10 @@ INLINE void stage_piece(const Frame* frame, CorrelateParameters how, int left, i
     const int c = at / (PIECE_WORDS * PIECE_HEIGHT);
     u32 word = 0;
     UNROLL
-    for (int i = 0; i < 4 / SAMPLE_SIZE; ++i) {
-      const int x = left + j * (4 / SAMPLE_SIZE) + i;
+    for (int i = 0; i < 4 / SOURCE_SIZE; ++i) {
+      const int x = left + j * (4 / SOURCE_SIZE) + i;
       if (x >= how.width || top + row >= how.height) continue;
-      word |= load_element(TABLE_AT(u8, 0, x, top + row) + c * SAMPLE_SIZE, INPUT_FORMAT_0)
+      word |= load_element(TABLE_AT(u8, 0, x, top + row) + c * SOURCE_SIZE, INPUT_FORMAT_0)
               << 8 * i;
     }
     piece[(c * PIECE_WORDS + j) * PIECE_HEIGHT + row] = word;
@@ -102,14 +101,12 @@ KERNEL void correlate(KERNEL_PARAMETERS) {
     NO_UNROLL
     for (int left = 0; left < parameters.width; left += PIECE_WIDTH) {
       const int rows = (min(parameters.height - top, PIECE_HEIGHT) + 3) & ~3;
-      const int words = (min(parameters.width - left, PIECE_WIDTH) * SAMPLE_SIZE + 3) / 4;
+      const int words = (min(parameters.width - left, PIECE_WIDTH) * SOURCE_SIZE + 3) / 4;
       const Stage stage = {(LOCAL_POINTER u32*)staged, tile_left(frame) + left,
-                           tile_top(frame) + top,      TILE_WIDTH + PIECE_WIDTH,
-                           TILE_HEIGHT + rows,         STAGE_PLANE};
+                           tile_top(frame) + top, TILE_WIDTH + PIECE_WIDTH, TILE_HEIGHT + rows};
       BARRIER();
-      stage_source(frame, stage, BORDER_REPLICATE, 0);
       stage_piece(frame, parameters, left, top, (LOCAL_POINTER u32*)piece);
-      BARRIER();
+      stage_source(frame, stage, 0);
       LOCAL_POINTER const u32* from =
           stage.words + THREAD / LANES * 4 * stage_pitch(stage) + THREAD % LANES;
       Part parts[4][COLUMNS] = {{0}};

@@ -4,7 +4,6 @@
 #define TEAMS (THREADS / LANES)
 #define TAPS (2 * RADIUS + 1)
 #define STAGE_COLUMNS (LANES * COLUMNS + 32)
-#define STAGE_PLANE (STAGE_COLUMNS / 4 * (TEAMS * MOST_ROWS + TAPS + 1))
 // A row's pixels from 4 left of the thread's: word i starts at pixel 2 * i. Only half of the last
 // is used.
 #define PAIRS 8
@@ -91,36 +90,47 @@ INLINE u32 push_sign(u32 bits, Slope value) {
 INLINE u32 find_peaks(const Gradients* above, const Gradients* middle, const Gradients* below,
                       Slope low, Slope high) {
   const Slope* own = middle->magnitude;
-  u32 over = 0;
+  Slope most = own[1];
   UNROLL
-  for (int k = COLUMNS; k > 0; --k) over = push_sign(over, low - own[k]);
-  if (over == 0) return 0;
+  for (int k = 2; k <= COLUMNS; ++k) most = greater_slope(most, own[k]);
+  if (most <= low) return 0;
   u32 peaks = 0;
-  u32 strong = 0;
   UNROLL
   for (int k = COLUMNS; k > 0; --k) {
     const Slope bar = ridge_bar(middle->dx[k], middle->dy[k], above->magnitude + k, own + k,
                                 below->magnitude + k);
-    peaks = push_sign(peaks, bar - own[k]);
-    strong = push_sign(strong, high - own[k]);
+    peaks = push_sign(peaks, greater_slope(bar, low) - own[k]);
   }
-  return (peaks & over) | (peaks & strong) << 8;
+  if (most <= high) return peaks;
+  u32 strong = 0;
+  UNROLL
+  for (int k = COLUMNS; k > 0; --k) strong = push_sign(strong, high - own[k]);
+  return peaks | (peaks & strong) << 8;
+}
+
+// Makes each port a root, since no later launch could before its neighbours' work-groups use it.
+INLINE void plant_ports(const Frame* frame) {
+  const Forest forest = port_forest(frame);
+  const int down = (frame->tiling.height - 1) / frame->tiling.tile_height + 1;
+  NO_UNROLL
+  for (int first = GROUP_X * 16; first < forest.stride;
+       first += 16 * down * frame->tiling.columns) {
+    const int node = 16 * (first + THREAD % 16) + THREAD / 16;
+    if (node < 16 * forest.stride) *parent_of(forest, node) = node;
+  }
 }
 
 KERNEL void find_ridges(KERNEL_PARAMETERS) {
   LOCAL Quad staged[SAMPLES * STAGE_PLANE / 4];
-  OPEN_TILE_EARLY(RidgeParameters)
+  OPEN_TILE_EARLY(EdgeParameters)
   const int height = frame->tiling.height;
   const int rows = frame->tiling.tile_height / TEAMS;
-  const Stage stage = {(LOCAL_POINTER u32*)staged,
-                       tile_left(frame) - 16,
-                       tile_top(frame) - RADIUS - 1,
-                       STAGE_COLUMNS,
-                       tile_top(frame) < height ? TEAMS * rows + TAPS + 1 : 0,
-                       STAGE_PLANE};
+  const Stage stage = {(LOCAL_POINTER u32*)staged, tile_left(frame) - 16,
+                       tile_top(frame) - RADIUS - 1, STAGE_COLUMNS,
+                       tile_top(frame) < height ? TEAMS * rows + TAPS + 1 : 0};
   fetch_stage(frame, stage);
   begin_kernel();
-  stage_source(frame, stage, BORDER_REPLICATE, RADIUS);
+  if (stage.rows > 0) plant_ports(frame);
 #if LEVELS_IN_TABLE
   const Slope low = TABLE_AT(int, 0, 0, 0)[0];
   const Slope high = TABLE_AT(int, 0, 0, 0)[1];
@@ -128,7 +138,7 @@ KERNEL void find_ridges(KERNEL_PARAMETERS) {
   const Slope low = parameters.low;
   const Slope high = parameters.high;
 #endif
-  BARRIER();
+  stage_source(frame, stage, RADIUS);
 
   const int x = tile_left(frame) + THREAD % LANES * COLUMNS;
   const int top = tile_top(frame) + THREAD / LANES * rows;
@@ -142,8 +152,8 @@ KERNEL void find_ridges(KERNEL_PARAMETERS) {
   UNROLL
   for (int i = 1; i < TAPS; ++i, from += stage_pitch(stage)) slide(window, from);
 
-  GLOBAL u8* weak = RESULT_AT(u8, 0, 0, top) + x / 8;
-  GLOBAL u8* strong = RESULT_AT(u8, 1, 0, top) + x / 8;
+  GLOBAL u8* weak = RESULT_AT(u8, 1, 0, top) + x / 8;
+  GLOBAL u8* strong = RESULT_AT(u8, 2, 0, top) + x / 8;
   Gradients above = {{0}};
   Gradients middle = above;
   NO_UNROLL
@@ -157,8 +167,8 @@ KERNEL void find_ridges(KERNEL_PARAMETERS) {
         const u32 peaks = find_peaks(&above, &middle, &below, low, high);
         *weak = (u8)peaks;
         *strong = (u8)(peaks >> 8);
-        weak += frame->views[FIRST_OUTPUT].row;
-        strong += frame->views[FIRST_OUTPUT + 1].row;
+        weak += frame->views[FIRST_OUTPUT + 1].row;
+        strong += frame->views[FIRST_OUTPUT + 2].row;
       }
       above = middle;
       middle = below;

@@ -6,8 +6,6 @@ namespace foveal::dialect {
 using std::abs;
 #endif
 
-STRUCT(RidgeParameters) { int low, high; };
-
 // Sobel's taps, `offset` from the centre.
 INLINE int smoothing_tap(int radius, int offset) {
   const int away = max(offset, -offset);
