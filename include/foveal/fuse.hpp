@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -50,6 +51,8 @@ class FusedBase {
   /// Runs on the current stream. With no `out`, it allocates the results.
   std::vector<Tensor> run(const std::vector<Values>& arguments,
                           const std::vector<Tensor>& out = {}) const;
+  /// The same for a function with one result, at less cost.
+  Tensor run_one(std::span<const Values> arguments, const Tensor& out = {}) const;
   /// Compiles now, for these very tensors.
   Bound bind(const std::vector<Values>& arguments, const std::vector<Tensor>& out = {}) const;
   PlanSummary plan(const std::vector<Values>& arguments) const;
@@ -82,13 +85,12 @@ class Fused : public FusedBase {
         }) {}
 
   Result operator()(const std::decay_t<Parameters>&... arguments) const {
-    std::vector<Tensor> results = run({Values(arguments)...});
     if constexpr (std::is_same_v<Result, Tensor>) {
-      return std::move(results.front());
+      return run_one(std::array<Values, sizeof...(Parameters)>{Values(arguments)...});
     } else if constexpr (Record<Result>) {
-      return record_of<Result>(results);
+      return record_of<Result>(run({Values(arguments)...}));
     } else {
-      return results;
+      return run({Values(arguments)...});
     }
   }
 

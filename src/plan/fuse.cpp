@@ -1,5 +1,6 @@
 #include "foveal/fuse.hpp"
 
+#include "core/small_vector.hpp"
 #include "plan/invocation.hpp"
 
 namespace foveal {
@@ -25,6 +26,20 @@ std::vector<Tensor> FusedBase::run(const std::vector<Values>& arguments,
   std::vector<Tensor> outputs = call.outputs(out);
   call.run(outputs);
   return outputs;
+}
+
+Tensor FusedBase::run_one(std::span<const Values> arguments, const Tensor& out) const {
+  const std::span given(&out, out ? 1 : 0);
+  if (Trace::active())
+    return run({arguments.begin(), arguments.end()}, {given.begin(), given.end()}).front();
+  SmallVector<Argument, 4> borrowed;
+  borrowed->assign(arguments.begin(), arguments.end());
+  const Invocation call(*function_, *borrowed, given);
+  if (call.results().size() != 1)
+    fail("{}: has {} results, so call run()", function_->name(), call.results().size());
+  Tensor result = out ? out : call.allocate(call.results().front());
+  call.run(std::span(&result, 1));
+  return result;
 }
 
 Bound FusedBase::bind(const std::vector<Values>& arguments, const std::vector<Tensor>& out) const {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "core/small_vector.hpp"
 #include "core/tensor_data.hpp"
 #include "plan/overlap.hpp"
 #include "plan/pattern.hpp"
@@ -56,12 +57,12 @@ void check_out(std::string_view callee, const Tensor& out, const ResultSpec& res
   }
 }
 
-void append_addresses(const Tensor& tensor, std::vector<Address>& addresses) {
+void append_addresses(const Tensor& tensor, auto& addresses) {
   for (const Tensor& part : parts_of(tensor)) addresses.push_back(part.internal().address());
 }
 
 /// As live_words() reads them.
-void append_addresses(const std::vector<LiveWords>& live, std::vector<Address>& addresses) {
+void append_addresses(const std::vector<LiveWords>& live, auto& addresses) {
   for (const LiveWords& words : live)
     addresses.push_back({const_cast<std::uint32_t*>(words.data()), std::ssize(words)});
 }
@@ -210,7 +211,8 @@ void Invocation::run(std::span<const Tensor> outputs) const {
   std::optional<Storage> scratch;
   if (plan().scratch_bytes != 0) scratch.emplace(plan().scratch_bytes, queue);
 
-  std::vector<Address> addresses;
+  SmallVector<Address, 16> room;
+  auto& addresses = *room;
   addresses.reserve(plan().buffers.back().first_address + 1 + live_.size());
   for_each_input([&](const Tensor& tensor) {
     for_each_storage(tensor, [&](Storage& storage) { storage.begin_read(queue); });

@@ -130,7 +130,7 @@ Tensor Pipeline::operator()(const Tensor& x, const Tensor& out) const {
     fail("pipeline: {} has several results; follow it with {}", last.op->name,
          how_to_choose(*last.op));
   }
-  return function_.run({x}, out ? std::vector{out} : std::vector<Tensor>{}).front();
+  return function_.run_one(std::array{Values(x)}, out);
 }
 
 }  // namespace foveal
