@@ -98,6 +98,12 @@ def cuda_table(results: dict[str, Any]) -> str:
     return summary(results["cuda"]) + table(header, lines)
 
 
+def is_batch(row: Row) -> bool:
+    if callable(row.shape):
+        return row.name.startswith("nn_")
+    return isinstance(row.shape, list) or (len(row.shape) == 4 and row.shape[0] > 1)
+
+
 def opencl_table(results: dict[str, Any]) -> str:
     cuda = results["cuda"]["rows"]
     lines = [
@@ -109,7 +115,21 @@ def opencl_table(results: dict[str, Any]) -> str:
         for row, result in measured(results["opencl"])
         if row.name in cuda
     ]
-    return summary(results["opencl"]) + table("Row|foveal:|x CUDA:", lines)
+    ratios = {
+        batches: [
+            result["foveal"] / cuda[row.name]["foveal"]
+            for row, result in measured(results["opencl"])
+            if row.name in cuda and is_batch(row) == batches
+        ]
+        for batches in (True, False)
+    }
+    means = [
+        f"{statistics.geometric_mean(some):.2f} over {len(some)} {'batches' if batches else 'others'}"
+        for batches, some in ratios.items()
+        if some
+    ]
+    text = f"{results['opencl']['device']}. Times CUDA's time, as a geometric mean: {', and '.join(means)}.\n\n"
+    return text + table("Row|foveal:|x CUDA:", lines)
 
 
 def cpu_table(section: dict[str, Any]) -> str:
