@@ -115,20 +115,16 @@ def opencl_table(results: dict[str, Any]) -> str:
         for row, result in measured(results["opencl"])
         if row.name in cuda
     ]
-    ratios = {
-        batches: [
-            result["foveal"] / cuda[row.name]["foveal"]
-            for row, result in measured(results["opencl"])
-            if row.name in cuda and is_batch(row) == batches
-        ]
-        for batches in (True, False)
-    }
-    means = [
-        f"{statistics.geometric_mean(some):.2f} over {len(some)} {'batches' if batches else 'others'}"
-        for batches, some in ratios.items()
-        if some
-    ]
-    text = f"{results['opencl']['device']}. Times CUDA's time, as a geometric mean: {', and '.join(means)}.\n\n"
+    ratios: dict[str, list[float]] = {}
+    for row, result in measured(results["opencl"]):
+        if row.name in cuda:
+            kind = "batches" if is_batch(row) else "other rows"
+            ratios.setdefault(kind, []).append(result["foveal"] / cuda[row.name]["foveal"])
+    means = ", and ".join(
+        f"{statistics.geometric_mean(some):.2f} over {len(some)} {kind}"
+        for kind, some in ratios.items()
+    )
+    text = f"{results['opencl']['device']}. Against CUDA, the geometric mean is {means}.\n\n"
     return text + table("Row|foveal:|x CUDA:", lines)
 
 
