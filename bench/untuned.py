@@ -30,6 +30,7 @@ from .untuned_cases import SUBJECTS, VIEWS, Input, Subject
 STOCK_BYTES = 256 << 20
 #: The excess that no input of a megapixel or more should have.
 LIMIT = 2
+PHOTO_MODES = {"gray": cv2.IMREAD_GRAYSCALE, "colour": cv2.IMREAD_COLOR}
 
 Run = Callable[[fv.Stream], object]
 #: By operator, and then by input.
@@ -37,21 +38,22 @@ Multiples = dict[str, dict[str, float]]
 
 
 @functools.cache
-def stock(dtype: str, photo_channels: int, device: str) -> fv.Tensor:
+def stock(dtype: str, device: str, content: str) -> fv.Tensor:
     if device != "cpu":
-        return stock(dtype, photo_channels, "cpu").to(device)
+        return stock(dtype, "cpu", content).to(device)
     values = random_bytes()[:-1]
-    if photo_channels:
-        mode = cv2.IMREAD_GRAYSCALE if photo_channels == 1 else cv2.IMREAD_COLOR
-        values = real("photos/street_traffic.jpg", UHD, mode)
-    if dtype.startswith("float"):
+    if content in PHOTO_MODES:
+        values = real("photos/street_traffic.jpg", UHD, PHOTO_MODES[content])
+    elif dtype.startswith("float"):
         values = (values.view(np.uint16) / 257).astype(dtype)
-    values = values.view(dtype)
-    return fv.asarray(np.resize(values, STOCK_BYTES // values.itemsize))
+    elif content == "12-bit":
+        values = values.view(dtype) >> 4
+    return fv.asarray(np.resize(values.view(dtype), STOCK_BYTES // np.dtype(dtype).itemsize))
 
 
 def stock_for(given: Input, device: str) -> fv.Tensor:
-    return stock(given.dtype, given.shape[-1] if given.form == "photo" else 0, device)
+    photo = "gray" if given.shape[-1] == 1 else "colour"
+    return stock(given.dtype, device, {"photo": photo, "12-bit": "12-bit"}.get(given.form, ""))
 
 
 def size_of(arrays: Sequence[fv.Tensor]) -> int:
@@ -134,7 +136,7 @@ class Timer:
             return self.copy_time(STOCK_BYTES - 1) * size / STOCK_BYTES
         steps = [1 << size.bit_length() - 1, 1 << size.bit_length()]
         for step in set(steps) - set(self.copy_times):
-            sources = stock("uint8", 0, self.device).reshape(-1, step // 2)
+            sources = stock("uint8", self.device, "").reshape(-1, step // 2)
             targets = fv.empty((max(copies_for(step), 2), step // 2), "uint8", self.device)
             pairs = zip(sources, targets, strict=False)
             self.copy_times[step] = self.time([self.copier(*pair) for pair in pairs])

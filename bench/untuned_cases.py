@@ -29,7 +29,7 @@ SIZES = (
 class Input:
     shape: tuple[int, ...]
     dtype: str = "uint8"
-    #: "photo", or a key of VIEWS.
+    #: A key of VIEWS.
     form: str = ""
 
     @property
@@ -40,6 +40,7 @@ class Input:
 VIEWS: dict[str, Callable[[Any], Any]] = {
     "": lambda x: x,
     "photo": lambda x: x,
+    "12-bit": lambda x: x,
     "unaligned": lambda x: x[5:-54, 7:-132],
     "planar": lambda x: x,
     "planar unaligned": lambda x: x[:, :, 1:, 1:],
@@ -77,6 +78,12 @@ def images(*channels: int, dtype: str = "uint8") -> Inputs:
         inputs += [Input((*UHD, count), dtype, form) for form in ("", "unaligned")]
         inputs += [Input((768, 1366, count), dtype), Input((7, 479, 641, count), "float32")]
     return {given: tuned.get(given.shape[-1], first) for given in inputs}
+
+
+def wide_levels() -> Inputs:
+    """CLAHE is tuned on 12 bits in uint16 too."""
+    tuned = Input((*UHD, 1), "uint16", "12-bit")
+    return dict.fromkeys([tuned, replace(tuned, form="")], tuned)
 
 
 def activations(dtype: str = "float16", channels: int = 128) -> Inputs:
@@ -166,7 +173,7 @@ SUBJECTS = [
     Subject("min_max_loc", fv.min_max_loc, images(1)),
     Subject("histogram", lambda x: fv.histogram(x, 256, (0, 256)), images(1)),
     Subject("equalize_hist", fv.equalize_hist, images(1)),
-    Subject("clahe", fv.clahe, images(1)),
+    Subject("clahe", fv.clahe, images(1) | wide_levels()),
     Subject("integral", fv.integral, images(1)),
     Subject("erode3", fv.erode, images(1, 3, 4)),
     Subject("erode15", lambda x: fv.erode(x, np.ones((15, 15), np.uint8)), images(1, 3)),

@@ -129,7 +129,7 @@ gpu::PatternWork Histogram::on_gpu(const Plan& plan, const Kernel& kernel,
   using namespace gpu::sweeps;
   require_float64(traits, binning == dialect::kEvenBins);
   gpu::PatternWork work{sweep_shape(plan, kernel, traits, kCountedBytesInFlight), {}};
-  const bool bytes = type == DType::uint8;
+  const bool bytes = type == DType::uint8 || widened;
   const int counters = channels * (bytes ? BYTE_LEVELS : bins);
   const int room =
       std::min<int>(kCounterBytes, std::bit_floor<unsigned>(traits.local_bytes - 64)) / 4;
@@ -164,7 +164,7 @@ gpu::PatternWork Histogram::on_gpu(const Plan& plan, const Kernel& kernel,
       {"kernels/bins.h", "kernels/border.h", "kernels/sweep.h", "kernels/histogram.h"},
       option("BINNING", static_cast<int>(binning)) + sweep_options(kernel, masked) +
           option("TILED", +(tiles() > 1)) + option("BYTE_COPY_BITS", bytes ? copy_bits : 0) +
-          option("HAND_OFF", +hand_off) + option("SLICES", slices),
+          option("HAND_OFF", +hand_off) + option("SLICES", slices) + option("BY_VALUE", +bytes),
       divide_up(1L * tiles() * channels * bins, threads),
       {0, bins, tiles_x, tiles_y, copy_bits, alone},
       threads};

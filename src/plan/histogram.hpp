@@ -12,6 +12,8 @@ namespace foveal {
 struct Histogram final : Pattern {
   dialect::Binning binning = dialect::kBinPerValue;
   DType type = DType::uint8;
+  /// Whether its int16 were int8, so that their low bytes tell them apart.
+  bool widened = false;
   int channels = 1;
   bool masked = false;
   int bins = BYTE_LEVELS;

@@ -4,11 +4,9 @@
 //
 // A work-group counts in ARENA_WORDS of local memory, where each counter has up to 32 adjacent
 // copies. With 32, each lane has a bank to itself, so flat and noisy images take the same time.
-// Bytes are counted by value, and put in their bins at the end. The values of uint16 are cut into
+// Bytes are counted BY_VALUE, and put in their bins at the end. The values of uint16 are cut into
 // SLICES, with work-groups for each. With no arena, the counters are too many even for that, and
 // each pixel goes to global memory.
-
-#define BY_VALUE (SAMPLE_TYPE == UINT8)
 
 STRUCT(Counting) {
   int groups;
@@ -90,7 +88,8 @@ INLINE void count_pixel(const Frame* frame, const Counting* how, const u32* samp
                         Counter* counter) {
   UNROLL
   for (int c = 0; c < CHANNELS; ++c) {
-    const int at = BY_VALUE ? (int)samples[c] : bin_of(frame, how, samples[c]) - first_counter();
+    const int at = BY_VALUE ? (int)(SAMPLE_TYPE == INT16 ? samples[c] & 255 : samples[c])
+                            : bin_of(frame, how, samples[c]) - first_counter();
     const bool counts = wanted && is_kept(samples, c) && (BY_VALUE || (u32)at < counters_of(how));
     if (ARENA_WORDS != 0) {
       // A spare word past the arena takes the rest, which is quicker than a branch.
@@ -194,7 +193,8 @@ INLINE void add_counts(const Frame* frame, const Counting* how, LOCAL_POINTER u3
     }
     if (count == 0 && !how->alone) continue;
     const int counter = at % counters_of(how);
-    const int bin = BY_VALUE ? bin_of(frame, how, counter) : first_counter() + counter;
+    const u32 value = SAMPLE_TYPE == INT16 ? to_int(counter, INT8) & 0xffff : counter;
+    const int bin = BY_VALUE ? bin_of(frame, how, value) : first_counter() + counter;
     if (bin < 0) continue;
     GLOBAL u32* to = count_at(frame, how->first_row + at / counters_of(how), bin);
     if (how->alone) {

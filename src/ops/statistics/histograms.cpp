@@ -76,10 +76,16 @@ std::vector<float> range_of(const Call& call) {
   return range;
 }
 
+Histogram of_numbers(const Call& call) {
+  Histogram pattern;
+  pattern.widened = call.tensor("x")->dtype == DType::int8;
+  return pattern;
+}
+
 Histogram in_even_bins(const Call& call) {
   const std::int64_t bins = call["bins"] ? call.integer("bins") : BYTE_LEVELS;
   if (bins < 1 || bins > kMaxBins) fail("bins must be 1 to {}, got {}", kMaxBins, bins);
-  Histogram pattern;
+  Histogram pattern = of_numbers(call);
   pattern.bins = static_cast<int>(bins);
   pattern.edges = range_of(call);
   const DType type = call.tensor("x")->dtype;
@@ -92,7 +98,7 @@ Histogram in_even_bins(const Call& call) {
 
 NodeRef count_between_edges(const Call& call, const Measured& x) {
   if (call["bins"] || call["range"]) fail("give bins and range, or edges, not both");
-  Histogram pattern;
+  Histogram pattern = of_numbers(call);
   const NodeRef& edges = call["edges"].node;
   if (!edges) {
     static_assert(MAX_LISTED_EDGES >= kMaxRank, "as many as Values holds");
