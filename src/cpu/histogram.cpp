@@ -1,11 +1,11 @@
-// The histogram pattern. Each task counts by itself, and then adds its counts to the result.
+// The histogram pattern. Each thread counts by itself, and then adds its counts to the result.
 #include <algorithm>
 #include <array>
 #include <cstring>
 #include <mutex>
 
 #include "cpu/pattern.hpp"
-#include "cpu/sums.hpp"
+#include "cpu/running_loops.hpp"
 #include "cpu/threads.hpp"
 #include "gpu/kernels/border.h"
 
@@ -22,7 +22,7 @@ using ByteCounts = std::array<std::array<std::uint32_t, BYTE_LEVELS + 16>, kByte
 void count_bytes(const std::uint8_t* bytes, int count, ByteCounts& counts) {
   constexpr int kBlock = 4 * kByteTables;
   for (; count >= kBlock; count -= kBlock, bytes += kBlock) {
-    prefetch_ahead(bytes);
+    prefetch_source(bytes);
 #pragma GCC unroll 48
     for (int i = 0; i < kBlock; ++i) ++counts[i % kByteTables][bytes[i]];
   }
@@ -79,7 +79,7 @@ class Counter final : public Pattern {
         kernel_(kernel),
         chain_(kernel, std::vector(histogram.masked ? 2 : 1, histogram.channels)) {
     if (histogram.tiles() == 1)
-      runs_ = cut_into_runs(kernel, std::max(kTaskBytes * 2, 16L * histogram.bins));
+      runs_ = cut_into_runs(kernel, std::max(kTaskBytes / 4, 4L * histogram.bins));
     if (histogram.binning == dialect::kEvenBins) {
       even_ = dialect::even_bins(histogram.bins, histogram.edges[0], histogram.edges[1]);
     }
@@ -87,35 +87,51 @@ class Counter final : public Pattern {
 
   void run(const Memory& memory) const override {
     const int tiles = histogram_.tiles();
-    clear(memory);
+    if (tiles == 1) clear(memory);
     const std::vector<float> edges = read_edges(memory);
-    // Tasks take turns to add, since an atomic for each of many bins costs more than the counting.
+    // Threads take turns to add, since an atomic for each of many bins costs more than counting.
     std::array<std::mutex, 16> turns;
     run_tasks(tiles == 1 ? std::ssize(runs_) : kernel_.batch * tiles, [&](Tasks& tasks) {
       SourceRows rows(chain_, memory, kPiecePixels);
-      const auto count = [&](std::int64_t n, int tile, const auto& pieces) {
-        const std::vector<std::uint32_t> counts = histogram_.type == DType::uint8
-                                                      ? count_by_value(rows, n, pieces, edges)
-                                                      : count_by_bin(rows, n, pieces, edges);
-        const std::lock_guard lock(turns[(n + tile) % turns.size()]);
-        add(memory, counts, n, tile);
-      };
-      for (std::int64_t task = 0; tasks.next(task);) {
+      Counts counts;
+      std::int64_t task = 0;
+      for (bool more = tasks.next(task); more;) {
+        const std::int64_t n = tiles == 1 ? runs_[task].image : task / tiles;
         const int tile = static_cast<int>(task % tiles);
-        if (tiles == 1) {
-          count(runs_[task].image, 0, runs_[task]);
-        } else {
-          count(task / tiles, tile, Tile(histogram_, item(kernel_.extents, task / tiles), tile));
-        }
+        counts.binned.assign(1L * histogram_.channels * pitch(), 0);
+        if (by_value()) counts.of_bytes = {};
+        do {
+          const auto count = [&](std::int64_t x, std::int64_t y, int pixels) {
+            count_piece(rows.read(n, y, x, pixels), pixels * histogram_.channels, edges, counts);
+          };
+          tiles == 1 ? runs_[task].for_each_piece(count)
+                     : Tile(histogram_, item(kernel_.extents, n), tile).for_each_piece(count);
+          more = tasks.next(task);
+        } while (more && tiles == 1 && runs_[task].image == n);
+        if (by_value()) put_in_bins(counts, edges);
+        std::unique_lock turn(turns[n % turns.size()], std::defer_lock);
+        if (tiles == 1) turn.lock();
+        write(memory, counts.binned, n, tile);
       }
     });
   }
 
  private:
+  struct Counts {
+    ByteCounts of_bytes;
+    /// Each channel's bins follow a counter for what is left out.
+    std::vector<std::uint32_t> binned;
+    /// The bin of each element of a piece.
+    std::vector<int> found;
+  };
+
+  int pitch() const { return histogram_.bins + 1; }
+  bool by_value() const { return histogram_.type == DType::uint8; }
+
   void clear(const Memory& memory) const {
     for (std::int64_t n = 0; n < kernel_.batch; ++n) {
-      for (int row = 0; row < histogram_.tiles() * histogram_.channels; ++row) {
-        const Cursor to = row_of(memory, kernel_.outputs[0], n, row);
+      for (int c = 0; c < histogram_.channels; ++c) {
+        const Cursor to = row_of(memory, kernel_.outputs[0], n, c);
         const std::int64_t run = to.step == 4 ? histogram_.bins : 1;
         for (std::int64_t bin = 0; bin < histogram_.bins; bin += run)
           std::memset(to.row + bin * to.step, 0, 4 * run);
@@ -141,46 +157,41 @@ class Counter final : public Pattern {
     return reached == edges.end() ? -1 : static_cast<int>(reached - edges.begin()) - 1;
   }
 
-  /// In a task's counts, each channel's bins follow a counter for what is left out.
-  int pitch() const { return histogram_.bins + 1; }
-
-  void add(const Memory& memory, const std::vector<std::uint32_t>& counts, std::int64_t n,
-           int tile) const {
+  /// A tile is counted whole, but an image in parts, which add up.
+  void write(const Memory& memory, const std::vector<std::uint32_t>& counts, std::int64_t n,
+             int tile) const {
     for (int c = 0; c < histogram_.channels; ++c) {
       const Cursor to = row_of(memory, kernel_.outputs[0], n, tile * histogram_.channels + c);
       const std::uint32_t* own = counts.data() + c * pitch() + 1;
-      for (int bin = 0, bins = histogram_.bins; bin < bins; ++bin)
-        *reinterpret_cast<std::uint32_t*>(to.row + bin * to.step) += own[bin];
+      if (histogram_.tiles() > 1) {
+        copy_pixels(reinterpret_cast<const std::uint8_t*>(own), 4, to.row, to.step, histogram_.bins,
+                    4);
+        continue;
+      }
+      auto* sums = reinterpret_cast<std::uint32_t*>(to.row);
+      for (std::int64_t bin = 0, bins = histogram_.bins, step = to.step / 4; bin < bins; ++bin)
+        sums[bin * step] += own[bin];
     }
   }
 
-  template <class Pieces>
-  std::vector<std::uint32_t> count_by_value(SourceRows& rows, std::int64_t n, const Pieces& pieces,
-                                            const std::vector<float>& edges) const {
-    ByteCounts counts{};
-    pieces.for_each_piece([&](std::int64_t x, std::int64_t y, int pixels) {
-      const auto arrays = rows.read(n, y, x, pixels);
-      if (histogram_.masked) {
-        count_kept_bytes(arrays[0], arrays[1], pixels * histogram_.channels, counts);
-      } else {
-        count_bytes(arrays[0], pixels * histogram_.channels, counts);
-      }
-    });
-    std::vector<std::uint32_t> binned(1L * histogram_.channels * pitch());
-    for (int value = 0; value < BYTE_LEVELS; ++value) {
-      std::uint32_t* to = binned.data() + 1 + bin_of(value, edges);
-      for (int c = 0; c < histogram_.channels; ++c, to += pitch()) {
-        for (int i = c; i < kByteTables; i += histogram_.channels) *to += counts[i][value];
-      }
+  void put_in_bins(Counts& counts, const std::vector<float>& edges) const {
+    auto& tables = counts.of_bytes;
+    const int channels = histogram_.channels;
+    for (int i = kByteTables - 1; i >= channels; --i) {
+      for (int value = 0; value < BYTE_LEVELS; ++value)
+        tables[i - channels][value] += tables[i][value];
     }
-    return binned;
+    for (int value = 0; value < BYTE_LEVELS; ++value) {
+      std::uint32_t* to = counts.binned.data() + 1 + bin_of(value, edges);
+      for (int c = 0; c < channels; ++c) to[1L * c * pitch()] += tables[c][value];
+    }
   }
 
   void find_bins(const std::uint8_t* elements, const std::vector<float>& edges, int* found,
                  int count) const {
     const DType type = histogram_.type;
     if (histogram_.binning == dialect::kEvenBins)
-      return sums().find_bins(elements, type, even_, found, count);
+      return running_loops().find_bins(elements, type, even_, found, count);
     if (histogram_.binning == dialect::kBinPerValue) {
       for (int i = 0; i < count; ++i) found[i] = element<std::uint16_t>(elements, i);
       return;
@@ -193,23 +204,22 @@ class Counter final : public Pattern {
     }
   }
 
-  template <class Pieces>
-  std::vector<std::uint32_t> count_by_bin(SourceRows& rows, std::int64_t n, const Pieces& pieces,
-                                          const std::vector<float>& edges) const {
+  void count_piece(std::span<const std::uint8_t* const> arrays, int count,
+                   const std::vector<float>& edges, Counts& counts) const {
+    if (by_value()) {
+      return histogram_.masked ? count_kept_bytes(arrays[0], arrays[1], count, counts.of_bytes)
+                               : count_bytes(arrays[0], count, counts.of_bytes);
+    }
     const int channels = histogram_.channels;
-    std::vector<std::uint32_t> counts(1L * channels * pitch());
-    std::vector<int> found(1L * kPiecePixels * channels);
-    pieces.for_each_piece([&](std::int64_t x, std::int64_t y, int pixels) {
-      const auto arrays = rows.read(n, y, x, pixels);
-      const int count = pixels * channels;
-      find_bins(arrays[0], edges, found.data(), count);
-      for (int i = 0; histogram_.masked && i < count; ++i) found[i] |= arrays[1][i] != 0 ? 0 : -1;
-      for (int c = 0; c < channels; ++c) {
-        std::uint32_t* own = counts.data() + c * pitch() + 1;
-        for (int i = c; i < count; i += channels) ++own[found[i]];
-      }
-    });
-    return counts;
+    counts.found.resize(std::max<std::size_t>(counts.found.size(), count));
+    int* found = counts.found.data();
+    find_bins(arrays[0], edges, found, count);
+    for (int i = 0; histogram_.masked && i < count; ++i) found[i] |= arrays[1][i] != 0 ? 0 : -1;
+    for (int c = 0; c < channels; ++c) {
+      std::uint32_t* own = counts.binned.data() + c * pitch() + 1;
+#pragma GCC unroll 4
+      for (int i = c; i < count; i += channels) ++own[found[i]];
+    }
   }
 
   const Histogram& histogram_;

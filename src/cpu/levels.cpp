@@ -7,7 +7,7 @@
 
 #include "cpu/after_rows.hpp"
 #include "cpu/pattern.hpp"
-#include "cpu/sums.hpp"
+#include "cpu/running_loops.hpp"
 #include "cpu/threads.hpp"
 
 namespace foveal {
@@ -37,46 +37,28 @@ class Leveller final : public Pattern {
   void run_row(const Memory& memory, std::int64_t n, std::int64_t row) const {
     const Counts counts(
         reinterpret_cast<const int*>(row_of(memory, kernel_.after.inputs[0], n, row).row), kLevels);
-    const int total = std::accumulate(counts.begin(), counts.end(), 0);
     auto* to = reinterpret_cast<Level*>(row_of(memory, kernel_.outputs[0], n, row).row);
-    if (levels_.levelling == dialect::kBestSplit) *to = best_split(counts, total);
-    if (levels_.levelling == dialect::kEqualized) equalize(counts, total, to);
-    if (levels_.levelling == dialect::kClipped) clip(counts, total, to);
+    if (levels_.levelling == dialect::kBestSplit) {
+      *to = best_split(counts);
+    } else {
+      running_loops().make_levels[sizeof(Level) - 1](levels_, counts.data(), to);
+    }
   }
 
-  static int best_split(Counts counts, int total) {
+  static int best_split(Counts counts) {
+    const int total = std::accumulate(counts.begin(), counts.end(), 0);
     std::int64_t total_sum = 0;
     for (int v = 0; v < kLevels; ++v) total_sum += 1L * v * counts[v];
     double top = 0;
     int best = 0;
     for (std::int64_t v = 0, upto = 0, sum = 0; v < kLevels; ++v) {
+      if (counts[v] == 0) continue;
       upto += counts[v];
       sum += v * counts[v];
       const double score = dialect::split_score(upto, sum, total, total_sum);
       if (score > top) top = score, best = static_cast<int>(v);
     }
     return best;
-  }
-
-  static void equalize(Counts counts, int total, Level* to) {
-    const auto first =
-        std::find_if(counts.begin(), counts.end(), [](int count) { return count != 0; });
-    const int lowest = first == counts.end() ? 0 : *first;
-    for (int v = 0, upto = 0; v < kLevels; ++v) {
-      upto += counts[v];
-      to[v] = dialect::equalized_level(v, upto, lowest, total, kLevels);
-    }
-  }
-
-  void clip(Counts counts, int total, Level* to) const {
-    const int limit = dialect::clip_count(levels_.clip_limit, total, kLevels);
-    int excess = total;
-    for (const int count : counts) excess -= std::min(count, limit);
-    for (int v = 0, upto = 0; v < kLevels; ++v) {
-      upto += std::min(counts[v], limit);
-      to[v] =
-          dialect::level_at(upto + dialect::returned_excess(v, excess, kLevels), total, kLevels);
-    }
   }
 
   const Levels& levels_;
@@ -93,6 +75,8 @@ class Cells {
         channels_(result.channels),
         level_count_(1 << 8 * size_of(result.type)),
         levels_(levels),
+        ends_(lookup.tiles_x + 1),
+        weights_(size.width * channels_),
         words_(1L * (lookup.tiles_x + 1) * channels_ * BYTE_LEVELS),
         found_(2L * kPiecePixels * channels_) {
     const int width = static_cast<int>(size.width);
@@ -102,11 +86,10 @@ class Cells {
     const float per_column = 1.0F / dialect::tile_side(width, lookup.tiles_x, padded);
     for (int x = 0; x < width; ++x) {
       const float at = dialect::among_tiles(x, per_column);
-      const int cell = std::min(static_cast<int>(std::floor(at)) + 1, lookup.tiles_x);
-      for (int c = 0; c < channels_; ++c) {
-        starts_.push_back((cell * channels_ + c) * level_count_);
-        weights_.push_back(at - std::floor(at));
-      }
+      // As `at` is over -1, this is one more than its floor.
+      const int cell = at < 0 ? 0 : static_cast<int>(at) + 1;
+      ends_[std::min(cell, lookup.tiles_x)] = x + 1;
+      std::fill_n(&weights_[1L * x * channels_], channels_, at - static_cast<float>(cell - 1));
     }
   }
 
@@ -114,13 +97,18 @@ class Cells {
                std::uint8_t* results) {
     const float at = dialect::among_tiles(static_cast<int>(y), per_row_);
     const int upper = static_cast<int>(std::floor(at));
-    const int* starts = starts_.data() + x * channels_;
-    const int elements = count * channels_;
     const bool bytes = level_count_ == BYTE_LEVELS;
-    bytes ? find_bytes(pixels, starts, upper, elements)
-          : find_wide(pixels, starts, upper, elements);
-    sums().blend_tiles[bytes ? 0 : 1](found_.data(), weights_.data() + x * channels_,
-                                      at - std::floor(at), results, elements);
+    if (bytes) pack_row(upper);
+    for (int cell = 0, first = 0; first < count; ++cell) {
+      const int end = static_cast<int>(std::clamp<std::int64_t>(ends_[cell] - x, first, count));
+      for (int c = 0; c < channels_ && first < end; ++c) {
+        bytes ? find_bytes(pixels, cell, c, first, end)
+              : find_wide(pixels, cell, upper, c, first, end);
+      }
+      first = end;
+    }
+    running_loops().blend_tiles[bytes ? 0 : 1](found_.data(), weights_.data() + x * channels_,
+                                               at - std::floor(at), results, count * channels_);
   }
 
  private:
@@ -131,26 +119,29 @@ class Cells {
             std::clamp(x, 0, lookup_.tiles_x - 1));
   }
 
-  void find_bytes(const std::uint8_t* pixels, const int* starts, int upper, int count) {
-    pack_row(upper);
-    const std::uint32_t* words = words_.data();
+  /// Channel `c` of the pixels from `first` up to `end`.
+  void find_bytes(const std::uint8_t* pixels, int cell, int c, int first, int end) {
+    const std::ptrdiff_t step = channels_;
+    const std::uint32_t* words = words_.data() + (cell * step + c) * BYTE_LEVELS;
     std::uint32_t* found = found_.data();
 #pragma GCC unroll 4
-    for (int i = 0; i < count; ++i) found[i] = words[starts[i] + pixels[i]];
+    for (std::ptrdiff_t i = first * step + c; i < end * step; i += step)
+      found[i] = words[pixels[i]];
   }
 
-  void find_wide(const std::uint8_t* pixels, const int* starts, int upper, int count) {
-    const auto* above = reinterpret_cast<const std::uint16_t*>(levels_) + tile_start(0, upper);
-    const auto* below = reinterpret_cast<const std::uint16_t*>(levels_) + tile_start(0, upper + 1);
-    const int tile = channels_ * level_count_;
-    const int end = tile * lookup_.tiles_x;
+  void find_wide(const std::uint8_t* pixels, int cell, int upper, int c, int first, int end) {
+    const std::ptrdiff_t step = channels_;
+    std::array<const std::uint16_t*, 4> tiles{};
+    for (int k = 0; k < 4; ++k) {
+      tiles[k] = reinterpret_cast<const std::uint16_t*>(levels_) +
+                 tile_start(cell - 1 + k % 2, upper + k / 2) + 1L * c * level_count_;
+    }
     std::uint32_t* found = found_.data();
-    for (int i = 0; i < count; ++i, found += 2) {
-      const int at = starts[i] + element<std::uint16_t>(pixels, i);
-      const int left = at < tile ? at : at - tile;
-      const int right = at < end ? at : at - tile;
-      found[0] = above[left] | std::uint32_t{above[right]} << 16;
-      found[1] = below[left] | std::uint32_t{below[right]} << 16;
+#pragma GCC unroll 2
+    for (std::ptrdiff_t i = first * step + c; i < end * step; i += step) {
+      const auto at = element<std::uint16_t>(pixels, i);
+      found[2 * i] = tiles[0][at] | std::uint32_t{tiles[1][at]} << 16;
+      found[2 * i + 1] = tiles[2][at] | std::uint32_t{tiles[3][at]} << 16;
     }
   }
 
@@ -172,8 +163,9 @@ class Cells {
   int level_count_;
   const std::uint8_t* levels_;
   float per_row_;
+  /// The column after the last of each cell, or 0 if it has none.
+  std::vector<int> ends_;
   /// For each element of a row.
-  std::vector<int> starts_;
   std::vector<float> weights_;
   /// The cells below the centres of row `packed_` of the tiles.
   std::vector<std::uint32_t> words_;

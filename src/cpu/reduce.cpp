@@ -19,14 +19,14 @@ class Reducer final : public Pattern {
         kernel_(kernel),
         chain_(kernel, std::vector(reduce.masked ? 2 : 1, reduce.channels)),
         runs_(cut_into_runs(kernel, kMaxTalliedPixels)),
-        tally_run_(sums().tally_run(reduce)) {}
+        tallier_(tallier(reduce)) {}
 
   void run(const Memory& memory) const override {
     std::vector<Tallies> partials(runs_.size());
     run_tasks(std::ssize(runs_), [&](Tasks& tasks) {
       SourceRows rows(chain_, memory, kPiecePixels);
       for (std::int64_t task = 0; tasks.next(task);) {
-        tally_run_(reduce_, rows, runs_[task], partials[task].data());
+        tallier_.tally(reduce_, rows, runs_[task], partials[task].data());
       }
     });
     std::vector<Tallies> totals(kernel_.batch);
@@ -77,33 +77,23 @@ class Reducer final : public Pattern {
 
   /// How far from position `first` channel `c` next has the element with these bits.
   std::int64_t distance_to(int bits, SourceRows& rows, std::int64_t n, int c, int first) const {
-    if (reduce_.how.float_pixels) return search(std::bit_cast<float>(bits), rows, n, c, first);
-    const int size = size_of(reduce_.type);
-    if (size == 1) return search(static_cast<std::uint8_t>(bits), rows, n, c, first);
-    if (size == 2) return search(static_cast<std::uint16_t>(bits), rows, n, c, first);
-    return search(bits, rows, n, c, first);
-  }
-
-  template <class T>
-  std::int64_t search(T value, SourceRows& rows, std::int64_t n, int c, int first) const {
-    const std::int64_t width = item(kernel_.extents, n).width;
-    for (std::int64_t at = first;;) {
-      const std::int64_t count = std::min<std::int64_t>(width - at % width, kPiecePixels);
+    const auto [width, height] = item(kernel_.extents, n);
+    for (std::int64_t at = first; at < width * height;) {
+      const int count = static_cast<int>(std::min<std::int64_t>(width - at % width, kPiecePixels));
       const auto arrays = rows.read(n, at / width, at % width, count);
-      for (std::int64_t i = c; i < count * reduce_.channels; i += reduce_.channels, ++at) {
-        if (element<T>(arrays[0], i) == value && (!reduce_.masked || arrays[1][i] != 0))
-          return at - first;
-      }
-      // Another thread changed the image since it was tallied.
-      if (at == width * item(kernel_.extents, n).height) return 0;
+      const int found = tallier_.find(arrays[0], reduce_.masked ? arrays[1] : nullptr,
+                                      count * reduce_.channels, c, reduce_.channels, bits);
+      if (found >= 0) return at + found - first;
+      at += count;
     }
+    return 0;  // another thread changed the image since it was tallied
   }
 
   const Reduce& reduce_;
   const Kernel& kernel_;
   SourceChain chain_;
   std::vector<Run> runs_;
-  TallyRun tally_run_;
+  Tallier tallier_;
 };
 
 }  // namespace

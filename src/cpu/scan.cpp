@@ -2,10 +2,11 @@
 // or its running sum. Integers are cut into a band per thread, which starts from the bands above
 // it. Floats are not, so that their order never changes.
 #include <algorithm>
+#include <bit>
 #include <type_traits>
 
 #include "cpu/pattern.hpp"
-#include "cpu/sums.hpp"
+#include "cpu/running_loops.hpp"
 #include "cpu/threads.hpp"
 #include "foveal/device.hpp"
 
@@ -13,7 +14,7 @@ namespace foveal {
 namespace cpu {
 namespace {
 
-template <class Sum, class Result>
+template <class Sum>
 class Scanner final : public Pattern {
   struct Band {
     std::int64_t image;
@@ -29,7 +30,8 @@ class Scanner final : public Pattern {
         result_(result),
         channels_(kernel.outputs[0].channels),
         chain_(kernel, {channels_}),
-        add_terms_(sums().add_terms(scan)) {}
+        add_terms_(running_loops().add_terms(scan)),
+        write_sums_(running_loops().write_sums(scan, result.type, channels_)) {}
 
   void run(const Memory& memory) const override {
     std::vector<Band> bands = cut_into_bands();
@@ -94,49 +96,32 @@ class Scanner final : public Pattern {
   /// Large results go to `streamer` in pieces that stay in the first cache.
   void write_row(const Memory& memory, const Band& band, std::int64_t y, Streamer& streamer) const {
     const Cursor to = row_of(memory, result_, band.image, y);
-    const std::int64_t step = to.step / static_cast<int>(sizeof(Result));
+    const int bytes = result_.pixel_bytes();
     const std::int64_t width = std::ssize(band.columns) / channels_;
-    const bool streamed = streamed_ && step == channels_;
+    const bool direct = to.step == bytes && !streamed_;
     std::array<Sum, 4> earlier{};
-    std::array<Result, 4L * kStreamedPixels> piece;
+    alignas(64) std::array<std::uint8_t, kPieceBytes> piece;
+    const std::int64_t most = direct ? kPiecePixels : kPieceBytes / std::bit_ceil(1U * bytes);
     for (std::int64_t x = scan_.across ? -1 : 0; x < width;) {
-      const std::int64_t count =
-          x < 0 ? 1 : std::min(width - x, streamed ? kStreamedPixels : width);
+      const int count = x < 0 ? 1 : static_cast<int>(std::min(width - x, most));
       std::uint8_t* target = to.row + (x + (scan_.across ? 1 : 0)) * to.step;
-      Result* results = streamed ? piece.data() : reinterpret_cast<Result*>(target);
-      if (x < 0) std::fill_n(results, channels_, 0);
-      if (x >= 0) write_piece(band.columns.data() + x * channels_, count, results, step, earlier);
-      if (streamed) streamer.copy(target, results, count * to.step);
+      std::uint8_t* results = direct ? target : piece.data();
+      if (x < 0) {
+        std::memset(results, 0, bytes);
+      } else {
+        write_sums_(band.columns.data() + x * channels_, results, count * channels_,
+                    earlier.data());
+      }
+      if (to.step != bytes) {
+        copy_pixels(results, bytes, target, to.step, count, bytes);
+      } else if (streamed_) {
+        streamer.copy(target, results, count * to.step);
+      }
       x += count;
     }
   }
 
-  void write_piece(const Sum* columns, std::int64_t pixels, Result* results, std::int64_t step,
-                   std::array<Sum, 4>& earlier) const {
-    const std::int64_t channels = channels_;
-    const std::int64_t count = pixels * channels;
-    const bool across = scan_.across;
-    if (!across && step == channels) {
-      std::transform(columns, columns + count, results,
-                     [](Sum sum) { return static_cast<Result>(sum); });
-      return;
-    }
-    if constexpr (std::is_same_v<Sum, std::uint32_t>) {
-      if (step == 1) return sums().sum_across(columns, results, count, earlier[0]);
-    }
-    for (int c = 0; c < channels; ++c) {
-      Sum sum = earlier[c];
-#pragma GCC unroll 4
-      for (std::int64_t i = c, at = c; i < count; i += channels, at += step) {
-        prefetch_ahead(results + at);
-        sum = across ? sum + columns[i] : columns[i];
-        results[at] = static_cast<Result>(sum);
-      }
-      earlier[c] = sum;
-    }
-  }
-
-  static constexpr std::int64_t kStreamedPixels = 256;
+  static constexpr std::int64_t kPieceBytes = 2048;
 
   const Scan& scan_;
   const Kernel& kernel_;
@@ -144,6 +129,7 @@ class Scanner final : public Pattern {
   int channels_;
   SourceChain chain_;
   AddTerms add_terms_;
+  WriteSums write_sums_;
   bool streamed_ = is_streamed(kernel_);
 };
 
@@ -159,15 +145,11 @@ class TwoScans final : public Pattern {
 
 std::unique_ptr<Pattern> make_scanner(const Scan& scan, const Kernel& kernel,
                                       const Operand& result) {
-  const auto make = [&]<class Sum, class Result>(Sum, Result) -> std::unique_ptr<Pattern> {
-    return std::make_unique<Scanner<Sum, Result>>(scan, kernel, result);
-  };
-  if (scan.sums == DType::int32) return make(std::uint32_t{}, std::uint32_t{});
-  if (scan.sums == DType::float64)
-    return result.type == scan.sums ? make(double{}, double{}) : make(double{}, float{});
-  if (result.type == scan.sums) return make(std::int64_t{}, std::int64_t{});
-  return result.type == DType::float64 ? make(std::int64_t{}, double{})
-                                       : make(std::int64_t{}, float{});
+  if (scan.sums == DType::int32)
+    return std::make_unique<Scanner<std::uint32_t>>(scan, kernel, result);
+  if (scan.sums == DType::int64)
+    return std::make_unique<Scanner<std::int64_t>>(scan, kernel, result);
+  return std::make_unique<Scanner<double>>(scan, kernel, result);
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 // target's vectors. The order of a float sum is thus the same on all of them.
 #include "cpu/sums.hpp"
 
+#include <algorithm>
 #include <array>
 #include <limits>
 #include <type_traits>
@@ -51,8 +52,6 @@ class Lanes {
  public:
   static constexpr int kCount = 3 * 64 / sizeof(T);
 
-  explicit Lanes(Lane start = 0) { lanes_.fill(start); }
-
   HWY_NOINLINE void add(const std::uint8_t* HWY_RESTRICT elements, int count) {
     Lane* HWY_RESTRICT lanes = lanes_.data();
     if constexpr (sizeof(T) == 1 &&
@@ -60,13 +59,13 @@ class Lanes {
       // A piece's sums of bytes fit 16 bits, so they stay in registers.
       std::array<std::uint16_t, kCount> narrow{};
       for (; count >= kCount; count -= kCount, elements += kCount) {
-        prefetch_ahead(elements, 192);
+        prefetch_source(elements, 192);
         for (int i = 0; i < kCount; ++i) narrow[i] = Step::next(narrow[i], elements[i]);
       }
       for (int i = 0; i < kCount; ++i) lanes[i] += narrow[i];
     }
     for (; count >= kCount; count -= kCount, elements += kCount * sizeof(T)) {
-      prefetch_ahead(elements, 192);
+      prefetch_source(elements, 192);
       for (int i = 0; i < kCount; ++i) lanes[i] = Step::next(lanes[i], element<T>(elements, i));
     }
     for (int i = 0; i < count; ++i) lanes[i] = Step::next(lanes[i], element<T>(elements, i));
@@ -79,14 +78,8 @@ class Lanes {
     return std::bit_cast<std::int64_t>(sum);
   }
 
-  Lane extreme(int channel, int channels) const {
-    Lane found = lanes_[channel];
-    for (int i = channel; i < kCount; i += channels) found = Step::next(found, lanes_[i]);
-    return found;
-  }
-
  private:
-  alignas(64) std::array<Lane, kCount> lanes_;
+  alignas(64) std::array<Lane, kCount> lanes_{};
 };
 
 template <class T>
@@ -151,7 +144,7 @@ void tally_gray(const Reduce& /*reduce*/, SourceRows& rows, const Run& run, Tall
     auto sum = plain;
     auto square_sum = squares;
     for (; count >= 4 * kLanes; count -= 4 * kLanes, bytes += 4 * kLanes) {
-      prefetch_ahead(bytes);
+      prefetch_source(bytes);
       const auto vector = hn::LoadU(d, bytes);
       sum = hn::Add(sum, hn::SumsOf8(vector));
       if constexpr (!kSquares) continue;
@@ -182,7 +175,7 @@ void tally_color(const Reduce& reduce, SourceRows& rows, const Run& run, Tally* 
     for (; count >= kBlock; count -= kBlock) {
 #pragma GCC unroll 3
       for (int v = 0; v < 3; ++v, bytes += 4 * kLanes) {
-        prefetch_ahead(bytes);
+        prefetch_source(bytes);
         auto words = hn::BitCast(IntTag(), hn::LoadU(hn::ScalableTag<std::uint8_t>(), bytes));
 #pragma GCC unroll 4
         for (int k = 4 * v; k < 4 * v + 4; ++k, words = hn::ShiftRight<8>(words)) {
@@ -210,30 +203,55 @@ void tally_color(const Reduce& reduce, SourceRows& rows, const Run& run, Tally* 
 }
 #endif
 
+/// `lanes` has the least of `lows` and then the greatest of `highs`, each as Lanes would.
+template <class T>
+HWY_NOINLINE void widen_extremes(const std::uint8_t* HWY_RESTRICT lows,
+                                 const std::uint8_t* HWY_RESTRICT highs, int count,
+                                 T* HWY_RESTRICT lanes) {
+  constexpr int kCount = Lanes<T, T, Plus>::kCount;
+  T* greatest = lanes + kCount;
+  for (; count >= kCount; count -= kCount, lows += 192, highs += 192) {
+    prefetch_source(lows, 192);
+    for (int i = 0; i < kCount; ++i) lanes[i] = Least::next(lanes[i], element<T>(lows, i));
+    for (int i = 0; i < kCount; ++i)
+      greatest[i] = Greatest::next(greatest[i], element<T>(highs, i));
+  }
+  for (int i = 0; i < count; ++i) lanes[i] = Least::next(lanes[i], element<T>(lows, i));
+  for (int i = 0; i < count; ++i) greatest[i] = Greatest::next(greatest[i], element<T>(highs, i));
+}
+
 template <class T>
 void tally_extremes(const Reduce& reduce, SourceRows& rows, const Run& run, Tally* tallies) {
   using Limits = std::numeric_limits<T>;
   constexpr T kTop = Limits::has_infinity ? Limits::infinity() : Limits::max();
   constexpr T kBottom = Limits::has_infinity ? -Limits::infinity() : Limits::min();
-  Lanes<T, T, Least> least(kTop);
-  Lanes<T, T, Greatest> greatest(kBottom);
-  std::array<T, 4L * kPiecePixels> kept;
+  constexpr int kCount = Lanes<T, T, Plus>::kCount;
+  alignas(64) std::array<T, 2L * kCount> lanes;
+  std::fill_n(std::fill_n(lanes.data(), kCount, kTop), kCount, kBottom);
+  std::array<std::array<T, 4L * kPiecePixels>, 2> kept;
   run.for_each_piece([&](std::int64_t x, std::int64_t y, int pixels) {
     const auto arrays = rows.read(run.image, y, x, pixels);
     const int count = pixels * reduce.channels;
-    const auto with = [&](T otherwise) {
-      return reduce.masked ? masked(arrays[0], arrays[1], otherwise, kept.data(), count)
-                           : arrays[0];
+    const auto with = [&](T otherwise, T* room) {
+      return reduce.masked ? masked(arrays[0], arrays[1], otherwise, room, count) : arrays[0];
     };
-    least.add(with(kTop), count);
-    greatest.add(with(kBottom), count);
+    widen_extremes(with(kTop, kept[0].data()), with(kBottom, kept[1].data()), count, lanes.data());
   });
   const auto key_of = [](T value) {
     return std::is_floating_point_v<T> ? dialect::key_of_float(value) : static_cast<int>(value);
   };
   for (int c = 0; c < reduce.channels; ++c) {
-    const int low = key_of(least.extreme(c, reduce.channels));
-    const int high = key_of(greatest.extreme(c, reduce.channels));
+    T least = kTop;
+    T greatest = kBottom;
+    const auto merge = [&](int step) HWY_ATTR {
+      for (int i = c; i < kCount; i += step) {
+        least = Least::next(least, lanes[i]);
+        greatest = Greatest::next(greatest, lanes[kCount + i]);
+      }
+    };
+    reduce.channels == 1 ? merge(1) : merge(reduce.channels);
+    const int low = key_of(least);
+    const int high = key_of(greatest);
     const int first = static_cast<int>(run.first);
     tallies[c] = low > high ? empty_tally(reduce.how)
                             : Tally{dialect::ranked(low, first), dialect::ranked(~high, first), 0};
@@ -266,101 +284,40 @@ TallyRun tally_run(const Reduce& reduce) {
   return tally_run_of<float>(reduce);
 }
 
-template <class T, class Sum, class Step>
-void add_row(const std::uint8_t* HWY_RESTRICT elements, void* to, int count) {
-  auto* HWY_RESTRICT sums = static_cast<Sum*>(to);
-  for (int i = 0; i < count; ++i) sums[i] = Step::next(sums[i], element<T>(elements, i));
-}
-
 template <class T>
-AddTerms add_terms_of(const Scan& scan) {
-  if constexpr (std::is_integral_v<T>) {
-    if (scan.sums == DType::int32) {
-      return scan.squares ? add_row<T, std::uint32_t, PlusSquare> : add_row<T, std::uint32_t, Plus>;
+int find_element(const std::uint8_t* elements, const std::uint8_t* mask, int count, int channel,
+                 int channels, int bits) {
+  const hn::ScalableTag<T> tag;
+  constexpr int kCount = hn::MaxLanes(tag);
+  const auto value = element<T>(reinterpret_cast<const std::uint8_t*>(&bits), 0);
+  for (int first = 0; first < count; first += kCount) {
+    if (first + kCount <= count) {
+      const auto vector = hn::LoadU(tag, reinterpret_cast<const T*>(elements) + first);
+      if (hn::AllFalse(tag, hn::Eq(vector, hn::Set(tag, value)))) continue;
     }
-    if (scan.sums == DType::int64) {
-      return scan.squares ? add_row<T, std::int64_t, PlusSquare> : add_row<T, std::int64_t, Plus>;
+    for (int i = first; i < std::min(first + kCount, count); ++i) {
+      if (element<T>(elements, i) == value && i % channels == channel && (!mask || mask[i] != 0))
+        return i / channels;
     }
   }
-  return scan.squares ? add_row<T, double, PlusSquare> : add_row<T, double, Plus>;
-}
-
-AddTerms add_terms(const Scan& scan) {
-  if (size_of(scan.type) == 1) return add_terms_of<std::uint8_t>(scan);
-  if (scan.type == DType::uint16) return add_terms_of<std::uint16_t>(scan);
-  if (scan.type == DType::int16) return add_terms_of<std::int16_t>(scan);
-  if (scan.type == DType::int32) return add_terms_of<std::int32_t>(scan);
-  return add_terms_of<float>(scan);
-}
-
-void sum_across(const std::uint32_t* sums, std::uint32_t* results, std::int64_t count,
-                std::uint32_t& sum) {
-  std::int64_t x = 0;
-#if HWY_TARGET != HWY_SCALAR
-  const hn::Full128<std::uint32_t> d;
-  for (auto earlier = hn::Set(d, sum); x + 4 <= count; x += 4) {
-    prefetch_ahead(results + x);
-    auto four = hn::LoadU(d, sums + x);
-    four = hn::Add(four, hn::ShiftLeftLanes<1>(d, four));
-    four = hn::Add(four, hn::ShiftLeftLanes<2>(d, four));
-    hn::StoreU(hn::Add(four, earlier), d, results + x);
-    earlier = hn::Add(earlier, hn::Broadcast<3>(four));
-  }
-#endif
-  std::uint32_t last = x == 0 ? sum : results[x - 1];
-  for (; x < count; ++x) results[x] = last += sums[x];
-  sum = last;
-}
-
-template <class T>
-void find_bins_of(const std::uint8_t* HWY_RESTRICT elements, dialect::EvenBins bins,
-                  int* HWY_RESTRICT found, int count) {
-  for (int i = 0; i < count; ++i) found[i] = even_bin(element<T>(elements, i), bins);
-}
-
-void find_bins(const std::uint8_t* elements, DType type, dialect::EvenBins bins, int* found,
-               int count) {
-  if (type == DType::uint16) return find_bins_of<std::uint16_t>(elements, bins, found, count);
-  if (type == DType::int16) return find_bins_of<std::int16_t>(elements, bins, found, count);
-  find_bins_of<float>(elements, bins, found, count);
-}
-
-template <class T>
-void blend_tiles(const std::uint32_t* HWY_RESTRICT levels, const float* HWY_RESTRICT across,
-                 float down, void* to, int count) {
-  using dialect::blend_levels;
-  constexpr int kSize = sizeof(T);
-  auto* HWY_RESTRICT results = static_cast<std::uint8_t*>(to);
-  for (int i = 0; i < count; ++i) {
-    const auto level = [&](int k) HWY_ATTR {
-      const auto word = static_cast<int>(levels[i * kSize + k * kSize / 4]);
-      return word >> k * kSize % 4 * 8 & std::numeric_limits<T>::max();
-    };
-    const float upper = blend_levels(level(0), level(1), across[i]);
-    const float lower = blend_levels(level(2), level(3), across[i]);
-    // Adding 2^23 rounds half to even, and leaves the level in the low bits.
-    const auto result =
-        static_cast<T>(dialect::float_bits(blend_levels(upper, lower, down) + 0x1p23F));
-    std::memcpy(results + i * sizeof(T), &result, sizeof(T));
-  }
+  return -1;
 }
 
 }  // namespace
 
-Sums sum_routines() {
-  return {tally_run,
-          add_terms,
-          sum_across,
-          find_bins,
-          {blend_tiles<std::uint8_t>, blend_tiles<std::uint16_t>}};
+Tallier find_tallier(const Reduce& reduce) {
+  const int size = size_of(reduce.type);
+  return {tally_run(reduce), reduce.how.float_pixels ? find_element<float>
+                             : size == 1             ? find_element<std::uint8_t>
+                             : size == 2             ? find_element<std::uint16_t>
+                                                     : find_element<std::uint32_t>};
 }
 
 }  // namespace foveal::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-const foveal::cpu::Sums& foveal::cpu::sums() {
-  static const Sums routines = FOVEAL_DISPATCH(sum_routines)();
-  return routines;
+foveal::cpu::Tallier foveal::cpu::tallier(const Reduce& reduce) {
+  return FOVEAL_DISPATCH(find_tallier)(reduce);
 }
 #endif

@@ -40,11 +40,14 @@ INLINE int equalized_level(int level, int upto, int lowest, int total, int level
   return lowest == total ? level : level_at(max(upto - lowest, 0), total - lowest, levels);
 }
 
-// What the bins up to `level` get back of the `excess` that was clipped off.
-INLINE int returned_excess(int level, int excess, int levels) {
+// `upto` pixels are at `level` or below it once an `excess` is clipped off. All bins get an equal
+// share of that back, and evenly spaced ones the rest.
+INLINE int clipped_level(int level, int upto, int excess, int total, int levels) {
   const int rest = excess % levels;
-  const int extra = rest == 0 ? 0 : min(level / (levels / rest) + 1, rest);
-  return excess / levels * (level + 1) + extra;
+  const int spacing = levels / max(rest, 1);
+  // Exactly level / spacing, in steps that vectorise.
+  const int passed = (int)multiply32((float)level + 0.5f, 1.0f / (float)spacing);
+  return level_at(upto + excess / levels * (level + 1) + min(passed + 1, rest), total, levels);
 }
 
 #if HAS_FLOAT64

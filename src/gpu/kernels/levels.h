@@ -66,7 +66,13 @@ KERNEL void levels(KERNEL_PARAMETERS) {
   LOCAL i64 shared[THREADS + THREADS / 16];
   LOCAL int found[THREADS];
   if (THREAD == 0) found[0] = 0;
-  OPEN_FRAME
+  OPEN_FRAME_EARLY
+  // The kernel is little more than a load and a store, which wait less on pages that were read.
+  if (THREAD == 0) {
+    fetch_ahead(frame.views[FIRST_INPUT].start);
+    fetch_ahead(frame.views[FIRST_OUTPUT].start);
+  }
+  begin_kernel();
   GLOBAL const u8* row = pixel_at(frame.views[FIRST_INPUT], INPUT_FORMAT_0, 0, GROUP_X);
   GLOBAL u8* to = pixel_at(frame.views[FIRST_OUTPUT], OUTPUT_FORMAT_0, 0, GROUP_X);
   u32 counts[STEP];
@@ -110,8 +116,7 @@ KERNEL void levels(KERNEL_PARAMETERS) {
       UNROLL
       for (int i = 0; i < STEP; ++i) {
         upto += min(counts[i], limit);
-        levels[i] = level_at(upto + returned_excess(level + i, (int)(total - kept), LEVELS),
-                             (int)total, LEVELS);
+        levels[i] = clipped_level(level + i, upto, (int)(total - kept), (int)total, LEVELS);
       }
       store_levels(levels, to, level);
     }

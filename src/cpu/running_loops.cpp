@@ -1,0 +1,246 @@
+#include "cpu/running_loops.hpp"
+
+#include <algorithm>
+#include <array>
+#include <limits>
+#include <type_traits>
+
+#include "cpu/highway.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/running_loops.cpp"
+#include <hwy/foreach_target.h>
+
+#include "cpu/vectors-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace foveal::cpu::HWY_NAMESPACE {
+namespace {
+
+template <class T, class Sum, bool kSquares>
+void add_row(const std::uint8_t* HWY_RESTRICT elements, void* to, int count) {
+  // The squares of 16 bits fit 32, and narrow products are quicker.
+  using Narrow = std::conditional_t<std::is_signed_v<T>, std::int32_t, std::uint32_t>;
+  using Term = std::conditional_t<sizeof(T) == 4, Sum, Narrow>;
+  auto* HWY_RESTRICT sums = static_cast<Sum*>(to);
+  for (int i = 0; i < count; ++i) {
+    const auto term = static_cast<Term>(element<T>(elements, i));
+    sums[i] += static_cast<Sum>(kSquares ? term * term : term);
+  }
+}
+
+template <class T, bool kSquares>
+AddTerms add_terms_to(DType sums) {
+  if constexpr (std::is_integral_v<T>) {
+    if (sums == DType::int32) return add_row<T, std::uint32_t, kSquares>;
+    if (sums == DType::int64) return add_row<T, std::int64_t, kSquares>;
+  }
+  return add_row<T, double, kSquares>;
+}
+
+template <class T>
+AddTerms add_terms_of(const Scan& scan) {
+  return scan.squares ? add_terms_to<T, true>(scan.sums) : add_terms_to<T, false>(scan.sums);
+}
+
+AddTerms add_terms(const Scan& scan) {
+  if (size_of(scan.type) == 1) return add_terms_of<std::uint8_t>(scan);
+  if (scan.type == DType::uint16) return add_terms_of<std::uint16_t>(scan);
+  if (scan.type == DType::int16) return add_terms_of<std::int16_t>(scan);
+  if (scan.type == DType::int32) return add_terms_of<std::int32_t>(scan);
+  return add_terms_of<float>(scan);
+}
+
+#if HWY_TARGET != HWY_SCALAR
+/// Lane i of the result is lane `from(i)` of `v`, or zero if that is negative.
+template <class Vector, class From>
+HWY_INLINE Vector from_lanes(Vector v, From /*from*/) {
+  const hn::DFromV<Vector> tag;
+  static constexpr auto kTables = [] {
+    std::array<std::array<hn::TFromV<Vector>, sizeof(Vector) / sizeof(hn::TFromV<Vector>)>, 2> t{};
+    for (int i = 0; i < std::ssize(t[0]); ++i)
+      t[0][i] = std::max(From()(i), 0), t[1][i] = From()(i) < 0 ? 0 : -1;
+    return t;
+  }();
+  v = hn::TableLookupLanes(v, hn::SetTableIndices(tag, kTables[0].data()));
+  return From()(0) < 0 ? hn::And(v, hn::LoadU(tag, kTables[1].data())) : v;
+}
+
+/// Each lane holds the sum of its channel over its run of `kRun` lanes so far. Doubles the runs
+/// until one fills the vector. Shifts within 16 bytes are the quickest.
+template <int kChannels, int kRun, class Vector>
+HWY_INLINE Vector sum_lanes(Vector v) {
+  const hn::DFromV<Vector> tag;
+  constexpr int kBlock = 16 / sizeof(hn::TFromV<Vector>);
+  if constexpr (kRun >= hn::MaxLanes(tag)) {
+    return v;
+  } else if constexpr (kChannels != 3 && kRun < kBlock) {
+    return sum_lanes<kChannels, 2 * kRun>(hn::Add(v, hn::ShiftLeftLanes<kRun>(tag, v)));
+  } else {
+    const auto earlier = [](int i) {
+      if (kChannels == 3) return i - kRun;
+      return (i & kRun) == 0 ? -1 : (i & -kRun) - kChannels + i % kChannels;
+    };
+    return sum_lanes<kChannels, 2 * kRun>(hn::Add(v, from_lanes(v, earlier)));
+  }
+}
+
+/// Takes whole vectors, and returns how many elements that is.
+template <int kChannels, class Sum, class Result>
+int sum_vectors_across(const Sum* sums, Result* results, int count, Sum* earlier) {
+  using Lane = std::make_signed_t<Sum>;
+  const hn::ScalableTag<Lane> tag;
+  const hn::ScalableTag<Result> result_tag;
+  constexpr int kCount = hn::MaxLanes(tag);
+  if constexpr (kChannels > kCount) {
+    return 0;
+  } else {
+    const auto last = [](int i) { return kCount - kChannels + i % kChannels; };
+    std::array<Lane, kCount> lanes;
+    for (int i = 0; i < kCount; ++i) lanes[i] = earlier[i % kChannels];
+    auto carry = hn::LoadU(tag, lanes.data());
+    int x = 0;
+    for (; x + kCount <= count; x += kCount) {
+      prefetch_ahead(results + x);
+      const auto own =
+          sum_lanes<kChannels, kChannels>(hn::LoadU(tag, reinterpret_cast<const Lane*>(sums) + x));
+      const auto all = hn::Add(own, carry);
+      carry = kChannels == 3 ? from_lanes(all, last) : hn::Add(carry, from_lanes(own, last));
+      if constexpr (std::is_integral_v<Result>) {
+        hn::StoreU(hn::BitCast(result_tag, all), result_tag, results + x);
+      } else {
+        hn::StoreU(hn::ConvertTo(result_tag, all), result_tag, results + x);
+      }
+    }
+    hn::StoreU(carry, tag, lanes.data());
+    for (int i = 0; i < kChannels; ++i) earlier[(x + i) % kChannels] = lanes[i];
+    return x;
+  }
+}
+#endif
+
+template <int kChannels, class Sum, class Result>
+HWY_NOINLINE void sum_across(const void* from, void* to, int count, void* carried) {
+  const auto* sums = static_cast<const Sum*>(from);
+  auto* results = static_cast<Result*>(to);
+  auto* earlier = static_cast<Sum*>(carried);
+  int done = 0;
+#if HWY_TARGET != HWY_SCALAR
+  // Floats must be added in order.
+  if constexpr (std::is_integral_v<Sum> && sizeof(Sum) == sizeof(Result))
+    done = sum_vectors_across<kChannels>(sums, results, count, earlier);
+#endif
+  for (int first = done; first < std::min(done + kChannels, count); ++first) {
+    Sum sum = earlier[first % kChannels];
+#pragma GCC unroll 4
+    for (int i = first; i < count; i += kChannels) results[i] = static_cast<Result>(sum += sums[i]);
+    earlier[first % kChannels] = sum;
+  }
+}
+
+template <class Sum, class Result>
+void convert_sums(const void* from, void* to, int count, void* /*earlier*/) {
+  const auto* HWY_RESTRICT sums = static_cast<const Sum*>(from);
+  auto* HWY_RESTRICT results = static_cast<Result*>(to);
+  for (int i = 0; i < count; ++i) results[i] = static_cast<Result>(sums[i]);
+}
+
+template <class Sum, class Result>
+WriteSums write_sums_as(const Scan& scan, int channels) {
+  if (!scan.across) return convert_sums<Sum, Result>;
+  return std::array<WriteSums, 4>{sum_across<1, Sum, Result>, sum_across<2, Sum, Result>,
+                                  sum_across<3, Sum, Result>,
+                                  sum_across<4, Sum, Result>}[channels - 1];
+}
+
+WriteSums write_sums(const Scan& scan, DType result, int channels) {
+  if (scan.sums == DType::int32) return write_sums_as<std::uint32_t, std::uint32_t>(scan, channels);
+  if (scan.sums == DType::float64) {
+    return result == scan.sums ? write_sums_as<double, double>(scan, channels)
+                               : write_sums_as<double, float>(scan, channels);
+  }
+  if (result == scan.sums) return write_sums_as<std::int64_t, std::int64_t>(scan, channels);
+  return result == DType::float64 ? write_sums_as<std::int64_t, double>(scan, channels)
+                                  : write_sums_as<std::int64_t, float>(scan, channels);
+}
+
+template <class Level>
+HWY_FLATTEN void make_levels(const Levels& how, const int* counts, void* to) {
+  constexpr int kLevels = 1 << 8 * sizeof(Level);
+  constexpr int kPiece = std::min(kLevels, 2048);
+  int total = 0;
+  for (int v = 0; v < kLevels; ++v) total += counts[v];
+  const bool clips = how.levelling == dialect::kClipped;
+  const int limit = clips ? dialect::clip_count(how.clip_limit, total, kLevels) : total;
+  int excess = total;
+  for (int v = 0; v < kLevels; ++v) excess -= std::min(counts[v], limit);
+  int lowest = 0;
+  for (int v = 0; !clips && v < kLevels && lowest == 0; ++v) lowest = counts[v];
+  std::uint32_t earlier = 0;
+  std::array<int, kPiece> upto;
+  for (int first = 0; first < kLevels; first += kPiece) {
+    auto* HWY_RESTRICT levels = static_cast<Level*>(to) + first;
+    for (int i = 0; i < kPiece; ++i) upto[i] = std::min(counts[first + i], limit);
+    sum_across<1, std::uint32_t, std::uint32_t>(upto.data(), upto.data(), kPiece, &earlier);
+    if (clips) {
+      for (int i = 0; i < kPiece; ++i)
+        levels[i] = dialect::clipped_level(first + i, upto[i], excess, total, kLevels);
+    } else {
+      for (int i = 0; i < kPiece; ++i)
+        levels[i] = dialect::equalized_level(first + i, upto[i], lowest, total, kLevels);
+    }
+  }
+}
+
+template <class T>
+void find_bins_of(const std::uint8_t* HWY_RESTRICT elements, dialect::EvenBins bins,
+                  int* HWY_RESTRICT found, int count) {
+  for (int i = 0; i < count; ++i) found[i] = even_bin(element<T>(elements, i), bins);
+}
+
+void find_bins(const std::uint8_t* elements, DType type, dialect::EvenBins bins, int* found,
+               int count) {
+  if (type == DType::uint16) return find_bins_of<std::uint16_t>(elements, bins, found, count);
+  if (type == DType::int16) return find_bins_of<std::int16_t>(elements, bins, found, count);
+  find_bins_of<float>(elements, bins, found, count);
+}
+
+template <class T>
+void blend_tiles(const std::uint32_t* HWY_RESTRICT levels, const float* HWY_RESTRICT across,
+                 float down, void* to, int count) {
+  using dialect::blend_levels;
+  constexpr int kSize = sizeof(T);
+  auto* HWY_RESTRICT results = static_cast<std::uint8_t*>(to);
+  for (int i = 0; i < count; ++i) {
+    const auto level = [&](int k) HWY_ATTR {
+      const auto word = static_cast<int>(levels[i * kSize + k * kSize / 4]);
+      return word >> k * kSize % 4 * 8 & std::numeric_limits<T>::max();
+    };
+    const float upper = blend_levels(level(0), level(1), across[i]);
+    const float lower = blend_levels(level(2), level(3), across[i]);
+    // Adding 2^23 rounds half to even, and leaves the level in the low bits.
+    const auto result =
+        static_cast<T>(dialect::float_bits(blend_levels(upper, lower, down) + 0x1p23F));
+    std::memcpy(results + i * sizeof(T), &result, sizeof(T));
+  }
+}
+
+}  // namespace
+
+RunningLoops find_running_loops() {
+  return {add_terms,
+          write_sums,
+          find_bins,
+          {make_levels<std::uint8_t>, make_levels<std::uint16_t>},
+          {blend_tiles<std::uint8_t>, blend_tiles<std::uint16_t>}};
+}
+
+}  // namespace foveal::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+const foveal::cpu::RunningLoops& foveal::cpu::running_loops() {
+  static const RunningLoops loops = FOVEAL_DISPATCH(find_running_loops)();
+  return loops;
+}
+#endif

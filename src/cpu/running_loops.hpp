@@ -1,0 +1,33 @@
+// The inner loops of the scan and histogram patterns, for this CPU's instruction set.
+#pragma once
+
+#include "cpu/sweep.hpp"
+#include "plan/histogram.hpp"
+#include "plan/scan.hpp"
+
+namespace foveal::cpu {
+
+/// Adds `count` elements, or their squares, to an array of a Scan's sums.
+using AddTerms = void (*)(const std::uint8_t* elements, void* sums, int count);
+/// Converts `count` sums to results. Across, each is first added to its channel's `earlier` sum.
+using WriteSums = void (*)(const void* sums, void* results, int count, void* earlier);
+
+/// Blends packed levels, four for each result: upper left and right, then lower left and right.
+using BlendTiles = void (*)(const std::uint32_t* levels, const float* across, float down,
+                            void* results, int count);
+using MakeLevels = void (*)(const Levels& how, const int* counts, void* levels);
+
+struct RunningLoops {
+  AddTerms (*add_terms)(const Scan& scan);
+  WriteSums (*write_sums)(const Scan& scan, DType result, int channels);
+  /// The even bin of each element of `type`, or -1.
+  void (*find_bins)(const std::uint8_t* elements, DType type, dialect::EvenBins bins, int* found,
+                    int count);
+  /// These two are for uint8 and for uint16.
+  std::array<MakeLevels, 2> make_levels;
+  std::array<BlendTiles, 2> blend_tiles;
+};
+
+const RunningLoops& running_loops();
+
+}  // namespace foveal::cpu
