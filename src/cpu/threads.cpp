@@ -8,7 +8,10 @@
 #include <condition_variable>
 #include <exception>
 #include <mutex>
+#include <span>
+#include <system_error>
 #include <thread>
+#include <vector>
 
 #include "core/fail.hpp"
 #include "core/fork.hpp"
@@ -32,21 +35,24 @@ std::atomic<int>& thread_limit() {
   return limit;
 }
 
-class Job final : public Tasks {
+/// Each thread starts on adjacent tasks of its own, so that what it fetches ahead is its own too,
+/// and it meets the same pixels in the next job. It then helps with those of the others.
+class Job {
  public:
-  Job(std::int64_t count, const std::function<void(Tasks&)>& worker)
-      : count_(count), worker_(worker) {}
-
-  bool next(std::int64_t& task) override {
-    task = next_++;
-    return task < count_;
+  Job(std::int64_t count, int threads, const std::function<void(Tasks&)>& worker)
+      : shares_(threads), worker_(worker) {
+    for (int i = 0; i < threads; ++i) {
+      shares_[i].next = count * i / threads;
+      shares_[i].end = count * (i + 1) / threads;
+    }
   }
 
-  void work() noexcept {
+  void work(int thread) noexcept {
     try {
-      worker_(*this);
+      Round round(shares_, thread);
+      worker_(round);
     } catch (...) {
-      next_ = count_;
+      for (Share& share : shares_) share.next = share.end;
       if (!failed_.exchange(true)) error_ = std::current_exception();
     }
   }
@@ -56,9 +62,32 @@ class Job final : public Tasks {
   }
 
  private:
-  std::int64_t count_;
+  struct alignas(64) Share {
+    std::atomic<std::int64_t> next;
+    std::int64_t end;
+  };
+
+  class Round final : public Tasks {
+   public:
+    Round(std::span<Share> shares, std::size_t first)
+        : shares_(shares), at_(first), end_(first + shares.size()) {}
+
+    bool next(std::int64_t& task) override {
+      for (; at_ < end_; ++at_) {
+        Share& share = shares_[at_ % shares_.size()];
+        if (share.next < share.end && (task = share.next++) < share.end) return true;
+      }
+      return false;
+    }
+
+   private:
+    std::span<Share> shares_;
+    std::size_t at_;
+    std::size_t end_;
+  };
+
+  std::vector<Share> shares_;
   const std::function<void(Tasks&)>& worker_;
-  std::atomic<std::int64_t> next_ = 0;
   std::atomic<bool> failed_ = false;
   std::exception_ptr error_;
 };
@@ -70,10 +99,10 @@ class ThreadPool {
   void run(Job& job, int helpers) {
     const std::unique_lock turn(caller_, std::try_to_lock);
     if (!turn) {
-      job.work();
+      job.work(0);
       return;
     }
-    for (; threads_ < helpers; ++threads_) std::thread([this] { serve(); }).detach();
+    helpers = start_threads(helpers);
     job_ = &job;
     {
       const std::lock_guard lock(sleep_);
@@ -81,13 +110,24 @@ class ThreadPool {
       seats_ = helpers;
     }
     for (int i = 0; i < std::min<int>(helpers, sleepers_); ++i) wake_.notify_one();
-    job.work();
+    job.work(0);
     // Helpers that have not started by now are not needed.
     unfinished_ -= seats_.exchange(0);
     while (unfinished_ != 0) std::this_thread::yield();
   }
 
  private:
+  /// How many of them there are: a container may allow fewer.
+  int start_threads(int wanted) {
+    try {
+      for (; threads_ < wanted; ++threads_)
+        std::thread(&ThreadPool::serve, this, threads_ + 1).detach();
+      return wanted;
+    } catch (const std::system_error&) {
+      return threads_;
+    }
+  }
+
   bool take_seat() {
     int seats = seats_;
     while (seats > 0 && !seats_.compare_exchange_weak(seats, seats - 1)) {
@@ -95,11 +135,11 @@ class ThreadPool {
     return seats > 0;
   }
 
-  [[noreturn]] void serve() {
+  [[noreturn]] void serve(int thread) {
     auto idle_since = std::chrono::steady_clock::now();
     while (true) {
       if (take_seat()) {
-        job_->work();
+        job_->work(thread);
         --unfinished_;
       } else if (std::chrono::steady_clock::now() - idle_since < kPollTime) {
         std::this_thread::yield();
@@ -136,12 +176,12 @@ ThreadPool& thread_pool() {
 }  // namespace
 
 void run_tasks(std::int64_t count, const std::function<void(Tasks&)>& worker) {
-  Job job(count, worker);
-  const auto threads = static_cast<int>(std::min<std::int64_t>(count, num_threads()));
+  const auto threads = static_cast<int>(std::clamp<std::int64_t>(count, 1, num_threads()));
+  Job job(count, threads, worker);
   if (threads > 1) {
     thread_pool().run(job, threads - 1);
   } else {
-    job.work();
+    job.work(0);
   }
   job.rethrow();
 }
