@@ -319,7 +319,7 @@ class SubsampleRows final : public Pattern {
   }
 
  private:
-  static constexpr std::int64_t kPiece = 1024;
+  static constexpr std::int64_t kPiece = 2048;
   static constexpr std::int64_t kLineBytes = 2 * kPiece;
 
   void pack(const Band& band, std::int64_t y, std::int64_t x, int count,

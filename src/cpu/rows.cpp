@@ -17,6 +17,38 @@ HWY_BEFORE_NAMESPACE();
 namespace foveal::cpu::HWY_NAMESPACE {
 namespace {
 
+#if HWY_TARGET != HWY_SCALAR
+/// Makes a vector for each channel. A shuffle within 16 bytes both picks the bytes and repeats
+/// them.
+template <int kChannels>
+HWY_INLINE void split_bytes_twice(const std::uint8_t* from,
+                                  const std::array<std::uint8_t*, kChannels>& to,
+                                  std::ptrdiff_t x) {
+  const hn::ScalableTag<std::uint8_t> tag;
+  const hn::ScalableTag<std::uint64_t> halves;
+  alignas(16) static constexpr auto kPicks = [] {
+    std::array<std::uint8_t, 32> picks{};
+    for (int i = 0; i < 32; ++i) picks[i] = i / 2 * kChannels % 16 + i / 2 * kChannels / 16;
+    return picks;
+  }();
+  prefetch_source(from, kChannels * hn::MaxLanes(tag) / 2);
+#pragma GCC unroll 2
+  for (int k = 0; k < 2; ++k) {
+    const auto picks = hn::LoadDup128(tag, kPicks.data() + 16 * k);
+    const auto first = hn::TableLookupBytes(hn::LoadU(tag, from), picks);
+    if constexpr (kChannels == 2) {
+      hn::StoreU(first, tag, to[k] + 2 * x);
+    } else {
+      const auto low = hn::BitCast(halves, first);
+      const auto high =
+          hn::BitCast(halves, hn::TableLookupBytes(hn::LoadU(tag, from + sizeof(first)), picks));
+      hn::StoreU(hn::BitCast(tag, hn::ConcatEven(halves, high, low)), tag, to[2 * k] + 2 * x);
+      hn::StoreU(hn::BitCast(tag, hn::ConcatOdd(halves, high, low)), tag, to[2 * k + 1] + 2 * x);
+    }
+  }
+}
+#endif
+
 template <class T, int kChannels, bool kTwice>
 void split(const void* pixels, void* const* planes, int count) {
   constexpr int kCopies = kTwice ? 2 : 1;
@@ -27,6 +59,12 @@ void split(const void* pixels, void* const* planes, int count) {
 #if HWY_TARGET != HWY_SCALAR
   const hn::ScalableTag<T> tag;
   const auto lanes = static_cast<std::ptrdiff_t>(hn::Lanes(tag));
+  if constexpr (kTwice && sizeof(T) == 1 && kChannels % 2 == 0) {
+    for (; x < count && count >= lanes / 2; x += lanes / 2) {
+      x = std::min(x, count - lanes / 2);
+      split_bytes_twice<kChannels>(from + x * kChannels, to, x);
+    }
+  }
   for (; x < count && count >= lanes; x += lanes) {
     x = std::min(x, count - lanes);  // the last vector overlaps the one before
     std::array<hn::Vec<decltype(tag)>, 4> v;
@@ -174,13 +212,20 @@ template <class From, class To>
 HWY_FLATTEN void convert(const void* const* inputs, void* const* results, int count) {
   const auto* from = static_cast<const typename From::Stored*>(inputs[0]);
   auto* to = static_cast<typename To::Stored*>(results[0]);
-  for (int x = 0; x < count; x += kLanes) {
-    if constexpr (kLanes > 1) prefetch_source(from + x), prefetch_ahead(to + x);
-    const auto v = From::load(from + x);
-    if constexpr (requires { To::store(v, to); }) {
-      To::store(v, to + x);
-    } else {
-      To::store(hn::ConvertTo(FloatTag(), v), to + x);
+  constexpr int kStep = kLanes == 1 ? 1 : 32;
+  for (int first = 0; first < count; first += kStep) {
+    if constexpr (kLanes > 1) {
+      prefetch_source(from + first, kStep * sizeof(*from));
+      prefetch_ahead(to + first, kStep * sizeof(*to));
+    }
+#pragma GCC unroll 4
+    for (int k = 0; k < kStep; k += kLanes) {
+      const auto v = From::load(from + first + k);
+      if constexpr (requires { To::store(v, to); }) {
+        To::store(v, to + first + k);
+      } else {
+        To::store(hn::ConvertTo(FloatTag(), v), to + first + k);
+      }
     }
   }
 }

@@ -10,6 +10,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "cpu/narrow-inl.hpp"
 #include "cpu/prefetch.hpp"
 #include "cpu/vectors-inl.hpp"
 #include "ops/signature.hpp"
@@ -18,17 +19,45 @@
 HWY_BEFORE_NAMESPACE();
 namespace foveal::cpu::HWY_NAMESPACE {
 
+#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
+inline Int short_product(Int a, Int b) { return multiply_pairs(a.v, (b & 0xffff).v); }
+
+/// Saturates lane i of each to the bytes from 4 * i on.
+HWY_INLINE void store_fours(IntVector a, IntVector b, IntVector c, IntVector d, std::uint8_t* to) {
+  const hn::ScalableTag<std::uint8_t> tag;
+  alignas(16) static constexpr std::array<std::uint8_t, 16> kOrder{0, 4, 8,  12, 1, 5, 9,  13,
+                                                                   2, 6, 10, 14, 3, 7, 11, 15};
+#if HWY_TARGET == HWY_AVX3
+  const hn::Vec<decltype(tag)> bytes{
+      _mm512_packus_epi16(_mm512_packs_epi32(a.raw, b.raw), _mm512_packs_epi32(c.raw, d.raw))};
+#else
+  const hn::Vec<decltype(tag)> bytes{
+      _mm256_packus_epi16(_mm256_packs_epi32(a.raw, b.raw), _mm256_packs_epi32(c.raw, d.raw))};
+#endif
+  hn::StoreU(hn::TableLookupBytes(bytes, hn::LoadDup128(tag, kOrder.data())), tag, to);
+}
+#else
+inline Int short_product(Int a, Int b) { return a * b; }
+#endif
+
 template <class F, bool kBytePixels, bool kByteResults>
 class StageOf {
   using Shape = Signature<F, Int, Float>;
   using Inputs = std::array<const void*, Shape::kInputs>;
+  using Outputs = std::array<void*, Shape::kResults>;
   using Results = std::array<typename Shape::Result, Shape::kResults>;
 
+  /// Parameters that are one number, where the compiler can see that they never change.
+  using Numbers = std::array<IntVector, Shape::kInputs>;
+
   template <std::size_t I>
-  static HWY_INLINE auto load(const Inputs& inputs, int at) {
+  static HWY_INLINE auto load(const Inputs& inputs, const Numbers& numbers, int at) {
     using T = typename Shape::template Input<I>;
     constexpr bool kPixel = I < F::kPixelInputs;
-    if constexpr (kPixel && kBytePixels) {
+    const hn::DFromV<decltype(T::v)> tag;
+    if constexpr (!kPixel && Shape::kNumbersOnly) {
+      return T(hn::BitCast(tag, numbers[I]));
+    } else if constexpr (kPixel && kBytePixels) {
       const Int pixels = load_widened(static_cast<const std::uint8_t*>(inputs[I]) + at);
       if constexpr (std::is_same_v<T, Int>) {
         return pixels;
@@ -36,28 +65,67 @@ class StageOf {
         return to_float(pixels);
       }
     } else {
-      const hn::DFromV<decltype(T::v)> tag;
-      const auto* array = static_cast<const hn::TFromV<decltype(T::v)>*>(inputs[I]);
-      return T(hn::LoadU(tag, array + (!kPixel && Shape::kNumbersOnly ? 0 : at)));
+      return T(hn::LoadU(tag, static_cast<const hn::TFromV<decltype(T::v)>*>(inputs[I]) + at));
     }
   }
 
   template <std::size_t... I>
-  static HWY_INLINE Results evaluate(const Inputs& inputs, int at, std::index_sequence<I...>) {
-    return {F::template apply<Int, Float>(load<I>(inputs, at)...)};
+  static HWY_INLINE Results evaluate(const Inputs& inputs, const Numbers& numbers, int at,
+                                     std::index_sequence<I...>) {
+    return {F::template apply<Int, Float>(load<I>(inputs, numbers, at)...)};
   }
 
   static HWY_INLINE IntVector as_bytes(Int value) { return value.v; }
   static HWY_INLINE IntVector as_bytes(Float value) { return round_to<std::uint8_t>(value.v); }
+
+#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
+  /// If neighbours do share all but their first input, what depends on those is computed once.
+  template <std::size_t... I>
+  static HWY_INLINE bool run_pairs(const Inputs& inputs, Numbers words, const Outputs& outputs,
+                                   int at, std::index_sequence<I...> /*each*/) {
+    const IntTag tag;
+    IntVector changes = hn::Zero(tag);
+#pragma GCC unroll 4
+    for (int i = 0; i < F::kPixelInputs; ++i) {
+      const auto* bytes = static_cast<const std::uint8_t*>(inputs[i]) + at;
+      words[i] = hn::LoadU(tag, reinterpret_cast<const std::int32_t*>(bytes));
+      if (i > 0) changes = hn::Or(changes, hn::Xor(words[i], hn::ShiftRight<8>(words[i])));
+    }
+    if (!hn::AllTrue(tag, hn::Eq(hn::And(changes, hn::Set(tag, 0x00ff00ff)), hn::Zero(tag))))
+      return false;
+    std::array<Results, 4> four{of_byte<0, I...>(words), of_byte<1, I...>(words),
+                                of_byte<2, I...>(words), of_byte<3, I...>(words)};
+#pragma GCC unroll 4
+    for (std::size_t k = 0; k < Shape::kResults; ++k) {
+      store_fours(four[0][k].v, four[1][k].v, four[2][k].v, four[3][k].v,
+                  static_cast<std::uint8_t*>(outputs[k]) + at);
+    }
+    return true;
+  }
+
+  template <int kByte, std::size_t... I>
+  static HWY_INLINE Results of_byte(const Numbers& words) {
+    return F::template apply<Int, Float>(
+        (I < F::kPixelInputs ? Int(words[I]) >> 8 * (I == 0 ? kByte : kByte & 2) & 255
+                             : Int(words[I]))...);
+  }
+#endif
 
  public:
   static HWY_FLATTEN void run(const void* const* input_arrays, void* const* result_arrays,
                               int count) {
     // Local copies, which the stores cannot alias.
     Inputs inputs;
-    std::array<void*, Shape::kResults> outputs;
+    Outputs outputs;
     std::copy_n(input_arrays, inputs.size(), inputs.begin());
     std::copy_n(result_arrays, outputs.size(), outputs.begin());
+    Numbers numbers;
+#pragma GCC unroll 12
+    for (int i = 0; i < static_cast<int>(Shape::kInputs); ++i) {
+      numbers[i] = Shape::kNumbersOnly && i >= F::kPixelInputs
+                       ? hn::LoadU(IntTag(), static_cast<const std::int32_t*>(inputs[i]))
+                       : hn::Zero(IntTag());
+    }
     const std::make_index_sequence<Shape::kInputs> each;
     constexpr int kStep = (kByteResults ? 4 : 1) * kLanes;
     constexpr int kPixelSize = kBytePixels ? 1 : 4;
@@ -72,11 +140,16 @@ class StageOf {
         for (const void* output : outputs)
           prefetch_ahead(static_cast<const char*>(output) + at * kResultSize, kStep * kResultSize);
       }
-      const Results a = evaluate(inputs, at, each);
+#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
+      if constexpr (Shape::kOftenPaired) {
+        if (run_pairs(inputs, numbers, outputs, at, each)) continue;
+      }
+#endif
+      const Results a = evaluate(inputs, numbers, at, each);
       if constexpr (kByteResults) {
-        const Results b = evaluate(inputs, at + kLanes, each);
-        const Results c = evaluate(inputs, at + 2 * kLanes, each);
-        const Results d = evaluate(inputs, at + 3 * kLanes, each);
+        const Results b = evaluate(inputs, numbers, at + kLanes, each);
+        const Results c = evaluate(inputs, numbers, at + 2 * kLanes, each);
+        const Results d = evaluate(inputs, numbers, at + 3 * kLanes, each);
 #pragma GCC unroll 4
         for (std::size_t k = 0; k < Shape::kResults; ++k) {
           store_bytes(as_bytes(a[k]), as_bytes(b[k]), as_bytes(c[k]), as_bytes(d[k]),

@@ -15,4 +15,10 @@ Stage stage_for(bool byte_pixels, bool byte_results) {
   return FOVEAL_DISPATCH(stage_of<F>)(byte_pixels, byte_results);
 }
 
+/// See Formula::narrow_stage.
+template <class F>
+Stage narrow_stage_for(DType type) {
+  return FOVEAL_DISPATCH(narrow_stage_of<F>)(type);
+}
+
 }  // namespace foveal::cpu

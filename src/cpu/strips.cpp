@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "core/arithmetic.hpp"
+#include "core/value_range.hpp"
 #include "cpu/mosaic_reads.hpp"
 #include "cpu/stage.hpp"
 #include "plan/graph.hpp"
@@ -16,9 +17,10 @@
 namespace foveal::cpu {
 namespace {
 
-constexpr int kStrip = 512;
+/// What a strip holds of its chain's widest elements.
+constexpr int kStripRoom = 2048;
 /// With room for a phase, and so that strips do not share their cache sets.
-constexpr std::ptrdiff_t kStripBytes = 4 * kStrip + 64;
+constexpr std::ptrdiff_t kStripBytes = kStripRoom + 64;
 /// After the slots, for pixels on their way to a Streamer.
 constexpr int kJoinedStrips = 4;
 constexpr std::align_val_t kAlignment{64};
@@ -63,15 +65,17 @@ void with_format(int size, int channels, Use use) {
   return with_size.template operator()<4>();
 }
 
-/// The uniform's values as bytes, if they all are whole numbers that fit one.
-std::optional<Uniform> as_bytes(Uniform uniform, DType type) {
+/// The uniform's values as integers, if they all are whole numbers that fit `narrow`.
+std::optional<Uniform> narrowed(Uniform uniform, DType type, DType narrow) {
+  const ValueRange range = range_of(narrow);
   for (std::uint32_t& bits : std::span(uniform.bits).first(uniform.period)) {
-    if (type == DType::float32) {
-      const auto value = std::bit_cast<float>(bits);
-      if (std::signbit(value) || value > 255 || value != std::floor(value)) return std::nullopt;
-      bits = static_cast<std::uint32_t>(value);
+    const double value = type == DType::float32 ? std::bit_cast<float>(bits)
+                                                : static_cast<double>(std::bit_cast<int>(bits));
+    if (value < range.low || value > range.high || value != std::floor(value) ||
+        (value == 0 && std::signbit(value))) {
+      return std::nullopt;
     }
-    if (bits > 255) return std::nullopt;
+    bits = static_cast<int>(value);
   }
   return uniform;
 }
@@ -100,10 +104,11 @@ void Memory::seek(std::span<const Operand> operands, std::int64_t n, std::int64_
 // Slots are strips. The first ones are the program's values; conversions add more.
 Chain::Chain(const Program& program, std::span<const Operand> outputs,
              std::span<const Uniform> uniforms)
-    : slot_count_(static_cast<int>(program.values.size())) {
+    : slot_count_(static_cast<int>(program.values.size())), strip_(kStripRoom) {
   const int unused = slot_count_++;
   for (const Operand& input : program.inputs) {
     const int size = size_of(input.type);
+    make_room(size);
     loads_.push_back({size,
                       input.channels,
                       input.shift_x,
@@ -134,6 +139,7 @@ Chain::Chain(const Program& program, std::span<const Operand> outputs,
   auto result = program.results.begin();
   for (const Operand& output : outputs) {
     const int size = size_of(output.type);
+    make_room(size);
     const Value& value = program.values[*result];
     const bool is_split = value.kind == Value::Kind::load && loads_[value.index].splits_in_place();
     const bool direct = output.channels == 1 && !lasting[*result] &&
@@ -143,6 +149,9 @@ Chain::Chain(const Program& program, std::span<const Operand> outputs,
     std::copy_n(result, output.channels, store.slots.begin());
     result += output.channels;
     stores_.push_back(store);
+  }
+  for (const Value& value : program.values) {
+    if (value.kind != Value::Kind::uniform) make_room(size_of(value.type));
   }
 }
 
@@ -161,38 +170,59 @@ std::vector<bool> Chain::find_lasting() {
   return lasting;
 }
 
+void Chain::make_room(int element_size) { strip_ = std::min(strip_, kStripRoom / element_size); }
+
 int Chain::add_conversion(Stage stage, int from, int to) {
+  make_room(4);
   calls_.push_back({stage, 1, 1, {from, to}});
   return to;
 }
 
 void Chain::add_step(const Program& program, const Step& step, std::span<const Uniform> uniforms) {
   const Formula& formula = *step.formula;
-  const auto is_byte = [&](int index) {
-    const Value& value = program.values[index];
-    return value.type == DType::uint8 || value.type == DType::boolean ||
-           (value.kind == Value::Kind::uniform && as_bytes(uniforms[value.index], value.type));
+  const auto stored = [&](int index) {
+    const DType type = program.values[index].type;
+    return type == DType::boolean ? DType::uint8 : type;
   };
-  bool byte_pixels =
-      std::all_of(step.inputs.begin(), step.inputs.begin() + formula.pixel_inputs, is_byte);
-  bool byte_results = is_byte(step.results.front());
-  if (!formula.stage(byte_pixels, byte_results)) byte_pixels = byte_results = false;
+  const auto all_fit = [&](std::int64_t count, DType type) {
+    return std::all_of(step.inputs.begin(), step.inputs.begin() + count, [&](int index) {
+      const Value& value = program.values[index];
+      return stored(index) == type || (value.kind == Value::Kind::uniform &&
+                                       narrowed(uniforms[value.index], value.type, type));
+    });
+  };
+  // So many leading inputs, and perhaps the results, are of type `narrow`.
+  DType narrow = stored(step.results.front());
+  std::int64_t narrow_inputs = std::ssize(step.inputs);
+  bool narrow_results = true;
+  Stage stage = formula.narrow_stage(narrow);
+  if (!stage || !all_fit(narrow_inputs, narrow)) {
+    narrow_results = narrow == DType::uint8;
+    narrow = DType::uint8;
+    bool byte_pixels = all_fit(formula.pixel_inputs, narrow);
+    if (!formula.stage(byte_pixels, narrow_results)) byte_pixels = narrow_results = false;
+    narrow_inputs = byte_pixels ? formula.pixel_inputs : 0;
+    stage = formula.stage(byte_pixels, narrow_results);
+  }
 
-  Call call{formula.stage(byte_pixels, byte_results), 0, 0, {}};
+  Call call{stage, 0, 0, {}};
   for (int slot : step.inputs) {
     const Value& value = program.values[slot];
     const DType wide = formula.inputs[call.inputs];
-    if (!byte_pixels || call.inputs >= formula.pixel_inputs) {
+    if (call.inputs >= narrow_inputs) {
+      if (call.inputs < formula.pixel_inputs || !formula.numbers_only) make_room(4);
       if (value.type != wide) slot = add_conversion(widener(value.type, wide), slot, slot_count_++);
     } else if (value.kind == Value::Kind::uniform) {
       slot = slot_count_++;
-      uniforms_.push_back(
-          {slot, as_bytes(uniforms[value.index], value.type).value_or(Uniform{}), 1});
+      uniforms_.push_back({slot,
+                           narrowed(uniforms[value.index], value.type, narrow).value_or(Uniform{}),
+                           size_of(narrow)});
     }
     call.slots[call.inputs++] = slot;
   }
   for (const int result : step.results) {
-    const bool ready = byte_results || program.values[result].type == formula.results[call.results];
+    const bool ready =
+        narrow_results || program.values[result].type == formula.results[call.results];
     call.slots[call.inputs + call.results++] = ready ? result : slot_count_++;
   }
   calls_.push_back(call);
@@ -212,6 +242,7 @@ void Chain::add_lookup(const Program& program, const Step& step,
   int index = step.inputs[0];
   const DType type = program.values[index].type;
   const bool bytes = type == DType::uint8 && table.last < 0;
+  if (!bytes) make_room(4);
   if (!bytes && type != DType::int32)
     index = add_conversion(widener(type, DType::int32), index, slot_count_++);
   const Lookup lookup{table.input,
@@ -234,7 +265,7 @@ Strips::Strips(const Chain& chain, bool streamed)
       streamers_(streamed ? outputs.size() : 0) {
   for (int slot = 0; slot < chain.slot_count_; ++slot) arrays_[slot] = own(slot);
   for (const auto& [slot, uniform, size] : chain.uniforms_) {
-    // A whole number of periods, at either size.
+    // A whole number of periods, at any size.
     std::array<std::uint8_t, 48> pattern{};
     for (int i = 0; i * size < std::ssize(pattern); ++i)
       std::memcpy(pattern.data() + 1L * i * size, &uniform.bits[i % uniform.period], size);
@@ -251,7 +282,7 @@ void Strips::run(std::int64_t x, std::int64_t count) {
   while (count > 0) {
     const std::int64_t blocks = count / kStageBlock * kStageBlock;
     const int length =
-        static_cast<int>(blocks == 0 ? count : std::min<std::int64_t>(blocks, kStrip));
+        static_cast<int>(blocks == 0 ? count : std::min<std::int64_t>(blocks, chain_.strip_));
     run_strip(x, length);
     x += length;
     count -= length;
@@ -288,8 +319,9 @@ void Strips::run_strip(std::int64_t x, int count) {
     if (call.lasting && lasting_filled_) continue;
     std::array<void*, kMaxFormulaValues> arrays;
     for (int i = 0; i < call.inputs + call.results; ++i) arrays[i] = arrays_[call.slots[i]];
-    call.stage(arrays.data(), arrays.data() + call.inputs,
-               call.lasting && fills ? kStrip : static_cast<int>(round_up(count, kStageBlock)));
+    call.stage(
+        arrays.data(), arrays.data() + call.inputs,
+        call.lasting && fills ? chain_.strip_ : static_cast<int>(round_up(count, kStageBlock)));
   }
   lasting_filled_ = fills;
   for (std::size_t i = 0; i < outputs.size(); ++i) store(i, x, count);
@@ -362,7 +394,7 @@ bool Strips::load(const Chain::Transfer& load, const Cursor& cursor, std::int64_
     // One pixel serves the row, and often the next rows too.
     if (std::exchange(filled_from_[&load - chain_.loads_.data()], cursor.row) == cursor.row)
       return false;
-    count = kStrip;
+    count = chain_.strip_;
   }
   with_format(load.size, load.channels, [&]<int kSize, int kChannels>() {
     const auto offset_of = [first, step = cursor.step, shift = load.shift](std::int64_t i) {

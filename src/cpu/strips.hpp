@@ -115,10 +115,13 @@ class Chain {
 
   void add_step(const Program& program, const Step& step, std::span<const Uniform> uniforms);
   void add_lookup(const Program& program, const Step& step, std::span<const Uniform> uniforms);
+  void make_room(int element_size);
   int add_conversion(Stage stage, int from, int to);
   std::vector<bool> find_lasting();
 
   int slot_count_;
+  /// The most positions that pass through the stages together.
+  int strip_;
   std::vector<Transfer> loads_;
   std::vector<Fixed> uniforms_;
   std::vector<Sample> samples_;

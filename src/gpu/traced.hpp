@@ -67,6 +67,7 @@ class Function {
 Int operator+(const Int& a, const Int& b);
 Int operator-(const Int& a, const Int& b);
 Int operator*(const Int& a, const Int& b);
+inline Int short_product(const Int& a, const Int& b) { return a * b; }
 Int operator&(const Int& a, const Int& b);
 Int operator|(const Int& a, const Int& b);
 Int operator^(const Int& a, const Int& b);

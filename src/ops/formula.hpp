@@ -10,12 +10,16 @@
 // Int has + - * (which wrap), & | ^, << and >> by a constant, min, max, == and <. Float has
 // + - * /, sqrt, fma, ==, < and <=. Comparisons give masks, with & | ! and select(mask, a, b).
 // Between them are to_float, truncate (whose value must fit), round_to_int (half to even,
-// saturated, NaN to 0), float_bits and bits_float. Literals are int or float.
+// saturated, NaN to 0), float_bits and bits_float. Literals are int or float. short_product(a, b)
+// is a quicker a * b for factors that fit int16.
 //
 // It may return a std::array for several results. Two optional promises make its CPU code smaller
 // and faster: `kBytesOnly`, that pixels and results are always uint8; and `kNumbersOnly`, that each
 // parameter is always one number. A formula that is long, or seldom meets bytes, saves build time
-// with `kWideOnly`: bytes are then converted in passes of their own.
+// with `kWideOnly`: bytes are then converted in passes of their own. One of integers that
+// sets `kKeepsRange` runs in lanes as narrow as its pixels: it only compares, selects and combines
+// bits, but for a last + or - that may saturate. With both promises and only integers,
+// `kOftenPaired` hints that two neighbours often differ in the first input alone.
 #pragma once
 
 #include <type_traits>
@@ -52,7 +56,9 @@ Formula describe_formula(std::index_sequence<I...> /*inputs*/) {
           {kTypeOf<typename Shape::template Input<I>>...},
           std::vector(Shape::kResults, kTypeOf<typename Shape::Result>),
           F::kPixelInputs,
+          Shape::kNumbersOnly,
           cpu::stage_for<F>,
+          cpu::narrow_stage_for<F>,
           text};
 }
 

@@ -37,6 +37,8 @@ struct Signature : detail::SignatureOf<decltype(&F::template apply<Int, Float>)>
   static constexpr bool kBytesOnly = requires { F::kBytesOnly; };
   static constexpr bool kWideOnly = requires { F::kWideOnly; };
   static constexpr bool kNumbersOnly = requires { F::kNumbersOnly; };
+  static constexpr bool kOftenPaired = requires { F::kOftenPaired; };
+  static constexpr bool kKeepsRange = requires { requires F::kKeepsRange; };
 };
 
 }  // namespace foveal

@@ -26,9 +26,13 @@ struct Formula {
   std::vector<DType> results;
   /// How many leading inputs are pixels rather than parameters.
   int pixel_inputs;
+  /// Whether each parameter is always one number, so that stages read only the start of its array.
+  bool numbers_only;
   /// The stage for this CPU. It can read its pixels, and write its results, as uint8;
   /// it is null if the formula was built without that.
   Stage (*stage)(bool byte_pixels, bool byte_results);
+  /// The stage whose inputs and result are all of `type`, or null if there is none.
+  Stage (*narrow_stage)(DType type);
   /// The formula as a function in the kernel dialect.
   const std::string& (*text)();
 };

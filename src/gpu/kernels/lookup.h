@@ -25,9 +25,11 @@ INLINE u32 look_up(const u32* address, int index, int stride, int type, int alig
   __device__ __align__(16) const type name##in_memory[] = {__VA_ARGS__}; \
   LOCAL __align__(16) type name[sizeof(name##in_memory) / sizeof(type)];
 #define FIXED_ENTRY(name, index, computed) name[index]
-#define COPY_FIXED_TABLE(name)                                          \
-  for (int i = THREAD; i < sizeof(name) / sizeof(Quad); i += THREADS) { \
-    ((Quad*)name)[i] = ((const Quad*)name##in_memory)[i];               \
+#define COPY_FIXED_TABLE(name)                                                                 \
+  UNROLL                                                                                       \
+  for (int first = 0; first < sizeof(name) / sizeof(Quad); first += THREADS) {                 \
+    const int i = first + THREAD;                                                              \
+    if (i < sizeof(name) / sizeof(Quad)) ((Quad*)name)[i] = ((const Quad*)name##in_memory)[i]; \
   }
 #define OPEN_FIXED_TABLES EACH_FIXED_TABLE(COPY_FIXED_TABLE) BARRIER();
 #else

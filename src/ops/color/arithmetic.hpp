@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <type_traits>
 
 #include "ops/formula.hpp"
 
@@ -9,11 +10,19 @@ namespace foveal::ops::color {
 
 /// Adding 1.5 * 2^23 rounds half to even, and leaves the integer in the low bits.
 inline constexpr float kRounder = 0x1.8p23F;
+inline constexpr int kRounderBits = 0x4b400000;
 
 /// The product rounded to an integer, with no rounding before that. It must be under 2^22.
 template <class Float>
 FOVEAL_FORMULA auto round_product(Float a, Float b) {
-  return float_bits(fma(a, b, Float(kRounder))) - 0x4b400000;
+  return float_bits(fma(a, b, Float(kRounder))) - kRounderBits;
+}
+
+/// If `kShort`, both factors fit int16.
+template <bool kShort, class Int>
+FOVEAL_FORMULA Int times(Int value, std::type_identity_t<Int> weight) {
+  if constexpr (kShort) return short_product(value, weight);
+  return value * weight;
 }
 
 /// Ties go up.
@@ -48,10 +57,11 @@ inline constexpr Matrix3 kXyzToRgb{{{3.240479, -1.53715, -0.498535},
                                     {0.055648, -0.204043, 1.057311}}};
 
 /// A row of a matrix times a colour, where the row has 12 bits after the point.
-template <class Int>
+template <bool kShort = false, class Int>
 FOVEAL_FORMULA Int fixed_dot(const std::array<double, 3>& row, Int a, Int b, Int c) {
   const auto fixed = [](double w) { return static_cast<int>(w * 4096 + (w < 0 ? -0.5 : 0.5)); };
-  return a * fixed(row[0]) + b * fixed(row[1]) + c * fixed(row[2]);
+  return times<kShort>(a, fixed(row[0])) + times<kShort>(b, fixed(row[1])) +
+         times<kShort>(c, fixed(row[2]));
 }
 
 template <class Float>

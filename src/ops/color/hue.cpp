@@ -30,7 +30,7 @@ struct HsvFromBytes {
         select(top == red, green - blue,
                select(top == green, blue - red + chroma * 2, red - green + chroma * 4));
     const Int hue = round_shift(turn * per_chroma, 12);
-    return {hue - (hue >> 31) * 180, round_shift(chroma * per_value, 12), top};
+    return {hue + (hue >> 31 & 180), round_shift(chroma * per_value, 12), top};
   }
 };
 

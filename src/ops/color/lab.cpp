@@ -111,12 +111,17 @@ struct LightOfByte {
   static constexpr int kPixelInputs = 1;
   static constexpr int kEntries = 256;
   static constexpr bool kWideOnly = true;
+  /// The light plus kRounderBits.
   template <class Int, class Float>
-  FOVEAL_FORMULA Int apply(Int byte) {
+  FOVEAL_FORMULA Int biased(Int byte) {
     const Float x = to_float(byte);
     const Float curve = math::polynomial(x, 2.3851857F, 0.22160748F, 0.017276851F, 7.231478e-05F,
                                          -1.0655548e-07F, 1.0138459e-10F);
-    return round_product(select(x < 11.0F, x * (8 / 12.92F), curve), Float(1.0F));
+    return float_bits(select(x < 11.0F, x * (8 / 12.92F), curve) + kRounder);
+  }
+  template <class Int, class Float>
+  FOVEAL_FORMULA Int apply(Int byte) {
+    return biased<Int, Float>(byte) - kRounderBits;
   }
 };
 
@@ -148,24 +153,28 @@ struct LabFromBytes {
   static constexpr int kPixelInputs = 3;
   static constexpr bool kBytesOnly = true;
 
+  /// `r` and `g` are biased. Taking that off the sum costs nothing.
   template <class Int, class Float>
-  FOVEAL_FORMULA Int compressed(Int sum) {
-    return tabulated<CompressedLight, Float>(round_shift(sum, 12));
+  FOVEAL_FORMULA Int compressed(const std::array<double, 3>& row, Int r, Int g, Int b) {
+    const Int rest = (1 << 11) - fixed_dot<false, Int>(row, kRounderBits, kRounderBits, 0);
+    return tabulated<CompressedLight, Float>((fixed_dot(row, r, g, b) + rest) >> 12);
   }
 
   template <class Int, class Float>
   FOVEAL_FORMULA std::array<Int, 3> apply(Int red, Int green, Int blue) {
     // Four lookups in all keep a GPU's tables and its arithmetic equally busy.
-    const Int r = LightOfByte::apply<Int, Float>(red);
-    const Int g = LightOfByte::apply<Int, Float>(green);
+    const Int r = LightOfByte::biased<Int, Float>(red);
+    const Int g = LightOfByte::biased<Int, Float>(green);
     const Int b = tabulated<LightOfByte, Float>(blue);
-    const Int x = compressed<Int, Float>(fixed_dot(kToBalanced[0], r, g, b));
-    const Int y = compressed<Int, Float>(fixed_dot(kToBalanced[1], r, g, b));
-    const Int z = compressed<Int, Float>(fixed_dot(kToBalanced[2], r, g, b));
-    // All fit a byte, and saying so spares the saturation.
-    constexpr int kMiddle = 128 << 16 | 1 << 15;
-    return {(y * 592 - (2 * 1336934 - (1 << 15))) >> 16 & 255,
-            ((x - y) * 1000 + kMiddle) >> 16 & 255, ((y - z) * 400 + kMiddle) >> 16 & 255};
+    const Int x = compressed<Int, Float>(kToBalanced[0], r, g, b);
+    const Int y = compressed<Int, Float>(kToBalanced[1], r, g, b);
+    const Int z = compressed<Int, Float>(kToBalanced[2], r, g, b);
+    // Each fits the top byte of its sum, and saying so spares the saturation.
+    constexpr int kHalf = 1 << 23;
+    constexpr int kMiddle = 128 << 24 | kHalf;
+    return {(y * (296 << 9) - (1336934 << 9) + kHalf) >> 24 & 255,
+            ((x - y) * (500 << 9) + kMiddle) >> 24 & 255,
+            ((y - z) * (200 << 9) + kMiddle) >> 24 & 255};
   }
 };
 

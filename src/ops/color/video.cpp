@@ -17,13 +17,14 @@ struct YuvToRgb {
   static constexpr int kPixelInputs = 3;
   static constexpr bool kBytesOnly = true;
   static constexpr bool kNumbersOnly = true;
+  static constexpr bool kOftenPaired = true;
   template <class Int, class Float>
   FOVEAL_FORMULA std::array<Int, 3> apply(Int y, Int u, Int v, Int black, Int y_gain, Int v_red,
                                           Int u_green, Int v_green, Int u_blue) {
     const Int luma = max(y - black, 0) * y_gain + (1 << (kBits - 1));
     const Int blue = u - 128;
     const Int red = v - 128;
-    return {(luma + red * v_red) >> kBits, (luma + blue * u_green + red * v_green) >> kBits,
+    return {(luma + red * v_red) >> kBits, (luma + (blue * u_green + red * v_green)) >> kBits,
             (luma + blue * u_blue) >> kBits};
   }
 };

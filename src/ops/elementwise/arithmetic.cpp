@@ -12,6 +12,7 @@ template <bool kFloat>
 struct Add {
   static constexpr std::string_view kName = kFloat ? "add_float" : "add_int";
   static constexpr int kPixelInputs = 2;
+  static constexpr bool kKeepsRange = !kFloat;
   template <class Int, class Float, class T = Either<kFloat, Int, Float>>
   FOVEAL_FORMULA T apply(T a, T b) {
     return a + b;
@@ -22,6 +23,7 @@ template <bool kFloat>
 struct Subtract {
   static constexpr std::string_view kName = kFloat ? "subtract_float" : "subtract_int";
   static constexpr int kPixelInputs = 2;
+  static constexpr bool kKeepsRange = !kFloat;
   template <class Int, class Float, class T = Either<kFloat, Int, Float>>
   FOVEAL_FORMULA T apply(T a, T b) {
     return a - b;
@@ -54,6 +56,7 @@ template <bool kFloat>
 struct Distance {
   static constexpr std::string_view kName = kFloat ? "distance_float" : "distance_int";
   static constexpr int kPixelInputs = 2;
+  static constexpr bool kKeepsRange = !kFloat;
   template <class Int, class Float, class T = Either<kFloat, Int, Float>>
   FOVEAL_FORMULA T apply(T a, T b) {
     if constexpr (kFloat) {
@@ -79,6 +82,7 @@ template <bool kFloat>
 struct Minimum {
   static constexpr std::string_view kName = kFloat ? "minimum_float" : "minimum_int";
   static constexpr int kPixelInputs = 2;
+  static constexpr bool kKeepsRange = !kFloat;
   template <class Int, class Float, class T = Either<kFloat, Int, Float>>
   FOVEAL_FORMULA T apply(T a, T b) {
     if constexpr (kFloat) {
@@ -93,6 +97,7 @@ template <bool kFloat>
 struct Maximum {
   static constexpr std::string_view kName = kFloat ? "maximum_float" : "maximum_int";
   static constexpr int kPixelInputs = 2;
+  static constexpr bool kKeepsRange = !kFloat;
   template <class Int, class Float, class T = Either<kFloat, Int, Float>>
   FOVEAL_FORMULA T apply(T a, T b) {
     if constexpr (kFloat) {

@@ -8,6 +8,7 @@ namespace {
 struct And {
   static constexpr std::string_view kName = "bitwise_and";
   static constexpr int kPixelInputs = 2;
+  static constexpr bool kKeepsRange = true;
   template <class Int, class Float>
   FOVEAL_FORMULA Int apply(Int a, Int b) {
     return a & b;
@@ -17,6 +18,7 @@ struct And {
 struct Or {
   static constexpr std::string_view kName = "bitwise_or";
   static constexpr int kPixelInputs = 2;
+  static constexpr bool kKeepsRange = true;
   template <class Int, class Float>
   FOVEAL_FORMULA Int apply(Int a, Int b) {
     return a | b;
@@ -26,6 +28,7 @@ struct Or {
 struct Xor {
   static constexpr std::string_view kName = "bitwise_xor";
   static constexpr int kPixelInputs = 2;
+  static constexpr bool kKeepsRange = true;
   template <class Int, class Float>
   FOVEAL_FORMULA Int apply(Int a, Int b) {
     return a ^ b;

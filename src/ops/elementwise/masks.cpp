@@ -13,6 +13,7 @@ template <bool kFloat>
 struct Equal {
   static constexpr std::string_view kName = kFloat ? "equal_float" : "equal_int";
   static constexpr int kPixelInputs = 2;
+  static constexpr bool kKeepsRange = !kFloat;
   static constexpr bool kNumbersOnly = true;
   template <class Int, class Float, class T = Either<kFloat, Int, Float>>
   FOVEAL_FORMULA Int apply(T a, T b, Int yes, Int no) {
@@ -24,6 +25,7 @@ template <bool kFloat>
 struct Less {
   static constexpr std::string_view kName = kFloat ? "less_float" : "less_int";
   static constexpr int kPixelInputs = 2;
+  static constexpr bool kKeepsRange = !kFloat;
   static constexpr bool kNumbersOnly = true;
   template <class Int, class Float, class T = Either<kFloat, Int, Float>>
   FOVEAL_FORMULA Int apply(T a, T b, Int yes, Int no) {
@@ -46,6 +48,7 @@ template <bool kFloat>
 struct Within {
   static constexpr std::string_view kName = kFloat ? "within_float" : "within_int";
   static constexpr int kPixelInputs = 2;
+  static constexpr bool kKeepsRange = !kFloat;
   template <class Int, class Float, class T = Either<kFloat, Int, Float>>
   FOVEAL_FORMULA Int apply(T x, Int so_far, T lower, T upper) {
     if constexpr (kFloat) {
@@ -60,6 +63,7 @@ template <bool kFloat>
 struct Pick {
   static constexpr std::string_view kName = kFloat ? "pick_float" : "pick_int";
   static constexpr int kPixelInputs = 3;
+  static constexpr bool kKeepsRange = !kFloat;
   template <class Int, class Float, class T = Either<kFloat, Int, Float>>
   FOVEAL_FORMULA T apply(Int mask, T a, T b) {
     return select(mask == 0, b, a);

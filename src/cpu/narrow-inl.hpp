@@ -1,0 +1,102 @@
+// Runs a formula in lanes of 8 or 16 bits. See kKeepsRange in ops/formula.hpp.
+#if defined(FOVEAL_CPU_NARROW_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef FOVEAL_CPU_NARROW_INL
+#undef FOVEAL_CPU_NARROW_INL
+#else
+#define FOVEAL_CPU_NARROW_INL
+#endif
+
+#include <array>
+#include <type_traits>
+#include <utility>
+
+#include "cpu/prefetch.hpp"
+#include "cpu/vectors-inl.hpp"
+#include "ops/signature.hpp"
+#include "plan/formula.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace foveal::cpu::HWY_NAMESPACE {
+
+template <class T>
+struct Narrow {
+  using Tag = hn::ScalableTag<T>;
+  Narrow(hn::Vec<Tag> vector) : v(vector) {}
+  template <std::same_as<int> Number>
+  Narrow(Number value) : v(hn::Set(Tag(), static_cast<T>(value))) {}
+  hn::Vec<Tag> v;
+};
+
+template <class T>
+struct NarrowMask {
+  hn::Mask<hn::ScalableTag<T>> m;
+};
+
+/// A Narrow, or a literal.
+template <class T>
+using Other = std::type_identity_t<Narrow<T>>;
+
+#define FOVEAL_NARROW(Result, name, function)      \
+  template <class T>                               \
+  inline Result<T> name(Narrow<T> a, Other<T> b) { \
+    return {hn::function(a.v, b.v)};               \
+  }
+FOVEAL_NARROW(Narrow, operator+, SaturatedAdd)
+FOVEAL_NARROW(Narrow, operator-, SaturatedSub)
+FOVEAL_NARROW(Narrow, operator&, And)
+FOVEAL_NARROW(Narrow, operator|, Or)
+FOVEAL_NARROW(Narrow, operator^, Xor)
+FOVEAL_NARROW(Narrow, min, Min)
+FOVEAL_NARROW(Narrow, max, Max)
+FOVEAL_NARROW(NarrowMask, operator==, Eq)
+FOVEAL_NARROW(NarrowMask, operator<, Lt)
+#undef FOVEAL_NARROW
+
+template <class T>
+inline NarrowMask<T> operator|(NarrowMask<T> a, NarrowMask<T> b) {
+  return {hn::Or(a.m, b.m)};
+}
+
+template <class T>
+inline Narrow<T> select(NarrowMask<T> mask, Other<T> a, Other<T> b) {
+  return hn::IfThenElse(mask.m, a.v, b.v);
+}
+
+template <class F, class T, std::size_t... I>
+HWY_FLATTEN void run_narrow(const void* const* input_arrays, void* const* results, int count) {
+  const hn::ScalableTag<T> tag;
+  const std::array inputs{static_cast<const T*>(input_arrays[I])...};
+  auto* to = static_cast<T*>(results[0]);
+  for (int at = 0; at < count; at += hn::MaxLanes(tag)) {
+    if constexpr (kLanes > 1) {
+#pragma GCC unroll 4
+      for (int i = 0; i < F::kPixelInputs; ++i) prefetch_source(inputs[i] + at);
+      prefetch_ahead(to + at);
+    }
+    const auto result =
+        F::template apply<Narrow<T>, Float>(Narrow<T>(hn::LoadU(tag, inputs[I] + at))...);
+    hn::StoreU(result.v, tag, to + at);
+  }
+}
+
+template <class F, std::size_t... I>
+Stage narrow_stage_over(DType type, std::index_sequence<I...> /*inputs*/) {
+  if (type == DType::uint8) return run_narrow<F, std::uint8_t, I...>;
+  if (type == DType::uint16) return run_narrow<F, std::uint16_t, I...>;
+  return type == DType::int16 ? run_narrow<F, std::int16_t, I...> : nullptr;
+}
+
+template <class F>
+Stage narrow_stage_of(DType type) {
+  using Shape = Signature<F, Int, Float>;
+  if constexpr (Shape::kKeepsRange) {
+    return narrow_stage_over<F>(type, std::make_index_sequence<Shape::kInputs>());
+  } else {
+    return nullptr;
+  }
+}
+
+}  // namespace foveal::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif
