@@ -46,6 +46,46 @@ INLINE void fetch_span(const Frame* frame, u32 index) {
   EACH_INPUT(FETCH_OWN_ROW)
 }
 
+// Spans are aligned in the first output alone. In the others, store_span() may take a store for
+// each few bytes, so threads that happen to run together pass bytes on and store whole vectors.
+INLINE void store_other_span(const u32* words, View view, int format, int x, int y) {
+#ifdef __CUDACC__
+  const int bytes = SPAN * pixel_size(format);
+  const int unit = unit_of(bytes, 16);
+  if (stepping_of(format) == DENSE && alignment_of(format) < 4 && bytes <= 16) {
+    u8* to = pixel_at(view, format, x, y);
+    const u32 head = (0 - (u32)(size_t)to) & (unit - 1);
+    const u32 together = __activemask();
+    const int lane = THREAD % 32;
+    const bool is_adjacent = __shfl_down_sync(together, (i64)to, 1) == (i64)to + bytes;
+    const u32 followed = __ballot_sync(together, is_adjacent) & together >> 1;
+    u32 run[8];
+    UNROLL
+    for (int i = 0; i < bytes / 4; ++i) run[i] = words[i];
+    UNROLL
+    for (int i = 0; i < unit / 4; ++i) run[bytes / 4 + i] = __shfl_down_sync(together, words[i], 1);
+    UNROLL
+    for (int by = 2; by > 0; --by) {
+      UNROLL
+      for (int i = 0; i + by < (bytes + unit) / 4; ++i)
+        run[i] = head & 4 * by ? run[i + by] : run[i];
+    }
+    UNROLL
+    for (int i = 0; i < bytes / 4; ++i) run[i] = shift_bytes(run[i], run[i + 1], head & 3);
+    if (followed >> lane & 1) store_words(run, to + head, bytes, unit);
+    if ((followed & followed << 1) >> lane & 1) return;
+  }
+#endif
+  store_span(words, view, format, x, y, SPAN);
+}
+
+#define STORE_MAPPED(i, buffer, format)                        \
+  if (i == FIRST_OUTPUT) {                                     \
+    store_span(words[i], frame->views[i], format, x, y, SPAN); \
+  } else {                                                     \
+    store_other_span(words[i], frame->views[i], format, x, y); \
+  }
+
 INLINE void map_span(const Frame* frame, int index) {
   const int y = row_of(frame, index);
   const int x = (index - y * frame->tiling.columns) * SPAN + head_of(frame, y);
@@ -66,8 +106,7 @@ INLINE void map_span(const Frame* frame, int index) {
     after(pixels, turned, k, 0);
     EACH_OUTPUT(PUT_SPAN_PIXEL)
   }
-  const int count = SPAN;
-  EACH_OUTPUT(STORE_SPAN)
+  EACH_OUTPUT(STORE_MAPPED)
 }
 
 KERNEL void map(KERNEL_PARAMETERS) {
