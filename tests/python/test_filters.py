@@ -94,6 +94,7 @@ def separable_case(across, down, dtype, anchor=(-1, -1), delta=0):
         ((255, 200), "uint8", 2),
         ((3, 7), "int16", 4),
         ((31, 21), "uint16", 1),
+        ((200, 19), "int16", 3),
         ((3, 3), "float32", 3),
         ((11, 70), "float32", 1),
     ],
@@ -121,6 +122,14 @@ def test_box_keeps_white_and_sums_without_wrapping(device):
         dtype="float32",
     )
     assert_same(sums, np.full((3, 5), 65535.0 * 255 * 255, np.float32))
+
+
+def test_large_box_sums_are_exact(device, rng):
+    """A mean would hide an error of one."""
+    x = noise(rng, (150, 601))
+    for size in (35, 36, 37, 38):
+        sums = fv.box_blur(unaligned(x, device), size, normalize=False, dtype="int32").numpy()
+        assert_same(sums, cv2.boxFilter(x, cv2.CV_32S, (size, size), normalize=False))
 
 
 def test_a_nan_stays_within_its_window(device):

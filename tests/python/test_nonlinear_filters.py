@@ -27,6 +27,7 @@ def median(x, size):
         (7, "uint8", 1),
         (15, "uint8", 3),
         (17, "uint8", 4),
+        (21, "uint8", 3),
         (61, "uint8", 1),
     ],
 )

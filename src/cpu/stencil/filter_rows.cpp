@@ -45,6 +45,8 @@ FilterRows::FilterRows(const Setup& setup, DType type, int planes)
       pixel_bytes_(channels_ * size_of(type)),
       pitch_(plane_pitch((setup.capacity + 2L * window_.reach_x()) * channels_, size_of(type))),
       finishing_{filter_.kind, filter_.input, filter_.result, {}},
+      terms_{std::bit_cast<std::uint32_t>(filter_.finish.scale),
+             std::bit_cast<std::uint32_t>(filter_.finish.delta)},
       supply_(setup.supply),
       ahead_(setup.ahead),
       slot_bytes_(planes * pitch_),
@@ -160,10 +162,12 @@ void FilterRows::mix(Mix routine, const std::uint32_t* numbers, std::uint8_t* ou
 }
 
 void FilterRows::mix_results(Mix routine, const std::uint32_t* numbers, std::uint8_t* out) {
-  const Stretch all = stretch_to(count_, out);
-  in_blocks(std::max(count_, kStageBlock), [&](int first, int end) {
-    routine(rows_, numbers, out, {first, end, all.ahead, all.ahead_size});
-  });
+  const int whole = count_ / kStageBlock * kStageBlock;
+  routine(rows_, numbers, out, stretch_to(whole, out));
+  if (whole == count_) return;
+  routine(rows_, numbers, spare(2), {whole, whole + kStageBlock, out, 0});
+  const std::int64_t size = size_of(filter_.result);
+  std::memcpy(out + whole * size, spare(2) + whole * size, (count_ - whole) * size);
 }
 
 void FilterRows::mix_sums(Mix routine, const std::uint32_t* numbers, std::uint8_t* out) {
@@ -173,10 +177,7 @@ void FilterRows::mix_sums(Mix routine, const std::uint32_t* numbers, std::uint8_
   DType type = sum_type_ == DType::uint16 && is_signed ? DType::int16 : sum_type_;
   const bool fits = type == result || (type == DType::uint16 && result == DType::int16 &&
                                        finishing_.exact->high < 32768);
-  // A running sum cannot take the last block twice.
-  const bool repeats = count_ % kStageBlock == 0 || count_ < kStageBlock ||
-                       !filter_.is_rectangle() || !filter_.exact;
-  if (filter_.compares() || (finish.kind == Finish::Kind::as_it_is && fits && repeats))
+  if (filter_.compares() || (finish.kind == Finish::Kind::as_it_is && fits))
     return mix_results(routine, numbers, out);
 
   const int count = std::max(count_, kStageBlock);
@@ -194,10 +195,8 @@ void FilterRows::mix_sums(Mix routine, const std::uint32_t* numbers, std::uint8_
   if (finish.kind == Finish::Kind::scaled) {
     const Mix scale = scaler(type == DType::float32,
                              is_signed || finishing_.exact.value_or(ValueRange{}).high < 0x1p31);
-    const std::array terms{std::bit_cast<std::uint32_t>(finish.scale),
-                           std::bit_cast<std::uint32_t>(finish.delta)};
-    if (result == DType::float32) return mix_results(scale, terms.data(), out);
-    mix(scale, terms.data(), spare(0), count);
+    if (result == DType::float32) return mix_results(scale, terms_.data(), out);
+    mix(scale, terms_.data(), spare(0), count);
     rows_[0] = spare(0);
     type = DType::float32;
   }

@@ -63,7 +63,7 @@ class FilterRows : public RowSupply {
   FilterRows(const Setup& setup, DType type, int planes);
 
   /// Fills a slot from a row with its border, which is its first plane if `keeps_rows_`.
-  virtual void take(const std::uint8_t* row, std::uint8_t* slot) = 0;
+  virtual void take(const std::uint8_t* /*row*/, std::uint8_t* /*slot*/) {}
   /// Makes a row of results from slot(0) on. `fresh` says that all the slots are new.
   virtual void give(int y, bool fresh, std::uint8_t* out) = 0;
 
@@ -93,6 +93,8 @@ class FilterRows : public RowSupply {
   /// The type of the sums, and how they are finished.
   DType sum_type_ = type_;
   stencil::Filter finishing_;
+  /// The bits of the scale and the delta.
+  const std::array<std::uint32_t, 2> terms_;
   /// Elements in a row of the strip, and in one with its border.
   int count_ = 0;
   int padded_count_ = 0;

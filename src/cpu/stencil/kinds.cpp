@@ -21,6 +21,10 @@ bool sums_halves(const Filter& filter) {
          filter.finish.shift == 16 * size_of(filter.result);
 }
 
+bool makes_bytes(const Filter& filter, stencil::Finish::Kind finish) {
+  return filter.result == DType::uint8 && filter.finish.kind == finish;
+}
+
 DType working_type(const Filter& filter) {
   if (filter.compares()) return filter.input;
   const Arithmetic arithmetic = arithmetic_of(filter);
@@ -109,6 +113,10 @@ class Rectangle final : public FilterRows {
       }
     }
     rows_ = {prefix_.data(), slot(window_.height - 1), slot(0)};
+    if (type_ == DType::uint16 && sum_type_ == DType::int32 &&
+        makes_bytes(filter_, stencil::Finish::Kind::scaled)) {
+      return mix_results(byte_slider(), terms_.data(), out);
+    }
     mix_sums(slide, nullptr, out);
   }
 
@@ -211,6 +219,11 @@ class Weighted final : public FilterRows {
         passes_[pass].weights.push_back(weight);
       }
     }
+    joined_ = to_bytes_ && filter_.separable && !passes_[0].taps.empty() &&
+              !passes_[1].taps.empty() && passes_[1].taps.back().y == window_.height - 1;
+    numbers_.assign(1, joined_ ? passes_[0].taps.size() : 0);
+    for (int pass = joined_ ? 0 : 1; pass < 2; ++pass)
+      numbers_.insert(numbers_.end(), passes_[pass].weights.begin(), passes_[pass].weights.end());
   }
 
  private:
@@ -226,43 +239,49 @@ class Weighted final : public FilterRows {
     }
     rows_.clear();
     for (const stencil::Tap tap : passes_[0].taps) rows_.push_back(row + 1L * tap.x * pixel_bytes_);
+    if (joined_ && slot == this->slot(window_.height - 1)) return;
     mix(across_, passes_[0].weights.data(), slot, count_);
   }
 
   void give(int /*y*/, bool /*fresh*/, std::uint8_t* out) override {
-    rows_.clear();
+    if (!joined_) rows_.clear();
     for (const auto [x, y] : passes_[1].taps)
       rows_.push_back(slot(y) + skipped_ + 1L * x * pixel_bytes_);
+    if (to_bytes_) return mix_results(byte_mixer(), numbers_.data(), out);
     mix_sums(down_, passes_[1].weights.data(), out);
   }
 
   Mix across_;
   Mix down_;
   std::array<Pass, 2> passes_;
+  bool to_bytes_ = type_ == DType::float32 && makes_bytes(filter_, stencil::Finish::Kind::as_it_is);
+  /// The last row goes across in the pass down, so that the two wait for the cache together.
+  bool joined_ = false;
+  /// Of byte_mixer().
+  std::vector<std::uint32_t> numbers_;
   std::ptrdiff_t skipped_ = 0;
 };
 
+/// The ring has plain rows, since sorted ones would not fit the nearest cache.
 class SmallMedian final : public FilterRows {
  public:
   explicit SmallMedian(const Setup& setup)
-      : FilterRows(setup, setup.filter.input, setup.filter.window.width),
-        sort_(sorter(type_, window_.width)),
-        pick_(median_picker(type_, window_.width)) {}
+      : FilterRows(setup, setup.filter.input, 1), sorted_(window_.height * pitch_) {
+    keeps_rows_ = true;
+  }
 
  private:
-  void take(const std::uint8_t* row, std::uint8_t* slot) override {
-    aim_across(row, window_.width);
-    mix(sort_, &apart_, slot, count_);
-  }
-
   void give(int /*y*/, bool /*fresh*/, std::uint8_t* out) override {
+    const std::uint32_t apart = window_.width == 3 ? pixel_bytes_ : pitch_;
     aim_down();
-    mix_results(pick_, &apart_, out);
+    if (window_.width == 3) return mix_results(networks_.median_of_three, &apart, out);
+    mix(networks_.sort_five, &apart, sorted_.data(), padded_count_);
+    aim_across(sorted_.data(), window_.width);
+    mix_results(networks_.median_of_five, &apart, out);
   }
 
-  Mix sort_;
-  Mix pick_;
-  std::uint32_t apart_ = pitch_;
+  Networks networks_ = networks(type_);
+  Workspace sorted_;
 };
 
 class LargeMedian final : public FilterRows {
@@ -274,8 +293,6 @@ class LargeMedian final : public FilterRows {
   }
 
  private:
-  void take(const std::uint8_t* /*row*/, std::uint8_t* /*slot*/) override {}
-
   void give(int /*y*/, bool fresh, std::uint8_t* out) override {
     if (fresh) std::fill_n(columns_.begin(), padded_count_, ColumnCounts{});
     for (int row = fresh ? 0 : window_.height - 1; row < window_.height; ++row) {
@@ -320,8 +337,9 @@ class Bilateral final : public FilterRows {
   void give(int /*y*/, bool /*fresh*/, std::uint8_t* out) override {
     rows_.assign(1, slot(window_.top) + 4L * window_.left);
     for (const auto [x, y] : taps_) rows_.push_back(slot(y) + 4L * x);
-    if (keeps_rows_) return mix_results(bilateral_mixer(1), numbers_.data(), out);
-    mix(bilateral_mixer(channels_), numbers_.data(), planes_.data(), count_ / channels_);
+    const Mix routine = bilateral_mixer(channels_, filter_.of_bytes);
+    if (keeps_rows_) return mix_results(routine, numbers_.data(), out);
+    mix(routine, numbers_.data(), planes_.data(), count_ / channels_);
     joiner(4, channels_)(planes_at(planes_.data()).data(), out, count_ / channels_);
   }
 
@@ -345,8 +363,7 @@ std::unique_ptr<FilterRows> make_filter_rows(const FilterRows::Setup& setup) {
 int ring_bytes(const Filter& filter) {
   const stencil::Window& window = filter.window;
   const int rows = window.height * size_of(working_type(filter));
-  if (filter.kind == Filter::Kind::median)
-    return window.width <= 5 ? rows * window.width : rows + 64;
+  if (filter.kind == Filter::Kind::median) return window.width <= 5 ? 2 * rows : rows + 64;
   return filter.mask.empty() ? rows
                              : rows * static_cast<int>(std::bit_width<unsigned>(window.width));
 }

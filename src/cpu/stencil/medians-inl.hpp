@@ -20,62 +20,80 @@ namespace {
   HWY_INLINE
 #define lesser(a, b) (static_cast<void>(type), hn::Min(a, b))
 #define greater hn::Max
+#define TAKES_THREE (HWY_TARGET == HWY_AVX3)
 #include "gpu/kernels/stencil/networks.h"
 #undef lesser
 #undef greater
 
-template <class T, int kSize>
-void sort_rows(RowList rows, const uint32_t* numbers, uint8_t* out, Stretch stretch) {
-  const Index apart = numbers[0];
-  std::array<const uint8_t*, kSize> from;
-  std::copy_n(rows.begin(), kSize, from.begin());
-  for (Index x = stretch.first; x < stretch.end; x += kWidth<T>) {
-    fetch_ahead<T>(stretch, x);
-    std::array<Vector<T>, 5> values;
-    UNROLL
-    for (int i = 0; i < kSize; ++i) values[i] = load<T>(from[i], x);
-    sort_row(values.data(), kSize, 0);
-    UNROLL
-    for (int i = 0; i < kSize; ++i) store<T>(values[i], out + i * apart, x);
-  }
+/// Left alone, GCC loads a value again for each of its two comparisons.
+template <class T>
+HWY_INLINE Vector<T> load_once(const uint8_t* row, Index x) {
+  Vector<T> value = load<T>(row, x);
+#if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
+  asm("" : "+v"(value.raw));
+#endif
+  return value;
 }
 
-template <class T, int kSize>
-void pick_medians(RowList rows, const uint32_t* numbers, uint8_t* out, Stretch stretch) {
-  const Index apart = numbers[0];
-  std::array<const uint8_t*, kSize> from;
-  std::copy_n(rows.begin(), kSize, from.begin());
+template <class T>
+void median_of_three_rows(RowList rows, const uint32_t* numbers, uint8_t* out, Stretch stretch) {
+  const Index step = numbers[0];
+  const std::array from{rows[0], rows[1], rows[2]};
   for (Index x = stretch.first; x < stretch.end; x += kWidth<T>) {
     fetch_ahead<T>(stretch, x);
-    std::array<std::array<Vector<T>, kSize>, kSize> sorted;
+    std::array<std::array<Vector<T>, 5>, 3> sorted;
     UNROLL
-    for (int y = 0; y < kSize; ++y) {
+    for (int y = 0; y < 3; ++y) {
       UNROLL
-      for (int i = 0; i < kSize; ++i) sorted[y][i] = load<T>(from[y] + i * apart, x);
+      for (int i = 0; i < 3; ++i) sorted[y][i] = load_once<T>(from[y] + i * step, x);
+      sort_row(sorted[y].data(), 3, 0);
     }
-    if constexpr (kSize == 3) {
-      store<T>(median_of_9(sorted[0].data(), sorted[1].data(), sorted[2].data(), 0), out, x);
-    } else {
-      std::array<std::array<Vector<T>, 20>, 3> merged;
-      merge_sorted(merged[0].data(), sorted[0].data(), sorted[1].data(), 5, 0);
-      merge_sorted(merged[1].data(), sorted[2].data(), sorted[3].data(), 5, 0);
-      merge_sorted(merged[2].data(), merged[0].data(), merged[1].data(), 10, 0);
-      store<T>(median_of_25(merged[2].data(), sorted[4].data(), 0), out, x);
-    }
+    store<T>(median_of_9(sorted[0].data(), sorted[1].data(), sorted[2].data(), 0), out, x);
   }
 }
 
 template <class T>
-Mix median_step(int size, bool sorts) {
-  if (sorts) return size == 3 ? sort_rows<T, 3> : sort_rows<T, 5>;
-  return size == 3 ? pick_medians<T, 3> : pick_medians<T, 5>;
+void sort_five_rows(RowList rows, const uint32_t* numbers, uint8_t* out, Stretch stretch) {
+  const Index apart = numbers[0];
+  const std::array from{rows[0], rows[1], rows[2], rows[3], rows[4]};
+  for (Index x = stretch.first; x < stretch.end; x += kWidth<T>) {
+    fetch_ahead<T>(stretch, x);
+    std::array<Vector<T>, 5> values;
+    UNROLL
+    for (int i = 0; i < 5; ++i) values[i] = load_once<T>(from[i], x);
+    sort_row(values.data(), 5, 0);
+    UNROLL
+    for (int i = 0; i < 5; ++i) store<T>(values[i], out + i * apart, x);
+  }
 }
 
-Mix median_step_for(DType type, int size, bool sorts) {
-  if (type == DType::uint8) return median_step<uint8_t>(size, sorts);
-  if (type == DType::int32) return median_step<std::int32_t>(size, sorts);
-  return type == DType::uint16 ? median_step<uint16_t>(size, sorts)
-                               : median_step<std::int16_t>(size, sorts);
+template <class T>
+void median_of_five_sorted(RowList rows, const uint32_t* numbers, uint8_t* out, Stretch stretch) {
+  const Index apart = numbers[0];
+  const std::array from{rows[0], rows[1], rows[2], rows[3], rows[4]};
+  for (Index x = stretch.first; x < stretch.end; x += kWidth<T>) {
+    fetch_ahead<T>(stretch, x);
+    std::array<std::array<Vector<T>, 5>, 5> sorted;
+    UNROLL
+    for (int y = 0; y < 5; ++y) {
+      UNROLL
+      for (int i = 0; i < 5; ++i) sorted[y][i] = load_once<T>(from[y] + i * apart, x);
+    }
+    std::array<std::array<Vector<T>, 20>, 3> merged;
+    merge_sorted(merged[0].data(), sorted[0].data(), sorted[1].data(), 5, 0);
+    merge_sorted(merged[1].data(), sorted[2].data(), sorted[3].data(), 5, 0);
+    merge_sorted(merged[2].data(), merged[0].data(), merged[1].data(), 10, 0);
+    store<T>(median_of_25(merged[2].data(), sorted[4].data(), 0), out, x);
+  }
+}
+
+template <class T>
+constexpr Networks kNetworks{median_of_three_rows<T>, sort_five_rows<T>, median_of_five_sorted<T>};
+
+Networks networks_for(DType type) {
+  if (type == DType::uint8) return kNetworks<uint8_t>;
+  if (type == DType::int32) return kNetworks<std::int32_t>;
+  return type == DType::uint16 ? kNetworks<uint16_t> : kNetworks<std::int16_t>;
 }
 
 /// Sixteen running totals.

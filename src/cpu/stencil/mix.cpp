@@ -29,7 +29,7 @@ HWY_INLINE Vector<T> add_product(Vector<T> sum, Vector<T> value, Vector<T> weigh
 }
 
 template <Kind kKind, class T, int kCount>
-HWY_INLINE void mix_at(RowList rows, const uint32_t* weights, uint8_t* out, Index x) {
+HWY_INLINE std::array<Vector<T>, kCount> mixed_at(RowList rows, const uint32_t* weights, Index x) {
   std::array<Vector<T>, kCount> results;
   constexpr bool kWeighted = kKind == Kind::weighted;
 #pragma GCC unroll 8
@@ -48,6 +48,18 @@ HWY_INLINE void mix_at(RowList rows, const uint32_t* weights, uint8_t* out, Inde
         results[i] = add_product<T>(results[i], value, spread<T>(weights[k]));
     }
   }
+  return results;
+}
+
+/// Rounds four vectors.
+HWY_INLINE void store_as_bytes(const FloatVector* four, uint8_t* to) {
+  store_bytes(round_to<uint8_t>(four[0]), round_to<uint8_t>(four[1]), round_to<uint8_t>(four[2]),
+              round_to<uint8_t>(four[3]), to);
+}
+
+template <Kind kKind, class T, int kCount>
+HWY_INLINE void mix_at(RowList rows, const uint32_t* weights, uint8_t* out, Index x) {
+  const auto results = mixed_at<kKind, T, kCount>(rows, weights, x);
 #pragma GCC unroll 8
   for (int i = 0; i < kCount; ++i) store<T>(results[i], out, x + i * kWidth<T>);
 }
@@ -63,6 +75,29 @@ void mix(RowList rows, const uint32_t* weights, uint8_t* out, Stretch stretch) {
     fetch_ahead<T>(stretch, x);
     mix_at<kKind, T, 1>(rows, weights, out, x);
   }
+}
+
+template <int kCount>
+HWY_INLINE void mix_to_bytes_at(RowList rows, const uint32_t* numbers, uint8_t* out, Index x) {
+  const uint32_t across = numbers[0];
+  if (across != 0) {
+    mix_at<Kind::weighted, float, kCount>(rows.first(across), numbers + 1,
+                                          const_cast<uint8_t*>(rows.back()), x);
+  }
+  const auto sums =
+      mixed_at<Kind::weighted, float, kCount>(rows.subspan(across), numbers + 1 + across, x);
+  UNROLL
+  for (Index i = 0; i < kCount; i += 4) store_as_bytes(&sums[i], out + x + i * kLanes);
+}
+
+void mix_to_bytes(RowList rows, const uint32_t* numbers, uint8_t* out, Stretch stretch) {
+  constexpr Index kCount = std::max(kUnroll, 4);
+  Index x = stretch.first;
+  for (; x + kCount * kLanes <= stretch.end; x += kCount * kLanes) {
+    fetch_ahead<uint8_t>(stretch, x, std::max<int>(kCount / 4, 1));
+    mix_to_bytes_at<kCount>(rows, numbers, out, x);
+  }
+  for (; x < stretch.end; x += 4L * kLanes) mix_to_bytes_at<4>(rows, numbers, out, x);
 }
 
 template <class T>
@@ -91,24 +126,45 @@ void mix_halves(RowList rows, const uint32_t* weights, uint8_t* out, Stretch str
   }
 }
 
+/// The sums that a slider gives at `x`.
 template <class Row, class T>
-void slide(RowList rows, const uint32_t* /*numbers*/, uint8_t* out, Stretch stretch) {
-  auto* sums = const_cast<uint8_t*>(rows[0]);
-  const std::array moving{reinterpret_cast<const Row*>(rows[1]),
-                          reinterpret_cast<const Row*>(rows[2])};
-  const auto widened = [](const Row* from) HWY_ATTR {
-    const auto narrow = hn::LoadU(hn::Rebind<Row, hn::ScalableTag<T>>(), from);
+HWY_INLINE Vector<T> slide_at(const std::array<const uint8_t*, 3>& rows, Index x) {
+  const auto widened = [x](const uint8_t* row) HWY_ATTR {
+    const auto narrow =
+        hn::LoadU(hn::Rebind<Row, hn::ScalableTag<T>>(), reinterpret_cast<const Row*>(row) + x);
     if constexpr (std::is_same_v<Row, T>) {
       return narrow;
     } else {
       return hn::PromoteTo(hn::ScalableTag<T>(), narrow);
     }
   };
+  const Vector<T> sum = hn::Add(load<T>(rows[0], x), widened(rows[1]));
+  store<T>(hn::Sub(sum, widened(rows[2])), const_cast<uint8_t*>(rows[0]), x);
+  return sum;
+}
+
+template <class Row, class T>
+void slide(RowList rows, const uint32_t* /*numbers*/, uint8_t* out, Stretch stretch) {
+  const std::array from{rows[0], rows[1], rows[2]};
   for (Index x = stretch.first; x < stretch.end; x += kWidth<T>) {
     fetch_ahead<T>(stretch, x);
-    const Vector<T> sum = hn::Add(load<T>(sums, x), widened(moving[0] + x));
-    store<T>(hn::Sub(sum, widened(moving[1] + x)), sums, x);
-    store<T>(sum, out, x);
+    store<T>(slide_at<Row, T>(from, x), out, x);
+  }
+}
+
+void slide_to_bytes(RowList rows, const uint32_t* numbers, uint8_t* out, Stretch stretch) {
+  const std::array from{rows[0], rows[1], rows[2]};
+  const Float factor = spread<float>(numbers[0]);
+  const Float delta = spread<float>(numbers[1]);
+  for (Index x = stretch.first; x < stretch.end; x += 4L * kLanes) {
+    fetch_ahead<uint8_t>(stretch, x);
+    std::array<FloatVector, 4> means;
+    UNROLL
+    for (Index i = 0; i < 4; ++i) {
+      const Int sum = slide_at<uint16_t, std::int32_t>(from, x + i * kLanes);
+      means[i] = fma(to_float(sum), factor, delta).v;
+    }
+    store_as_bytes(means.data(), out + x);
   }
 }
 
@@ -166,8 +222,18 @@ void scale(RowList rows, const uint32_t* numbers, uint8_t* out, Stretch stretch)
 
 #define ROUTINE HWY_INLINE
 using Real = Float;
-HWY_INLINE Float fmax(Float a, Float b) { return hn::Max(a.v, b.v); }
+HWY_INLINE Float fmin(Float a, Float b) { return hn::Min(a.v, b.v); }
 HWY_INLINE Float fabs(Float a) { return hn::Abs(a.v); }
+#undef SPLITS_POWERS
+#if HWY_TARGET == HWY_AVX3
+#define SPLITS_POWERS
+HWY_INLINE Float past_nearest(Float a) {
+  return FloatVector{_mm512_reduce_ps(a.v.raw, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC)};
+}
+HWY_INLINE Float times_power_of_two(Float a, Float power) {
+  return FloatVector{_mm512_scalef_ps(a.v.raw, power.v.raw)};
+}
+#endif
 #include "gpu/kernels/stencil/likeness.h"
 
 template <std::size_t... I>
@@ -175,23 +241,46 @@ HWY_INLINE auto load_planes(const uint8_t* row, Index apart, Index x, std::index
   return std::array{Float(load<float>(row + I * apart, x))...};
 }
 
-template <int kChannels>
-void mix_alike(RowList rows, const uint32_t* numbers, uint8_t* out, Stretch stretch) {
-  constexpr auto kEach = std::make_index_sequence<kChannels>();
-  const Index apart = numbers[0];
-  const Float color = spread<float>(numbers[1]);
-  for (Index x = stretch.first; x < stretch.end; x += kLanes) {
-    fetch_ahead<float>(stretch, x);
-    const auto middle = load_planes(rows[0], apart, x, kEach);
-    std::array<Float, 5> sums{1.0F, 1.0F, 1.0F, 1.0F, 1.0F};
-    std::copy(middle.begin(), middle.end(), sums.begin());
-    for (std::size_t k = 1; k < rows.size(); ++k) {
-      add_likeness(sums.data(), middle.data(), load_planes(rows[k], apart, x, kEach).data(),
-                   kChannels, color, spread<float>(numbers[k + 1]));
-    }
+/// The sums of the pixels in one vector.
+template <int kChannels, bool kBytes>
+class Likeness {
+ public:
+  HWY_INLINE Likeness(const uint8_t* row, Index apart, Index x)
+      : apart_(apart), x_(x), middle_(planes_of(row)) {
+    std::copy(middle_.begin(), middle_.end(), sums_.begin());
+  }
+
+  HWY_INLINE void add(const uint8_t* row, Float color, Float space) {
+    add_likeness(sums_.data(), middle_.data(), planes_of(row).data(), kChannels, kBytes, color,
+                 space);
+  }
+  HWY_INLINE void finish(uint8_t* out) const {
     UNROLL
     for (int c = 0; c < kChannels; ++c)
-      store<float>((sums[c] / sums[kChannels]).v, out + c * apart, x);
+      store<float>((sums_[c] / sums_[kChannels]).v, out + c * apart_, x_);
+  }
+
+ private:
+  HWY_INLINE auto planes_of(const uint8_t* row) const {
+    return load_planes(row, apart_, x_, std::make_index_sequence<kChannels>());
+  }
+
+  Index apart_;
+  Index x_;
+  std::array<Float, kChannels> middle_;
+  std::array<Float, 5> sums_{1.0F, 1.0F, 1.0F, 1.0F, 1.0F};
+};
+
+/// A tap is a long chain of steps, so there is one for each of several vectors at a time.
+template <int kChannels, bool kBytes, Index... kVectors>
+void mix_alike(RowList rows, const uint32_t* numbers, uint8_t* out, Stretch stretch) {
+  const Float color = spread<float>(numbers[1]);
+  for (Index x = stretch.first; x < stretch.end; x += sizeof...(kVectors) * kLanes) {
+    fetch_ahead<float>(stretch, x, sizeof...(kVectors));
+    std::array all{Likeness<kChannels, kBytes>(rows[0], numbers[0], x + kVectors * kLanes)...};
+    for (std::size_t k = 1; k < rows.size(); ++k)
+      (all[kVectors].add(rows[k], color, spread<float>(numbers[k + 1])), ...);
+    (all[kVectors].finish(out), ...);
   }
 }
 
@@ -232,8 +321,12 @@ Mix scaler_for(bool floats, bool is_signed) {
   return floats ? scale<float> : is_signed ? scale<std::int32_t> : scale<uint32_t>;
 }
 
-Mix bilateral_mixer_for(int channels) {
-  return std::array<Mix, 4>{mix_alike<1>, mix_alike<2>, mix_alike<3>, mix_alike<4>}[channels - 1];
+template <bool kBytes>
+constexpr std::array<Mix, 4> kAlike{mix_alike<1, kBytes, 0, 1, 2, 3>, mix_alike<2, kBytes, 0, 1>,
+                                    mix_alike<3, kBytes, 0, 1>, mix_alike<4, kBytes, 0, 1>};
+
+Mix bilateral_mixer_for(int channels, bool bytes) {
+  return (bytes ? kAlike<true> : kAlike<false>)[channels - 1];
 }
 
 }  // namespace
@@ -244,16 +337,17 @@ HWY_AFTER_NAMESPACE();
 namespace foveal::cpu {
 
 Mix mixer(stencil::Filter::Kind kind, DType type) { return FOVEAL_DISPATCH(mixer_for)(kind, type); }
+Mix byte_mixer() { return FOVEAL_DISPATCH(mix_to_bytes); }
 Mix halves_mixer(DType type) { return FOVEAL_DISPATCH(halves_mixer_for)(type); }
 Mix slider(DType rows, DType sums) { return FOVEAL_DISPATCH(slider_for)(rows, sums); }
+Mix byte_slider() { return FOVEAL_DISPATCH(slide_to_bytes); }
 Mix byte_widener() { return FOVEAL_DISPATCH(widen_bytes); }
 Mix fixer(DType sums, DType result) { return FOVEAL_DISPATCH(fixer_for)(sums, result); }
 Mix scaler(bool floats, bool is_signed) { return FOVEAL_DISPATCH(scaler_for)(floats, is_signed); }
-Mix sorter(DType type, int size) { return FOVEAL_DISPATCH(median_step_for)(type, size, true); }
-Mix median_picker(DType type, int size) {
-  return FOVEAL_DISPATCH(median_step_for)(type, size, false);
+Networks networks(DType type) { return FOVEAL_DISPATCH(networks_for)(type); }
+Mix bilateral_mixer(int channels, bool of_bytes) {
+  return FOVEAL_DISPATCH(bilateral_mixer_for)(channels, of_bytes);
 }
-Mix bilateral_mixer(int channels) { return FOVEAL_DISPATCH(bilateral_mixer_for)(channels); }
 Ranking ranking() { return {FOVEAL_DISPATCH(count_bytes), FOVEAL_DISPATCH(pick_ranks)}; }
 
 }  // namespace foveal::cpu

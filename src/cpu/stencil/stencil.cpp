@@ -90,6 +90,7 @@ class Stencil final : public Pattern {
           const auto arrays = results_.open(image, y, x);
           for (std::size_t k = 0; k < lasts_.size(); ++k) lasts_[k]->write(y, arrays[k]);
           results_.close(strip.end - strip.first);
+          ask_for_the_rest((strip.end - strip.first) * stencil_.channels_);
         }
       }
     }
@@ -106,6 +107,13 @@ class Stencil final : public Pattern {
       };
       if (!stencil_.streamed_) add(kernel.outputs.front(), y);
       if (!kernel.before.inputs.empty()) add(kernel.before.inputs.front(), y + stencil_.reach_y_);
+    }
+
+    /// A filter of one pass has asked for only one row.
+    void ask_for_the_rest(std::int64_t elements) const {
+      for (const auto [start, size] : std::span(ahead_.rows).first(ahead_.count)) {
+        for (std::int64_t i = 0; i < elements * size; i += 64) __builtin_prefetch(start + i, 0, 2);
+      }
     }
 
     void add_chain(const stencil::Filter& last) {
@@ -149,8 +157,11 @@ class Stencil final : public Pattern {
     const int threads = num_threads();
     const std::int64_t work =
         size.width * size.height * channels_ * ring_bytes(chain_.filters.back());
-    const std::int64_t wanted =
-        divide_up(threads * (size.height > 32L * threads * (reach_y_ + 1) ? 2 : 1), kernel_.batch);
+    // A bilateral filter's work on those is nothing beside the rest, so its threads can even out.
+    const int each = chain_.filters.back().kind == stencil::Filter::Kind::bilateral ? 8
+                     : size.height > 32L * threads * (reach_y_ + 1)                 ? 2
+                                                                                    : 1;
+    const std::int64_t wanted = divide_up(1L * threads * each, kernel_.batch);
     return threads == 1
                ? 1
                : std::clamp<std::int64_t>(

@@ -201,36 +201,33 @@ INLINE int twin_of(const Frame* frame, const int* filter, Region region, int ele
   return column >= 0 && column != x && twin >= region.first && twin < region.end ? twin : -1;
 }
 
-// Stages the elements that fill no unit, and waits for the work-group and its copies. Each load
-// would be another trip to memory, so twins are copied within the plane.
+// Stages the elements that fill no unit, and waits for the work-group and its copies. First come
+// the image's own. For those beside it each load would be another trip to memory, so twins are then
+// copied within the plane.
 INLINE void complete_region(const Frame* frame, const int* filter, Region region, int rows) {
-  const Ends sides = ends_of(region.first, region.end, whole_elements(frame));
-  if (sides.count > 0) {
-    EACH_COLUMN(share, sides.count) {
-      const int element = end_at(sides, share.column);
-      const int end = twin_of(frame, filter, region, element) < 0 ? rows : 0;
-      NO_UNROLL
-      for (int y = share.row; y < end; y += share.step) {
-        store_local_element(read_outer_element(frame, filter, element, region.y + y),
-                            staged_at(region, element, y), SOURCE_SIZE);
+  const int elements = frame->tiling.width * CHANNELS;
+  const int tail = max(region.first, whole_elements(frame));
+  Ends ends = ends_of(tail, min(region.end, elements), tail);
+  NO_UNROLL
+  for (int beside = 0; beside < 2; ++beside) {
+    if (ends.count > 0) {
+      EACH_COLUMN(share, ends.count) {
+        const int element = end_at(ends, share.column);
+        const int twin = twin_of(frame, filter, region, element);
+        NO_UNROLL
+        for (int y = share.row; y < rows; y += share.step) {
+          const u32 value = twin < 0 ? read_outer_element(frame, filter, element, region.y + y)
+                                     : load_local_element(staged_at(region, twin, y), SOURCE_SIZE);
+          store_local_element(value, staged_at(region, element, y), SOURCE_SIZE);
+        }
       }
     }
+    await_copies();
+    BARRIER();
+    ends = ends_of(region.first, region.end, elements);
+    // PoCL miscompiles what follows a barrier that is not always reached.
+    if (PTX_ARCH && ends.count == 0) return;
   }
-  await_copies();
-  BARRIER();
-  if (sides.count > 0) {
-    EACH_COLUMN(share, sides.count) {
-      const int element = end_at(sides, share.column);
-      const int twin = twin_of(frame, filter, region, element);
-      NO_UNROLL
-      for (int y = share.row; y < (twin < 0 ? 0 : rows); y += share.step) {
-        store_local_element(load_local_element(staged_at(region, twin, y), SOURCE_SIZE),
-                            staged_at(region, element, y), SOURCE_SIZE);
-      }
-    }
-  }
-  // PoCL miscompiles what follows a barrier that is not always reached.
-  if (sides.count > 0 || !PTX_ARCH) BARRIER();
 }
 
 // Stages all of a region, and waits for the work-group.

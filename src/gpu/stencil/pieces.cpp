@@ -1,8 +1,10 @@
 // Launches of the stencil kernels whose window size is an argument; see kernels/stencil/pieces.h.
 #include <algorithm>
 #include <bit>
+#include <numeric>
 
 #include "core/arithmetic.hpp"
+#include "gpu/stencil/masks.hpp"
 #include "gpu/stencil/tiles.hpp"
 namespace foveal::gpu {
 namespace {
@@ -16,6 +18,10 @@ using stencil::Window;
 constexpr int kLineRows = 16;
 /// Rows of a piece, where their number does not decide the order of a sum.
 constexpr int kPieceRows = 64;
+/// The largest median that is faster from bit planes than from histograms.
+constexpr int kMaxBitPlanes = 19;
+/// Work-groups with histograms that a compute unit has room for.
+constexpr int kRankGroups = 5;
 /// Past the last row, for loads of a word's neighbour.
 constexpr int kSlack = 32;
 
@@ -45,39 +51,106 @@ class PiecedLaunch {
     });
   }
 
+  PatternWork running() {
+    const int size = tiles_.source_size;
+    const int pixel = tiles_.channels * size;
+    // Each end of a staged row may have most of a unit more, and the pitch has 16 bytes to spare.
+    const int unit = tiles_.unit * size;
+    const int halo = window_.width * pixel + std::max(unit, 2 * unit - 16);
+    const int span = std::clamp<int>(std::bit_ceil(3U * halo), 512, 4096);
+    const int pitch = span + 16;
+    // Results take the place of the entering and leaving rows.
+    const int staged = std::max(2, tiles_.result_size / size) * pitch;
+    const int rows =
+        std::min<int>(std::bit_floor<unsigned>((bytes_ - 256) / (staged + 2 * span)), 16);
+    const int bytes = rows * (staged + 2 * span) + 256;
+    const int most = (span - halo) / pixel;
+    threads_ = std::min(span / 4, kThreads);
+    tiles_.define("WORDS", span / 4 / threads_);
+    begin("running", {"kernels/stencil/running.h"}, span / pixel, rows, window_.width,
+          bytes / pitch);
+    use_only(bytes);
+    return finish(16, [&](Tiling& tiling) {
+      tiling.tile_width = tiles_.even_width(tiling.width, most, 1);
+      tiling.tile_height = window_.height > 96 ? 64 : 32;
+      tiling.stage_pitch = pitch;
+      tiling.x.table = rows * staged;
+      // An odd number of words, for the sake of the banks.
+      const auto run = divide_up(tiling.tile_width, threads_ / rows / tiles_.channels);
+      tiling.x.stride = static_cast<int>(divide_up(run * size, 2) | 1) * 2 / size;
+    });
+  }
+
   PatternWork dense() {
     return in_pieces("dense", {"kernels/stencil/line.h", "kernels/stencil/dense.h"}, kLineRows,
                      tiles_.source_size, 64, stencil::kBandRows);
   }
 
   PatternWork bilateral() {
+    tiles_.define("OF_BYTES", filter_.of_bytes ? 1 : 0);
     return in_pieces("bilateral", {"kernels/stencil/likeness.h", "kernels/stencil/bilateral.h"}, 8,
                      4 * tiles_.channels, 32, stencil::kBandRows);
   }
 
   PatternWork chords() {
-    PatternWork work =
-        in_pieces("chords", {"kernels/stencil/chords.h"}, kLineRows, 4, 64, kPieceRows);
+    const int pixel = tiles_.channels * tiles_.source_size;
+    const int phases = 4 / std::gcd(pixel, 4);
+    const int rows = 8;
+    const int columns = 64;
+    const int most = tiles_.even_width(1 << 20, (columns - (phases > 1 ? 1 : 0)) * 4 / pixel, 1);
+    const int height = rows * fit_pieces(most, rows, threads_ / columns, kPieceRows);
+    const int pitch = pitch_for(most, piece_width_, 16);
+    tiles_.define("PHASES", phases);
+    tiles_.define("COLUMNS", columns);
+    tiles_.define("PITCH", pitch);
+    begin("chords", {"kernels/stencil/chords.h"}, most, rows, piece_width_, kPieceRows);
+    use_only((height + std::min(window_.height, kPieceRows) - 1) * pitch);
+    PatternWork work = finish(16, [&](Tiling& tiling) {
+      tiling.tile_width = tiles_.even_width(tiling.width, most, 1);
+      tiling.tile_height = height;
+      tiling.stage_pitch = pitch;
+    });
     for (int y = 0; y < window_.height; y += kPieceRows) {
-      for (int x = 0; x < window_.width; x += piece_width_) add_chords(work.constants, x, y);
+      for (int x = 0; x < window_.width; x += piece_width_)
+        add_levels(work.constants, chords_of(x, y, pitch), pitch, phases);
     }
+    work.constants.push_back(0);  // the kernel loads a word ahead
     return work;
   }
 
+  PatternWork bit_planes() {
+    const int side = std::max(128 / tiles_.channels / 32, 1) * 32;
+    const int pitch = pitch_for(side, 33, 16) | 16;
+    const int row_bytes = pitch + (side + 32) * tiles_.channels;
+    const int height = std::min(32, bytes_ / row_bytes - window_.height + 1);
+    const int rows = height + window_.height - 1;
+    threads_ = side * tiles_.channels;
+    tiles_.define("WORDS", divide_up(window_.width * window_.height, 32));
+    begin("bit_planes", {"kernels/bits.h", "kernels/stencil/bit_planes.h"}, side, 1, window_.width,
+          window_.height);
+    use_only(rows * row_bytes);
+    return finish(16, [&](Tiling& tiling) {
+      tiling.tile_width = tiles_.even_width(tiling.width, side, 1);
+      tiling.tile_height = height;
+      tiling.stage_pitch = pitch;
+      tiling.x.table = rows * pitch;
+    });
+  }
+
   PatternWork rank() {
-    const int bits = window_.width * window_.height < 256 ? 8 : 16;
-    const int threads = (tiles_.most_bytes > 40 << 10 ? 1024 : 512) / bits;
-    const int histograms = threads * 32 * bits;
+    threads_ = tiles_.most_bytes > 40 << 10 ? 64 : 32;
+    const int ahead = 16;
     const int most =
-        std::max(threads / tiles_.channels / tiles_.unit_pixels, 1) * tiles_.unit_pixels;
-    const int pitch = pitch_for(most, window_.width, 16);
-    const int batch = std::min((bytes_ - histograms) / (2 * pitch + threads), 16);
-    threads_ = threads;
-    tiles_.define("COUNTER_BITS", bits);
+        std::max(threads_ / tiles_.channels / tiles_.unit_pixels, 1) * tiles_.unit_pixels;
+    const int pitch = pitch_for(most, window_.width + ahead, 16);
+    const int batch = std::min((bytes_ - threads_ * 512) / (2 * pitch + threads_), 16);
+    tiles_.define("AHEAD", ahead);
     begin("rank", {"kernels/stencil/rank.h"}, most, 1, window_.width, batch);
+    use_only(threads_ * 512 + batch * (2 * pitch + threads_));
     return finish(16, [&](Tiling& tiling) {
       tiling.tile_width = tiles_.even_width(tiling.width, most, 1);
-      tiling.tile_height = std::max(2 * window_.height, 64);
+      tiling.tile_height =
+          tiles_.even_height(tiling, std::max(2 * window_.height, 64), kRankGroups);
       tiling.stage_pitch = pitch;
     });
   }
@@ -108,9 +181,14 @@ class PiecedLaunch {
   }
 
   PatternWork finish(int row_alignment, const std::function<void(Tiling&)>& tile) {
-    PatternWork work = tiles_.finish(tiles_.most_bytes, row_alignment, tile);
+    PatternWork work = tiles_.finish(arena_bytes_, row_alignment, tile);
     work.constants = weight_bits(filter_, arithmetic_);
     return work;
+  }
+
+  /// A smaller arena lets more work-groups run at once. Each size is compiled, so they are few.
+  void use_only(int bytes) {
+    arena_bytes_ = std::min(static_cast<int>(round_up(bytes + kSlack, 2048)), arena_bytes_);
   }
 
   /// Bytes of a staged row, whose ends may each have most of a unit more.
@@ -129,21 +207,28 @@ class PiecedLaunch {
     tiling.tile_height = rows * static_cast<int>(std::max<std::int64_t>(groups, 1));
   }
 
+  /// Chooses the widest piece that leaves a tile room for `groups` of `rows`; or for fewer, down to
+  /// one. It gives their number.
+  int fit_pieces(int tile_width, int rows, int groups, int most_piece_rows) {
+    const int pixel = tiles_.channels * tiles_.source_size;
+    const int piece_rows = std::min(window_.height, most_piece_rows);
+    for (;; groups /= 2) {
+      const int pitch = bytes_ / (groups * rows + piece_rows - 1) / 16 * 16;
+      piece_width_ = std::min((pitch - pitch_for(tile_width, 1, 16)) / pixel + 1, window_.width);
+      if (piece_width_ >= std::min(window_.width, 8) || groups == 1) break;
+    }
+    piece_width_ =
+        static_cast<int>(divide_up(window_.width, divide_up(window_.width, piece_width_)));
+    return groups;
+  }
+
   /// A thread's column is `column_bytes` of the source wide, and a tile has about `columns`.
   PatternWork in_pieces(std::string entry, std::initializer_list<std::string_view> files, int rows,
                         int column_bytes, int columns, int most_piece_rows) {
     const int pixel = tiles_.channels * tiles_.source_size;
     const int most = tiles_.even_width(1 << 20, columns * column_bytes / pixel, 1);
     const int piece_rows = std::min(window_.height, most_piece_rows);
-    // The widest piece that leaves a tile rows for all its threads; or for fewer, down to one
-    // group.
-    for (int groups = kThreads / (most * pixel / column_bytes); groups > 0; groups /= 2) {
-      const int pitch = bytes_ / (groups * rows + piece_rows - 1) / 16 * 16;
-      piece_width_ = std::min((pitch - pitch_for(most, 1, 16)) / pixel + 1, window_.width);
-      if (piece_width_ >= std::min(window_.width, 8)) break;
-    }
-    piece_width_ =
-        static_cast<int>(divide_up(window_.width, divide_up(window_.width, piece_width_)));
+    fit_pieces(most, rows, kThreads / (most * pixel / column_bytes), most_piece_rows);
     begin(std::move(entry), files, most, rows, piece_width_, most_piece_rows);
     return finish(16, [&](Tiling& tiling) {
       tiling.tile_width = tiles_.even_width(tiling.width, most, 1);
@@ -153,32 +238,25 @@ class PiecedLaunch {
     });
   }
 
-  /// The program of kernels/stencil/chords.h for the piece that starts at (left, top).
-  void add_chords(std::vector<std::uint32_t>& program, int left, int top) const {
-    std::vector<std::vector<int>> levels;
+  /// Of the piece that starts at (left, top).
+  std::vector<Chord> chords_of(int left, int top, int pitch) const {
+    const int first = (left - window_.left) * tiles_.channels;
+    const int skipped = (first % tiles_.unit + tiles_.unit) % tiles_.unit;
+    std::vector<Chord> chords;
     for (int x = left; x < std::min(left + piece_width_, window_.width); ++x) {
-      const auto is_set = [&](int y) { return filter_.mask[y * window_.width + x]; };
-      stencil::for_each_chord(top, std::min(top + kPieceRows, window_.height), is_set,
-                              [&](int y, int length) {
-                                const std::size_t level = stencil::chord_level(length);
-                                levels.resize(std::max(levels.size(), level + 1));
-                                levels[level].insert(levels[level].end(), {x - left, y - top});
-                                if (length > 1)
-                                  levels[level].insert(levels[level].end(),
-                                                       {x - left, y - top + length - (1 << level)});
-                              });
+      const int byte = (skipped + (x - left) * tiles_.channels) * tiles_.source_size;
+      const auto is_set = [&](int y) { return filter_.mask[(top + y) * window_.width + x]; };
+      const auto add = [&](int y, int length) { chords.push_back({y * pitch + byte, length}); };
+      stencil::for_each_chord(0, std::min(window_.height - top, kPieceRows), is_set, add);
     }
-    program.push_back(levels.size());
-    for (const std::vector<int>& taps : levels) {
-      program.push_back(taps.size() / 2);
-      program.insert(program.end(), taps.begin(), taps.end());
-    }
+    return chords;
   }
 
   Tiles& tiles_;
   const Filter& filter_;
   const Window& window_;
   int bytes_;
+  int arena_bytes_ = tiles_.most_bytes;
   Arithmetic arithmetic_ = arithmetic_of(filter_);
   int piece_width_ = 1;
   int threads_ = kThreads;
@@ -188,8 +266,10 @@ class PiecedLaunch {
 
 PatternWork shape_pieces(Tiles& tiles, const Filter& filter) {
   PiecedLaunch launch(tiles, filter);
-  if (filter.kind == Filter::Kind::median) return launch.rank();
+  if (filter.kind == Filter::Kind::median)
+    return filter.window.width <= kMaxBitPlanes ? launch.bit_planes() : launch.rank();
   if (filter.kind == Filter::Kind::bilateral) return launch.bilateral();
+  if (filter.kind == Filter::Kind::sum && filter.exact) return launch.running();
   if (!filter.mask.empty()) return launch.chords();
   return filter.is_rectangle() || filter.separable ? launch.separable() : launch.dense();
 }

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "core/arithmetic.hpp"
+#include "gpu/stencil/masks.hpp"
 #include "gpu/stencil/tiles.hpp"
 namespace foveal::gpu {
 namespace {
@@ -14,6 +15,9 @@ using stencil::Filter;
 using stencil::Window;
 
 constexpr std::size_t kMaxStages = 4;
+/// Larger masks take too long to compile, and gain little.
+constexpr int kMaxMask = 21;
+constexpr int kMaxMaskParts = 48;
 /// Before and after each plane, for the loads of results that nothing needs.
 constexpr int kPadding = 128;
 
@@ -29,9 +33,23 @@ struct Stage {
   int reach_y = 0;
 };
 
-bool is_unrolled_line(int length, DType type, bool across) {
-  const int size = size_of(type);
-  return length <= (size == 4 ? 17 : size == 2 && across ? 33 : 65);
+/// Whether a minimum, a maximum or an exact sum over the rectangle is compiled in.
+bool is_unrolled_rectangle(const Filter& filter, int channels) {
+  const Window& window = filter.window;
+  const int size = size_of(filter.input);
+  const int side = std::max(window.width, window.height);
+  if (window.width == 1 || window.height == 1) return side * size <= 260;
+  // Past that, running sums are faster.
+  if (filter.kind == Filter::Kind::sum)
+    return side <= (channels * size == 1 ? 31 : channels * size == 2 ? 23 : 17);
+  return side <= 64 / size + 1 && window.reach_x() * window.reach_y() * channels * size <= 1024;
+}
+
+/// Whether it suits kernels/stencil/dots.h.
+bool takes_dots(const Filter& filter) {
+  return filter.separable && filter.input == DType::uint16 &&
+         filter.finish.kind == stencil::Finish::Kind::fixed && filter.finish.shift == 16 &&
+         filter.result == DType::uint8 && std::ranges::max(filter.weights) < 256;
 }
 
 /// Two passes in narrow arithmetic beat one in wide, and a tall window would repeat its rows' work.
@@ -51,6 +69,11 @@ void size_work(Stage& stage, int channels) {
   const Window& window = filter.window;
   const int input = size_of(filter.input);
   const int size = std::max(input, size_of(filter.result));
+  if (takes_dots(filter)) {
+    stage.run = window.height > 16 ? 4 : 8;
+    stage.rows = 8;
+    return;
+  }
   if (stage.arithmetic == Arithmetic::words && filter.kind == Filter::Kind::weighted &&
       window.width + window.height > 6 &&
       std::max(-sum_range(filter).low, sum_range(filter).high) < 0x1p24) {
@@ -72,7 +95,8 @@ void size_work(Stage& stage, int channels) {
     const int taps = filter.separable ? window.width + window.height : window.width * window.height;
     const bool is_heavy = taps > (filter.separable ? 16 : 25);
     stage.run = std::min(stage.run, is_heavy && !paired ? 4 : taps > 9 ? 8 : 16);
-    if (filter.separable ? window.height > 3 : is_heavy && taps <= 49) stage.rows = 8;
+    if (filter.separable ? window.height > (input == 4 ? 5 : 3) : is_heavy && taps <= 49)
+      stage.rows = 8;
     if (taps > 121) stage.rows = 2;
   } else if (window.height > 5 && filter.mask.empty()) {
     const bool is_tall = window.height > 16 && window.width == 1 && (filter.compares() || !paired);
@@ -109,6 +133,7 @@ std::vector<Stage> stages_of(const stencil::Chain& chain, int channels) {
 
 std::string_view file_of(const Filter& filter) {
   if (filter.kind == Filter::Kind::median) return "kernels/stencil/median.h";
+  if (takes_dots(filter)) return "kernels/stencil/dots.h";
   if (filter.kind == Filter::Kind::weighted) return "kernels/stencil/weighted.h";
   return filter.mask.empty() ? "kernels/stencil/rectangle.h" : "kernels/stencil/masked.h";
 }
@@ -187,6 +212,12 @@ class StagedLaunch {
     tiles_.add_filter(filter);
     const std::vector<std::uint32_t> weights = weight_bits(filter, stage.arithmetic);
     parameters.insert(parameters.end(), weights.begin(), weights.end());
+    for (int y = 0; takes_dots(filter) && y <= window.height; ++y) {
+      const auto weight = [&](int row) {
+        return row >= 0 && row < window.height ? static_cast<int>(weights[window.width + row]) : 0;
+      };
+      parameters.push_back(weight(y - 1) | weight(y) << 8);
+    }
     if (filter.has_tables()) {
       parameters.resize(parameters.size() + (filter.separable ? window.width + window.height
                                                               : window.width * window.height));
@@ -206,11 +237,10 @@ class StagedLaunch {
     define("REACH_Y", stage.reach_y);
     define("SEPARABLE", filter.separable ? 1 : 0);
     if (!filter.mask.empty()) {
-      std::vector<unsigned> rows(window.height);
-      for (std::size_t i = 0; i < filter.mask.size(); ++i) {
-        if (filter.mask[i]) rows[i / window.width] |= 1U << i % window.width;
-      }
-      define("MASK", fmt::format("{{{}}}", fmt::join(rows, ", ")));
+      const MaskParts parts = parts_of(filter);
+      tiles_.define(fmt::format("EACH_PART_{}(FIRST, MORE)", s), parts.steps);
+      define("PARTS", parts.count);
+      define("ROW_PARTS", fmt::format("{{{}}}", fmt::join(parts.rows, ", ")));
       define("FIRST_ROW",
              (std::find(filter.mask.begin(), filter.mask.end(), true) - filter.mask.begin()) /
                  window.width);
@@ -269,7 +299,9 @@ class StagedLaunch {
     const int row_bytes = pixel > 4 || halo_x_ * pixel > 16 ? 512 : 256;
     Extent best{};
     double least = 0;
-    for (int most = row_bytes / pixel; best.width == 0; most /= 2) {
+    // Under a tall halo, a narrower tile may have room for enough more rows.
+    for (int most = row_bytes / pixel;
+         best.width == 0 || (halo_y_ > (pixel == 1 ? 7 : 3) && most * pixel >= 128); most /= 2) {
       const int width = std::max(most / step, 1) * step;
       const auto columns = [&](int reach, int run) {
         return divide_up(width * tiles_.channels + reach * tiles_.channels, run) +
@@ -295,7 +327,8 @@ class StagedLaunch {
           cost += static_cast<double>(divide_up(height + 2 * stage.reach_y, round) * stage.run *
                                       stage.rows);
         }
-        if (best.width == 0 || cost / height < least) best = {width, height}, least = cost / height;
+        cost /= width * height;
+        if (best.width == 0 || cost < least) best = {width, height}, least = cost;
       }
       // A narrower tile beats one that is mostly halo.
       if (width > step && best.height < halo_y_) best = {};
@@ -326,12 +359,9 @@ bool is_unrolled(const Filter& filter, int channels) {
   if (filter.kind >= Filter::Kind::median || arithmetic == Arithmetic::halves) return false;
   const int side = std::max(window.width, window.height);
   // slide() would add floats in an order that depends on the tile.
-  if (filter.is_rectangle() && arithmetic != Arithmetic::floats) {
-    return is_unrolled_line(window.width, filter.input, true) &&
-           is_unrolled_line(window.height, filter.input, false) &&
-           (window.width == 1 || window.height == 1 ||
-            window.reach_x() * window.reach_y() * channels * size_of(filter.input) <= 1024);
-  }
+  if (filter.is_rectangle() && arithmetic != Arithmetic::floats)
+    return is_unrolled_rectangle(filter, channels);
+  if (!filter.mask.empty()) return side <= kMaxMask && parts_of(filter).count <= kMaxMaskParts;
   if (!filter.separable || filter.has_tables()) {
     return side <= (filter.kind == Filter::Kind::sum ? 9 : stencil::kMaxRowOrder);
   }

@@ -125,6 +125,15 @@ int Tiles::even_width(std::int64_t width, int most, int multiple) const {
   return static_cast<int>(round_up(divide_up(std::max<std::int64_t>(width, 1), columns), multiple));
 }
 
+int Tiles::even_height(const dialect::Tiling& tiling, int wanted, int groups) const {
+  const std::int64_t columns =
+      std::max<std::int64_t>(divide_up(tiling.width, tiling.tile_width) * kernel_.batch, 1);
+  const std::int64_t wave = 1L * groups * units_;
+  const std::int64_t waves = std::max<std::int64_t>(columns * tiling.height / wanted / wave, 1);
+  const std::int64_t bands = std::max<std::int64_t>(waves * wave / columns, 1);
+  return static_cast<int>(std::max<std::int64_t>(divide_up(tiling.height, bands), wanted / 8));
+}
+
 bool Tiles::stores_runs(int run) const {
   const int bytes = run * result_size;
   const auto has_whole_runs = [&](const Extent& size) { return size.width * channels % run == 0; };

@@ -27,6 +27,9 @@ class Tiles {
 
   /// A width, up to about `most`, that divides `width` evenly into multiples of `multiple`.
   int even_width(std::int64_t width, int most, int multiple) const;
+  /// A height near `wanted` at which the tiles just fill whole waves, of so many `groups` on each
+  /// compute unit.
+  int even_height(const dialect::Tiling& tiling, int wanted, int groups) const;
   /// Whether the source can be copied to local memory as it is.
   bool copies() const;
   /// Whether runs of so many elements can be stored as they are made.

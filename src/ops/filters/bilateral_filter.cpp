@@ -10,19 +10,22 @@ namespace foveal {
 namespace ops::filters {
 namespace {
 
-/// The factor of a square in the power of two that gives a Gaussian.
-float power_factor(const Call& call, std::string_view name) {
+/// The factor of a square in the power of a half that gives a Gaussian.
+double power_factor(const Call& call, std::string_view name) {
   const double sigma = real(call, name);
   if (sigma <= 0) fail("{} must be positive, got {}", name, sigma);
-  return static_cast<float>(std::max(-0.5 * std::numbers::log2e / (sigma * sigma), -1e30));
+  return std::min(0.5 * std::numbers::log2e / (sigma * sigma), 1e30);
 }
 
 NodeRef build_bilateral_filter(const Call& call) {
   const Images x = images_of(call);
   const DType type = x.node()->dtype;
   Filter filter{Filter::Kind::bilateral, DType::float32, DType::float32, {}};
-  filter.color = power_factor(call, "sigma_color");
-  filter.space = power_factor(call, "sigma_space");
+  filter.color = static_cast<float>(std::sqrt(power_factor(call, "sigma_color")));
+  filter.space = static_cast<float>(power_factor(call, "sigma_space"));
+  filter.of_bytes = type == DType::uint8;
+  if (filter.of_bytes)
+    filter.color = std::bit_cast<float>(std::bit_cast<std::uint32_t>(filter.color) & ~255U);
   const std::int64_t d = call.integer("d");
   const double radius = d > 0 ? std::floor(0.5 * static_cast<double>(d))
                               : std::nearbyint(1.5 * real(call, "sigma_space"));

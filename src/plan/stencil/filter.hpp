@@ -88,9 +88,11 @@ struct Filter {
   /// float32.
   std::optional<ValueRange> exact{};
   Finish finish{};
-  /// A bilateral weight is 2^(color * difference^2 + space * distance^2).
+  /// A bilateral weight is 2^-((color * difference)^2 + space * distance^2).
   float color = 0;
   float space = 0;
+  /// Its floats were bytes, and `color` has just 16 bits.
+  bool of_bytes = false;
   /// What happens to each result before the next filter of a chain reads it. The last keeps the
   /// type.
   std::vector<Pointwise> steps{};

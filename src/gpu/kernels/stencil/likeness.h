@@ -5,24 +5,36 @@ typedef float Real;
 #define ROUTINE INLINE
 #endif
 
-// 2^power to five digits, for a power that is not positive.
-ROUTINE Real falloff(Real power) {
-  const Real bounded = fmax(power, -100.0f);
+// 2^-depth, for a depth that is not negative: to five digits, or to four for `bytes`.
+ROUTINE Real falloff(Real depth, bool bytes) {
+  const Real bounded = fmin(depth, 100.0f);
+#ifdef SPLITS_POWERS
+  const Real rest = past_nearest(bounded);
+#else
   // Adding 1.5 * 2^23 leaves the nearest integer in the low bits.
-  const Real shifted = bounded + 12582912.0f;
-  const Real rest = bounded - (shifted - 12582912.0f);
-  const Real tail = fma(fma(rest, 0.00958287f, 0.05590648f), rest, 0.24024099f);
-  const Real fraction = fma(fma(tail, rest, 0.6931242f), rest, 1.0f);
+  const Real shifted = 12582912.0f - bounded;
+  const Real rest = bounded + (shifted - 12582912.0f);
+#endif
+  const Real tail = bytes ? fma(rest, -0.05500893f, 0.24221097f)
+                          : fma(fma(rest, 0.00958287f, -0.05590648f), rest, 0.24024099f);
+  const Real fraction = fma(fma(tail, rest, bytes ? -0.6932829f : -0.6931242f), rest, 1.0f);
+#ifdef SPLITS_POWERS
+  return times_power_of_two(fraction, rest - bounded);
+#else
   return bits_float(float_bits(fraction) + (float_bits(shifted) << 23));
+#endif
 }
 
-// `sums` has one for each channel, and then that of the weights. Both factors are negative.
-ROUTINE void add_likeness(Real* sums, const Real* middle, const Real* tap, int channels, Real color,
-                          Real space) {
-  Real distance = fabs(tap[0] - middle[0]);
+// `sums` has one for each channel, and then that of the weights.
+ROUTINE void add_likeness(Real* sums, const Real* middle, const Real* tap, int channels, bool bytes,
+                          Real color, Real space) {
+  Real distance = channels == 1 ? tap[0] - middle[0] : fabs(tap[0] - middle[0]);
   UNROLL
   for (int c = 1; c < channels; ++c) distance = distance + fabs(tap[c] - middle[c]);
-  const Real weight = falloff(fma(distance * distance, color, space));
+  // Products with bytes are exact, so the middle's can serve all taps.
+  distance =
+      bytes && channels == 1 ? fma(tap[0], color, middle[0] * (0.0f - color)) : distance * color;
+  const Real weight = falloff(fma(distance, distance, space), bytes);
   UNROLL
   for (int c = 0; c < channels; ++c) sums[c] = fma(tap[c], weight, sums[c]);
   sums[channels] = sums[channels] + weight;

@@ -86,11 +86,8 @@ INLINE void write_sums(const Frame* frame, const int* parameters, Tile tile, Loc
   const Plane plane = result_plane(frame, arena);
   UNROLL
   for (int i = 0; i < ROWS; ++i) {
-    u32 value = sums[i];
-    if (KIND >= SUM && ARITHMETIC != IN_HALVES) {
-      value = finish_sum(value, parameters, FINISH, ARITHMETIC, SIGNED, RESULT_TYPE);
-      if (FINISH >= FIXED) value >>= 32 - 8 * RESULT_SIZE;
-    }
+    const u32 value =
+        KIND >= SUM && ARITHMETIC != IN_HALVES ? finish_element(sums[i], parameters) : sums[i];
     if (own.row < tile.height) {
       store_local_element(value, element_at(plane, RESULT_SIZE, own.column, own.row + i),
                           RESULT_SIZE);

@@ -1,36 +1,36 @@
-// A stage: the minimum or maximum over the positions that MASK names, a word for each row.
+// A stage: the minimum or maximum over a mask. Along a row there are PARTS extremes, which rows of
+// the mask share. EACH_PART(FIRST, MORE) expands to FIRST(part, x) for one that is a single tap,
+// and MORE(part, x, earlier) for one that adds a tap to another. ROW_PARTS has each row's, or -1.
+#define FIRST_PART(part, x) parts[part] = taps[x * CHANNELS];
+#define LATER_PART(part, x, earlier) \
+  parts[part] = extreme_of(parts[earlier], taps[x * CHANNELS], KIND, ARITHMETIC, INPUT);
 
-// It goes outwards from the middle, so that nested rows share their work.
-INLINE u32 OWN(across_)(const u32* taps, u32 mask) {
-  u32 result = 0;
-  bool any = false;
-  UNROLL
-  for (int i = 0; i <= WIDTH; ++i) {
-    const int x = WIDTH / 2 + (i % 2 == 0 ? i / 2 : -1 - i / 2);
-    if (x < 0 || x >= WIDTH || (mask >> x & 1) == 0) continue;
-    const u32 tap = taps[x * CHANNELS];
-    result = any ? extreme_of(result, tap, KIND, ARITHMETIC, INPUT) : tap;
-    any = true;
-  }
-  return result;
-}
+INLINE void OWN(across_)(u32* parts, const u32* taps){OWN(EACH_PART_)(FIRST_PART, LATER_PART)}
 
+// Rows go in twos, as one instruction combines three values.
 INLINE void OWN(stage_)(u32 words[][RUN_WORDS], Plane run, const int* filter) {
-  const u32 masks[HEIGHT] = OWN(MASK_);
+  const int row_parts[HEIGHT] = OWN(ROW_PARTS_);
   u32 results[ROWS][REGISTERS];
   UNROLL
-  for (int y = 0; y < ROWS + HEIGHT - 1; ++y) {
-    u32 taps[TAPS];
-    OWN(load_taps_)(taps, run, y);
+  for (int y = 0; y < ROWS + HEIGHT - 1; y += 2) {
+    u32 parts[2][REGISTERS][OWN(PARTS_)];
+    UNROLL
+    for (int k = 0; k < 2; ++k) {
+      u32 taps[TAPS];
+      OWN(load_taps_)(taps, run, min(y + k, ROWS + HEIGHT - 2));
+      UNROLL
+      for (int i = 0; i < REGISTERS; ++i) OWN(across_)(parts[k][i], taps + i);
+    }
     UNROLL
     for (int r = 0; r < ROWS; ++r) {
-      if (y < r || y - r >= HEIGHT || masks[y - r] == 0) continue;
       UNROLL
-      for (int i = 0; i < REGISTERS; ++i) {
-        const u32 row = OWN(across_)(taps + i, masks[y - r]);
-        results[r][i] = y - r == OWN(FIRST_ROW_)
-                            ? row
-                            : extreme_of(results[r][i], row, KIND, ARITHMETIC, INPUT);
+      for (int i = 0; i < 2 * REGISTERS; ++i) {
+        const int row = y + i % 2 - r;
+        if (row < 0 || row >= HEIGHT || row_parts[row] < 0) continue;
+        const u32 part = parts[i % 2][i / 2][row_parts[row]];
+        u32* result = &results[r][i / 2];
+        *result =
+            row == OWN(FIRST_ROW_) ? part : extreme_of(*result, part, KIND, ARITHMETIC, INPUT);
       }
     }
   }

@@ -3,6 +3,8 @@
 #ifdef FOVEAL_KERNEL
 typedef u32 Lanes;
 #define NETWORK INLINE
+// Whether one instruction takes the exclusive or of three values.
+#define TAKES_THREE 1
 #define lesser(a, b) extreme_of(a, b, MINIMUM, type == INT32 ? IN_WORDS : IN_PAIRS, type)
 #define greater(a, b) extreme_of(a, b, MAXIMUM, type == INT32 ? IN_WORDS : IN_PAIRS, type)
 #endif
@@ -14,6 +16,10 @@ NETWORK void order(Lanes* values, int i, int j, int type) {
 }
 
 NETWORK void sort_row(Lanes* v, int count, int type) {
+  if (count == 3 && !TAKES_THREE) {
+    order(v, 0, 1, type), order(v, 1, 2, type), order(v, 0, 1, type);
+    return;
+  }
   if (count == 3) {
     const Lanes low = lesser(lesser(v[0], v[1]), v[2]);
     const Lanes high = greater(greater(v[0], v[1]), v[2]);

@@ -30,6 +30,12 @@ INLINE Share place_in(Tile tile, int columns) {
   return own;
 }
 
+// The result that a sum stands for, in the low bytes.
+INLINE u32 finish_element(u32 sum, const int* parameters) {
+  const u32 value = finish_sum(sum, parameters, FINISH, ARITHMETIC, SIGNED, RESULT_TYPE);
+  return FINISH >= FIXED ? value >> (32 - 8 * RESULT_SIZE) : value;
+}
+
 // Runs the statement, with (dx, dy) and `piece` set, for each piece of the window, a band of rows
 // at a time. It must end with a barrier.
 #define EACH_PIECE(window)                                                  \

@@ -1,47 +1,53 @@
 // The median of bytes in a square of any size. A thread walks down a column with a histogram of its
-// window, of COUNTER_BITS for each value, and moves the median as rows enter and leave.
-#define PER_WORD (32 / COUNTER_BITS)
+// window, two counters to a word, and moves the median as rows enter and leave.
 
 STRUCT(Tally) {
-  LOCAL_POINTER u32* counters;  // THREADS words apart, so that no two threads meet in a bank
-  int word;                     // of counters, that has the median
-  int below;                    // how many values lie in the words before it
+  Local counters;  // THREADS words apart, so that no two threads meet in a bank
+  int level;       // the even value of the word that has the median
+  int below;       // how many values lie in the words before it
 };
 
-INLINE void count_row(Tally* tally, Local row, int length, int change) {
-  _Pragma("unroll 4") for (int x = 0; x < length; ++x) {
-    const u32 value = row[x * CHANNELS];
-    // No other thread has these words, but an atomic need not wait for the one before it.
-    atomic_add(tally->counters + value / PER_WORD * THREADS,
-               (u32)change << value % PER_WORD * COUNTER_BITS);
-    if ((int)value < tally->word * PER_WORD) tally->below += change;
-  }
+INLINE LOCAL_POINTER u32* counters_of(const Tally* tally, int even) {
+  return (LOCAL_POINTER u32*)(tally->counters + even * 2 * THREADS);
 }
 
-// The running totals of a word's counters. None passes the size of the window, so none carries.
-INLINE u32 totals_of(const Tally* tally) {
-  return tally->counters[tally->word * THREADS] * (PER_WORD == 4 ? 0x01010101 : 0x00010001);
+// No load may pass a change of the counters, so AHEAD values are loaded at a time.
+INLINE void count_row(Tally* tally, Local row, int length, int change) {
+  int below = 0;
+  NO_UNROLL
+  for (; length > 0; length -= AHEAD, row += AHEAD * CHANNELS) {
+    int values[AHEAD];
+    UNROLL
+    for (int i = 0; i < AHEAD; ++i) values[i] = row[i * CHANNELS];
+    UNROLL
+    for (int i = 0; i < AHEAD; ++i) {
+      // The length is odd.
+      if (i % 2 == 1 && i == length) break;
+      const int odd = values[i] & 1;
+      // No other thread has these words, but an atomic need not wait for the one before it.
+      atomic_add(counters_of(tally, values[i] - odd), (u32)(change + odd * 0xffff * change));
+      below += (u32)(values[i] - tally->level) >> 31;
+    }
+  }
+  tally->below += change * below;
 }
+
+// The running totals of a word's counters. Neither passes the size of the window, so none carries.
+INLINE u32 totals_of(const Tally* tally) { return *counters_of(tally, tally->level) * 0x10001; }
 
 // The value that has `rank` others before it.
 INLINE u32 settle(Tally* tally, int rank) {
-  const int top = 32 - COUNTER_BITS;
   while (tally->below > rank) {
-    --tally->word;
-    tally->below -= totals_of(tally) >> top;
+    tally->level -= 2;
+    tally->below -= totals_of(tally) >> 16;
   }
   u32 totals = totals_of(tally);
-  while (tally->below + (int)(totals >> top) <= rank) {
-    tally->below += totals >> top;
-    ++tally->word;
+  while (tally->below + (int)(totals >> 16) <= rank) {
+    tally->below += totals >> 16;
+    tally->level += 2;
     totals = totals_of(tally);
   }
-  u32 value = tally->word * PER_WORD;
-  UNROLL
-  for (int shift = 0; shift < top; shift += COUNTER_BITS) {
-    if (tally->below + (int)(totals >> shift & ((1 << COUNTER_BITS) - 1)) <= rank) ++value;
-  }
-  return value;
+  return tally->level + (tally->below + (int)(totals & 0xffff) <= rank);
 }
 
 KERNEL void rank(KERNEL_PARAMETERS) {
@@ -49,9 +55,9 @@ KERNEL void rank(KERNEL_PARAMETERS) {
   const Aperture window = window_of(parameters);
   const int pitch = frame.tiling.stage_pitch;
   const int batch = window.piece_height;
-  Tally tally = {(LOCAL_POINTER u32*)arena + THREAD, 0, 0};
-  for (int i = 0; i < 256 / PER_WORD; ++i) tally.counters[i * THREADS] = 0;
-  const Local entering = arena + 1024 / PER_WORD * THREADS;
+  Tally tally = {arena + 4 * THREAD, 0, 0};
+  for (int even = 0; even < 256; even += 2) *counters_of(&tally, even) = 0;
+  const Local entering = arena + 512 * THREADS;
   const Local leaving = entering + batch * pitch;
   const Plane results = result_plane(&frame, leaving + batch * pitch);
 
