@@ -15,7 +15,7 @@ from .rows import filters
 from .timing import in_cuda_graph
 
 DOCS = Path(__file__).parents[1] / "docs"
-SIZES = (3, 5, 7, 9, 11, 15, 17, 23, 31, 33, 47, 63)
+SIZES = (3, 5, 7, 9, 11, 13, 15, 17, 19, 21, 23, 31, 33, 47, 63)
 FILTERS: dict[str, Callable[[int], Row]] = {
     "erode, rectangle": filters.erode_row,
     "erode, ellipse": lambda size: filters.erode_row(size, shape="ellipse"),
@@ -24,8 +24,6 @@ FILTERS: dict[str, Callable[[int], Row]] = {
     "median": filters.median_row,
 }
 COLOURS = {"foveal": "#1b7f5c", "NPP": "#555555", "foveal, CPU": "#7fd1b4", "OpenCV": "#b5b5b5"}
-#: The largest median that NPP is known to run with the rows' 64 MB of scratch.
-LARGEST_NPP_MEDIAN = 11
 
 
 def best_of_two(call: Callable[[], object]) -> float:
@@ -37,7 +35,7 @@ def best_of_two(call: Callable[[], object]) -> float:
     return min(once(), once())
 
 
-def measure(row: Row, with_npp: bool) -> dict[str, float]:
+def measure(row: Row) -> dict[str, float]:
     import torch
 
     case = Case(row, None)
@@ -48,7 +46,7 @@ def measure(row: Row, with_npp: bool) -> dict[str, float]:
         "foveal, CPU": best_of_two(lambda: case.job(case.input, out=out)),
         "OpenCV": best_of_two(lambda: row.cpu["OpenCV"](case.input, out)),
     }
-    if with_npp and row.npp:
+    if row.npp:
         # Its long calls need no help from a pool to miss the cache.
         call, count = rotating(row.npp, pool)
         times["NPP"] = in_cuda_graph(call, count if times["foveal"] < 12 else 1)
@@ -75,18 +73,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench.windows", description=__doc__)
     parser.add_argument("--results", type=Path, default=DOCS / "windows.json")
     parser.add_argument("--report", action="store_true", help="only draw the results file")
+    parser.add_argument("--only", nargs="+", choices=FILTERS, help="keep the others' results")
     options = parser.parse_args()
     if not options.report:
-        results: dict[str, Any] = {
-            "device": fv.Device("cuda").description,
-            "threads": fv.num_threads(),
-        }
-        for name, make_row in FILTERS.items():
+        results: dict[str, Any] = json.loads(options.results.read_text()) if options.only else {}
+        results |= {"device": fv.Device("cuda").description, "threads": fv.num_threads()}
+        for name in options.only or FILTERS:
+            results[name] = {}
             for size in SIZES:
-                times = measure(make_row(size), name != "median" or size <= LARGEST_NPP_MEDIAN)
-                results.setdefault(name, {})[size] = {
-                    key: round(us, 1) for key, us in times.items()
-                }
+                times = measure(FILTERS[name](size))
+                results[name][size] = {key: round(us, 1) for key, us in times.items()}
                 print(name, size, results[name][size], flush=True)
         options.results.write_text(json.dumps(results, indent=1) + "\n")
     draw(json.loads(options.results.read_text()), options.results.with_suffix(".png"))

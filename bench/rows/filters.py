@@ -15,6 +15,8 @@ EDGE: dict[str, Any] = {"border": "replicate"}
 CV_EDGE = {"borderType": cv2.BORDER_REPLICATE}
 NPP_REPLICATE = 2
 NPP_MASK_SIZES = {3: 200, 5: 201}
+#: Up to here it needs no scratch. At 15, NPP 13.0 writes far past the scratch that it asks for.
+LARGEST_NPP_MEDIAN = 11
 
 
 class OnDevice:
@@ -30,7 +32,7 @@ class OnDevice:
         return torch.from_numpy(self.array).cuda()
 
 
-SCRATCH = OnDevice(np.zeros(64 << 20, np.uint8))
+SCRATCH = OnDevice(np.zeros(128 << 20, np.uint8))
 
 
 def npp_filter(part: str, name: str, *rest: object) -> Any:
@@ -48,6 +50,51 @@ def npp_filter(part: str, name: str, *rest: object) -> Any:
 def window(size: int) -> tuple[npp.Size, npp.Size]:
     """Its size and its anchor."""
     return npp.Size(size, size), npp.Size(size // 2, size // 2)
+
+
+def spare_like(image: Any, index: int) -> Any:
+    """An image in the first or the second half of the scratch."""
+    return SCRATCH.tensor.view(2, -1)[index].view(image.dtype)[: image.numel()].view(image.shape)
+
+
+def npp_square(name: str, size: int, image: Any, out: Any) -> None:
+    """Erode or Dilate. NPP's functions for any mask are many times slower than both these ways."""
+    channels = image.shape[2] if image.ndim == 3 else 1
+    kind = f"{'32f' if image.is_floating_point() else '8u'}_C{channels}R"
+    if size == 5 and kind == "8u_C1R":
+        extreme = "Min" if name == "Erode" else "Max"
+        npp_filter("f", f"Filter{extreme}Border_{kind}", *window(size))(image, out)
+        return
+    for left in reversed(range(size // 2)):
+        target = spare_like(image, 0) if left % 2 else out
+        npp_filter("m", f"{name}3x3Border_{kind}")(image, target)
+        image = target
+
+
+def npp_compound(op: str, size: int, image: Any, out: Any) -> None:
+    eroded = spare_like(image, 1)
+    npp_square("Erode", size, image, eroded)
+    npp_square("Dilate", size, image if op == "gradient" else eroded, out)
+    if op != "open":
+        less, more = map(npp.image_of, (eroded, out) if op == "gradient" else (out, image))
+        npp.call("al", "Sub_8u_C1RSfs", *less, *more, *npp.image_of(out), npp.size_of(out), 0)
+
+
+def npp_box(size: int, channels: int, image: Any, out: Any) -> None:
+    """In the fastest of NPP's ways for this size. Two passes round twice."""
+    name = f"FilterBoxBorder_8u_C{channels}R"
+    if size == 3 or (size, channels) == (5, 1):
+        npp_filter("f", name, *window(size))(image, out)
+    elif size <= 31:
+        middle = spare_like(image, 0)
+        npp_filter("f", name, npp.Size(size, 1), npp.Size(size // 2, 0))(image, middle)
+        npp_filter("f", name, npp.Size(1, size), npp.Size(0, size // 2))(middle, out)
+    else:
+        source = (*npp.image_of(image), npp.size_of(image), npp.Size(0, 0))
+        target = (*npp.image_of(out), npp.size_of(out))
+        sums = ctypes.c_void_p(SCRATCH.tensor.data_ptr())
+        name = f"FilterBoxBorderAdvanced_8u_C{channels}R"
+        npp.call("f", name, *source, *target, *window(size), NPP_REPLICATE, sums)
 
 
 def row(name: str, work: str, channels: int, job: Job, opencv: Any, **options: Any) -> Row:
@@ -73,8 +120,6 @@ def erode_row(
     dtype: str = "uint8",
 ) -> Row:
     element = fv.structuring_element(shape, size)
-    kind = f"{'8u' if dtype == 'uint8' else '32f'}_C{channels}R"
-    special = size == 3 and shape == "rect"
     name = ("" if shape == "rect" else f"{shape}_") + ("" if dtype == "uint8" else "f32")
     return row(
         f"erode{size}_{name}c{channels}",
@@ -84,13 +129,13 @@ def erode_row(
         lambda x, out: cv2.erode(x, element, out, **CV_EDGE),
         target=target,
         dtype=dtype,
-        npp=npp_filter("m", f"Erode3x3Border_{kind}")
-        if special
-        else npp_filter("m", f"ErodeBorder_{kind}", OnDevice(element), *window(size)),
+        npp=functools.partial(npp_square, "Erode", size)
+        if shape == "rect"
+        else npp_filter("m", f"ErodeBorder_8u_C{channels}R", OnDevice(element), *window(size)),
     )
 
 
-def compound_row(op: Any, code: int, size: int, npp_name: str, target: float | None = None) -> Row:
+def compound_row(op: Any, code: int, size: int, target: float | None = None) -> Row:
     element = fv.structuring_element("rect", size)
     return row(
         f"{op}{size}",
@@ -99,9 +144,7 @@ def compound_row(op: Any, code: int, size: int, npp_name: str, target: float | N
         lambda x: fv.morphology(x, op, element, **EDGE),
         lambda x, out: cv2.morphologyEx(x, code, element, out, **CV_EDGE),
         target=target,
-        npp=npp_filter(
-            "m", f"Morph{npp_name}Border_8u_C1R", OnDevice(element), *window(size), SCRATCH
-        ),
+        npp=functools.partial(npp_compound, op, size),
     )
 
 
@@ -114,7 +157,7 @@ def box_row(size: int, channels: int = 1, target: float | None = None) -> Row:
         lambda x, out: cv2.blur(x, (size, size), out, **CV_EDGE),
         target=target,
         tolerance=0 if size <= 16 else 1,
-        npp=npp_filter("f", f"FilterBoxBorder_8u_C{channels}R", *window(size)),
+        npp=functools.partial(npp_box, size, channels),
     )
 
 
@@ -173,7 +216,9 @@ def median_row(size: int, channels: int = 1, target: float | None = None) -> Row
         lambda x: fv.median_blur(x, size),
         lambda x, out: cv2.medianBlur(x, size, out),
         target=target,
-        npp=npp_filter("f", f"FilterMedianBorder_8u_C{channels}R", *window(size), SCRATCH),
+        npp=npp_filter("f", f"FilterMedianBorder_8u_C{channels}R", *window(size), SCRATCH)
+        if size <= LARGEST_NPP_MEDIAN
+        else None,
     )
 
 
@@ -258,9 +303,9 @@ ROWS = [
     erode_row(5, dtype="float32"),
     erode_row(7, shape="ellipse"),
     erode_row(21, shape="ellipse"),
-    compound_row("open", cv2.MORPH_OPEN, 5, "Open", 2),
-    compound_row("gradient", cv2.MORPH_GRADIENT, 3, "Gradient"),
-    compound_row("tophat", cv2.MORPH_TOPHAT, 9, "TopHat"),
+    compound_row("open", cv2.MORPH_OPEN, 5, 2),
+    compound_row("gradient", cv2.MORPH_GRADIENT, 3),
+    compound_row("tophat", cv2.MORPH_TOPHAT, 9),
     box_row(5, 1, 1.25),
     box_row(5, 3),
     box_row(15, 1, 2),
