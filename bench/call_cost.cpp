@@ -24,6 +24,7 @@ void report(const fv::Stream& stream, const std::map<std::string, Call>& calls) 
   std::map<std::string, std::vector<double>> times;
   for (int round = 0; round < kRounds; ++round) {
     for (const auto& [name, call] : calls) {
+      call();  // the burst of new numbers has pushed every other plan out of the cache
       const auto start = std::chrono::steady_clock::now();
       for (int i = 0; i < kCalls; ++i) call();
       const std::chrono::duration<double, std::micro> spent =
