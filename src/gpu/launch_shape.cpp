@@ -15,7 +15,7 @@ using dialect::Tiling;
 constexpr int kMapSpanBytes = 32;
 /// What a thread loads from the rows of a stack.
 constexpr int kStackBytes = 64;
-constexpr int kMaxStackedRows = 8;
+constexpr int kMaxStackedSpans = 8;
 
 constexpr int kVectorBytes = 16;
 
@@ -27,25 +27,56 @@ int span_bytes(const Operand& operand, int span) {
   return span * operand.pixel_bytes() >> operand.shift_x;
 }
 
-/// How many rows a thread of a map takes. See kernels/map_stack.h.
-int stacked_rows(const Kernel& kernel, const LaunchShape& shape) {
+/// Whether several steps need nothing but numbers and inputs that are the same all along a row. One
+/// costs less than a stack.
+bool has_steps_per_row(const Program& program) {
+  const auto is_still = [&](int index) {
+    const Value& value = program.values[index];
+    return value.kind == Value::Kind::uniform ||
+           (value.kind == Value::Kind::load &&
+            stepping_of(program.inputs[value.index]) == Stepping::still);
+  };
+  std::vector<bool> still(program.values.size());
+  int steps = 0;
+  for (const Step& step : program.steps) {
+    const auto stays = [&](int index) { return still[index] || is_still(index); };
+    if (step.formula == nullptr || !std::ranges::all_of(step.inputs, stays)) continue;
+    for (const int result : step.results) still[result] = true;
+    ++steps;
+  }
+  return steps > 1;
+}
+
+/// Whether a stack's spans lie in different rows. See kernels/map_stack.h.
+bool stacks_rows(const Kernel& kernel) {
+  const auto serves_all_rows = [](const Operand& input) {
+    return input.places[0].row == 0 && stepping_of(input) == Stepping::dense;
+  };
+  return kernel.extents[0].height >= kLanes &&
+         std::ranges::any_of(kernel.after.inputs, serves_all_rows);
+}
+
+/// How many spans a thread of a map takes.
+int stacked_spans(const Kernel& kernel, const LaunchShape& shape) {
   const Extent& size = kernel.extents.front();
   const auto is_periodic = [](const Uniform& uniform) { return uniform.period != 1; };
   if (kernel.after.steps.empty() || kernel.ragged || !shape.aligned ||
-      size.width % shape.span != 0 || size.height < kLanes ||
+      size.width % shape.span != 0 ||
       std::any_of(kernel.uniforms.begin(), kernel.uniforms.end(), is_periodic)) {
     return 1;
   }
   for (const Operand& output : kernel.outputs) {
     if (stepping_of(output) != Stepping::dense) return 1;
   }
-  int fixed = 0;
+  const bool rows = stacks_rows(kernel);
   int moving_bytes = 0;
   for (const Operand& input : kernel.after.inputs) {
-    if (input.places[0].row != 0) moving_bytes += span_bytes(input, shape.span);
-    if (input.places[0].row == 0 && stepping_of(input) == Stepping::dense) ++fixed;
+    if ((rows ? input.places[0].row : input.places[0].step) != 0)
+      moving_bytes += span_bytes(input, shape.span);
   }
-  return fixed == 0 ? 1 : std::clamp(kStackBytes / std::max(moving_bytes, 1), 1, kMaxStackedRows);
+  const int spans = std::clamp(kStackBytes / std::max(moving_bytes, 1), 1, kMaxStackedSpans);
+  const bool long_rows = size.width >= 1L * kLanes * shape.span * spans;
+  return rows || (long_rows && has_steps_per_row(kernel.after)) ? spans : 1;
 }
 
 void set_span(const Plan& plan, const Kernel& kernel, int span, LaunchShape& shape) {
@@ -56,7 +87,7 @@ void set_span(const Plan& plan, const Kernel& kernel, int span, LaunchShape& sha
   shape.aligned = align(plan, kernel.outputs, shape.span, true, outputs);
   align(plan, inputs, shape.span, shape.aligned, shape.alignments);
   shape.alignments.insert(shape.alignments.end(), outputs.begin(), outputs.end());
-  shape.spans = stacked_rows(kernel, shape);
+  shape.spans = stacked_spans(kernel, shape);
 }
 
 void shape_map(const Plan& plan, const Kernel& kernel, LaunchShape& shape) {
@@ -68,15 +99,16 @@ void shape_map(const Plan& plan, const Kernel& kernel, LaunchShape& shape) {
   }
   if (shape.spans == 1) set_span(plan, kernel, span, shape);
 
+  const int rows = shape.spans > 1 && stacks_rows(kernel) ? shape.spans : 1;
   for (const Extent& size : kernel.extents) {
-    const std::int64_t columns = size.width / shape.span;
+    const std::int64_t columns = divide_up(size.width / shape.span, shape.spans / rows);
     Tiling& tiling = shape.tilings.emplace_back(tiling_of(size, columns));
     if (!shape.aligned || size.width % shape.span != 0) {
       tiling.edge_groups = static_cast<int>(divide_up(size.height, kThreads / (2 * shape.span)));
     }
-    shape.groups = std::max(
-        shape.groups,
-        tiling.edge_groups + divide_up(columns * divide_up(size.height, shape.spans), kThreads));
+    shape.groups =
+        std::max(shape.groups,
+                 tiling.edge_groups + divide_up(columns * divide_up(size.height, rows), kThreads));
   }
 }
 

@@ -82,10 +82,15 @@ class Generator {
   void stack_rows() {
     source_.entry = "map_stack";
     source_.files.back() = "kernels/map_stack.h";
-    unsigned fixed = 0;
-    for (std::size_t i = 0; i < kernel_.after.inputs.size(); ++i)
-      fixed |= (kernel_.after.inputs[i].places[0].row == 0 ? 1U : 0U) << i;
-    define("FIXED_ROWS", fixed);
+    const dialect::Tiling& tiling = shape_.tilings.front();
+    const bool along_row = tiling.columns * shape_.span < tiling.width;
+    unsigned shared = 0;
+    for (std::size_t i = 0; i < kernel_.after.inputs.size(); ++i) {
+      const Place& place = kernel_.after.inputs[i].places[0];
+      shared |= ((along_row ? place.step : place.row) == 0 ? 1U : 0U) << i;
+    }
+    define("ALONG_ROW", +along_row);
+    define("SHARED_INPUTS", shared);
   }
 
   template <class T>

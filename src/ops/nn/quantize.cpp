@@ -11,6 +11,14 @@ constexpr std::array kLevelTypes{DType::uint8, DType::int8, DType::uint16, DType
 constexpr std::array kStoredTypes{DType::uint8, DType::int8, DType::uint16, DType::int16,
                                   DType::int32};
 
+/// `x / divisor` by Markstein's step, which rounds as a division does unless a value leaves the
+/// normal range. A division is slow, on GPUs most of all for zeros.
+template <class Float>
+FOVEAL_FORMULA Float quotient(Float x, Float divisor, Float reciprocal) {
+  const Float guess = x * reciprocal;
+  return fma(fma(math::negated(guess), divisor, x), reciprocal, guess);
+}
+
 struct Reciprocal {
   static constexpr std::string_view kName = "reciprocal_of_scale";
   static constexpr int kPixelInputs = 0;
@@ -27,10 +35,9 @@ struct Quantize {
   static constexpr bool kWideOnly = true;
   template <class Int, class Float>
   FOVEAL_FORMULA Float apply(Float x, Float scale, Float reciprocal, Float zero_point) {
-    // Markstein's step rounds as a division does. That is slow on GPUs, most of all for zeros.
     const Float guess = x * reciprocal;
-    const Float quotient = fma(fma(math::negated(guess), scale, x), reciprocal, guess);
-    return nearest(select(math::absolute(guess) < 0x1p20F, quotient, guess)) + zero_point;
+    const Float exact = quotient(x, scale, reciprocal);
+    return nearest(select(math::absolute(guess) < 0x1p20F, exact, guess)) + zero_point;
   }
 };
 
@@ -54,15 +61,32 @@ struct OpenRange {
   }
 };
 
+/// A power of two that brings a range far from the limits of float32, the size of a level after
+/// that, and its reciprocal.
+struct LevelSize {
+  static constexpr std::string_view kName = "level_size";
+  static constexpr int kPixelInputs = 0;
+  static constexpr bool kWideOnly = true;
+  template <class Int, class Float>
+  FOVEAL_FORMULA std::array<Float, 3> apply(Float low, Float high) {
+    const Float range = high - low;
+    const Float factor = select(range < 1.0F, Float(0x1p80F), Float(0x1p-60F));
+    // After plain products, NVRTC would repeat the division for each element.
+    const Float size = fma(fma(range, factor, 0.0F), 0x1p-8F, 0.0F);
+    const auto usual = (0.0F < size) & (size < math::kInfinity);
+    const Float divisor = select(usual, size, 1.0F);
+    return {factor, divisor, select(usual, Float(1.0F), Float(0.0F)) / divisor};
+  }
+};
+
 struct LevelInRange {
   static constexpr std::string_view kName = "level_in_range";
   static constexpr int kPixelInputs = 1;
   static constexpr bool kWideOnly = true;
   template <class Int, class Float>
-  FOVEAL_FORMULA Int apply(Float x, Float low, Float high) {
-    const auto above = low < x;
-    const Float level = select(above, x - low, 1.0F) / (high - low) * 256.0F;
-    return truncate(select(above, select(level < 255.0F, level, 255.0F), 0.0F));
+  FOVEAL_FORMULA Int apply(Float x, Float low, Float factor, Float size, Float reciprocal) {
+    const Float level = quotient(select(low < x, x - low, 0.0F) * factor, size, reciprocal);
+    return truncate(select(level < 255.0F, level, 255.0F));
   }
 };
 
@@ -135,10 +159,11 @@ std::vector<NodeRef> build_quantize_min_max(const Call& call) {
   const auto ends = [&](const Dims& seen) {
     return std::vector{with_axes(range[0], {0, -1}, seen), with_axes(range[1], {0, -1}, seen)};
   };
+  const std::vector<NodeRef> line = apply(formula<LevelSize>(), ends(shape), DType::float32);
+  const NodeRef levels = apply_with(formula<LevelInRange>(), x,
+                                    {ends(shape)[0], line[0], line[1], line[2]}, DType::uint8)[0];
   std::vector<NodeRef> results = ends({items});
-  results.insert(
-      results.begin(),
-      ordered_like(apply_with(formula<LevelInRange>(), x, ends(shape), DType::uint8)[0], *x));
+  results.insert(results.begin(), ordered_like(levels, *x));
   return results;
 }
 
