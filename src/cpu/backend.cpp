@@ -8,6 +8,7 @@
 #include "core/arithmetic.hpp"
 #include "cpu/instruction_set.hpp"
 #include "cpu/pattern.hpp"
+#include "cpu/volume/channel_map.hpp"
 #include "plan/pattern.hpp"
 
 namespace foveal {
@@ -17,14 +18,17 @@ namespace {
 constexpr std::int64_t kCacheLimit = std::int64_t{512} << 20;
 constexpr std::int64_t kHugePage = std::int64_t{2} << 20;
 
+std::unique_ptr<cpu::Pattern> pattern_for(const Kernel& kernel) {
+  if (kernel.pattern) return kernel.pattern->on_cpu(kernel);
+  if (kernel.resampling) return cpu::make_resample(kernel);
+  auto by_channel = cpu::make_channel_map(kernel);
+  return by_channel ? std::move(by_channel) : cpu::make_map(kernel);
+}
+
 class CpuExecutable final : public Executable {
  public:
   explicit CpuExecutable(const Plan& plan) : plan_(plan) {
-    for (const Kernel& kernel : plan.kernels) {
-      patterns_.push_back(kernel.pattern      ? kernel.pattern->on_cpu(kernel)
-                          : kernel.resampling ? cpu::make_resample(kernel)
-                                              : cpu::make_map(kernel));
-    }
+    for (const Kernel& kernel : plan.kernels) patterns_.push_back(pattern_for(kernel));
   }
 
   std::unique_ptr<Prepared> prepare(std::span<const Address> /*buffers*/,

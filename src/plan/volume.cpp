@@ -8,9 +8,30 @@
 
 namespace foveal::volume {
 
+namespace {
+
+// What a thread of a GPU keeps, how many threads add up without a barrier, and how many such teams
+// a work-group can have.
+constexpr int kLaneElements = 32;
+constexpr int kMaxLanes = 32;
+constexpr int kMaxTeams = 32;
+
+}  // namespace
+
 int Lines::lanes() const {
-  return static_cast<int>(
-      std::bit_ceil<unsigned>(std::min<std::int64_t>(divide_up(length, 32), 256)));
+  return std::min<int>(std::bit_ceil<unsigned>(divide_up(length, kLaneElements)), kMaxLanes);
+}
+
+int Lines::part_length() const {
+  constexpr int kLongest = kMaxLanes * kLaneElements;
+  const std::int64_t teams = std::bit_ceil<unsigned>(divide_up(length, kLongest));
+  if (teams == 1) return length;
+  return teams > kMaxTeams ? kLongest
+                           : static_cast<int>(round_up(divide_up(length, teams), kMaxLanes));
+}
+
+int Lines::parts() const {
+  return length == 0 ? 1 : static_cast<int>(divide_up(length, part_length()));
 }
 
 Dims strides_of(const Operand& operand) {

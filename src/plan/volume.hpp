@@ -43,9 +43,14 @@ struct Lines {
   std::optional<Greatest> greatest;
   float rate = 0;
 
-  /// Element i goes into partial sum i % lanes(), and those are then added in order. So the bits
-  /// depend on neither the device nor the layout.
+  /// The order of sums is fixed, so that the bits depend on neither the device nor the layout. A
+  /// line has parts, each with its own greatest element and its sum relative to that. Element i of
+  /// a part goes into partial sum i % lanes(). Then the upper half of those is added to the lower,
+  /// until one is left. The parts' sums, relative to the line's greatest, are added in the same
+  /// way.
   int lanes() const;
+  int part_length() const;
+  int parts() const;
 };
 
 /// Each plane at another size. A spread result has the second source, a number, in its gaps.
@@ -67,6 +72,11 @@ struct Unfold {
   dialect::Taps y, x;
   int channels;
 };
+
+/// How many source positions lie under the windows of `count` results.
+inline std::int64_t reach_of(const dialect::Taps& taps, std::int64_t count) {
+  return (count - 1) * taps.stride + (taps.count - 1L) * taps.dilation + 1;
+}
 
 Dims strides_of(const Operand& operand);
 

@@ -1,5 +1,7 @@
 """The element-wise layers, and what all layers share: fusion, memory orders and errors."""
 
+import functools
+
 import foveal as fv
 import numpy as np
 import pytest
@@ -102,6 +104,34 @@ def test_each_items_own_range(device, rng, order, dtype):
     assert_close(back, a + expected * (b - a).astype(float) / 255, "float32")
 
 
+def test_ranges_that_are_not_finite(device):
+    inf, nan = np.inf, np.nan
+    x = np.float32([[0, 1, inf], [-inf, 1, 2], [nan, 1, 2], [nan] * 3, [-3e38, 0, 3e38]])
+    levels = nn.quantize_min_max(fv.asarray(x, device))[0].numpy().tolist()
+    assert levels == [[0, 0, 255], [0, 255, 255], [0, 0, 255], [0, 0, 0], [0, 0, 255]]
+
+
+def test_ranges_of_any_size_divide_exactly(device, rng):
+    sizes = np.ldexp(rng.uniform(1, 2, (275, 1)), np.arange(-148, 127)[:, None])
+    # The edges between levels, and their neighbours.
+    x = (np.arange(257).repeat(3) / 256 * sizes).astype("float32")
+    x = np.abs(x.view("int32") + np.resize(np.int32([-1, 0, 1]), x.shape)).view("float32")
+    x[:, :3] = 0
+    expected = np.minimum(255, np.floor(x / x.max(1, keepdims=True) * 256)).astype("uint8")
+    assert_same(nn.quantize_min_max(fv.asarray(x, device))[0].numpy(), expected)
+
+
+@pytest.mark.parametrize("order", [*ORDERS, "view"])
+def test_values_for_each_channel_at_any_shape(rng, order):
+    for _ in range(60):
+        shape = (2 ** (rng.dirichlet([0.7] * 4) * 17)).astype(int)
+        x, axis = noise(rng, tuple(shape), "int8"), int(rng.integers(4))
+        scale, zero = rng.uniform(1, 2, shape[axis]).astype("f"), noise(rng, (shape[axis],), "int8")
+        seen = (-1, *[1] * (3 - axis))
+        actual = nn.dequantize(placed(x, "cpu", order), scale, zero, axis=axis).numpy()
+        assert_same(actual, (x.astype("f") - zero.reshape(seen)) * scale.reshape(seen))
+
+
 @pytest.mark.parametrize("order", ORDERS)
 @pytest.mark.parametrize("on_host", [False, True])
 def test_a_mobilenet_block_is_one_kernel(device, rng, order, on_host):
@@ -196,6 +226,18 @@ def test_the_cpu_stays_inside_its_arrays(rng, name, dtype):
                 expected = layer(x.transpose(axes))
                 for at_end in (False, True):
                     assert_same(layer(fenced(x, at_end).transpose(axes)), expected)
+
+
+@pytest.mark.parametrize("name", LAYERS)
+@pytest.mark.parametrize("order", ORDERS)
+def test_results_larger_than_the_caches(rng, name, order):
+    """The CPU stores those in another way."""
+    layer = LAYERS[name]
+    if name == "interpolate":
+        layer = functools.partial(nn.interpolate, scale_factor=1.1)
+    x = normal(rng, 1, 8, 91, 301)
+    batch = layer(placed(x.repeat(20, 0), "cpu", order)).numpy()
+    assert (batch == layer(x)).all()
 
 
 def test_offsets_past_2_to_the_31(device, rng):

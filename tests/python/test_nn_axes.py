@@ -16,6 +16,8 @@ LINES = [
     ("planar", "float16", (2, 150, 3, 13), 1),
     ("planar", "float32", (3, 1, 5, 1000), -1),
     ("planar", "float32", (1, 1, 3, 9001), 3),
+    ("channel_last", "float32", (1, 2100, 3, 3), 1),
+    ("planar", "float32", (1, 1, 2, 140001), 3),
     ("view", "float32", (3, 4, 5, 6), 2),
 ]
 
@@ -55,6 +57,19 @@ def test_max(device, rng, order, dtype):
     assert_same(actual, onnx("ReduceMax", x, np.array([1])))
 
 
+@pytest.mark.parametrize("order", ORDERS)
+def test_long_lines_with_infinite_parts(device, rng, order):
+    x = normal(rng, 1, 9001, 10, 10)
+    x[0, :5000, 0] = x[0, 100:, 1] = x[0, :, 2] = -np.inf
+    x[0, [7, 9000], 3] = np.inf
+    x[0, 8999, 4] = np.nan
+    x[0, 4000:, 5] -= 200
+    expected = exact_softmax(np.clip(x, -1e30, 1e30), 1)
+    actual = everywhere(lambda x: nn.softmax(x, 1), x, device, order)
+    np.testing.assert_allclose(actual, expected, 3e-6, 1e-37)
+    assert_same(everywhere(lambda x: nn.argmax(x, 1), x, device, order), x.argmax(1).astype("i"))
+
+
 def test_packed_lines_at_any_offset(gpu, rng):
     for length in (13, 14, 15, 16):
         for start, count in rng.integers(1, 200, (8, 2)):
@@ -68,7 +83,7 @@ def test_packed_lines_at_any_offset(gpu, rng):
 def test_any_axis_of_any_shape(rng):
     for _ in range(200):
         rank = rng.integers(1, 7)
-        x = normal(rng, *(2 ** (rng.dirichlet([0.5] * rank) * rng.uniform(0, 14))).astype(int))
+        x = normal(rng, *(2 ** (rng.dirichlet([0.5] * rank) * rng.uniform(0, 17))).astype(int))
         x = x.transpose(rng.permutation(rank))
         axis = int(rng.integers(-rank, rank))
         np.testing.assert_allclose(nn.softmax(x, axis), exact_softmax(x, axis), 3e-6, strict=False)

@@ -203,3 +203,18 @@ def test_the_order_of_columns(device, rng, order):
     windows = np.lib.stride_tricks.sliding_window_view(padded, (3, 3), (2, 3))
     actual = everywhere(lambda x: nn.im2col(x, 3, padding=1, value=128), x, device, order)
     assert_same(actual, windows.transpose(0, 2, 3, 1, 4, 5).reshape(2, 350, 396))
+
+
+@pytest.mark.parametrize(("size", "stride", "bias"), [(3, 1, False), (3, 2, True), (4, 9, False)])
+def test_columns_of_any_shape(device, rng, size, stride, bias):
+    for _ in range(25):
+        channels, height, width = (2 ** (rng.dirichlet([1] * 3) * 11)).astype(int)
+        x = normal(rng, 2, 8 * channels, height + 3, width + 3, dtype="float16")
+        sides = rng.integers(0, 5, (2, 2))
+        padded = np.pad(x, [(0, 0), (0, 0), *sides], constant_values=7)
+        windows = np.lib.stride_tricks.sliding_window_view(padded, (size, size), (2, 3))
+        rows = windows[:, :, ::stride, ::stride].transpose(0, 2, 3, 1, 4, 5)
+        rows = rows.reshape(2, -1, 8 * channels * size**2)
+        how = {"stride": stride, "padding": sides.ravel().tolist(), "bias": bias, "value": 7}
+        actual = nn.im2col(placed(x, device), size, **how).numpy()
+        assert_same(actual, np.pad(rows, [(0, 0), (0, 0), (0, +bias)], constant_values=1))

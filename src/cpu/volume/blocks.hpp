@@ -12,13 +12,26 @@
 
 namespace foveal::cpu::volumes {
 
+using volume::reach_of;
+
 /// About the elements of a tile, so that a few of them stay in the nearest cache.
 inline constexpr std::int64_t kTileElements = 2048;
 
 struct Block {
   Dims start;
   Dims size;
+
+  Tile tile(std::array<int, 3> axes) const {
+    return {start, axes, {size[axes[0]], size[axes[1]], size[axes[2]]}};
+  }
 };
+
+/// `block`, with each side 1 to that of `shape`.
+inline Dims fitted(Dims block, const Dims& shape) {
+  for (int axis = 0; axis < 4; ++axis)
+    block[axis] = std::clamp<std::int64_t>(block[axis], 1, shape[axis]);
+  return block;
+}
 
 /// One thread's access to a kernel's sources and results.
 struct Ports {
@@ -27,7 +40,7 @@ struct Ports {
 
   float read_one(int source, const Dims& position) {
     float value = 0;
-    sources[source].read({position, 2, 1, 3, 1}, &value, 1);
+    sources[source].read({position, {1, 2, 3}, {1, 1, 1}}, &value);
     return value;
   }
 };
@@ -38,26 +51,29 @@ template <class Worker, class How>
 class Blocks final : public Pattern {
  public:
   Blocks(const Kernel& kernel, const Dims& shape, const How& how)
+      : Blocks(kernel, shape, how, shape) {}
+  /// For blocks that count something else than the positions of the `result`.
+  Blocks(const Kernel& kernel, const Dims& shape, const How& how, const Dims& result)
       : kernel_(kernel),
         how_(how),
         shape_(shape),
-        block_(Worker::block_of(kernel, shape, how)),
-        result_(kernel) {
+        block_(fitted(Worker::block_of(kernel, shape, how), shape)),
+        result_(kernel, result, std::is_same_v<How, volume::Slide> && loops().has_halves) {
     for (int k = 0; k < std::ssize(kernel.before.results); ++k) sources_.emplace_back(kernel, k);
-    for (int axis = 0; axis < 4; ++axis) {
-      block_[axis] = std::clamp<std::int64_t>(block_[axis], 1, shape[axis]);
-      counts_.push_back(divide_up(shape[axis], block_[axis]));
-    }
+    for (int axis = 0; axis < 4; ++axis) counts_.push_back(divide_up(shape[axis], block_[axis]));
   }
 
-  void run(const Memory& memory) const override {
+  void run(const Memory& memory) const override { run_with(memory); }
+
+  /// Each worker also gets `shared`.
+  void run_with(const Memory& memory, auto... shared) const {
     const std::int64_t total = counts_.product();
     const std::int64_t each = divide_up(kTaskBytes / 8, Worker::work_of(block_, how_));
     run_tasks(divide_up(total, each), [&](Tasks& tasks) {
       Ports ports{{}, {result_, memory}};
       ports.sources.reserve(sources_.size());
       for (const TileChain& source : sources_) ports.sources.emplace_back(source, memory);
-      Worker worker(kernel_, shape_, how_, ports);
+      Worker worker(kernel_, shape_, how_, ports, shared...);
       for (std::int64_t task = 0; tasks.next(task);) {
         for (std::int64_t i = task * each; i < std::min(total, (task + 1) * each); ++i)
           worker.run(block_at(i));
@@ -76,7 +92,7 @@ class Blocks final : public Pattern {
   }
 
   const Kernel& kernel_;
-  const How& how_;
+  How how_;
   Dims shape_;
   Dims block_;
   Dims counts_;
@@ -88,7 +104,7 @@ class Blocks final : public Pattern {
 struct Reach {
   Reach(const dialect::Taps& taps, std::int64_t first, std::int64_t count)
       : start(first * taps.stride - taps.before),
-        length((count - 1) * taps.stride + (taps.count - 1L) * taps.dilation + 1),
+        length(reach_of(taps, count)),
         skipped(std::clamp<std::int64_t>(-start, 0, length)),
         inside(std::clamp<std::int64_t>(taps.source - start - skipped, 0, length - skipped)) {}
 

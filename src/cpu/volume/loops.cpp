@@ -16,9 +16,13 @@ namespace foveal::cpu::HWY_NAMESPACE {
 namespace {
 
 using volumes::Columns;
+using volumes::Move;
+using volumes::Picks;
 using volumes::TapSums;
 using Real = Float;
 
+constexpr int kMoveBytes = hn::MaxLanes(hn::ScalableTag<std::uint8_t>());
+constexpr int kFollowedBytes = 256;
 constexpr float kLowest = -std::numeric_limits<float>::infinity();
 
 HWY_INLINE Float load(const float* from) { return hn::LoadU(FloatTag(), from); }
@@ -43,6 +47,20 @@ HWY_INLINE Float load_every(const float* from) {
   return first;
 }
 
+template <std::size_t kRows>
+HWY_INLINE void store_sums(const TapSums& sums, std::array<FloatVector, kRows> totals, float* to) {
+#if HWY_TARGET != HWY_SCALAR
+  if (sums.halves) {
+#pragma GCC unroll 8
+    for (FloatVector& total : totals)
+      total =
+          hn::PromoteTo(FloatTag(), hn::DemoteTo(hn::Rebind<hwy::float16_t, FloatTag>(), total));
+  }
+#endif
+#pragma GCC unroll 8
+  for (std::size_t i = 0; i < kRows; ++i) store(totals[i], to + i * sums.columns);
+}
+
 /// A vector of each of `kRows` rows, whose sums hide each other's latency.
 template <int kStride, bool kByColumn, int kRows>
 HWY_INLINE void sum_vectors(const TapSums& sums, std::int64_t y, std::int64_t x, float* to) {
@@ -50,27 +68,63 @@ HWY_INLINE void sum_vectors(const TapSums& sums, std::int64_t y, std::int64_t x,
   const std::int64_t weight_step = kByColumn ? sums.columns : 1;
   const float* source = sums.source + y * sums.pitch + x * kStride;
   std::array<FloatVector, kRows> totals;
-  totals.fill(kByColumn ? load(weight).v : Float(*weight).v);
+  totals.fill(kByColumn ? load(sums.term + x).v : Float(*sums.term).v);
   for (const std::int64_t offset : sums.offsets) {
-    weight += weight_step;
     const Float factor = kByColumn ? load(weight) : Float(*weight);
+    weight += weight_step;
 #pragma GCC unroll 8
     for (int i = 0; i < kRows; ++i)
       totals[i] = fma(load_every<kStride>(source + offset + i * sums.pitch), factor, totals[i]).v;
   }
-#pragma GCC unroll 8
-  for (int i = 0; i < kRows; ++i) store(totals[i], to + (y + i) * sums.columns + x);
+  store_sums(sums, totals, to + y * sums.columns + x);
+}
+
+/// The same for a plain 3x3 window that moves `kDown` from row to row, so that neighbouring results
+/// share each load. Rows go along the window's columns if `kByColumn`, and else along its rows.
+template <int kStride, int kDown, bool kByColumn>
+HWY_INLINE void sum_squares(const TapSums& sums, std::int64_t y, std::int64_t x, float* to) {
+  constexpr int kRows = volumes::kSummedRows;
+  const auto weight = [&](int tap) HWY_ATTR {
+    return kByColumn ? load(sums.weights + tap * sums.columns + x) : Float(sums.weights[tap]);
+  };
+  const float* source = sums.source + y * sums.pitch + x * kStride;
+  const std::int64_t step = sums.pitch / kDown;
+  std::array<FloatVector, kRows> totals;
+  totals.fill(kByColumn ? load(sums.term + x).v : Float(*sums.term).v);
+  // Each sum must take its taps in row-major order.
+  constexpr int kReach = (kRows - 1) * kDown + 3;
+#pragma GCC unroll 64
+  for (int k = 0; k < 3 * kReach; ++k) {
+    const int along = kByColumn ? k % kReach : k / 3;
+    const int aside = kByColumn ? k / kReach : k % 3;
+    const Float value =
+        load_every<kStride>(source + along * step + (kByColumn ? sums.offsets[3L * aside] : aside));
+#pragma GCC unroll 3
+    for (int t = 0; t < 3; ++t) {
+      const int i = (along - t) / kDown;
+      if (i >= 0 && i < kRows && i * kDown + t == along)
+        totals[i] = fma(value, weight(kByColumn ? 3 * aside + t : 3 * t + aside), totals[i]).v;
+    }
+  }
+  store_sums(sums, totals, to + y * sums.columns + x);
 }
 
 template <int kStride, bool kByColumn>
-HWY_FLATTEN void sum_rows(const TapSums sums, float* to) {
-  constexpr int kRows = 7;
+HWY_INLINE void sum_rows(const TapSums& sums, float* to) {
+  constexpr int kRows = volumes::kSummedRows;
   // A row's last vector spills into the next row, so it goes first.
   const std::int64_t last = (sums.columns - 1) / kLanes * kLanes;
   std::int64_t y = 0;
   for (; y + kRows <= sums.rows; y += kRows) {
-    for (std::int64_t x = last; x >= 0; x -= kLanes)
-      sum_vectors<kStride, kByColumn, kRows>(sums, y, x, to);
+    for (std::int64_t x = last; x >= 0; x -= kLanes) {
+      if (kStride == 1 && sums.square_stride == 1) {
+        sum_squares<1, 1, kByColumn>(sums, y, x, to);
+      } else if (kStride == (kByColumn ? 1 : 2) && sums.square_stride == 2) {
+        sum_squares<kStride, 2, kByColumn>(sums, y, x, to);
+      } else {
+        sum_vectors<kStride, kByColumn, kRows>(sums, y, x, to);
+      }
+    }
   }
   for (; y < sums.rows; ++y) {
     for (std::int64_t x = 0; x <= last; x += kLanes)
@@ -78,96 +132,214 @@ HWY_FLATTEN void sum_rows(const TapSums sums, float* to) {
   }
 }
 
+template <int kStride, bool kByColumn>
+HWY_FLATTEN void sum_planes(const TapSums& given, float* to) {
+  TapSums sums = given;
+  for (std::int64_t i = 0; i < sums.planes; ++i, to += sums.rows * sums.columns) {
+    sum_rows<kStride, kByColumn>(sums, to);
+    sums.source += sums.plane_pitch;
+    sums.weights += sums.offsets.size();
+    ++sums.term;
+  }
+}
+
 void sum_taps(const TapSums& sums, float* to) {
-  if (sums.by_column) return sum_rows<1, true>(sums, to);
-  if (sums.stride == 1) return sum_rows<1, false>(sums, to);
-  sums.stride == 2 ? sum_rows<2, false>(sums, to) : sum_rows<3, false>(sums, to);
+  if (sums.by_column) return sum_planes<1, true>(sums, to);
+  if (sums.stride == 1) return sum_planes<1, false>(sums, to);
+  sums.stride == 2 ? sum_planes<2, false>(sums, to) : sum_planes<3, false>(sums, to);
 }
 
-/// The elements of the lines, and with the rows that make them a multiple of `lanes`.
-std::pair<std::int64_t, std::int64_t> sizes_of(const Columns& lines) {
-  return {lines.length * lines.width, round_up(lines.length, lines.lanes) * lines.width};
+/// Each row is moves of `kBytes`, of which the last overlaps the one before.
+template <int kBytes>
+HWY_INLINE void copy_rows_by(const Move& all, std::int64_t bytes) {
+  if constexpr (kBytes > 1) {
+    if (bytes < kBytes) return copy_rows_by<kBytes / 2>(all, bytes);
+  }
+  all.for_each_row([bytes](const std::uint8_t* from, std::uint8_t* to) HWY_ATTR {
+    const auto move = [&](std::int64_t at) HWY_ATTR {
+      const hn::CappedTag<std::uint8_t, kBytes> tag;
+      hn::StoreU(hn::LoadU(tag, from + at), tag, to + at);
+    };
+    move(0);
+    if constexpr (kBytes == kMoveBytes) {
+      // The next tile lies beside this one, in more rows than the hardware follows.
+      for (std::int64_t at = bytes; bytes >= kFollowedBytes && at < 2 * bytes; at += 64)
+        __builtin_prefetch(from + at, 0, 2), __builtin_prefetch(to + at, 0, 2);
+      for (std::int64_t at = kBytes; at < bytes - kBytes; at += kBytes) move(at);
+    }
+    move(bytes - kBytes);
+  });
 }
 
-/// Folds the rows of `parts` into the first, in order, and copies that into the others.
+HWY_FLATTEN void copy_rows(const Move& move, int size) {
+  copy_rows_by<kMoveBytes>(move, move.counts[2] * size);
+}
+
+HWY_FLATTEN void fill_rows(const Move& move) {
+  move.for_each_row([length = move.counts[2]](const std::uint8_t* from, std::uint8_t* to) HWY_ATTR {
+    float value = 0;
+    std::memcpy(&value, from, 4);
+    auto* row = reinterpret_cast<float*>(to);
+    if (length < kLanes) {
+      for (std::int64_t x = 0; x < length; ++x) std::memcpy(row + x, &value, 4);
+      return;
+    }
+    for (std::int64_t x = 0; x < length - kLanes; x += kLanes) store(value, row + x);
+    store(value, row + length - kLanes);
+  });
+}
+
+HWY_FLATTEN void fill(float value, std::int64_t count, float* to) {
+  for (std::int64_t i = 0; i < count; i += kLanes) store(value, to + i);
+}
+
+/// Makes the rows of the lines a multiple of `lanes`, and gives their elements.
+HWY_INLINE std::int64_t pad(const Columns& lines, float value) {
+  const std::int64_t padded = ((lines.length + lines.lanes - 1) & -lines.lanes) * lines.width;
+  std::fill(lines.values + lines.length * lines.width, lines.values + padded, value);
+  return padded;
+}
+
+/// Folds the rows of each lane, and then the upper half of the lanes into the lower, until the
+/// first row of `to` is left.
 template <class Fold>
-HWY_INLINE void fold_lanes(const Columns& lines, float* parts, Fold fold) {
-  const std::int64_t width = lines.width;
-  for (int lane = 1; lane < lines.lanes; ++lane) {
-    for (std::int64_t x = 0; x < width; ++x) parts[x] = fold(parts[x], parts[lane * width + x]);
+HWY_INLINE void fold(const Columns lines, float start, float* to, Fold combine) {
+  const std::int64_t padded = pad(lines, start);
+  const std::int64_t chunk = lines.lanes * lines.width;
+  std::int64_t x = 0;
+  for (; x + 2L * kLanes <= chunk; x += 2L * kLanes) {
+    Float a = start;
+    Float b = start;
+    for (std::int64_t i = x; i < padded; i += chunk)
+      a = combine(a, load(lines.values + i)), b = combine(b, load(lines.values + i + kLanes));
+    store(a, to + x), store(b, to + x + kLanes);
   }
-  for (std::int64_t i = width; i < lines.lanes * width; ++i) parts[i] = parts[i - width];
+  if (x < chunk) {
+    Float a = start;
+    for (std::int64_t i = x; i < padded; i += chunk) a = combine(a, load(lines.values + i));
+    store(a, to + x);
+  }
+  for (std::int64_t half = chunk / 2; half >= lines.width; half /= 2) {
+    for (x = 0; x < half; x += kLanes) store(combine(load(to + x), load(to + half + x)), to + x);
+  }
 }
 
-HWY_FLATTEN void share(const Columns& given, float rate) {
-  const Columns lines = given;
-  const auto [count, padded] = sizes_of(lines);
+/// Copies the first row into those of the other lanes.
+HWY_INLINE void repeat_row(const Columns& lines, float* row) {
+  if (lines.width == 1) return fill(row[0], lines.lanes, row);
+  for (std::int64_t done = lines.width; done < lines.lanes * lines.width; done *= 2)
+    std::copy_n(row, done, row + done);
+}
+
+HWY_FLATTEN void find_tops(const Columns& lines) {
+  fold(lines, kLowest, lines.tops, [](Float a, Float b) HWY_ATTR { return select(a < b, b, a); });
+}
+
+HWY_FLATTEN void add_up(const Columns& lines) {
+  fold(lines, 0.0F, lines.others, [](Float a, Float b) HWY_ATTR { return a + b; });
+}
+
+/// Replaces each element by a function of it and of its line's value in `row`.
+template <class Change>
+HWY_INLINE void change_all(const Columns lines, float* row, Change change) {
+  repeat_row(lines, row);
   const std::int64_t chunk = lines.lanes * lines.width;
-  float* values = lines.values;
-  std::fill(values + count, values + padded, kLowest);
-  for (std::int64_t x = 0; x < chunk; x += kLanes) {
-    Float top = kLowest;
-    for (std::int64_t i = x; i < padded; i += chunk)
-      top = select(top < load(values + i), load(values + i), top);
-    store(top, lines.tops + x);
-  }
-  fold_lanes(lines, lines.tops, [](float a, float b) { return std::max(a, b); });
-  for (std::int64_t start = 0; start < padded; start += chunk) {
+  for (float* at = lines.values; at < lines.values + lines.length * lines.width; at += chunk) {
     for (std::int64_t x = 0; x < chunk; x += kLanes)
-      store(decay(load(values + start + x), load(lines.tops + x), rate), values + start + x);
+      store(change(load(at + x), load(row + x)), at + x);
   }
-  std::fill(values + count, values + padded, 0.0F);
-  for (std::int64_t x = 0; x < chunk; x += kLanes) {
-    Float sum = 0.0F;
-    for (std::int64_t i = x; i < padded; i += chunk) sum = sum + load(values + i);
-    store(sum, lines.others + x);
+}
+
+HWY_FLATTEN void weigh(const Columns& lines, float rate) {
+  change_all(lines, lines.tops,
+             [rate](Float x, Float top) HWY_ATTR { return decay(x, top, rate); });
+}
+
+HWY_FLATTEN void scale(const Columns& lines, bool inverse) {
+  for (std::int64_t x = 0; inverse && x < lines.width; x += kLanes)
+    store(1.0F / load(lines.others + x), lines.others + x);
+  change_all(lines, lines.others, [](Float x, Float factor) HWY_ATTR { return x * factor; });
+}
+
+/// Whether `value` replaces the greatest before it. The first NaN is the greatest of all.
+HWY_INLINE Mask is_greater(Float value, Float top) {
+  return (!(value <= top)) & (top == top);  // NOLINT(misc-redundant-expression)
+}
+
+/// `kVectors` of the lines' first row, which hide each other's latency.
+template <int kVectors>
+HWY_INLINE void find_greatest_of_lanes(const Columns& lines, std::int64_t x, std::int64_t padded) {
+  std::array<FloatVector, kVectors> tops;
+  std::array<FloatVector, kVectors> places;
+  tops.fill(Float(kLowest).v);
+  places.fill(Float(0.0F).v);
+  const Float step = static_cast<float>(lines.lanes);
+  Float position = 0.0F;
+  for (std::int64_t i = x; i < padded; i += lines.lanes * lines.width) {
+#pragma GCC unroll 4
+    for (int k = 0; k < kVectors; ++k) {
+      const Float value = load(lines.values + i + 1L * k * kLanes);
+      const Mask greater = is_greater(value, tops[k]);
+      tops[k] = select(greater, value, Float(tops[k])).v;
+      places[k] = select(greater, position, Float(places[k])).v;
+    }
+    position = position + step;
   }
-  fold_lanes(lines, lines.others, [](float a, float b) { return a + b; });
-  for (std::int64_t x = 0; x < chunk; x += kLanes) {
-    const Float scale = 1.0F / load(lines.others + x);
-    for (std::int64_t i = x; i < padded; i += chunk) store(load(values + i) * scale, values + i);
+#pragma GCC unroll 4
+  for (int k = 0; k < kVectors; ++k) {
+    store(tops[k], lines.tops + x + 1L * k * kLanes);
+    store(places[k], lines.others + x + 1L * k * kLanes);
   }
 }
 
 HWY_FLATTEN void find_greatest(const Columns& given) {
   const Columns lines = given;
-  const auto [count, padded] = sizes_of(lines);
+  const std::int64_t padded = pad(lines, kLowest);
   const std::int64_t chunk = lines.lanes * lines.width;
-  std::fill(lines.values + count, lines.values + padded, kLowest);
-  for (std::int64_t x = 0; x < chunk; x += kLanes) {
-    Float top = kLowest;
-    Float where = 0.0F;
-    float position = 0;
-    for (std::int64_t i = x; i < padded; i += chunk) {
-      const Float value = load(lines.values + i);
-      const Mask greater = (!(value <= top)) & (top == top);  // NOLINT(misc-redundant-expression)
-      top = select(greater, value, top);
-      where = select(greater, Float(position), where);
-      position += static_cast<float>(lines.lanes);
-    }
-    store(top, lines.tops + x);
-    store(where, lines.others + x);
-  }
-  const auto is_greater = [](float value, float top) {
-    return !(value <= top) && !std::isnan(top);
-  };
-  for (int lane = 1; lane < lines.lanes; ++lane) {
-    for (std::int64_t x = 0; x < lines.width; ++x) {
-      const float value = lines.tops[lane * lines.width + x];
-      const float other = lines.others[lane * lines.width + x] + static_cast<float>(lane);
-      float& top = lines.tops[x];
-      if (other < lines.others[x] ? !is_greater(top, value) : is_greater(value, top)) {
-        top = value;
-        lines.others[x] = other;
-      }
+  std::int64_t x = 0;
+  for (; x + 4L * kLanes <= chunk; x += 4L * kLanes) find_greatest_of_lanes<4>(lines, x, padded);
+  for (; x + 2L * kLanes <= chunk; x += 2L * kLanes) find_greatest_of_lanes<2>(lines, x, padded);
+  if (x < chunk) find_greatest_of_lanes<1>(lines, x, padded);
+  // Positions count from their own lane, so that of the upper half grows as it moves down.
+  for (int lanes = lines.lanes / 2; lanes > 0; lanes /= 2) {
+    const std::int64_t half = lanes * lines.width;
+    for (x = 0; x < half; x += kLanes) {
+      const Float top = load(lines.tops + x);
+      const Float place = load(lines.others + x);
+      const Float value = load(lines.tops + half + x);
+      const Float other = load(lines.others + half + x) + static_cast<float>(lanes);
+      const Mask wins = is_greater(value, top) | ((other < place) & !is_greater(top, value));
+      store(select(wins, value, top), lines.tops + x);
+      store(select(wins, other, place), lines.others + x);
     }
   }
 }
 
-HWY_FLATTEN void pick(const float* from, const std::int32_t* indices, std::int64_t count,
-                      float* to) {
-  for (std::int64_t i = 0; i < count; i += kLanes)
-    store(hn::GatherIndex(FloatTag(), from, hn::LoadU(IntTag(), indices + i)), to + i);
+Picks plan_picks(std::vector<std::int32_t> indices) {
+  indices.resize(round_up(std::ssize(indices), kLanes), -1);
+  Picks near{indices, {}};
+  for (auto first = near.indices.begin(); first != near.indices.end(); first += kLanes) {
+    const std::span vector(first, kLanes);
+    // As unsigned numbers, gaps come last.
+    const int start = std::max(std::ranges::min(vector, std::less<std::uint32_t>()), 0);
+    if (std::ranges::max(vector) >= start + kLanes) return {std::move(indices), {}};
+    for (std::int32_t& index : vector) index = std::max(index - start, -1);
+    near.starts.push_back(start);
+  }
+  return near;
+}
+
+HWY_FLATTEN void pick(const float* from, const Picks& picks, float gap, float* to) {
+  const std::span indices = picks.indices;
+  const std::span starts = picks.starts;
+  for (std::size_t i = 0; i < indices.size(); i += kLanes) {
+    const Int given = hn::LoadU(IntTag(), indices.data() + i);
+    const IntVector own = max(given, 0).v;
+    const Float picked = starts.empty() ? hn::GatherIndex(FloatTag(), from, own)
+                                        : hn::TableLookupLanes(load(from + starts[i / kLanes]).v,
+                                                               hn::IndicesFromVec(FloatTag(), own));
+    store(select(given < 0, Float(gap), picked), to + i);
+  }
 }
 
 HWY_FLATTEN void mix(const float* a, const float* b, const float* weights, int weight_step,
@@ -180,7 +352,21 @@ HWY_FLATTEN void mix(const float* a, const float* b, const float* weights, int w
 
 }  // namespace
 
-volumes::Loops volume_loops() { return {sum_taps, share, find_greatest, pick, mix}; }
+volumes::Loops volume_loops() {
+  return {HWY_TARGET != HWY_SCALAR,
+          sum_taps,
+          copy_rows,
+          fill_rows,
+          fill,
+          find_tops,
+          weigh,
+          add_up,
+          scale,
+          find_greatest,
+          plan_picks,
+          pick,
+          mix};
+}
 
 }  // namespace foveal::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -2,13 +2,50 @@
 // end of its arrays.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <span>
+#include <vector>
 
 namespace foveal::cpu::volumes {
 
 /// No vector has more elements.
 inline constexpr int kMostLanes = 16;
+
+/// A number for the planes, the rows and the columns of a box.
+using Triple = std::array<std::int64_t, 3>;
+
+/// Windows are summed fastest for a multiple of this many rows.
+inline constexpr int kSummedRows = 7;
+
+/// Two boxes of `counts` elements. Strides are in bytes.
+struct Move {
+  const std::uint8_t* from;
+  Triple from_strides;
+  std::uint8_t* to;
+  Triple to_strides;
+  Triple counts;
+
+  /// Calls `visit(from, to)` with the start of each row.
+  template <class Visit>
+  [[gnu::always_inline]] void for_each_row(Visit visit) const {
+    const Move own = *this;
+    for (std::int64_t i = 0; i < own.counts[0]; ++i) {
+      const std::uint8_t* source = own.from + i * own.from_strides[0];
+      std::uint8_t* target = own.to + i * own.to_strides[0];
+      for (std::int64_t y = 0; y < own.counts[1]; ++y)
+        visit(source + y * own.from_strides[1], target + y * own.to_strides[1]);
+    }
+  }
+};
+
+/// Where each element of a row comes from; -1 is a gap.
+struct Picks {
+  /// If there are `starts`, each vector's elements lie within a vector from its start, and count
+  /// from there.
+  std::vector<std::int32_t> indices;
+  std::vector<std::int32_t> starts;
+};
 
 /// Packed result (y, x) is the first term plus, for each tap, its weight times
 /// `source[y * pitch + x * stride + offset]`.
@@ -18,12 +55,19 @@ struct TapSums {
   /// 1 to 3; it is 1 if `by_column`.
   int stride;
   std::span<const std::int64_t> offsets;
-  /// The first term, and then each tap's weight.
+  const float* term;
   const float* weights;
-  /// Each of those is a row, with a number for each column.
+  /// The term and each weight is a row, with a number for each column.
   bool by_column;
   std::int64_t rows;
   std::int64_t columns;
+  /// The stride both ways of a 3x3 window without gaps; else 0.
+  int square_stride;
+  /// Whether to round the sums to the values of float16.
+  bool halves;
+  /// Each has its own term and weights, after those of the one before.
+  std::int64_t planes = 1;
+  std::int64_t plane_pitch = 0;
 };
 
 /// `length` rows of `width` elements, in which each column is a line. `lanes * width` is a multiple
@@ -39,13 +83,28 @@ struct Columns {
 };
 
 struct Loops {
+  /// Whether `sum_taps` can round to float16.
+  bool has_halves;
   void (*sum_taps)(const TapSums& sums, float* to);
-  /// Turns each element into its share, as volume::Lines defines that.
-  void (*share)(const Columns& lines, float rate);
+  // These two touch nothing outside the boxes.
+  void (*copy_rows)(const Move& move, int size);
+  /// Each row's first word, all along it.
+  void (*fill_rows)(const Move& move);
+  void (*fill)(float value, std::int64_t count, float* to);
+
+  // These leave a value for each line in the first row of `tops` or `others`, or take it there.
+  void (*find_tops)(const Columns& lines);
+  /// Turns each element into its weight relative to `tops`.
+  void (*weigh)(const Columns& lines, float rate);
+  /// Into `others`, in the order that volume::Lines defines.
+  void (*add_up)(const Columns& lines);
+  /// By `others`, or by their reciprocals.
+  void (*scale)(const Columns& lines, bool inverse);
   /// Leaves each line's greatest element in `tops`, and its position in `others`.
   void (*find_greatest)(const Columns& lines);
-  /// `to[i] = from[indices[i]]`.
-  void (*pick)(const float* from, const std::int32_t* indices, std::int64_t count, float* to);
+
+  Picks (*plan_picks)(std::vector<std::int32_t> indices);
+  void (*pick)(const float* from, const Picks& picks, float gap, float* to);
   /// `to = a * (1 - weight) + b * weight`; `weight_step` is 0 or 1.
   void (*mix)(const float* a, const float* b, const float* weights, int weight_step,
               std::int64_t count, float* to);

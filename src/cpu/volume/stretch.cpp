@@ -17,9 +17,10 @@ class StretchWorker {
 
   static Dims block_of(const Kernel& kernel, const Dims& shape, const volume::Stretch& how) {
     if (how.greatest) return {1, 1, 32, round_up(kTileElements / how.channels + 1, kMostLanes)};
-    if (!runs_across(kernel, how)) return {1, 256 / shape[3], 64, kTileElements};
-    const std::int64_t channels = std::min(shape[1], kTileElements / 8);
-    return {1, channels, 32, kTileElements / channels};
+    if (!runs_across(kernel, how)) return {1, 64 / shape[3], 256, kTileElements};
+    const std::int64_t channels = std::min(shape[1], kTileElements / 2);
+    const bool by_column = channels >= kMostLanes;
+    return {1, channels, 32, (by_column ? 8 : 1) * kTileElements / channels};
   }
   static std::int64_t work_of(const Dims& block, const volume::Stretch& how) {
     return block.product() * (how.greatest ? how.channels : 1);
@@ -28,28 +29,33 @@ class StretchWorker {
   void run(Block block) {
     if (how_.greatest) block.size[1] = how_.channels;
     find_columns(block);
+    find_rows(block);
     float* upper = upper_.reserve(count_);
     float* lower = lower_.reserve(count_);
-    float* mixed = mixed_.reserve(count_);
+    // Short rows are written several at a time.
+    const std::int64_t batch = how_.greatest ? 1 : divide_up(kTileElements, count_);
+    float* results = results_.reserve(batch * count_);
     dialect::Between held{-2, -2, 0};
-    for (Dims at = block.start; at[2] < block.start[2] + block.size[2]; ++at[2]) {
-      const auto rows = dialect::find_between(how_.y, static_cast<int>(at[2]), how_.spread());
-      if (rows.first != held.first) {
-        if (how_.linear && rows.first == held.second) {
-          std::swap(upper, lower);
-        } else {
-          read_row(block, rows.first, upper);
+    read_rows_ = {0, 0};
+    for (std::int64_t y = 0; y < block.size[2]; y += batch) {
+      const std::int64_t rows = std::min(batch, block.size[2] - y);
+      for (std::int64_t i = 0; i < rows; ++i) {
+        const dialect::Between& own = rows_[y + i];
+        float* row = results + i * count_;
+        if (!how_.linear) {
+          make_row(block, own.first, row);
+          continue;
         }
-        if (how_.linear) read_row(block, rows.second, lower);
-        held = rows;
+        if (own.first != held.first) {
+          own.first == held.second ? std::swap(upper, lower) : make_row(block, own.first, upper);
+          make_row(block, own.second, lower);
+          held = own;
+        }
+        loops().mix(upper, lower, &own.weight, 0, count_, row);
       }
-      if (how_.linear) loops().mix(upper, lower, &rows.weight, 0, count_, mixed);
-      float* row = how_.linear ? mixed : upper;
-      if (how_.greatest) {
-        write_greatest(at, block.size[3], row);
-      } else {
-        ports_.result.write(tile_of(at, block.size[1], block.size[3]), row);
-      }
+      const Dims at{block.start[0], block.start[1], block.start[2] + y, block.start[3]};
+      how_.greatest ? write_greatest(at, block.size[3], results)
+                    : ports_.result.write(tile_of(at, rows, block.size[1], block.size[3]), results);
     }
   }
 
@@ -58,14 +64,27 @@ class StretchWorker {
     return !how.greatest && volume::inner_axis(kernel.outputs.front()) == 1;
   }
 
-  Tile tile_of(const Dims& start, std::int64_t channels, std::int64_t columns) const {
-    return across_ ? Tile{start, 3, columns, 1, channels} : Tile{start, 1, channels, 3, columns};
+  Tile tile_of(const Dims& start, std::int64_t rows, std::int64_t channels,
+               std::int64_t columns) const {
+    return across_ ? Tile{start, {2, 3, 1}, {rows, columns, channels}}
+                   : Tile{start, {2, 1, 3}, {rows, channels, columns}};
+  }
+
+  void find_rows(const Block& block) {
+    if (std::exchange(rows_found_for_, block.start[2]) == block.start[2]) return;
+    rows_.clear();
+    bottom_ = 0;
+    for (std::int64_t y = block.start[2]; y < block.start[2] + block.size[2]; ++y) {
+      const auto& row =
+          rows_.emplace_back(dialect::find_between(how_.y, static_cast<int>(y), how_.spread()));
+      bottom_ = std::max({bottom_, row.first + 1, row.second + 1});
+    }
   }
 
   /// Where each element of a row comes from, in the piece of the source's row that is read.
   void find_columns(const Block& block) {
     const std::pair key(block.start[3], block.size[1]);
-    if (std::exchange(found_for_, key) == key) return;
+    if (std::exchange(columns_found_for_, key) == key) return;
     const std::int64_t channels = block.size[1];
     const std::int64_t width = how_.greatest ? round_up(block.size[3], kMostLanes) : block.size[3];
     columns_.clear();
@@ -81,22 +100,24 @@ class StretchWorker {
     source_width_ = std::max(right - left_, 0);
     count_ = width * channels;
     if (has_vectors(block)) return;
-    firsts_.assign(count_ + kMostLanes, 0);
-    seconds_.assign(count_ + kMostLanes, 0);
+    std::vector<std::int32_t> firsts(count_);
+    std::vector<std::int32_t> seconds(count_);
     weights_.assign(count_ + kMostLanes, 0);
     for (std::int64_t c = 0; c < channels; ++c) {
-      // The element after the piece is the value in the gaps.
       const auto index = [&](std::int64_t x) {
-        if (x < 0) return source_width_ * channels;
-        return across_ ? (x - left_) * channels + c : c * source_width_ + x - left_;
+        if (x < 0) return -1;
+        return static_cast<int>(across_ ? (x - left_) * channels + c
+                                        : c * source_width_ + x - left_);
       };
       for (std::int64_t i = 0; i < width; ++i) {
         const std::int64_t at = across_ ? i * channels + c : c * width + i;
-        firsts_[at] = static_cast<std::int32_t>(index(columns_[i].first));
-        seconds_[at] = static_cast<std::int32_t>(index(columns_[i].second));
+        firsts[at] = index(columns_[i].first);
+        seconds[at] = index(columns_[i].second);
         weights_[at] = columns_[i].weight;
       }
     }
+    firsts_ = loops().plan_picks(std::move(firsts));
+    seconds_ = loops().plan_picks(std::move(seconds));
   }
 
   /// Whether each column's channels are worth a loop of their own.
@@ -106,7 +127,7 @@ class StretchWorker {
     const auto at = [&](int x) { return source + (x - left_) * channels; };
     for (const dialect::Between& column : columns_) {
       if (column.first < 0) {
-        std::fill_n(to, channels, gap_);
+        loops().fill(gap_, channels, to);
       } else if (how_.linear) {
         loops().mix(at(column.first), at(column.second), &column.weight, 0, channels, to);
       } else {
@@ -116,21 +137,30 @@ class StretchWorker {
     }
   }
 
-  void read_row(const Block& block, int y, float* to) {
-    if (y < 0) {
-      std::fill_n(to, count_, gap_);
-      return;
+  /// Short rows are read several at a time, unless the result skips many.
+  const float* source_row(const Block& block, int y) {
+    const std::int64_t each = block.size[1] * source_width_;
+    const std::int64_t batch =
+        how_.y.source > 2L * how_.y.result ? 1 : divide_up(kTileElements, each + 1);
+    float* rows = source_.reserve(batch * each);
+    if (y < read_rows_.first || y >= read_rows_.second) {
+      read_rows_ = {y, std::min<std::int64_t>(y + batch, bottom_)};
+      const Dims start{block.start[0], block.start[1], y, left_};
+      ports_.sources[0].read(tile_of(start, read_rows_.second - y, block.size[1], source_width_),
+                             rows);
     }
-    const Tile tile =
-        tile_of({block.start[0], block.start[1], y, left_}, block.size[1], source_width_);
-    float* source = source_.reserve(tile.count() + 1);
-    ports_.sources[0].read(tile, source, tile.columns);
+    return rows + (y - read_rows_.first) * each;
+  }
+
+  /// Row `y` of the source, at the result's columns.
+  void make_row(const Block& block, int y, float* to) {
+    if (y < 0) return loops().fill(gap_, count_, to);
+    const float* source = source_row(block, y);
     if (has_vectors(block)) return mix_columns(source, block.size[1], to);
-    source[tile.count()] = gap_;
-    loops().pick(source, firsts_.data(), count_, to);
+    loops().pick(source, firsts_, gap_, to);
     if (!how_.linear) return;
     float* second = spare_.reserve(count_);
-    loops().pick(source, seconds_.data(), count_, second);
+    loops().pick(source, seconds_, gap_, second);
     loops().mix(to, second, weights_.data(), 1, count_, to);
   }
 
@@ -144,7 +174,7 @@ class StretchWorker {
     const std::int64_t width = count_ / how_.channels;
     const Columns lines{row, how_.channels, width, 1, tops_.reserve(width), places_.reserve(width)};
     loops().find_greatest(lines);
-    ports_.result.write({start, 1, 1, 3, columns},
+    ports_.result.write(tile_of(start, 1, 1, columns),
                         how_.greatest == volume::Greatest::value ? lines.tops : lines.others);
   }
 
@@ -154,16 +184,22 @@ class StretchWorker {
   bool across_;
   float gap_;
 
-  std::pair<std::int64_t, std::int64_t> found_for_{-1, -1};
+  std::int64_t rows_found_for_ = -1;
+  std::vector<dialect::Between> rows_;
+  /// The end of the source's rows that the block needs, and the range of those in `source_`.
+  int bottom_ = 0;
+  std::pair<std::int64_t, std::int64_t> read_rows_;
+
+  std::pair<std::int64_t, std::int64_t> columns_found_for_{-1, -1};
   int left_ = 0;
   std::int64_t source_width_ = 0;
   /// The elements of a row.
   std::int64_t count_ = 0;
   std::vector<dialect::Between> columns_;
-  std::vector<std::int32_t> firsts_;
-  std::vector<std::int32_t> seconds_;
+  Picks firsts_;
+  Picks seconds_;
   std::vector<float> weights_;
-  Floats source_, upper_, lower_, mixed_, spare_, tops_, places_;
+  Floats source_, upper_, lower_, results_, spare_, tops_, places_;
 };
 
 }  // namespace

@@ -4,88 +4,110 @@
 #include <optional>
 #include <vector>
 
-#include "cpu/strips.hpp"
+#include "cpu/volume/grids.hpp"
 
 namespace foveal::cpu::volumes {
 
-/// Positions from `start`: `rows` along axis `down`, each with `columns` along axis `across`.
+/// A box of positions from `start`, with `counts` along three of the axes.
 struct Tile {
   Dims start;
-  int down;
-  std::int64_t rows;
-  int across;
-  std::int64_t columns;
+  std::array<int, 3> axes;
+  Triple counts;
 
-  std::int64_t count() const { return rows * columns; }
+  std::int64_t count() const { return product(counts); }
 };
 
-/// Memory that grows as needed, starts as zeros, and has room for whole vectors past its end.
-class Floats {
- public:
-  float* reserve(std::int64_t count);
-
- private:
-  Workspace memory_;
-  std::int64_t capacity_ = -1;
+/// The elements from one plane of a tile of floats to the next, and from one row to the next.
+struct Pitches {
+  std::int64_t plane;
+  std::int64_t row;
 };
+
+/// The only axis along which the operand moves, or -1.
+int sole_axis(const Operand& operand);
 
 /// The steps that give one source, or those after the pattern.
 class TileChain {
  public:
   TileChain(const Kernel& kernel, int source);
-  explicit TileChain(const Kernel& kernel);
+  /// For a result of `shape`, from a pattern that may offer to round it to float16.
+  TileChain(const Kernel& kernel, const Dims& shape, bool offers_halves);
 
  private:
   friend class TileMover;
+
+  void translate(Program program, std::span<const Operand> outputs, const Kernel& kernel);
 
   const std::vector<Operand>& inputs_;
   std::span<const Operand> outputs_;
   /// Of the source, or of the pattern's result.
   DType type_;
-  /// The inputs that the steps read.
-  std::vector<int> used_;
+  bool takes_halves_ = false;
+  bool streamed_ = false;
+  /// Zeros for a source.
+  Dims shape_{0, 0, 0, 0};
+  /// The inputs that `chain_` loads, or that is the source.
+  std::vector<int> loaded_;
   /// Absent if there are no steps.
   std::optional<Chain> chain_;
+  /// The steps whose values change only along `steady_axis_`, as those for each channel do. They
+  /// run once for each position there, and their results are the last inputs of `chain_`.
+  std::optional<Chain> steady_;
+  int steady_axis_ = -1;
+  std::vector<Operand> steady_results_;
 };
 
-/// One thread's memory for running such a chain.
+/// One thread's memory for running such a chain. Results are complete once it is gone.
 class TileMover {
  public:
   TileMover(const TileChain& chain, const Memory& memory);
 
-  /// Rows of `to` are `pitch` elements apart. Nothing else is written.
-  void read(const Tile& tile, float* to, std::int64_t pitch);
-  /// `from` is packed, and comes from Floats.
-  void write(const Tile& tile, const float* from);
+  /// Nothing but the tile's elements is written. Without pitches, they are packed.
+  void read(const Tile& tile, float* to, std::optional<Pitches> pitches = {});
+  /// `from` comes from Floats. It is null for a map.
+  void write(const Tile& tile, const float* from, std::optional<Pitches> pitches = {});
+  /// Whether the floats for write() must be rounded to the values of float16 already.
+  bool takes_halves() const { return chain_.takes_halves_; }
 
  private:
-  /// A tile in memory.
-  struct Grid {
-    std::uint8_t* start;
-    std::int64_t row;
-    std::int64_t step;
-    bool operator==(const Grid&) const = default;
-  };
-  /// An operand's tile, packed into one row.
-  struct Packed {
-    Floats memory;
-    Grid from{};
-    std::int64_t rows = 0;
-    std::int64_t columns = 0;
+  struct Port {
+    std::uint8_t* origin;
+    std::array<std::int64_t, 4> strides;
+    int size;
+    Floats packed{};
+
+    Grid grid_of(const Tile& tile) const;
+    Grid packed_grid(const Tile& tile) {
+      return Grid::packed(packed.reserve(tile.count()), tile.counts, size);
+    }
   };
 
-  static Grid packed_grid(Floats& memory, const Tile& tile, int size);
-  static void copy(const Grid& from, const Grid& to, const Tile& tile, int size);
-  Grid grid_of(const Operand& operand, const Tile& tile) const;
-  void open_inputs(const Tile& tile);
+  /// Steady values as the steps read them: `length` positions from `first` on, each `each` times,
+  /// and all that until there are `count`.
+  struct Repetition {
+    std::int64_t first, length, each, count;
+    bool operator==(const Repetition&) const = default;
+  };
+
+  void run_steps(const Tile& tile);
+  void run_steady(std::int64_t first, std::int64_t length);
+  void repeat_steady(const Tile& tile);
+  /// Where to make an output's tile, which deliver() then takes to its place.
+  Grid target_of(std::size_t output, const Tile& tile);
+  void deliver(std::size_t output, const Tile& tile, const Grid& made);
 
   const TileChain& chain_;
-  const Memory& memory_;
+  Converter converter_;
   std::optional<Strips> strips_;
-  std::vector<Packed> inputs_;
-  std::vector<Floats> outputs_;
+  std::optional<Strips> steady_strips_;
+  std::vector<Port> inputs_;
+  std::vector<Port> outputs_;
+  std::vector<Streamer> streamers_;
   Floats narrow_;
-  Floats wide_;
+  /// Each steady result for the positions in `steady_range_`, and as `repeated_`.
+  std::vector<std::array<Floats, 2>> steady_;
+  std::pair<std::int64_t, std::int64_t> steady_range_;
+  Repetition repeated_{};
 };
 
 }  // namespace foveal::cpu::volumes

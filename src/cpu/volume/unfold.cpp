@@ -13,16 +13,19 @@ class UnfoldWorker {
         across_(!kernel.before.inputs.empty() && volume::inner_axis(kernel.before.inputs[0]) == 1),
         outside_(ports.read_one(1, {0, 0, 0, 0})),
         reach_(Reach(how.x, 0, std::min(block_of(kernel, shape, how)[2], shape[2])).length) {
+    std::vector<std::int32_t> indices;
     for (std::int64_t c = 0; c < how.channels; ++c) {
       for (std::int64_t i = 0; i < how.y.count; ++i) {
         for (std::int64_t j = 0; j < how.x.count; ++j) {
-          indices_.push_back(static_cast<std::int32_t>(i * how.channels * reach_ +
-                                                       c * (across_ ? 1 : reach_) +
-                                                       j * how.x.dilation * step()));
+          indices.push_back(static_cast<std::int32_t>(i * how.channels * reach_ +
+                                                      c * (across_ ? 1 : reach_) +
+                                                      j * how.x.dilation * step()));
         }
       }
     }
-    indices_.resize(indices_.size() + kMostLanes);
+    // The element after a window is a gap.
+    indices.resize(shape[3], -1);
+    picks_ = loops().plan_picks(std::move(indices));
   }
 
   static Dims block_of(const Kernel& /*kernel*/, const Dims& shape, const volume::Unfold& /*how*/) {
@@ -42,20 +45,17 @@ class UnfoldWorker {
       if (!inside || columns.inside != columns.length) std::fill_n(source + i * row, row, outside_);
       if (!inside) continue;
       const Dims from{block.start[0], 0, y, columns.start + columns.skipped};
-      ports_.sources[0].read(across_ ? Tile{from, 3, columns.inside, 1, how_.channels}
-                                     : Tile{from, 1, how_.channels, 3, columns.inside},
+      ports_.sources[0].read(across_ ? Tile{from, {2, 3, 1}, {1, columns.inside, how_.channels}}
+                                     : Tile{from, {2, 1, 3}, {1, how_.channels, columns.inside}},
                              source + i * row + columns.skipped * step(),
-                             across_ ? how_.channels : reach_);
+                             Pitches{0, across_ ? how_.channels : reach_});
     }
-    const Tile tile{block.start, 2, block.size[2], 3, block.size[3]};
+    const Tile tile = block.tile({1, 2, 3});
     float* results = results_.reserve(tile.count());
-    const std::int64_t taps = std::ssize(indices_) - kMostLanes;
-    const float last = taps < tile.columns ? ports_.read_one(2, {block.start[0], 0, 0, 0}) : 0;
-    for (std::int64_t x = 0; x < tile.rows; ++x) {
-      float* window = results + x * tile.columns;
-      loops().pick(source + x * how_.x.stride * step(), indices_.data(), taps, window);
-      window[taps] = last;
-    }
+    const float last =
+        ports_.sources.size() == 3 ? ports_.read_one(2, {block.start[0], 0, 0, 0}) : 0;
+    for (std::int64_t x = 0; x < block.size[2]; ++x)
+      loops().pick(source + x * how_.x.stride * step(), picks_, last, results + x * block.size[3]);
     ports_.result.write(tile, results);
   }
 
@@ -68,7 +68,7 @@ class UnfoldWorker {
   bool across_;
   float outside_;
   std::int64_t reach_;
-  std::vector<std::int32_t> indices_;
+  Picks picks_;
   Floats source_;
   Floats results_;
 };

@@ -11,6 +11,7 @@
 
 #include "core/arithmetic.hpp"
 #include "core/fail.hpp"
+#include "gpu/kernels/volume/work.h"
 #include "plan/volume.hpp"
 
 namespace foveal::gpu::volumes {
@@ -25,6 +26,11 @@ inline constexpr std::int64_t kThreadsPerUnit = 2048;
 
 /// The axis of each digit of a thread's number, from the lowest.
 using Order = std::array<int, 4>;
+
+inline dialect::Divisor divisor_of(std::int64_t value) {
+  const dialect::Tiling tiling = tiling_of({}, value);
+  return {static_cast<std::uint32_t>(tiling.columns), tiling.reciprocal, tiling.shift};
+}
 
 /// Puts a launch together. See kernels/volume/volume.h.
 class Launch {
@@ -113,14 +119,29 @@ class Launch {
     if (counts.product() > std::numeric_limits<int>::max() - kThreads) {
       fail("this tensor is too large for one GPU kernel; pass its batch in parts");
     }
-    Division division{{}, static_cast<std::uint32_t>(counts.product()), rows};
-    for (int i = 0; i < 3; ++i) {
-      const dialect::Tiling tiling = tiling_of({}, counts[order[i]]);
-      division.bases[i] = {static_cast<std::uint32_t>(tiling.columns), tiling.reciprocal,
-                           tiling.shift};
-    }
+    Division division{{}, static_cast<std::uint32_t>(counts.product()), rows, {}};
+    for (int i = 0; i < 3; ++i) division.bases[i] = divisor_of(counts[order[i]]);
     define("ORDER", fmt::format("0x{}{}{}{}", order[3], order[2], order[1], order[0]));
     return division;
+  }
+
+  /// For a first source of `shape` that all `groups` read in equal shares. They read and write
+  /// `bytes` between asking for a share and using it; much more would push it out of the cache.
+  dialect::Lead lead(const Dims& shape, std::int64_t groups, std::int64_t bytes) const {
+    const std::vector<int> sources = operands_of(0);
+    if (sources.empty() || sources.front() != 0 || groups == 0) return {};
+    const Dims strides = strides_of(operand(0));
+    const std::int64_t total = shape.product() * size_of(operand(0).type);
+    std::int64_t reach = size_of(operand(0).type);
+    for (int axis = 0; axis < 4; ++axis) {
+      if (strides[axis] < 0) return {};
+      reach += (shape[axis] - 1) * strides[axis];
+    }
+    const std::int64_t share = total / groups;
+    const std::int64_t written = request_.shape.product() * size_of(kernel_.outputs[0].type);
+    const std::int64_t later = bytes / divide_up(total + written, groups);
+    if (reach != total || share == 0 || later == 0) return {};
+    return {static_cast<int>(share), static_cast<int>(groups), static_cast<int>(later)};
   }
 
   /// A work-group takes `members` of the work's threads; by default, one for each of its own.
@@ -138,7 +159,8 @@ class Launch {
     for (const int word : std::bit_cast<std::array<int, sizeof(Work) / 4>>(work))
       parameters.push_back(word);
     describe_operands(result.shape.alignments);
-    files.insert(files.begin(), {"kernels/volume/axes.h", "kernels/volume/volume.h"});
+    files.insert(files.begin(), {"kernels/stencil/local.h", "kernels/volume/axes.h",
+                                 "kernels/volume/work.h", "kernels/volume/volume.h"});
     result.launches.push_back({std::move(entry), std::move(files), options_,
                                divide_up(work.division.threads, members == 0 ? threads : members),
                                std::move(parameters)});

@@ -20,7 +20,10 @@ constexpr int kFewStagedRows = 5;
 constexpr int kStagedBytes = 13 << 10;
 constexpr int kStagedSpareBytes = 768;
 /// How far ahead it asks for its source.
-constexpr int kStagedLeadBytes = 6 << 20;
+constexpr int kStagedLeadBytes = 9 << 20;
+/// It does so if there are this many times more work-groups than local memory has room for.
+constexpr double kStagedWaves = 1.5;
+constexpr int kUnitLocalBytes = 220 << 10;
 
 /// Has a thread load its channels' weights as one piece, if they lie so.
 bool pack_weights(Launch& launch, const volume::Slide& how) {
@@ -43,7 +46,8 @@ bool pack_weights(Launch& launch, const volume::Slide& how) {
 }
 
 /// What the walks of both kernels need.
-void define_walk(Launch& launch, const Kernel& kernel, const volume::Slide& how, int columns) {
+void define_walk(Launch& launch, const Kernel& kernel, const volume::Slide& how, int columns,
+                 bool staged) {
   // Loads from outside give zeros, which need no mask if the steps before keep them.
   const Program& before = kernel.before;
   const bool plain = before.values[before.results[0]].kind == Value::Kind::load ||
@@ -59,6 +63,10 @@ void define_walk(Launch& launch, const Kernel& kernel, const volume::Slide& how,
   const bool whole = how.x.dilation == 1 && how.x.before < how.x.count &&
                      how.x.result % columns == 0 && how.x.result * how.x.stride <= how.x.source;
   launch.define("WHOLE", whole);
+  launch.define("STAGED", staged);
+  launch.define("PAIRED", staged && whole && how.x.stride == 2 &&
+                              size_of(launch.operand(0).type) == 2 &&
+                              launch.alignment(launch.operand(0)) >= 4);
   launch.define("LEFT", whole || (launch.run == 3 && launch.span > 1) ? how.x.before : 0);
 }
 
@@ -114,24 +122,24 @@ std::optional<PatternWork> shape_staged(const VolumeRequest& request, const volu
   while (bands > 0 && !fits()) --bands;
   if (2 * bands * across < launch.threads) return std::nullopt;
 
-  define_walk(launch, kernel, how, columns);
-  launch.define("STAGED", true);
+  define_walk(launch, kernel, how, columns, true);
   launch.define_pieces();
   launch.define("SOURCE_QUADS", capacity / 16 + 1);
   launch.define("RESULT_QUADS", result_capacity / 16 + 2);
   const auto members = static_cast<int>(bands * across);
-  const std::int64_t plane_bytes = 1L * how.y.source * how.x.source * source_size;
-  const std::int64_t group_bytes = divide_up(bands * plane_bytes, divide_up(shape[2], rows));
-  const auto later = static_cast<int>(
-      std::min<std::int64_t>((kStagedLeadBytes >> 20 << 20) / group_bytes, 1 << 16));
-  const Division division = launch.divide({shape[0], shape[1], divide_up(shape[2], rows), across},
-                                          {3, 2, 1, 0}, static_cast<int>(rows));
-  return launch.finish("slide_staged",
-                       {"kernels/stencil/local.h", "kernels/volume/pieces.h",
-                        "kernels/volume/slide.h", "kernels/volume/slide_staged.h"},
-                       dialect::WindowWork{division, how.y, how.x, 0, members, later,
-                                           static_cast<int>(later * group_bytes)},
-                       members);
+  Division division = launch.divide({shape[0], shape[1], divide_up(shape[2], rows), across},
+                                    {3, 2, 1, 0}, static_cast<int>(rows));
+  division.lead = launch.lead({shape[0], shape[1], how.y.source, how.x.source},
+                              divide_up(division.threads, members), kStagedLeadBytes);
+  // Work-groups that run at once load in order, so the first can compute while the last still wait.
+  // Fetching for one another would have them all wait until the end.
+  if (division.lead.groups < kStagedWaves * request.traits.compute_units *
+                                 (kUnitLocalBytes / (capacity + result_capacity)))
+    division.lead.groups = 0;
+  return launch.finish(
+      "slide_staged",
+      {"kernels/volume/pieces.h", "kernels/volume/slide.h", "kernels/volume/slide_staged.h"},
+      dialect::WindowWork{division, how.y, how.x, 0, members}, members);
 }
 
 PatternWork shape_direct(const VolumeRequest& request, const volume::Slide& how) {
@@ -144,7 +152,7 @@ PatternWork shape_direct(const VolumeRequest& request, const volume::Slide& how)
     launch.define("ROWS", kAnyRows);
     const Division division = launch.divide(counts, launch.memory_order(), kAnyRows);
     return launch.finish("slide_any", {"kernels/volume/slide_any.h"},
-                         dialect::WindowWork{division, how.y, how.x, 0, 0, 0, 0});
+                         dialect::WindowWork{division, how.y, how.x, 0, 0});
   }
 
   launch.threads = launch.run == 1 ? kSlideThreads / 2 : kThreads;
@@ -171,12 +179,11 @@ PatternWork shape_direct(const VolumeRequest& request, const volume::Slide& how)
                        : launch.rows_for(counts, 4, 8);
   counts[2] = divide_up(counts[2], rows) * gap;
 
-  define_walk(launch, request.kernel, how, columns);
-  launch.define("STAGED", false);
-  launch.define("AHEAD", overlaps ? 3 : 0 * how.y.stride);
+  define_walk(launch, request.kernel, how, columns, false);
+  launch.define("AHEAD", overlaps ? 3 : 0);
   const Division division = launch.divide(counts, launch.memory_order(), rows);
   return launch.finish("slide", {"kernels/volume/slide.h"},
-                       dialect::WindowWork{division, how.y, how.x, 0, 0, 0, 0});
+                       dialect::WindowWork{division, how.y, how.x, 0, 0});
 }
 
 }  // namespace
@@ -184,9 +191,9 @@ PatternWork shape_direct(const VolumeRequest& request, const volume::Slide& how)
 
 PatternWork shape_volume(const VolumeRequest& request, const volume::Slide& how) {
   const bool small = std::max(how.x.count, how.y.count) <= volumes::kMaxKeptTaps;
-  // A window of one row reads each element once, which aligned rows need no staging for.
-  const bool streams = how.y.count == 1 && how.x.source % 4 == 0;
-  auto staged = small && !streams && 1 ? volumes::shape_staged(request, how) : std::nullopt;
+  // A window of one row reads each element once, which long, aligned rows need no staging for.
+  const bool streams = how.y.count == 1 && how.x.source % 4 == 0 && how.x.source >= 16;
+  auto staged = small && !streams ? volumes::shape_staged(request, how) : std::nullopt;
   return staged ? std::move(*staged) : volumes::shape_direct(request, how);
 }
 

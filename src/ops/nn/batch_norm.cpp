@@ -16,16 +16,6 @@ struct GainAndShift {
   }
 };
 
-struct BatchNorm {
-  static constexpr std::string_view kName = "batch_norm";
-  static constexpr int kPixelInputs = 1;
-  static constexpr bool kWideOnly = true;
-  template <class Int, class Float>
-  FOVEAL_FORMULA Float apply(Float x, Float gain, Float shift) {
-    return fma(x, gain, shift);
-  }
-};
-
 NodeRef build(const Call& call) {
   const NodeRef& x = one_tensor(call, "x", kFloatTypes);
   if (x->rank() < 2) fail("x must have its channels in axis 1, got shape {}", x->shape());

@@ -66,6 +66,16 @@ struct Window {
 /// A window of `size` over the planes of `x`, under the call's stride, padding and dilation.
 Window window(const Call& call, const Node& x, Pair size, int max_stride);
 
+struct BatchNorm {
+  static constexpr std::string_view kName = "batch_norm";
+  static constexpr int kPixelInputs = 1;
+  static constexpr bool kWideOnly = true;
+  template <class Int, class Float>
+  FOVEAL_FORMULA Float apply(Float x, Float gain, Float shift) {
+    return fma(x, gain, shift);
+  }
+};
+
 /// The nearest integer, half to even, if `x` is below 2^22 in size; a larger one stays large.
 template <class Float>
 FOVEAL_FORMULA Float nearest(Float x) {

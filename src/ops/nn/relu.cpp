@@ -26,12 +26,30 @@ struct BoundedRelu {
   }
 };
 
+/// The usual pair as one step, which saves the CPU a pass over its strips.
+struct NormRelu {
+  static constexpr std::string_view kName = "batch_norm_relu";
+  static constexpr int kPixelInputs = 1;
+  static constexpr bool kWideOnly = true;
+  template <class Int, class Float>
+  FOVEAL_FORMULA Float apply(Float x, Float gain, Float shift) {
+    return Relu::apply<Int, Float>(BatchNorm::apply<Int, Float>(x, gain, shift));
+  }
+};
+
 /// A formula's result before it rounds to 16 bits. Rounding keeps the order of numbers, so clamping
 /// first gives the same bits with one conversion instead of three.
 NodeRef unrounded(const NodeRef& x) {
   const auto* step = std::get_if<MapOp>(&x->op);
   if (!step || !is_float(x->dtype) || size_of(x->dtype) != 2) return x;
   return apply(*step->formula, x->inputs, DType::float32)[step->result];
+}
+
+NodeRef rectified(const NodeRef& x) {
+  const auto* step = std::get_if<MapOp>(&x->op);
+  if (step && step->formula == &formula<BatchNorm>())
+    return apply(formula<NormRelu>(), x->inputs, x->dtype)[0];
+  return apply(formula<Relu>(), {unrounded(x)}, x->dtype)[0];
 }
 
 NodeRef build(const Call& call) {
@@ -41,8 +59,7 @@ NodeRef build(const Call& call) {
   const float high =
       call["max_value"] ? static_cast<float>(number(call, "max_value")) + 0.0F : math::kInfinity;
   if (high < low) fail("max_value must be at least min_value, {}, got {}", low, high);
-  if (low == 0 && !call["max_value"])
-    return ordered_like(apply(formula<Relu>(), {unrounded(x)}, x->dtype)[0], *x);
+  if (low == 0 && !call["max_value"]) return ordered_like(rectified(x), *x);
   return ordered_like(
       apply(formula<BoundedRelu>(),
             {unrounded(x), constant(low, DType::float32), constant(high, DType::float32)},

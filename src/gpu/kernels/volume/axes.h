@@ -6,6 +6,7 @@ namespace foveal::dialect {
 using std::fma;
 using std::fmax;
 using std::fmin;
+inline u32 multiply_high(u32 a, u32 b) { return static_cast<u32>(std::uint64_t{a} * b >> 32); }
 #endif
 
 // Tap k of result position i is at source position i * stride + k * dilation - before.
@@ -40,7 +41,9 @@ STRUCT(Between) {
 INLINE Between find_between(Scaling axis, int position, bool spread) {
   Between found = {-1, -1, 0.0f};
   if (spread) {
-    const u32 index = (u32)(position - axis.start) / (u32)axis.period;
+    // This divides multiples of the period exactly, and all positions share the reciprocal.
+    const u32 index =
+        multiply_high(2 * (u32)(position - axis.start), 0x7fffffffU / (u32)axis.period + 1);
     if (index < (u32)axis.source && (int)index * axis.period + axis.start == position) {
       found.first = (int)index;
     }
@@ -52,49 +55,6 @@ INLINE Between find_between(Scaling axis, int position, bool spread) {
   found.weight = fmin(place - (float)found.first, 1.0f);
   return found;
 }
-
-// With `reciprocal` and `shift`, as a Tiling has them.
-STRUCT(Divisor) {
-  u32 value;
-  u32 reciprocal;
-  int shift;
-};
-
-// A thread's number has a digit per axis. The lowest three have these bases.
-STRUCT(Division) {
-  Divisor bases[3];
-  u32 threads;
-  // How far a thread walks along axis 2.
-  int rows;
-};
-
-STRUCT(WindowWork) {
-  Division division;
-  Taps y;
-  Taps x;
-  int channels;
-  // The threads of a work-group that have work, if not all do; for unfold, a window's elements.
-  int members;
-  // A work-group asks for the source of the one that comes this many later, and so many bytes on.
-  int later_groups;
-  int later_bytes;
-};
-
-STRUCT(StretchWork) {
-  Division division;
-  Scaling y;
-  Scaling x;
-  int channels;
-};
-
-STRUCT(LineWork) {
-  Division division;
-  int length;
-  float rate;
-  // Of the pieces in local memory: see pieces.h.
-  u32 source_padding;
-  u32 result_padding;
-};
 
 #ifndef FOVEAL_KERNEL
 }  // namespace foveal::dialect

@@ -17,30 +17,31 @@ INLINE Piece piece_of(GLOBAL u8* tensor, i64 first_row, int rows, u32 pitch, u32
   return piece;
 }
 
-// Where byte `at` lies in the tile.
-INLINE int in_tile(Piece piece, int at) { return at + 16 * multiply_high((u32)at, piece.padding); }
-
-// This thread's vector `i`.
-INLINE int vector_at(Piece piece, int i) {
-  return ((piece.start + 15) & ~15) + 16 * THREAD + 16 * THREADS * i;
-}
+// Runs the statement for each of this thread's vectors, `in_memory` and `in_tile`.
+#define EACH_VECTOR(piece, tile, quads, statement)                                         \
+  const int first = ROUND_UP((u32)piece.start, 16) + 16 * THREAD;                          \
+  const int room = piece.end - first;                                                      \
+  GLOBAL u8* const memory = advance(piece.aligned, first, 1);                              \
+  const Local own = settled(tile + first);                                                 \
+  UNROLL                                                                                   \
+  for (int at = 0; at < 16 * (quads); at += 16 * THREADS) {                                \
+    GLOBAL u8* const in_memory = memory + at;                                              \
+    const Local in_tile = own + at + 16 * multiply_high((u32)(first + at), piece.padding); \
+    if (at + 16 <= room) statement;                                                        \
+  }
 
 // Where this thread's element lies of those at the ends that fill no vector; else -1.
 INLINE int end_element(Piece piece, int size) {
-  const int at = (THREAD < 16 ? 0 : piece.end & ~15) + THREAD % 16 * size;
-  const bool partial =
-      THREAD < 16 ? piece.start != 0 : THREAD < 32 && at >= ROUND_UP(piece.start, 16);
-  return partial && THREAD % 16 * size < 16 && at >= piece.start && at < piece.end ? at : -1;
+  const bool front = THREAD < 16;
+  const int skipped = (u32)THREAD % 16 * size;
+  const int at = (front ? 0 : piece.end & ~15) + skipped;
+  const int least = front ? (piece.start == 0 ? 16 : piece.start) : ROUND_UP((u32)piece.start, 16);
+  return (THREAD < 32) & (skipped < 16) & (at >= least) & (at < piece.end) ? at : -1;
 }
 
 // The piece has up to `quads` vectors. They have arrived after await_copies() and a barrier.
 INLINE void load_piece(Piece piece, Local tile, int quads, int type) {
-  const CopyTarget target = copy_target(tile);
-  UNROLL
-  for (int i = 0; i * THREADS < quads; ++i) {
-    const int at = vector_at(piece, i);
-    if (at + 16 <= piece.end) start_copy(target + in_tile(piece, at), piece.aligned + at);
-  }
+  EACH_VECTOR(piece, tile, quads, start_copy(copy_target(in_tile), in_memory))
   const int at = end_element(piece, size_of(type));
   if (at < 0) return;
   store_local_element(load_element(piece.aligned + at, FORMAT(type, 1, DENSE, 0, 0, 4)), tile + at,
@@ -48,23 +49,11 @@ INLINE void load_piece(Piece piece, Local tile, int quads, int type) {
 }
 
 INLINE void store_piece(Piece piece, Local tile, int quads, int type) {
-  UNROLL
-  for (int i = 0; i * THREADS < quads; ++i) {
-    const int at = vector_at(piece, i);
-    if (at + 16 <= piece.end)
-      *(GLOBAL Quad*)(piece.aligned + at) = *(LOCAL_POINTER Quad*)(tile + in_tile(piece, at));
-  }
+  EACH_VECTOR(piece, tile, quads, *(GLOBAL Quad*)in_memory = *(LOCAL_POINTER Quad*)in_tile)
   const int at = end_element(piece, size_of(type));
   if (at < 0) return;
   store_element(load_local_element(tile + at, size_of(type)), piece.aligned + at,
                 FORMAT(type, 1, DENSE, 0, 0, 4));
-}
-
-// Asks for as many bytes as the piece has, `bytes_on` later.
-INLINE void fetch_piece(Piece piece, int bytes_on) {
-  NO_UNROLL
-  for (int at = 128 * THREAD; at < piece.end; at += 128 * THREADS)
-    fetch_ahead(piece.aligned + bytes_on + at);
 }
 
 // The launch defines these two, the types of operand 0 and of the output.

@@ -5,7 +5,8 @@
 // Runs lie along the channels, or else along the row. There, the columns are one run, and the
 // window starts LEFT elements before an aligned run of the source. If WHOLE, each thread has all
 // its columns, in the result and from LEFT on in the source. If STAGED, operand 0 and the output
-// are in local memory: see slide_staged.h.
+// are in local memory: see slide_staged.h. If PAIRED, a thread's own columns there are whole words
+// of two elements.
 
 #define ALONG_ROW (RUN == 3 && SPAN > 1)
 #define CHANNELS (ALONG_ROW ? 1 : SPAN)
@@ -48,7 +49,9 @@ INLINE bool has_result(WindowWork work, const Walk* walk, int i) {
 }
 
 // How far column `j` of the thread's window lies into what is loaded with it.
-INLINE int place_in_run(int j) { return is_in_run(j) ? (j - LEFT) % SPAN : 0; }
+INLINE int place_in_run(int j) {
+  return PAIRED && is_own(j) ? (j - LEFT) % 2 : is_in_run(j) ? (j - LEFT) % SPAN : 0;
+}
 
 // Asks for the thread's own columns of the row that is `rows` past the next.
 INLINE void fetch_row(const Volume* volume, WindowWork work, const Walk* walk, int rows) {
@@ -70,8 +73,8 @@ INLINE void load_rows(const Volume* volume, WindowWork work, Walk* walk) {
       Run run = {{{0}}};
 #if STAGED
       const Local row = walk->has_row[s] ? walk->source : walk->zeros;
-      if (walk->has_column[j])
-        run.words[0][0] = load_local_element(row + j * SOURCE_BYTES, SOURCE_BYTES);
+      const int bytes = PAIRED && is_own(j) ? 4 : SOURCE_BYTES;
+      if (walk->has_column[j]) run.words[0][0] = load_local_element(row + j * SOURCE_BYTES, bytes);
 #else
       if (walk->has_row[s] && walk->has_column[j]) {
         read_sources(volume, moved(volume, walk->spot, 3, j * GAP_X),
@@ -97,8 +100,14 @@ INLINE void step_down(const Volume* volume, WindowWork work, Walk* walk) {
   for (int i = 0; i < STRIDE_Y * REACH * CHANNELS; ++i) {
     const int s = i / (REACH * CHANNELS), j = i / CHANNELS % REACH, c = i % CHANNELS;
     const int start = j - place_in_run(j);
+#if PAIRED
+    Run run;
+    run.words[0][0] = walk->loaded[s][start].words[0][0] >> 16 * place_in_run(j) & 0xffff;
+    const float sample = source_of(volume, 0, &walk->kept, 0, &run, 0);
+#else
     const float sample =
         source_of(volume, 0, &walk->kept, c, &walk->loaded[s][start], c + place_in_run(j));
+#endif
     samples[s][j][c] = KEEPS_ZERO || (walk->has_row[s] && walk->has_column[start]) ? sample : 0.0f;
   }
   load_rows(volume, work, walk);

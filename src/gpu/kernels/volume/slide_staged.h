@@ -2,7 +2,7 @@
 // the rows that a work-group walks are one piece of the source and one of the result. Those pieces
 // move as vectors, through local memory.
 
-#define ZERO_QUADS ((REACH * SOURCE_BYTES + 15) / 16)
+#define ZERO_QUADS ((REACH * SOURCE_BYTES + 17) / 16)
 
 // Where a thread starts. Planes count through the batch.
 STRUCT(Band) {
@@ -42,14 +42,15 @@ KERNEL void slide_staged(KERNEL_PARAMETERS) {
   const Piece result =
       piece_of(volume->starts[FIRST_OUTPUT], (i64)top.plane * work.y.result + top.y,
                planes * work.y.result + last_y + 1 - top.y, work.x.result * RESULT_BYTES, 0);
-  if (GROUP_X < work.later_groups) fetch_piece(source, 0);
+  // Since this needs the piece, that is worked out while the kernel before still runs.
+  if (GROUP_X < work.division.lead.later) fetch_bytes(source.aligned, source.end);
   begin_kernel();
 
-  load_piece(source, source_tile, SOURCE_QUADS - 1, TILED_SOURCE);
-  if ((int)work.division.threads - first > (work.later_groups + 1) * work.members)
-    fetch_piece(source, work.later_bytes);
-  if (THREAD < ZERO_QUADS) zeros[THREAD] = make_quad(0, 0, 0, 0);
+  // After the piece, these few loads would wait behind those of all other work-groups.
   read_weights(volume, &walk);
+  load_piece(source, source_tile, SOURCE_QUADS - 1, TILED_SOURCE);
+  fetch_later(volume, work.division.lead);
+  if (THREAD < ZERO_QUADS) zeros[THREAD] = make_quad(0, 0, 0, 0);
   await_copies();
   BARRIER();
 
@@ -57,7 +58,7 @@ KERNEL void slide_staged(KERNEL_PARAMETERS) {
     const int plane = digits[0] * work.division.bases[2].value + digits[1] - top.plane;
     const int source_row = plane * work.y.source + walk.row - top_row;
     const int result_row = plane * work.y.result + walk.y - top.y;
-    walk.zeros = (Local)zeros;
+    walk.zeros = settled((Local)zeros + (PAIRED ? LEFT % 2 * 2 : 0));
     walk.source = source_tile + source.start +
                   (source_row * work.x.source + walk.x * STRIDE_X - work.x.before) * SOURCE_BYTES;
     walk.result = result_tile + result.start + (result_row * work.x.result + walk.x) * RESULT_BYTES;

@@ -38,8 +38,11 @@ INLINE void read_row(const Volume* volume, const Run* kept, Spot plane, int y,
 
 // A thread makes a run of each row, and keeps the two source rows that it last used.
 KERNEL void stretch(KERNEL_PARAMETERS) {
-  OPEN_FRAME
+  OPEN_FRAME_EARLY
   OPEN_VOLUME(StretchWork)
+  fetch_first(volume, work.division.lead);
+  begin_kernel();
+  fetch_later(volume, work.division.lead);
   int digits[4];
   if (!find_thread(work.division, digits)) return;
   digits[RUN] *= SPAN;
@@ -53,12 +56,6 @@ KERNEL void stretch(KERNEL_PARAMETERS) {
   int y = digits[2] * work.division.rows;
   const int end = min(y + work.division.rows, work.y.result);
   Spot spot = spot_at(volume, digits[0], digits[1], y, digits[3]);
-  if (!SPREAD && work.y.source <= work.y.result) {
-    const int last = find_between(work.y, end - 1, false).second;
-    NO_UNROLL
-    for (int row = find_between(work.y, y, false).second; row <= last; ++row)
-      fetch_sources(moved(volume, moved(volume, plane, 2, row), 3, columns[0].first));
-  }
   float upper[SPAN], lower[SPAN] = {0.0f};
   Between held = {-2, -2, 0.0f};
   NO_UNROLL

@@ -1,8 +1,11 @@
 // The unfold pattern. A thread has a run of a window's elements, and walks along a row of windows.
 // Of each LANES threads, ABREAST groups take neighbouring windows.
 KERNEL void unfold(KERNEL_PARAMETERS) {
-  OPEN_FRAME
+  OPEN_FRAME_EARLY
   OPEN_VOLUME(WindowWork)
+  fetch_first(volume, work.division.lead);
+  begin_kernel();
+  fetch_later(volume, work.division.lead);
   int digits[4];
   if (!find_thread(work.division, digits)) return;
   const u32 digit = digits[3], together = LANES / ABREAST;

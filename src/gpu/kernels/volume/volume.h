@@ -27,6 +27,11 @@ STRUCT(Spot) { GLOBAL u8* at[OPERANDS]; };
 // Up to SPAN elements of each operand.
 STRUCT(Run) { u32 words[OPERANDS][SPAN]; };
 
+INLINE void clear_run(Run* run) {
+  UNROLL
+  for (int i = 0; i < OPERANDS * SPAN; ++i) run->words[i / SPAN][i % SPAN] = 0;
+}
+
 #define OPEN_STRIDES(i, buffer, format)                                                      \
   strides = opened.strides[i];                                                               \
   opened.starts[i] = buffer + arguments.places[i].offset;                                    \
@@ -54,6 +59,17 @@ STRUCT(Run) { u32 words[OPERANDS][SPAN]; };
   }                                                                                  \
   const Work work = given.work;
 
+// An address that the compiler then does not work out anew under each condition.
+INLINE Local settled(Local address) {
+#ifdef __CUDA_ARCH__
+  u32 offset = copy_target(address);
+  asm volatile("" : "+r"(offset));
+  return (Local)__cvta_shared_to_generic(offset);
+#else
+  return address;
+#endif
+}
+
 INLINE u32 quotient(u32 number, Divisor divisor) {
   return (multiply_high(number, divisor.reciprocal) + number) >> divisor.shift;
 }
@@ -75,6 +91,26 @@ INLINE bool find_thread(Division division, int* digits) {
   const u32 number = (u32)GROUP_X * THREADS + THREAD;
   split_number(division, number, digits);
   return number < division.threads;
+}
+
+// The work-group together asks for them.
+INLINE void fetch_bytes(GLOBAL u8* start, u32 bytes) {
+  NO_UNROLL
+  for (u32 at = 128 * THREAD; at < bytes; at += 128 * THREADS) fetch_ahead(start + at);
+}
+
+INLINE void fetch_share(const Volume* volume, Lead lead, u32 group) {
+  if (group < lead.groups)
+    fetch_bytes(advance(volume->starts[0], group, lead.share_bytes), lead.share_bytes);
+}
+
+// The first work-groups have none before them, so they ask for their own as early as they can.
+INLINE void fetch_first(const Volume* volume, Lead lead) {
+  if (GROUP_X < lead.later) fetch_share(volume, lead, GROUP_X);
+}
+
+INLINE void fetch_later(const Volume* volume, Lead lead) {
+  fetch_share(volume, lead, (u32)GROUP_X + lead.later);
 }
 
 INLINE Spot moved(const Volume* volume, Spot spot, int axis, int count) {
@@ -169,7 +205,10 @@ INLINE void store_run(const u32* elements, GLOBAL u8* to, i64 stride, int format
   u32 words[SPAN];
   UNROLL
   for (int k = 0; k < SPAN; ++k) {
-    if (in_words(format)) {
+    if (in_words(format) && element_size(format) == 2) {
+      // Unlike put_element(), this merges with the conversion of a pair of floats.
+      if (k % 2 == 1) words[k / 2] = elements[k - 1] & 0xffff | elements[k] << 16;
+    } else if (in_words(format)) {
       put_element(words, k, element_size(format), elements[k]);
     } else {
       store_element(elements[k], to + k * stride, format);
