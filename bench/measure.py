@@ -65,7 +65,10 @@ class Case:
         self.bytes = 0
         shape = row.shape
         if callable(shape):
-            self.is_batch, self.input = False, shape()
+            self.is_batch, self.input = (
+                False,
+                (row.cpu_input if batch_limit and row.cpu_input else shape)(),
+            )
             return
         self.is_batch = isinstance(shape, list) or len(shape) == 4
 

@@ -52,6 +52,8 @@ class Row:
     waiting: dict[str, Job] = field(default_factory=dict)
     #: `timer(fused job, pairs of an input and its result)` replaces the CUDA graph's timing.
     cuda_timer: Callable[[Any, list[Any]], float] | None = None
+    #: Where `shape` is a function: another that makes the CPU's input, with a shorter batch.
+    cpu_input: Callable[[], Any] | None = None
 
 
 def torch_resize(planar: Any, height: int, width: int, mode: str, **options: bool) -> Any:

@@ -1,6 +1,7 @@
 """The neural layers, in both memory orders, and MobileNet's depthwise layers at a batch of 64."""
 
 import functools
+import importlib.util
 import math
 from collections.abc import Callable
 from typing import Any
@@ -18,6 +19,8 @@ Layer = Callable[[Any, Any, Any], Any]
 
 LARGE = (64, 128, 112, 112)
 MIDDLE = (32, 128, 56, 56)
+#: On the CPU, batches are cut to this many elements or to one image, as PyTorch takes seconds.
+CPU_ELEMENTS = 1 << 22
 #: Channels, side and stride.
 MOBILENET = [
     *[(32, 112, 1), (64, 112, 2), (128, 56, 1), (128, 56, 2), (256, 28, 1)],
@@ -47,11 +50,19 @@ def rows(
     """`layers` are foveal's, the float64 definition for one image, and PyTorch's."""
     ours, exact, in_torch = layers
 
-    def make(order: tuple[int, ...]) -> Any:
+    def make(order: tuple[int, ...], images: int = shape[0]) -> Any:
         rng = np.random.default_rng(1)
         weights = rng.uniform(-1, 1, (shape[1], 1, 3, 3)).astype(dtype)
         norm = rng.uniform(0.5, 1, (4, shape[1])).astype("float32")
-        return np.resize(normal(dtype), [shape[axis] for axis in order]), weights, norm
+        sides = [images, *(shape[axis] for axis in order[1:])]
+        return np.resize(normal(dtype), sides), weights, norm
+
+    def on_cpu(given: Any, _out: Any) -> Any:
+        import torch
+
+        if torch.get_num_threads() != fv.num_threads():
+            torch.set_num_threads(fv.num_threads())
+        return in_torch(*map(torch.from_numpy, given))
 
     def check(given: Any, result: Any) -> None:
         expected = exact(given[0][-1].astype(float), given[1].astype(float), given[2])
@@ -75,6 +86,10 @@ def rows(
                 *given[1:],
             ),
             torch=lambda given: in_torch(*given),
+            cpu={"PyTorch": on_cpu} if importlib.util.find_spec("torch") else {},
+            cpu_input=lambda: make(
+                order, np.clip(CPU_ELEMENTS // math.prod(shape[1:]), 1, shape[0])
+            ),
             check=check,
             **options,
         )
@@ -109,9 +124,36 @@ def block_rows(name: str, shape: tuple[int, int, int, int], stride: int) -> list
     return rows(name, title, shape, "float16", (ours, exact, in_torch), target=1.15)
 
 
+def torch_softmax(x: Any) -> Any:
+    """PyTorch would copy channel-last memory to planar first."""
+    return x.permute(0, 2, 3, 1).softmax(3) if x.stride(1) == 1 else x.softmax(1)
+
+
+def line_rows(name: str, shape: tuple[int, int, int, int]) -> list[Row]:
+    softmax: tuple[Layer, Layer, Layer] = (
+        lambda x, *_: nn.softmax(x, 1),
+        lambda x, *_: np.exp(x) / np.exp(x).sum(0),
+        lambda x, *_: torch_softmax(x),
+    )
+    argmax: tuple[Layer, Layer, Layer] = (
+        lambda x, *_: nn.argmax(x, 1),
+        lambda x, *_: x.argmax(0),
+        lambda x, *_: x.argmax(1).int(),
+    )
+    return [
+        *rows(f"softmax{name}", "Softmax over the channels", shape, "float32", softmax),
+        *rows(f"argmax{name}", "Argmax over the channels", shape, "float32", argmax),
+    ]
+
+
 def exact_response(x: Any) -> Any:
     sums = sliding_window_view(np.pad(x * x, [(2, 2), (0, 0), (0, 0)]), 5, 0).sum(-1)
     return x / (1 + 0.1 / 5 * sums) ** 0.75
+
+
+def torch_response(x: Any) -> Any:
+    """On the CPU it has no float16."""
+    return functional().local_response_norm(x if x.is_cuda else x.float(), 5, 0.1).to(x.dtype)
 
 
 def exact_linear(x: Any, factor: int) -> Any:
@@ -143,7 +185,7 @@ ROWS = [
         (
             lambda x, *_: nn.local_response_norm(x, 5, alpha=0.1, beta=0.75),
             lambda x, *_: exact_response(x),
-            lambda x, *_: functional().local_response_norm(x, 5, 0.1),
+            lambda x, *_: torch_response(x),
         ),
         target=1.3,
     ),
@@ -155,7 +197,7 @@ ROWS = [
         (
             lambda x, *_: nn.softmax(x, 1),
             lambda x, *_: np.exp(x) / np.exp(x).sum(0),
-            lambda x, *_: x.softmax(1),
+            lambda x, *_: torch_softmax(x),
         ),
         target=1.15,
     ),
@@ -207,6 +249,9 @@ ROWS = [
         "float32",
         (lambda x, *_: nn.argmax(x, 1), lambda x, *_: x.argmax(0), lambda x, *_: x.argmax(1).int()),
     ),
+    *line_rows("1k", (16, 1000, 24, 24)),
+    *line_rows("32k", (4, 32000, 8, 8)),
+    *line_rows("128k", (1, 128000, 4, 4)),
     *rows(
         "labels",
         "Linear x8 and argmax to uint8",
