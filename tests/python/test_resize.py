@@ -120,7 +120,7 @@ def test_halving_is_opencvs_area(device, rng, mode, channels):
 
 
 @pytest.mark.parametrize("dtype", ["uint8", "uint16", "int16", "float16", "float32"])
-@pytest.mark.parametrize("channels", [1, 3, 4])
+@pytest.mark.parametrize("channels", [1, 2, 3, 4])
 @pytest.mark.parametrize("size", [(100, 20), (133, 30), (23, 5), (301, 77)])
 def test_packed_and_planar_pixels_give_the_same_bits(rng, dtype, channels, size):
     image = noise(rng, (40, 200, channels), dtype)
@@ -143,6 +143,22 @@ def test_area_at_whole_ratios(device, rng, dtype, channels, ratios):
 @pytest.mark.parametrize("size", [(65, 37), (21, 13), (5, 400), (1, 1)])
 def test_shrinking_far(device, rng, mode, size):
     check(noise(rng, (750, 1310, 3)), device, *size, *mode)
+
+
+@pytest.mark.parametrize(
+    ("mode", "dtype", "channels"), [(AREA, "uint8", 3), (AREA, "float32", 1), (BICUBIC, "uint16", 1)]
+)
+def test_very_long_windows(device, rng, mode, dtype, channels):
+    batch = noise(rng, (2, 1201, 701, channels), dtype)
+    for size in [(3, 7), (2, 1201), (333, 2), (5, 50)]:
+        check_each(batch, device, *size, *mode)
+
+
+def test_very_long_windows_in_a_list_with_margins(device, rng):
+    images = [noise(rng, (*shape, 3)) for shape in [(700, 1310), (90, 17), (9, 9), (333, 500)]]
+    how = {"width": 7, "height": 6, "interpolation": "area"}
+    boxed = fv.letterbox(fv.asarray(images, device), **how).image
+    assert_same(boxed.numpy(), np.stack([fv.letterbox(image, **how).image for image in images]))
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,8 @@
 #define HWY_TARGET_INCLUDE "cpu/resample/blend.cpp"
 #include <hwy/foreach_target.h>
 
+#include "cpu/resample/halve-inl.hpp"
+#include "cpu/resample/packed-inl.hpp"
 #include "cpu/resample/sums-inl.hpp"
 #include "cpu/vectors-inl.hpp"
 
@@ -117,15 +119,6 @@ void floats_across(const std::uint8_t* row, PairTables tables, float* sums, int 
 #endif
     const Float fraction = hn::BitCast(f, load(tables.weights + x));
     hn::StoreU((left * (1.0F - fraction) + right * fraction).v, f, sums + x);
-  }
-}
-
-void pick_left(const std::uint8_t* row, PairTables tables, std::uint8_t* picked, int count) {
-  const auto at = [&](Index x) HWY_ATTR {
-    return hn::And(load_pairs(row, tables, x), hn::Set(IntTag(), 255));
-  };
-  for (Index x = 0; x < count; x += 4L * kLanes) {
-    store_bytes(at(x), at(x + kLanes), at(x + 2L * kLanes), at(x + 3L * kLanes), picked + x);
   }
 }
 
@@ -241,71 +234,23 @@ void window_down(const std::int32_t* words, Index pitch, const std::int32_t* wei
   }
 }
 
-/// Elements need not be aligned.
-template <class T>
-void halve_elements(const void* upper, const void* lower, void* row, Index count) {
-  using Element [[gnu::aligned(1)]] = T;
-  const Element* a = static_cast<const Element*>(upper);
-  const Element* b = static_cast<const Element*>(lower);
-  Element* to = static_cast<Element*>(row);
-  Index x = 0;
-#if HWY_TARGET != HWY_SCALAR
-  if constexpr (std::is_unsigned_v<T>) {
-    // A lane holds two neighbours.
-    const hn::ScalableTag<T> narrow;
-    const hn::RepartitionToWide<decltype(narrow)> d;
-    const auto means = [&](Index at) HWY_ATTR {
-      auto sum = hn::Set(d, 2);
-      for (const void* from : {upper, lower}) {
-        const auto* first = static_cast<const std::uint8_t*>(from) + at * sizeof(T);
-        prefetch_ahead(first);
-        const auto pairs = hn::BitCast(d, hn::LoadU(hn::ScalableTag<std::uint8_t>(), first));
-        sum = hn::Add(sum, hn::Add(hn::And(pairs, hn::Set(d, hwy::LimitsMax<T>())),
-                                   hn::ShiftRight<8 * sizeof(T)>(pairs)));
-      }
-      return hn::BitCast(narrow, hn::ShiftRight<2>(sum));
-    };
-    for (const Index each = hn::MaxLanes(narrow); x + each <= count; x += each) {
-      hn::StoreU(hn::ConcatEven(narrow, means(2 * x + each), means(2 * x)), narrow,
-                 static_cast<T*>(row) + x);
-    }
-  }
-#endif
-  for (; x < count; ++x) {
-    const auto sum = (a[2 * x] + a[2 * x + 1]) + (b[2 * x] + b[2 * x + 1]);
-    if constexpr (std::is_integral_v<T>) {
-      to[x] = static_cast<T>((sum + 2) >> 2);
-    } else {
-      to[x] = sum * 0.25F;
-    }
-  }
-}
-
-void halve(DType type, const void* upper, const void* lower, void* row, int count) {
-  const auto of_type = type == DType::uint8    ? halve_elements<std::uint8_t>
-                       : type == DType::uint16 ? halve_elements<std::uint16_t>
-                       : type == DType::int16  ? halve_elements<std::int16_t>
-                                               : halve_elements<float>;
-  of_type(upper, lower, row, count);
-}
-
 }  // namespace
 
 Blend blend_routines() {
   return {pairs_across,
           fours_across,
           floats_across,
-          pick_left,
+          pick_bytes,
           pairs_down<false>,
           pairs_down<true>,
           transpose_words,
           window_across,
           window_down,
           spread_bytes,
-          {weigh_across<float>, weigh_down<float>, weigh_down_to_bytes<false>, weigh_pixels<false>},
-          {weigh_across<float, true>, weigh_down<float, true>, weigh_down_to_bytes<true>,
-           weigh_pixels<true>},
-          {weigh_across<double>, weigh_down<double>, nullptr, nullptr},
+          float_weighing<false>(),
+          float_weighing<true>(),
+          {weigh_across<double>, weigh_down<double>},
+          find_packed_across,
           halve};
 }
 

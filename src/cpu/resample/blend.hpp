@@ -1,6 +1,7 @@
 // The vector arithmetic of resampling. Arrays are in a Workspace, so whole blocks may be touched.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 
@@ -58,15 +59,69 @@ struct Weighing {
   void (*across)(const float* lines, int origin, Windows<Weight> windows, Ending ending,
                  float* sums, int count);
   /// `rows[k] + shift` is the row of tap k.
-  void (*down)(const float* const* rows, std::ptrdiff_t shift, const Weight* weights, int taps,
-               Ending ending, float* sums, int count);
-  /// The same, rounded to uint8. Not for float64.
-  void (*down_to_bytes)(const float* const* rows, std::ptrdiff_t shift, const Weight* weights,
-                        int taps, Ending ending, std::uint8_t* row, int count);
-  /// Across one row of packed pixels of three or four channels, whose first is tap `origin`. It
-  /// reads and writes four floats a pixel. Not for float64.
-  void (*pixels_across)(const float* row, int origin, int channels, Windows<Weight> windows,
-                        float* sums, int count);
+  using Down = void (*)(const float* const* rows, std::ptrdiff_t shift, const Weight* weights,
+                        int taps, Ending ending, void* row, int count);
+  /// To float32.
+  Down down;
+  /// The same, rounded. Not for float64.
+  Down down_to_uint8 = nullptr, down_to_uint16 = nullptr, down_to_int16 = nullptr;
+
+  /// The one that gives `type`, or null.
+  Down down_to(DType type) const {
+    if (type == DType::uint8) return down_to_uint8;
+    if (type == DType::uint16) return down_to_uint16;
+    if (type == DType::int16) return down_to_int16;
+    return type == DType::float32 ? down : nullptr;
+  }
+};
+
+/// Rows that a pass across packed pixels takes at once. They share its tables, and memory serves
+/// several rows faster than one.
+inline constexpr int kPackedRows = 4;
+/// It makes up to so many outputs at once.
+inline constexpr int kPackedOutputs = 16;
+
+struct PackedRows {
+  std::array<const std::uint8_t*, kPackedRows> from;
+  std::array<float*, kPackedRows> to;
+};
+
+/// Windows of equal length. They are padded with weights of zero, or for floats NaN, and 16 bytes
+/// may be read at any tap.
+struct PackedTaps {
+  int channels;
+  /// Two if linear, and otherwise a multiple of four.
+  int count;
+  /// In bytes, of each output's first tap.
+  const std::int32_t* offsets;
+  const float* weights;
+  /// A multiple of kPackedOutputs, and at least the number of outputs.
+  std::ptrdiff_t pitch;
+  int ahead = 0;
+
+  std::ptrdiff_t weight_index(std::ptrdiff_t x, int tap) const {
+    return channels == 1 ? tap * pitch + x : (tap / 4 * pitch + x) * 4 + tap % 4;
+  }
+};
+
+/// Makes the packed sums of outputs `first` up to `end`. Those of linear uint8 are truncated, and
+/// stored as int32.
+using PackedAcross = void (*)(const PackedRows& rows, const PackedTaps& taps, int first, int end);
+
+/// Byte i of a result is byte `offsets[i / 16] + picks[i]` of a row.
+struct BytePicks {
+  const std::int32_t* offsets;
+  const std::uint8_t* picks;
+  /// So many blocks of 16 bytes are read at each offset.
+  int blocks;
+};
+
+/// Two rows of packed pixels, and the `count` elements that they make.
+struct Halved {
+  const std::uint8_t* upper;
+  const std::uint8_t* lower;
+  std::uint8_t* row;
+  std::ptrdiff_t count;
 };
 
 struct Blend {
@@ -78,8 +133,7 @@ struct Blend {
   void (*fours_across)(Lines<const std::uint8_t> rows, PairTables tables, Lines<float> sums,
                        int count);
   void (*floats_across)(const std::uint8_t* row, PairTables tables, float* sums, int count);
-  /// The left tap of each pair.
-  void (*pick_left)(const std::uint8_t* row, PairTables tables, std::uint8_t* picked, int count);
+  void (*pick_bytes)(const std::uint8_t* row, BytePicks tables, std::uint8_t* picked, int count);
   using PairsDown = void (*)(const std::int32_t* upper, const std::int32_t* lower,
                              std::uint32_t weights, std::uint8_t* row, int count);
   /// For Sampling::linear_fixed and Sampling::linear_exact.
@@ -102,9 +156,12 @@ struct Blend {
   /// With fused multiply-adds.
   Weighing<float> fused_floats;
   Weighing<double> doubles;
+  /// `type` is not float16.
+  PackedAcross (*packed_across)(DType type, bool linear, bool fused, int channels);
 
-  /// The means of 2x2 elements, integers rounded half up. It touches no element past these.
-  void (*halve)(DType type, const void* upper, const void* lower, void* row, int count);
+  /// The means of 2x2 pixels. It touches no element past these. Integers round half up, and floats
+  /// are added and then scaled; or the `other_way`, half to even, and scaled and then added.
+  void (*halve)(DType type, int channels, bool other_way, const Halved& rows);
 };
 
 const Blend& blend();

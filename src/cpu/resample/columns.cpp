@@ -1,7 +1,10 @@
 #include "cpu/resample/columns.hpp"
 
+#include <algorithm>
+#include <array>
 #include <bit>
 #include <cstring>
+#include <utility>
 
 #include "cpu/mosaic_reads.hpp"
 
@@ -40,12 +43,54 @@ auto copier(std::size_t bytes) {
   return found;
 }
 
+template <std::size_t kBytes>
+void copy_pixels_of(CopiedRows rows, std::span<const int> columns) {
+  const auto copy = [&]<std::size_t kMoved>(std::size_t i) {
+    const std::size_t at = columns[i] * kBytes;
+#pragma GCC unroll 4
+    for (int r = 0; r < kPackedRows; ++r) std::memcpy(rows.to[r] + i * kBytes, rows.from[r] + at, kMoved);
+  };
+  std::size_t wide = columns.size();
+  while (wide > 0 && columns[wide - 1] == columns.back()) --wide;
+#pragma GCC unroll 2
+  for (std::size_t i = 0; i < wide; ++i) copy.template operator()<std::bit_ceil(kBytes)>(i);
+  for (std::size_t i = wide; i < columns.size(); ++i) copy.template operator()<kBytes>(i);
+}
+
+/// One pixel of a mosaic costs as much as about this many in a run.
+constexpr int kMosaicRunRatio = 32;
+
+/// Interpolates whole runs of a mosaic, and keeps the listed pixels.
+template <class T>
+void pick_colours(const Cursor& row, std::span<const int> columns, int channels, std::uint8_t* to) {
+  constexpr int kRun = 1024;
+  std::array<std::array<T, kRun>, 4> planes;
+  for (auto column = columns.begin(); column != columns.end();) {
+    const int first = *column;
+    const auto end = std::lower_bound(column, columns.end(), first + kRun);
+    read_mosaic_run(row, first, end[-1] + 1 - first, channels,
+                    {planes[0].data(), planes[1].data(), planes[2].data(), planes[3].data()});
+    for (; column != end; ++column, to += channels * sizeof(T)) {
+      const int at = *column - first;
+#pragma GCC unroll 4
+      for (int c = 0; c < 4; ++c) {
+        if (c < 3 || channels == 4) std::memcpy(to + c * sizeof(T), &planes[c][at], sizeof(T));
+      }
+    }
+  }
+}
+
 }  // namespace
 
 void fetch_columns(const Operand& operand, const Cursor& cursor, Columns columns,
                    std::int64_t ahead, std::uint8_t* packed) {
   if (operand.mosaic) {
-    for (const int column : columns.list) {
+    const std::span<const int> list = columns.list;
+    if (list.back() - list.front() < kMosaicRunRatio * std::ssize(list)) {
+      return cursor.step == 1 ? pick_colours<std::uint8_t>(cursor, list, operand.channels, packed)
+                              : pick_colours<std::uint16_t>(cursor, list, operand.channels, packed);
+    }
+    for (const int column : list) {
       read_mosaic_pixel(cursor, column, operand.channels, packed);
       packed += operand.pixel_bytes();
     }
@@ -55,6 +100,12 @@ void fetch_columns(const Operand& operand, const Cursor& cursor, Columns columns
   const std::size_t run = dense && columns.in_pairs ? 2 : 1;
   copier<1, 2, 3, 4, 6, 8, 12, 16, 24, 32>(run * operand.pixel_bytes())(
       cursor, operand.shift_x, columns.list, run, ahead, packed);
+}
+
+void copy_columns(const CopiedRows& rows, std::span<const int> columns, int pixel_bytes) {
+  [&]<std::size_t... kSizes>(std::index_sequence<kSizes...> /*sizes*/) {
+    ((pixel_bytes == kSizes ? copy_pixels_of<kSizes>(rows, columns) : void()), ...);
+  }(std::index_sequence<1, 2, 3, 4, 6, 8, 12, 16>());
 }
 
 }  // namespace foveal::cpu

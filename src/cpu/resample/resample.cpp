@@ -57,11 +57,10 @@ std::unique_ptr<Sampler> make_sampler(const Kernel& kernel, const Resize& resize
   int packed = 1;
   if (only_moves) {
     packed = kernel.outputs.front().channels;
-    for (const auto make : {make_halving, make_packed_sums}) {
-      if (auto sampler = make(resize, weighting, resampling.type, packed)) return sampler;
-    }
+    if (auto sampler = make_halving(resize, weighting, resampling.type)) return sampler;
+    if (auto sampler = make_packed_sums(resize, weighting, resampling.type, packed)) return sampler;
   }
-  if (sampling == Sampling::nearest) return make_nearest(resize, weighting);
+  if (sampling == Sampling::nearest) return make_nearest(resize, weighting, packed * size_of(resampling.type));
   if (sampling < Sampling::linear_float) return make_linear_fixed(resize, weighting, packed);
   if (sampling == Sampling::window && resampling.type == DType::uint8)
     return make_window(resize, weighting);

@@ -1,136 +1,200 @@
 // Samplers for pixels that only move, which work on rows as they lie in memory.
 #include <cstring>
-#include <optional>
+#include <limits>
 
 #include "cpu/resample/windows.hpp"
 
 namespace foveal::cpu {
 namespace {
 
+inline int knob(const char* name, int usual) { const char* v = std::getenv(name); return v ? std::atoi(v) : usual; }
 /// Past this, transposing rows pays.
 constexpr int kMaxPackedTaps = 8;
+/// Both passes take about so many elements of their rows at a time, which then stay in the cache.
+constexpr int kPieceElements = 1024;
 
-/// As the sampler of sample_sums.cpp, and with the same bits. One channel takes linear weights
-/// only; of three or four, a pixel is a short vector.
+/// As the samplers of sample_sums.cpp and sample_taps.cpp, and with the same bits.
 class PackedSums final : public Sampler {
  public:
   PackedSums(Resize resize, Weighting weighting, DType type, int channels)
-      : weighing_(is_curve(weighting) ? blend().fused_floats : blend().floats),
-        type_(type),
-        channels_(channels),
-        widen_(widener(type, DType::float32)),
-        narrow_(narrower(DType::float32, type)),
+      : type_(type),
+        is_half_(type == DType::float16),
+        pixel_bytes_(channels * (is_half_ ? 4 : size_of(type))),
         ending_(ending_of(resize, weighting, type)),
-        across_(resize.x, weighting, type, true),
         down_(resize.y, weighting, type, false),
         width_(resize.x.count),
-        inner_(width_) {
-    if (channels == 1) pairs_.emplace(across_);
-    while (inner_ > 0 && across_.first[inner_ - 1] + across_.taps(inner_ - 1) == across_.length())
-      --inner_;
+        piece_(knob("PIECE", kPieceElements) / channels / kStageBlock * kStageBlock) {
+    const Blend& routines = blend();
+    const bool linear = weighting < Weighting::cubic;
+    const DType read = is_half_ ? DType::float32 : type;
+    across_ = routines.packed_across(read, linear, is_curve(weighting), channels);
+    weigh_down_ = (is_curve(weighting) ? routines.fused_floats : routines.floats).down_to(read);
+    if (linear && type == DType::uint8) {
+      pairs_down_ =
+          weighting == Weighting::linear_exact ? routines.exact_pairs_down : routines.pairs_down;
+    }
+    make_taps(AxisWindows(resize.x, weighting, type == DType::uint8, true), linear, channels);
+    taps_.ahead = knob("AHEAD", 0);
   }
 
   void run(RowPort& port, int first, int last) const override {
-    const std::int64_t count = 1L * width_ * channels_;
-    const std::int64_t pitch = round_up(count + 1, kStageBlock) + kWindowRows;
-    const PlaneBuffer source(2, 4L * across_.length() * channels_);
-    const Workspace ring(4 * pitch * down_.most_taps);
-    const PlaneBuffer result(2, 4 * pitch);
-    std::vector<const float*> rows(down_.most_taps);
-    const auto slot = [&](int ordinal) {
-      return ring.data<float>() + ordinal % down_.most_taps * pitch;
-    };
+    const int capacity = kPackedRows + down_.most_taps - 1;
+    const std::int64_t pitch = round_up(1L * width_ * taps_.channels, kStageBlock) + 2L * kPackedOutputs;
+    const Workspace ring(4 * pitch * capacity);
+    std::memset(ring.data(), 0, 4 * pitch * capacity);
+    const PlaneBuffer copies(kPackedRows, end_ - copied_from() + 16L * taps_.count + 16);
+    std::memset(copies.planes()[0], 0, 1L * kPackedRows * copies.lines<std::uint8_t>().pitch);
+    const PlaneBuffer spare(2, is_half_ ? std::max(4L * piece_ * taps_.channels, end_) : 4L * kStageBlock);
+    const auto slot = [&](int ordinal) { return ring.data<float>() + ordinal % capacity * pitch; };
+    const int end = down_.first[last - 1] + down_.taps(last - 1);
+    std::vector<Row> rows;
 
-    for (int y = first, made = down_.first[first]; y < last; ++y) {
-      const int taps = down_.taps(y);
-      for (; made < down_.first[y] + taps; ++made) pass_across(port, made, source, slot(made));
-      for (int k = 0; k < taps; ++k) rows[k] = slot(down_.first[y] + k);
-      const auto pass_down = [&](std::int64_t from, std::int64_t length, std::uint8_t* to) {
-        float* sums =
-            type_ == DType::float32 ? reinterpret_cast<float*>(to) : result.plane<float>(0);
-        weighing_.down(rows.data(), from, &down_.weights[down_.starts[y]], taps, ending_, sums,
-                       static_cast<int>(length));
-        if (type_ != DType::float32) convert(narrow_, sums, to, length);
-      };
-      // Whole blocks go straight to the output.
-      const std::int64_t whole = count / kStageBlock * kStageBlock;
-      std::uint8_t* row = port.output_row(y);
-      pass_down(0, whole, row);
-      pass_down(whole, count - whole, result.planes()[1]);
-      std::memcpy(row + whole * size_of(type_), result.planes()[1],
-                  (count - whole) * size_of(type_));
+    for (int y = first, made = down_.first[first]; y < last;) {
+      PackedRows inner;
+      PackedRows outer;
+      for (int r = 0; r < kPackedRows; ++r, ++made) {
+        inner.from[r] = port.plain_row(down_.row(std::min(made, end - 1))) + left_;
+        outer.from[r] = copies.planes()[r] - copied_from();
+        inner.to[r] = outer.to[r] = slot(made);
+      }
+      rows.clear();
+      for (; y < last && down_.first[y] + down_.taps(y) <= made; ++y) {
+        Row& row = rows.emplace_back(port.output_row(y), &down_.weights[down_.starts[y]], down_.taps(y));
+        for (int k = 0; k < row.count; ++k) row.taps[k] = slot(down_.first[y] + k);
+      }
+      for (int x = 0; x < width_; x += piece_) {
+        const int piece_end = std::min(x + piece_, width_);
+        if (x < inner_) across_(inner, taps_, x, std::min(piece_end, inner_));
+        if (piece_end > inner_) {
+          if (x <= inner_) copy_ends(inner, copies, spare);
+          across_(outer, taps_, std::max(x, inner_), piece_end);
+        }
+        for (const Row& row : rows) pass_down(row, x, piece_end, spare);
+      }
     }
   }
 
  private:
-  /// The listed pixels of a source row, as floats: in the second of `buffers`, or where they lie.
-  const float* read(RowPort& port, int ordinal, const PlaneBuffer& buffers) const {
-    const int y = down_.row(ordinal);
-    const std::int64_t size = size_of(type_);
-    const std::int64_t count = 1L * across_.length() * channels_;
-    std::uint8_t* typed = buffers.planes()[size == 4 ? 1 : 0];
-    std::int64_t widened = 0;
-    if (across_.contiguous) {
-      const std::uint8_t* row = port.plain_row(y) + size * across_.positions.front() * channels_;
-      if (size == 4 && count >= 4) return reinterpret_cast<const float*>(row);
-      widened = size == 4 ? 0 : count / kStageBlock * kStageBlock;
-      convert(widen_, row, buffers.planes()[1], widened);
-      std::memcpy(typed, row + widened * size, (count - widened) * size);
-    } else {
-      port.fetch_packed(y, {across_.positions, across_.in_pairs, down_.row(ordinal + 1) - y},
-                        typed);
+  /// Of the output.
+  struct Row {
+    Row(std::uint8_t* first, const float* of_taps, int tap_count)
+        : to(first), weights(of_taps), count(tap_count) {}
+    std::uint8_t* to;
+    const float* weights;
+    int count;
+    std::array<const float*, kMaxPackedTaps> taps{};
+  };
+
+  void make_taps(const AxisWindows& windows, bool linear, int channels) {
+    int most = 0;
+    for (int x = 0; x < width_; ++x) most = std::max(most, windows.taps(x));
+    const int origin = windows.first.front();
+    left_ = 1L * origin * channels * size_of(type_);
+    end_ = 1L * (windows.first.back() + windows.taps(width_ - 1) - origin) * pixel_bytes_;
+    const int count = linear ? 2 : static_cast<int>(round_up(most, 4));
+    const std::int64_t pitch = round_up(width_, kPackedOutputs);
+    offsets_.resize(pitch);
+    weights_.assign(round_up(count, 4) * pitch, 0.0F);
+    taps_ = {channels, count, offsets_.data(), weights_.data(), pitch};
+    // OpenCV's linear sums of bytes lose four bits.
+    const double scale = pairs_down_ != nullptr ? 1.0 / 16 : 1.0;
+    const float padding = is_float(type_) ? std::numeric_limits<float>::quiet_NaN() : 0.0F;
+    for (int x = 0; x < pitch; ++x) {
+      const int own = std::min(x, width_ - 1);
+      offsets_[x] = (windows.first[own] - origin) * pixel_bytes_;
+      for (int k = 0; k < count; ++k) {
+        weights_[taps_.weight_index(x, k)] =
+            k < windows.taps(own) ? static_cast<float>(windows.weights[windows.starts[own] + k] * scale)
+                                  : padding;
+      }
+      if (!is_half_ && offsets_[x] + (count - 1L) * pixel_bytes_ + 16 <= end_) inner_ = x + 1;
     }
-    if (size != 4) convert(widen_, typed, buffers.plane<float>(1) + widened, count - widened);
-    return buffers.plane<float>(1);
+    inner_ = std::min(inner_, width_ - 1) / kPackedOutputs * kPackedOutputs;
   }
 
-  void pass_across(RowPort& port, int ordinal, const PlaneBuffer& buffers, float* to) const {
-    const float* row = read(port, ordinal, buffers);
-    if (pairs_) {
-      blend().floats_across(reinterpret_cast<const std::uint8_t*>(row), pairs_->tables(), to,
-                            width_);
+  std::int64_t copied_from() const { return offsets_[inner_]; }
+
+  /// Loads for the last outputs would pass the end of a row, so those read a copy. In float16, all
+  /// read a widened one.
+  void copy_ends(const PackedRows& rows, const PlaneBuffer& copies, const PlaneBuffer& spare) const {
+    for (int r = 0; r < kPackedRows; ++r) {
+      if (is_half_) {
+        std::memcpy(spare.planes()[0], rows.from[r], end_ / 2);
+        convert(widener(type_, DType::float32), spare.planes()[0], copies.planes()[r], end_ / 4);
+      } else {
+        std::memcpy(copies.planes()[r], rows.from[r] + copied_from(), end_ - copied_from());
+      }
+    }
+  }
+
+  /// Whole blocks go straight to the output.
+  void pass_down(const Row& row, int first, int end, const PlaneBuffer& spare) const {
+    const std::int64_t size = size_of(type_);
+    const std::int64_t from = 1L * first * taps_.channels;
+    const int count = (end - first) * taps_.channels;
+    const int whole = count / kStageBlock * kStageBlock;
+    make_elements(row, from, whole, row.to + from * size, spare);
+    if (whole == count) return;
+    make_elements(row, from + whole, count - whole, spare.planes()[0], spare);
+    std::memcpy(row.to + (from + whole) * size, spare.planes()[0], (count - whole) * size);
+  }
+
+  void make_elements(const Row& row, std::int64_t first, int count, std::uint8_t* to,
+                     const PlaneBuffer& spare) const {
+    if (pairs_down_ != nullptr) {
+      const auto sums = [&](int k) { return reinterpret_cast<const std::int32_t*>(row.taps[k]) + first; };
+      const auto weight = [&](int k) { return static_cast<std::uint32_t>(row.weights[k]); };
+      const int lower = row.count - 1;
+      pairs_down_(sums(0), sums(lower), lower * weight(0) | weight(lower) << 16, to, count);
       return;
     }
-    weighing_.pixels_across(row, 0, channels_, across_.from(0), to, inner_);
-    // A vector at the last pixel would pass the end of the row, so those windows read a copy.
-    const int origin = across_.first[inner_];
-    std::memcpy(buffers.planes()[0], row + 1L * origin * channels_,
-                4L * (across_.length() - origin) * channels_);
-    weighing_.pixels_across(buffers.plane<float>(0), origin, channels_, across_.from(inner_),
-                            to + 1L * inner_ * channels_, width_ - inner_);
+    weigh_down_(row.taps.data(), first, row.weights, row.count, ending_,
+                is_half_ ? spare.planes()[1] : to, count);
+    if (is_half_) convert(narrower(DType::float32, type_), spare.planes()[1], to, count);
   }
 
-  const Weighing<float>& weighing_;
   DType type_;
-  int channels_;
-  Stage widen_;
-  Stage narrow_;
+  bool is_half_;
+  /// As the pass across reads them.
+  int pixel_bytes_;
   Ending ending_;
-  ListedWindows<float> across_;
   ListedWindows<float> down_;
-  std::optional<FloatPairs> pairs_;
   int width_;
-  /// The outputs whose windows end before the last listed pixel.
-  int inner_;
+  /// Outputs that are made at a time.
+  int piece_;
+  PackedAcross across_;
+  Weighing<float>::Down weigh_down_;
+  Blend::PairsDown pairs_down_ = nullptr;
+
+  std::vector<std::int32_t> offsets_;
+  std::vector<float> weights_;
+  PackedTaps taps_{};
+  /// Where in a source row the first window starts, and how many bytes later the last one ends.
+  std::int64_t left_ = 0;
+  std::int64_t end_ = 0;
+  /// The outputs that read the row itself.
+  int inner_ = 0;
 };
 
-/// The means of 2x2 pixels of one channel.
+/// The means of 2x2 pixels.
 class Halving final : public Sampler {
  public:
-  Halving(Resize resize, DType type) : resize_(resize), type_(type) {}
+  Halving(Resize resize, bool other_way) : resize_(resize), other_way_(other_way) {}
 
   void run(RowPort& port, int first, int last) const override {
-    const std::int64_t left = 2L * resize_.x.first * size_of(type_);
+    const std::int64_t left = 2L * resize_.x.first * port.channels * size_of(port.type);
     for (int y = first; y < last; ++y) {
       const int top = 2 * (resize_.y.first + y);
-      blend().halve(type_, port.plain_row(top) + left, port.plain_row(top + 1) + left,
-                    port.output_row(y), resize_.x.count);
+      blend().halve(port.type, port.channels, other_way_,
+                    {port.plain_row(top) + left, port.plain_row(top + 1) + left, port.output_row(y),
+                     1L * resize_.x.count * port.channels});
     }
   }
 
  private:
   Resize resize_;
-  DType type_;
+  /// See Blend::halve.
+  bool other_way_;
 };
 
 }  // namespace
@@ -138,23 +202,23 @@ class Halving final : public Sampler {
 std::unique_ptr<Sampler> make_packed_sums(Resize resize, Weighting weighting, DType type,
                                           int channels) {
   const Sampling sampling = sampling_of(weighting, type);
-  const bool linear = sampling == Sampling::linear_float && resize.x.source > 1;
-  // Bytes have faster ways, except where most of them are skipped.
-  const int taps = dialect::window_taps(resize.x, static_cast<int>(weighting));
-  const bool window = sampling == Sampling::sums && taps <= kMaxPackedTaps &&
-                      (type != DType::uint8 || resize.x.source > 1L * taps * resize.x.target);
-  if (channels == 2 || !(linear || (window && channels > 2))) return nullptr;
+  const auto is_short = [&](const Axis& axis) {
+    return dialect::window_taps(axis, static_cast<int>(weighting)) <= kMaxPackedTaps;
+  };
+  const bool suits = sampling == Sampling::sums ? is_short(resize.x) && is_short(resize.y)
+                                                : sampling != Sampling::nearest &&
+                                                      sampling != Sampling::window && resize.x.source > 1;
+  if (!suits || !knob("PACKED", 1)) return nullptr;
   return std::make_unique<PackedSums>(resize, weighting, type, channels);
 }
 
-std::unique_ptr<Sampler> make_halving(Resize resize, Weighting weighting, DType type,
-                                      int channels) {
-  const bool means = type == DType::uint8     ? weighting == Weighting::linear
-                     : type == DType::float32 ? weighting == Weighting::whole_area
-                                              : weighting == Weighting::halving;
+std::unique_ptr<Sampler> make_halving(Resize resize, Weighting weighting, DType type) {
+  const bool linear = weighting == Weighting::linear || weighting == Weighting::linear_exact;
+  const bool means = linear || weighting == Weighting::whole_area || weighting == Weighting::halving;
   const auto halves = [](const Axis& axis) { return axis.source == 2 * axis.target; };
-  if (!means || channels != 1 || !halves(resize.x) || !halves(resize.y)) return nullptr;
-  return std::make_unique<Halving>(resize, type);
+  if (!means || type == DType::float16 || !halves(resize.x) || !halves(resize.y)) return nullptr;
+  return std::make_unique<Halving>(
+      resize, linear ? type != DType::uint8 : weighting == Weighting::whole_area && !is_float(type));
 }
 
 }  // namespace foveal::cpu

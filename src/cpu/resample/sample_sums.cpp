@@ -47,7 +47,7 @@ class Sums final : public Sampler {
     const std::int64_t pitch = round_up(width_, kStageBlock) + kWindowRows;
     const std::int64_t capacity = round_up(down_.most_taps - 1, at_once) + at_once;
     const PlaneBuffer between(port.channels, 4 * pitch * capacity);
-    const PlaneBuffer sums(port.channels, 4 * pitch);
+    const PlaneBuffer sums(1, 4 * pitch);
     const PlaneBuffer result(port.channels, pitch * size_of(type_));
     std::vector<const float*> rows(down_.most_taps);
 
@@ -71,15 +71,14 @@ class Sums final : public Sampler {
       for (int c = 0; c < port.channels; ++c) {
         const std::ptrdiff_t shift = c * between.lines<float>().pitch;
         const Weight* weights = &down_.weights[down_.starts[y]];
-        if (type_ == DType::uint8) {
-          weighing_.down_to_bytes(rows.data(), shift, weights, taps, ending_, result.planes()[c],
-                                  width_);
+        if (const auto down = weighing_.down_to(type_)) {
+          down(rows.data(), shift, weights, taps, ending_, result.planes()[c], width_);
           continue;
         }
-        weighing_.down(rows.data(), shift, weights, taps, ending_, sums.plane<float>(c), width_);
-        if (type_ != DType::float32) convert(narrow_, sums.planes()[c], result.planes()[c], width_);
+        weighing_.down(rows.data(), shift, weights, taps, ending_, sums.planes()[0], width_);
+        convert(narrow_, sums.planes()[0], result.planes()[c], width_);
       }
-      port.write(y, (type_ == DType::float32 ? sums : result).planes());
+      port.write(y, result.planes());
     }
   }
 

@@ -25,55 +25,104 @@ std::vector<int> columns_of(Axis x, Column column) {
   return columns;
 }
 
+/// Byte shuffles that take the pixels at some columns from a row.
+class PixelPicks {
+ public:
+  PixelPicks(const std::vector<int>& columns, int pixel_bytes) {
+    const std::int64_t count = std::ssize(columns) * pixel_bytes;
+    // Each block of the source should give at least a few pixels.
+    const int most_blocks = 16 / pixel_bytes / knob("PICK", 2);
+    picks_.resize(round_up(count, kStageBlock));
+    offsets_.resize(picks_.size() / 16);
+    int reach = 0;
+    for (std::int64_t i = 0, x = 0, c = 0; i < count && reach < 16 * most_blocks; ++i) {
+      const int pixel = (columns[x] - columns[0]) * pixel_bytes;
+      if (i % 16 == 0) offsets_[i / 16] = pixel;
+      const auto pick = static_cast<int>(pixel + c - offsets_[i / 16]);
+      picks_[i] = static_cast<std::uint8_t>(pick);
+      reach = std::max(reach, pick);
+      if (++c == pixel_bytes) c = 0, ++x;
+    }
+    blocks_ = reach < 16 * most_blocks ? reach / 16 + 1 : 0;
+    const std::int64_t end = (columns.back() + 1L - columns.front()) * pixel_bytes;
+    inner_ = static_cast<int>(count / kStageBlock * kStageBlock);
+    while (inner_ > 0 && offsets_[inner_ / 16 - 1] + 16L * blocks_ > end) inner_ -= kStageBlock;
+  }
+
+  bool usable() const { return blocks_ > 0; }
+  BytePicks tables() const { return {offsets_.data(), picks_.data(), blocks_}; }
+  /// So many bytes are made with no load past the last column, and no store past the last pixel.
+  int inner() const { return inner_; }
+
+ private:
+  std::vector<std::int32_t> offsets_;
+  std::vector<std::uint8_t> picks_;
+  int blocks_;
+  int inner_;
+};
+
 class Nearest final : public Sampler {
  public:
-  Nearest(Resize resize, Weighting weighting)
+  Nearest(Resize resize, Weighting weighting, int bytes)
       : rows_(columns_of(resize.y,
                          [&](int i) { return taps_of(resize.y, i, weighting, false).index; })),
         columns_(columns_of(resize.x,
                             [&](int i) { return taps_of(resize.x, i, weighting, true).index; })),
-        length_(columns_.back() + 1 - columns_.front()),
-        picks_(Picks::of_bytes(
-            columns_of(resize.x, [&](int i) { return columns_[i] - columns_[0]; }), length_ + 1)) {}
+        bytes_(bytes),
+        picks_(columns_, bytes) {}
 
   void run(RowPort& port, int first, int last) const override {
-    const bool shuffled = picks_.usable() && size_of(port.type) == 1;
-    if (port.only_moves() && (!shuffled || port.channels > 2)) {
-      for (int y = first; y < last; ++y) {
-        y > first&& rows_[y] == rows_[y - 1]
-            ? port.repeat(y)
-            : port.fetch_packed(rows_[y], columns(y), port.output_row(y));
+    port.only_moves() ? move_pixels(port, first, last) : make_planes(port, first, last);
+  }
+
+ private:
+  void move_pixels(RowPort& port, int first, int last) const {
+    const int picked = picks_.usable() ? picks_.inner() : 0;
+    const int done = picked / bytes_;
+    for (int y = first; y < last;) {
+      const int top = y;
+      CopiedRows rows;
+      for (int r = 0; r < kPackedRows; ++r) {
+        // At the end, the last row is made again.
+        const int own = std::min(y, last - 1);
+        const std::uint8_t* from = rows.from[r] = port.plain_row(rows_[own]);
+        std::uint8_t* to = port.output_row(own);
+        blend().pick_bytes(from + 1L * columns_[0] * bytes_, picks_.tables(), to, picked);
+        rows.to[r] = to + 1L * done * bytes_;
+        while (y < last && rows_[y] == rows_[own]) ++y;
       }
-      return;
+      copy_columns(rows, std::span(columns_).subspan(done), bytes_);
+      for (int again = top + 1; again < y; ++again) {
+        if (rows_[again] == rows_[again - 1]) port.repeat(again);
+      }
     }
-    const PlaneBuffer source(port.channels, shuffled ? length_ : 0);
-    const PlaneBuffer row(port.channels, std::ssize(columns_) * size_of(port.type));
+  }
+
+  void make_planes(RowPort& port, int first, int last) const {
+    const int length = columns_.back() + 1 - columns_.front();
+    const auto count = static_cast<int>(columns_.size() * bytes_);
+    const PlaneBuffer source(port.channels, picks_.usable() ? 1L * length * bytes_ : 0);
+    const PlaneBuffer row(port.channels, count);
     int held = -1;
     for (int y = first; y < last; ++y) {
       const int wanted = rows_[y];
-      if (wanted != held && shuffled) {
-        port.read(wanted, columns_.front(), length_, source.planes());
-        for (int c = 0; c < port.channels; ++c) {
-          blend().pick_left(source.planes()[c], picks_.tables(), row.planes()[c],
-                            static_cast<int>(columns_.size()));
-        }
+      if (wanted != held && picks_.usable()) {
+        port.read(wanted, columns_.front(), length, source.planes());
+        for (int c = 0; c < port.channels; ++c)
+          blend().pick_bytes(source.planes()[c], picks_.tables(), row.planes()[c], count);
       } else if (wanted != held) {
-        port.read(wanted, columns(y), row.planes());
+        const int next = rows_[std::min<std::size_t>(y + 1, rows_.size() - 1)];
+        port.read(wanted, {columns_, false, std::max(next - wanted, 1)}, row.planes());
       }
       held = wanted;
       port.write(y, row.planes());
     }
   }
 
- private:
-  Columns columns(std::size_t y) const {
-    return {columns_, false, std::max(rows_[std::min(y + 1, rows_.size() - 1)] - rows_[y], 1)};
-  }
-
   std::vector<int> rows_;
   std::vector<int> columns_;
-  int length_;
-  Picks picks_;
+  int bytes_;
+  PixelPicks picks_;
 };
 
 /// It works on an array for each channel or, where pixels only move, on one of packed pixels.
@@ -201,8 +250,8 @@ class LinearFixed final : public Sampler {
 
 }  // namespace
 
-std::unique_ptr<Sampler> make_nearest(Resize resize, Weighting weighting) {
-  return std::make_unique<Nearest>(resize, weighting);
+std::unique_ptr<Sampler> make_nearest(Resize resize, Weighting weighting, int bytes) {
+  return std::make_unique<Nearest>(resize, weighting, bytes);
 }
 
 std::unique_ptr<Sampler> make_linear_fixed(Resize resize, Weighting weighting, int packed) {

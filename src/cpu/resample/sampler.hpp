@@ -119,7 +119,8 @@ class Sampler {
   virtual void run(RowPort& port, int first, int last) const = 0;
 };
 
-std::unique_ptr<Sampler> make_nearest(Resize resize, Weighting weighting);
+/// `bytes` are those of a packed pixel if the port only moves pixels, and otherwise of an element.
+std::unique_ptr<Sampler> make_nearest(Resize resize, Weighting weighting, int bytes);
 /// These two are for uint8. With more than one `packed` channel, the port must only move pixels.
 std::unique_ptr<Sampler> make_linear_fixed(Resize resize, Weighting weighting, int packed);
 std::unique_ptr<Sampler> make_window(Resize resize, Weighting weighting);
@@ -129,6 +130,6 @@ std::unique_ptr<Sampler> make_sums(Resize resize, Weighting weighting, DType typ
 /// up.
 std::unique_ptr<Sampler> make_packed_sums(Resize resize, Weighting weighting, DType type,
                                           int channels);
-std::unique_ptr<Sampler> make_halving(Resize resize, Weighting weighting, DType type, int channels);
+std::unique_ptr<Sampler> make_halving(Resize resize, Weighting weighting, DType type);
 
 }  // namespace foveal::cpu

@@ -1,4 +1,5 @@
 // The routines of blend.hpp that add up floats. Only blend.cpp includes this, once for each target.
+#include <algorithm>
 #include <array>
 #include <type_traits>
 
@@ -99,77 +100,60 @@ void weigh_across(const float* lines, int origin, Windows<Weight> windows, Endin
   }
 }
 
-template <bool kFused>
-void weigh_pixels(const float* row, int origin, int channels, Windows<float> windows, float* sums,
-                  int count) {
-  const hn::CappedTag<float, 4> d;
-  const auto add = [=](Index x, const float* weights, Index taps) HWY_ATTR
-      __attribute__((always_inline)) {
-    const float* first = row + 1L * (windows.first[x] - origin) * channels;
-    for (Index c = 0; c < 4; c += hn::MaxLanes(d)) {
-      auto sum = hn::Mul(hn::LoadU(d, first + c), hn::Set(d, weights[0]));
-      for (Index k = 1; k < taps; ++k) {
-        const auto values = hn::LoadU(d, first + k * channels + c);
-        const auto weight = hn::Set(d, weights[k]);
-#if HWY_TARGET == HWY_SCALAR
-        sum = kFused ? fma(values, weight, sum).v : hn::Add(sum, hn::Mul(values, weight));
-#else
-        sum = kFused ? hn::MulAdd(values, weight, sum) : hn::Add(sum, hn::Mul(values, weight));
-#endif
-      }
-      hn::StoreU(sum, d, sums + x * channels + c);
-    }
-  };
-  constexpr Index kUsual = kFused ? 4 : 2;
-  for (Index x = 0; x < count;) {
-    const float* weights = windows.weights + windows.starts[x];
-    const auto is_usual = [&](Index i) {
-      return windows.starts[x + i] == windows.starts[x] + i * kUsual;
-    };
-    prefetch_ahead(row + 1L * (windows.first[x] - origin) * channels, 128);
-    if (x + 4 <= count && is_usual(1) && is_usual(2) && is_usual(3) && is_usual(4)) {
-#pragma GCC unroll 4
-      for (Index i = 0; i < 4; ++i) add(x + i, weights + i * kUsual, kUsual);
-      x += 4;
-    } else {
-      add(x, weights, windows.starts[x + 1] - windows.starts[x]);
-      ++x;
-    }
-  }
-}
-
-template <bool kFused>
-void weigh_down_to_bytes(const float* const* rows, Index shift, const float* weights, int taps,
-                         Ending ending, std::uint8_t* row, int count) {
+template <class T, bool kFused>
+void weigh_down_to(const float* const* rows, Index shift, const float* weights, int taps,
+                   Ending ending, void* row, int count) {
   const auto run = [&](auto tap_count, const float* const* from, const float* by) HWY_ATTR {
     for (Index x = 0; x < count; x += 4L * kLanes) {
+      T* to = static_cast<T*>(row) + x;
       std::array<float, 4L * kLanes> sums;
       add_products<4 * kLanes, true, kFused>([&](Index k) { return from[k] + shift + x; }, by,
                                              tap_count, ending, sums.data());
-      // Sums of bytes are far too small to overflow.
+      const auto sum = [&](Index i) HWY_ATTR { return hn::LoadU(FloatTag(), sums.data() + i * kLanes); };
+      // Sums of such integers are far too small to overflow.
       const auto rounded = [&](Index i) HWY_ATTR {
-        const FloatVector magic = hn::Set(FloatTag(), 0x1.8p23F);
-        const FloatVector sum = hn::LoadU(FloatTag(), sums.data() + i * kLanes);
-        return hn::Sub(hn::BitCast(IntTag(), hn::Add(sum, magic)), hn::BitCast(IntTag(), magic));
+        return (float_bits(Float(sum(i)) + 0x1.8p23F) - float_bits(0x1.8p23F)).v;
       };
-      store_bytes(rounded(0), rounded(1), rounded(2), rounded(3), row + x);
+      prefetch_ahead(to, 4 * kLanes * sizeof(T));
+      if constexpr (sizeof(T) == 1) {
+        store_bytes(rounded(0), rounded(1), rounded(2), rounded(3), to);
+      } else {
+#pragma GCC unroll 4
+        for (Index i = 0; i < 4; ++i) {
+          if constexpr (sizeof(T) == 2) {
+            store_narrowed(rounded(i), to + i * kLanes);
+          } else {
+            hn::StoreU(sum(i), FloatTag(), to + i * kLanes);
+          }
+        }
+      }
     }
   };
-  if (taps != 4) return run(taps, rows, weights);
+  constexpr Index kUsual = kFused ? 4 : 2;
+  if (taps != kUsual) return run(taps, rows, weights);
   // In copies of their own, these stay in registers.
-  const std::array<const float*, 4> own_rows{rows[0], rows[1], rows[2], rows[3]};
-  const std::array<float, 4> own_weights{weights[0], weights[1], weights[2], weights[3]};
-  run(std::integral_constant<Index, 4>(), own_rows.data(), own_weights.data());
+  std::array<const float*, kUsual> own_rows;
+  std::array<float, kUsual> own_weights;
+  std::copy_n(rows, kUsual, own_rows.begin());
+  std::copy_n(weights, kUsual, own_weights.begin());
+  run(std::integral_constant<Index, kUsual>(), own_rows.data(), own_weights.data());
 }
 
-template <class Weight, bool kFused = false>
+template <class Weight>
 void weigh_down(const float* const* rows, Index shift, const Weight* weights, int taps,
-                Ending ending, float* sums, int count) {
+                Ending ending, void* sums, int count) {
   constexpr int kAtOnce = 4 * hn::MaxLanes(hn::ScalableTag<Weight>());
   for (Index x = 0; x < count; x += kAtOnce) {
-    add_products<kAtOnce, true, kFused>([&](Index k) { return rows[k] + shift + x; }, weights, taps,
-                                        ending, sums + x);
+    add_products<kAtOnce, true, false>([&](Index k) { return rows[k] + shift + x; }, weights, taps,
+                                       ending, static_cast<float*>(sums) + x);
   }
+}
+
+template <bool kFused>
+Weighing<float> float_weighing() {
+  return {weigh_across<float, kFused>, weigh_down_to<float, kFused>,
+          weigh_down_to<std::uint8_t, kFused>, weigh_down_to<std::uint16_t, kFused>,
+          weigh_down_to<std::int16_t, kFused>};
 }
 
 }  // namespace

@@ -6,10 +6,13 @@ AxisWindows::AxisWindows(Axis axis, Weighting weighting, bool bytes, bool across
   const auto rule = static_cast<int>(weighting);
   for (int position = axis.first; position < axis.first + axis.count; ++position) {
     if (weighting < Weighting::cubic) {
-      const dialect::Taps taps = dialect::taps_at(axis, position, rule, across, false);
+      const dialect::Taps taps = dialect::taps_at(axis, position, rule, across, bytes);
       const float fraction = dialect::bits_float(taps.weights);
-      first.push_back(taps.index);
-      weights.insert(weights.end(), {1.0F - fraction, fraction});
+      const auto left = static_cast<int>(taps.weights & 0xffff);
+      const bool one_row = bytes && !across && left == 0;
+      first.push_back(taps.index + (one_row ? 1 : 0));
+      if (!one_row) weights.push_back(bytes ? static_cast<float>(left) : 1.0F - fraction);
+      weights.push_back(bytes ? static_cast<float>(taps.weights >> 16) : fraction);
     } else {
       const dialect::Window window = dialect::window_at(axis, position, rule, bytes);
       // As weigh_window() and window_weight(), but with each height worked out once.

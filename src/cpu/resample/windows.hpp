@@ -10,7 +10,7 @@
 
 namespace foveal::cpu {
 
-/// The windows along an axis: see Windows.
+/// The windows along an axis: see Windows. The linear weights of bytes are integers.
 struct AxisWindows {
   AxisWindows(Axis axis, Weighting weighting, bool bytes, bool across);
   int taps(std::size_t i) const { return starts[i + 1] - starts[i]; }

@@ -20,6 +20,8 @@ constexpr int kTileWidth = kRun;
 constexpr int kTileHeight = 32;
 /// A thread takes this much of a row of tiles at once.
 constexpr std::int64_t kTaskWidth = 2048;
+constexpr int kTasksPerThread = 4;
+constexpr std::int64_t kLeastTaskPixels = 384;
 /// A smaller source is likely to be in a cache already.
 constexpr std::int64_t kCachedBytes = 2 << 20;
 
@@ -202,39 +204,49 @@ class Tiles {
 class WarpTiles final : public Pattern {
  public:
   WarpTiles(const Kernel& kernel, const warping::Sampler& how, bool planar)
-      : kernel_(kernel), shared_{{kernel, how}, planar, AfterChain(kernel, planar)}, starts_{0} {
-    for (const Extent& size : kernel.result_extents)
-      starts_.push_back(starts_.back() + tasks_of(size) * (kernel.ragged ? 1 : kernel.batch));
-  }
+      : kernel_(kernel), shared_{{kernel, how}, planar, AfterChain(kernel, planar)} {}
 
   void run(const Memory& memory) const override {
-    run_tasks(starts_.back(), [&](Tasks& tasks) {
+    // Tiles get shorter until each thread has several.
+    int height = kTileHeight;
+    std::vector<std::int64_t> starts = first_tasks(height);
+    const int threads = num_threads();
+    while (threads > 1 && starts.back() < 1L * kTasksPerThread * threads && height > 1 &&
+           kernel_.result_extents.front().width * height >= 2 * kLeastTaskPixels) {
+      starts = first_tasks(height /= 2);
+    }
+    run_tasks(starts.back(), [&](Tasks& tasks) {
       Tiles tiles(shared_, memory);
       for (std::int64_t task = 0; tasks.next(task);) {
-        const auto extent =
-            std::upper_bound(starts_.begin(), starts_.end(), task) - starts_.begin() - 1;
+        const auto extent = std::upper_bound(starts.begin(), starts.end(), task) - starts.begin() - 1;
         const Extent& size = kernel_.result_extents[extent];
-        const std::int64_t own = (task - starts_[extent]) % tasks_of(size);
+        const std::int64_t own = (task - starts[extent]) % tasks_of(size, height);
         const std::int64_t columns = divide_up(size.width, kTaskWidth);
         const std::int64_t left = own % columns * kTaskWidth;
-        const std::int64_t top = own / columns * kTileHeight;
-        tiles.run(extent + (task - starts_[extent]) / tasks_of(size),
+        const std::int64_t top = own / columns * height;
+        tiles.run(extent + (task - starts[extent]) / tasks_of(size, height),
                   {static_cast<int>(left), static_cast<int>(top),
                    static_cast<int>(std::min(kTaskWidth, size.width - left)),
-                   static_cast<int>(std::min<std::int64_t>(kTileHeight, size.height - top))});
+                   static_cast<int>(std::min<std::int64_t>(height, size.height - top))});
       }
     });
   }
 
  private:
-  std::int64_t tasks_of(const Extent& size) const {
-    return divide_up(size.width, kTaskWidth) * divide_up(size.height, kTileHeight);
+  static std::int64_t tasks_of(const Extent& size, int height) {
+    return divide_up(size.width, kTaskWidth) * divide_up(size.height, height);
+  }
+
+  /// The first task of each extent, and then the total.
+  std::vector<std::int64_t> first_tasks(int height) const {
+    std::vector<std::int64_t> starts{0};
+    for (const Extent& size : kernel_.result_extents)
+      starts.push_back(starts.back() + tasks_of(size, height) * (kernel_.ragged ? 1 : kernel_.batch));
+    return starts;
   }
 
   const Kernel& kernel_;
   Shared shared_;
-  /// The first task of each extent, and then the total.
-  std::vector<std::int64_t> starts_;
 };
 
 class MakeMatrices final : public Pattern {

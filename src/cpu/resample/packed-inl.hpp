@@ -1,0 +1,205 @@
+// The routines of blend.hpp that read rows of packed pixels where they lie. Only blend.cpp includes
+// this, once for each target.
+#include <array>
+#include <cmath>
+#include <cstring>
+#include <type_traits>
+
+#include "cpu/resample/blend.hpp"
+#include "cpu/vectors-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace foveal::cpu::HWY_NAMESPACE {
+namespace {
+
+/// `sum` plus a product. Of floats, only the taps of a linear blend are all sure to count.
+template <class T, int kTaps, bool kFused>
+HWY_INLINE Float add_packed_tap(Float sum, Float value, Float weight) {
+  const Float added = kFused ? fma(value, weight, sum) : sum + value * weight;
+  return std::is_same_v<T, float> && kTaps > 2 ? select(weight == weight, added, sum) : added;
+}
+
+#if HWY_TARGET == HWY_SCALAR
+
+template <class T, int kTaps, bool kFused, bool kSingle>
+void packed_across(const PackedRows& rows, const PackedTaps& taps, int first, int end) {
+  const std::ptrdiff_t channels = taps.channels;
+  for (int r = 0; r < kPackedRows; ++r) {
+    for (std::ptrdiff_t i = first * channels; i < end * channels; ++i) {
+      const std::ptrdiff_t x = i / channels;
+      Float sum = -0.0F;
+      for (int k = 0; k < taps.count; ++k) {
+        T value;
+        std::memcpy(&value, rows.from[r] + taps.offsets[x] + (k * channels + i % channels) * sizeof(T),
+                    sizeof(T));
+        sum = add_packed_tap<T, kTaps, kFused>(sum, static_cast<float>(value),
+                                               taps.weights[taps.weight_index(x, k)]);
+      }
+      rows.to[r][i] = (sizeof(T) == 1 && kTaps == 2 ? bits_float(truncate(sum)) : sum).v.raw;
+    }
+  }
+}
+
+void pick_bytes(const std::uint8_t* row, BytePicks tables, std::uint8_t* picked, int count) {
+  for (int i = 0; i < count; ++i) picked[i] = row[tables.offsets[i / 16] + tables.picks[i]];
+}
+
+#else
+
+/// Element `k` of each lane.
+template <class T>
+HWY_INLINE Float element_of(Int word, int k) {
+  constexpr int kBits = 8 * sizeof(T);
+  if constexpr (std::is_same_v<T, float>) {
+    return bits_float(word);
+  } else if constexpr (std::is_signed_v<T>) {
+    return to_float(word << (16 - k * kBits) >> 16);
+  } else {
+    return to_float(word >> k * kBits & ((1 << kBits) - 1));
+  }
+}
+
+/// One channel: a lane for each output. A block is loaded for each, and four are transposed.
+template <class T, int kTaps, bool kFused>
+HWY_INLINE void add_single_taps(const PackedRows& rows, const PackedTaps& taps, std::ptrdiff_t x,
+                                int tap, std::array<FloatVector, kPackedRows>& sums) {
+  const IntTag d;
+  const hn::Repartition<std::int64_t, IntTag> wide;
+  constexpr int kPerWord = 4 / sizeof(T);
+#pragma GCC unroll 4
+  for (int r = 0; r < kPackedRows; ++r) {
+    const auto blocks = [&](int i) HWY_ATTR __attribute__((always_inline)) {
+      std::array<std::int32_t, kLanes / 4> offsets;
+#pragma GCC unroll 4
+      for (int j = 0; j < kLanes / 4; ++j) offsets[j] = taps.offsets[x + 4L * j + i];
+      return load_blocks(rows.from[r] + tap * sizeof(T), offsets.data());
+    };
+    const std::array<IntVector, 4> v{blocks(0), blocks(1), blocks(2), blocks(3)};
+#pragma GCC unroll 4
+    for (int k = 0; k < kTaps; ++k) {
+      const int word = k / kPerWord;
+      const auto pair = [&](int i) HWY_ATTR __attribute__((always_inline)) {
+        return hn::BitCast(wide, word < 2 ? hn::InterleaveLower(d, v[i], v[i + 1])
+                                          : hn::InterleaveUpper(d, v[i], v[i + 1]));
+      };
+      const auto words = word % 2 == 0 ? hn::InterleaveLower(wide, pair(0), pair(2))
+                                       : hn::InterleaveUpper(wide, pair(0), pair(2));
+      const Float weight = hn::LoadU(FloatTag(), taps.weights + (tap + k) * taps.pitch + x);
+      sums[r] = add_packed_tap<T, kTaps, kFused>(
+                    sums[r], element_of<T>(hn::BitCast(d, words), k % kPerWord), weight)
+                    .v;
+    }
+  }
+}
+
+/// Several channels: a block for each output. `picks[k]` widens pixel k of a block.
+template <class T, int kTaps, bool kFused>
+HWY_INLINE void add_pixel_taps(const PackedRows& rows, const PackedTaps& taps, std::ptrdiff_t x,
+                               int tap, const std::array<IntVector, 4>& picks,
+                               std::array<FloatVector, kPackedRows>& sums) {
+  constexpr int kPerBlock = 4 / sizeof(T);
+  const FloatVector all = hn::LoadU(FloatTag(), taps.weights + tap * taps.pitch + 4 * x);
+  const std::array<FloatVector, 4> weights{hn::Broadcast<0>(all), hn::Broadcast<1>(all),
+                                           hn::Broadcast<2>(all), hn::Broadcast<3>(all)};
+  std::array<std::int32_t, kLanes / 4> offsets;
+#pragma GCC unroll 4
+  for (int j = 0; j < kLanes / 4; ++j) offsets[j] = taps.offsets[x + j];
+#pragma GCC unroll 4
+  for (int r = 0; r < kPackedRows; ++r) {
+#pragma GCC unroll 4
+    for (int k = 0; k < kTaps; ++k) {
+      const std::ptrdiff_t pixel = tap + k / kPerBlock * kPerBlock;
+      Int value = load_blocks(rows.from[r] + pixel * taps.channels * sizeof(T), offsets.data());
+      if (sizeof(T) < 4) value = hn::TableLookupBytesOr0(value.v, picks[k % kPerBlock]);
+      const Float widened = std::is_same_v<T, float> ? bits_float(value)
+                            : std::is_signed_v<T>    ? to_float(value >> 16)
+                                                     : to_float(value);
+      sums[r] = add_packed_tap<T, kTaps, kFused>(sums[r], widened, weights[k]).v;
+    }
+  }
+}
+
+template <class T, int kTaps, bool kFused, bool kSingle>
+void packed_across(const PackedRows& given_rows, const PackedTaps& given, int first, int end) {
+  const PackedRows rows = given_rows;
+  const PackedTaps taps = given;
+  const Int lane = hn::Iota(IntTag(), 0);
+  const auto pick = [&](int k) HWY_ATTR {
+    // A signed element goes to the top, from where a shift extends its sign.
+    const Int low = ((lane & 3) + k * taps.channels) * static_cast<int>(sizeof(T)) & 15;
+    const Int both = low | (low + 1) << 8;
+    return (sizeof(T) == 1        ? low | -0x7f7f8000
+            : std::is_signed_v<T> ? both << 16
+                                  : both | -0x7f800000)
+        .v;
+  };
+  const std::array<IntVector, 4> picks{pick(0), pick(1), pick(2), pick(3)};
+  // This closes the gaps between pixels of fewer than four channels.
+  const Int pixel = lane * (64 / taps.channels + 1) >> 6;
+  const auto close =
+      hn::IndicesFromVec(FloatTag(), (lane + pixel * (4 - taps.channels) & (kLanes - 1)).v);
+
+  for (std::ptrdiff_t x = first; x < end; x += kSingle ? kLanes : kLanes / 4) {
+    std::array<FloatVector, kPackedRows> sums;
+#pragma GCC unroll 4
+    for (FloatVector& sum : sums) sum = hn::Set(FloatTag(), -0.0F);
+    if (taps.ahead != 0) {
+#pragma GCC unroll 4
+    for (int r = 0; r < kPackedRows; ++r) __builtin_prefetch(rows.from[r] + taps.offsets[x] + taps.ahead, 0, 2);
+    }
+    int tap = 0;
+    do {
+      if constexpr (kSingle) {
+        add_single_taps<T, kTaps, kFused>(rows, taps, x, tap, sums);
+      } else {
+        add_pixel_taps<T, kTaps, kFused>(rows, taps, x, tap, picks, sums);
+      }
+    } while (kTaps > 2 && (tap += kTaps) < taps.count);
+#pragma GCC unroll 4
+    for (int r = 0; r < kPackedRows; ++r) {
+      if (sizeof(T) == 1 && kTaps == 2) sums[r] = bits_float(truncate(sums[r])).v;
+      hn::StoreU(kSingle ? sums[r] : hn::TableLookupLanes(sums[r], close), FloatTag(),
+                 rows.to[r] + x * taps.channels);
+    }
+  }
+}
+
+void pick_bytes(const std::uint8_t* row, BytePicks tables, std::uint8_t* picked, int count) {
+  const hn::ScalableTag<std::uint8_t> d;
+  for (std::ptrdiff_t x = 0; x < count; x += 4L * kLanes) {
+    std::array<std::int32_t, kLanes / 4> offsets;
+#pragma GCC unroll 4
+    for (int j = 0; j < kLanes / 4; ++j) offsets[j] = tables.offsets[x / 16 + j];
+    auto picks = hn::LoadU(d, tables.picks + x);
+    auto bytes = hn::Zero(d);
+    for (std::ptrdiff_t block = 0; block < tables.blocks; ++block) {
+      // Picks outside this block get their top bit set, and so give zero.
+      const auto own = hn::Or(picks, hn::And(hn::SaturatedAdd(picks, hn::Set(d, 0x70)), hn::Set(d, 0x80)));
+      bytes = hn::Or(bytes, hn::TableLookupBytesOr0(
+                                hn::BitCast(d, load_blocks(row + 16 * block, offsets.data())), own));
+      picks = hn::Sub(picks, hn::Set(d, 16));
+    }
+    hn::StoreU(bytes, d, picked + x);
+  }
+}
+
+#endif
+
+template <class T>
+PackedAcross packed_across_of(bool linear, bool fused, bool single) {
+  if (linear) return single ? packed_across<T, 2, false, true> : packed_across<T, 2, false, false>;
+  if (fused) return single ? packed_across<T, 4, true, true> : packed_across<T, 4, true, false>;
+  return single ? packed_across<T, 4, false, true> : packed_across<T, 4, false, false>;
+}
+
+PackedAcross find_packed_across(DType type, bool linear, bool fused, int channels) {
+  const auto of_type = type == DType::uint8    ? packed_across_of<std::uint8_t>
+                       : type == DType::uint16 ? packed_across_of<std::uint16_t>
+                       : type == DType::int16  ? packed_across_of<std::int16_t>
+                                               : packed_across_of<float>;
+  return of_type(linear, fused, channels == 1);
+}
+
+}  // namespace
+}  // namespace foveal::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
