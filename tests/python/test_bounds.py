@@ -30,6 +30,12 @@ JOBS = {
     "nearest": resizing(interpolation="nearest"),
     "linear": resizing(),
     "cubic": resizing(interpolation="cubic", antialias=True),
+    "plain_cubic": resizing(interpolation="cubic"),
+    "halve": lambda x, size: fv.resize(
+        x, width=(x.shape[1] + 1) // 2, height=(x.shape[0] + 1) // 2
+    ),
+    "pyr_down": lambda x, size: fv.pyr_down(x),
+    "pyr_up": lambda x, size: fv.pyr_up(x),
     "area": resizing(interpolation="area"),
     "lanczos": resizing(interpolation="lanczos"),
     "letterbox": lambda x, size: fv.letterbox(x, width=size, height=9).image,

@@ -1,9 +1,10 @@
-// Vector routines over one channel of a row, for halving and doubling. They touch exactly the
-// elements that they name.
+// Vector routines over a row of one channel, or of packed floats, for halving and doubling. They
+// touch exactly the elements that they name.
 #pragma once
 
 #include <array>
 #include <cstddef>
+#include <cstdint>
 
 #include "foveal/dtype.hpp"
 
@@ -22,15 +23,17 @@ struct Steps {
   int outer_count;
 };
 
+/// Each asks the cache for as many bytes at `ahead` as its elements have.
 struct LineRoutines {
   /// Of a sum: 2 for bytes, and otherwise 4.
   int sum_bytes;
-  void (*across)(const void* elements, void* sums, const Steps& steps);
+  void (*across)(const void* elements, void* sums, const Steps& steps, const std::uint8_t* ahead);
   /// `count` elements from five lines of sums, or four.
-  void (*down)(const std::array<const void*, 5>& lines, void* elements, std::ptrdiff_t count);
+  void (*down)(const std::array<const void*, 5>& lines, void* elements, std::ptrdiff_t count,
+               const std::uint8_t* ahead);
 };
 
-/// `type` is not float16.
-LineRoutines line_routines(DType type, bool doubles);
+/// `type` is not float16. Only float32 may have 3 or 4 `channels`, and not just one.
+LineRoutines line_routines(DType type, int channels, bool doubles);
 
 }  // namespace foveal::cpu::octave

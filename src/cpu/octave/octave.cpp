@@ -7,6 +7,7 @@
 
 #include "core/arithmetic.hpp"
 #include "cpu/after_rows.hpp"
+#include "cpu/bands.hpp"
 #include "cpu/octave/lines.hpp"
 #include "cpu/pattern.hpp"
 #include "cpu/source_rows.hpp"
@@ -25,6 +26,8 @@ struct Shared {
   const Kernel& kernel;
   bool doubles;
   int border;
+  /// Channels in each array of a row.
+  int packed;
   SourceChain source;
   AfterChain after;
   std::int64_t widest;
@@ -35,11 +38,12 @@ class Lines {
  public:
   Lines(const Shared& shared, const Memory& memory)
       : shared_(shared),
+        memory_(memory),
         type_(shared.kernel.samples[0].type),
         halves_(type_ == DType::float16),
-        channels_(shared.kernel.samples[0].channels),
-        routines_(line_routines(halves_ ? DType::float32 : type_, shared.doubles)),
-        pitch_(round_up((shared.widest + 1) * routines_.sum_bytes, 64) + 64),
+        channels_(shared.kernel.samples[0].channels / shared.packed),
+        routines_(line_routines(halves_ ? DType::float32 : type_, shared.packed, shared.doubles)),
+        pitch_(round_up((shared.widest + 1) * shared.packed * routines_.sum_bytes, 64) + 64),
         source_(shared.source, memory, shared.widest),
         after_(shared.after, memory, shared.widest),
         sums_(pitch_ * kLines * channels_),
@@ -47,24 +51,30 @@ class Lines {
         floats_(halves_ ? 4 * round_up(shared.widest, kStageBlock) : 0) {}
 
   void run(std::int64_t image, int first, int end) {
+    const Kernel& kernel = shared_.kernel;
     const bool doubles = shared_.doubles;
-    const Extent& source = item(shared_.kernel.extents, image);
-    const std::int64_t width = item(shared_.kernel.result_extents, image).width;
+    const Extent& source = item(kernel.extents, image);
+    const std::int64_t width = item(kernel.result_extents, image).width;
     const int taps = doubles ? 4 : 5;
     const Steps steps = steps_of(source.width);
     int unread = dialect::tap_position(doubles, first, 0);
     for (int y = first; y < end; ++y) {
       for (; unread <= dialect::tap_position(doubles, y, taps - 1); ++unread) {
         const auto planes = source_.read(image, index_of(unread, source.height), 0, source.width);
+        const std::uint8_t* ahead =
+            row_at(kernel.before.inputs, image, index_of(unread + 2, source.height));
         for (int c = 0; c < channels_; ++c)
-          routines_.across(widened(planes[c], source.width), line(unread, c), steps);
+          routines_.across(widened(planes[c], source.width), line(unread, c), steps,
+                           ahead + c * source.width * size_of(type_));
       }
       const auto planes = after_.open(image, y, 0);
+      const std::uint8_t* ahead = row_at(kernel.outputs, image, std::min(y + 1, end - 1));
       for (int c = 0; c < channels_; ++c) {
         std::array<const void*, kLines> lines{};
         for (int tap = 0; tap < taps; ++tap)
           lines[tap] = line(dialect::tap_position(doubles, y, tap), c);
-        routines_.down(lines, halves_ ? floats_.data() : planes[c], width);
+        routines_.down(lines, halves_ ? floats_.data() : planes[c], width * shared_.packed,
+                       ahead + c * width * size_of(type_));
         if (!halves_) continue;
         convert(narrower(DType::float32, type_), floats_, narrow_, width);
         std::memcpy(planes[c], narrow_.data(), 2 * width);
@@ -74,6 +84,12 @@ class Lines {
   }
 
  private:
+  /// A row of the first operand, to ask for. Where it has no packed pixels, that is only wasted.
+  const std::uint8_t* row_at(const std::vector<Operand>& operands, std::int64_t image,
+                             int y) const {
+    return operands.empty() ? sums_.data() : row_of(memory_, operands.front(), image, y).row;
+  }
+
   int index_of(std::int64_t i, std::int64_t length) const {
     return dialect::source_index(shared_.doubles, static_cast<int>(i), static_cast<int>(length),
                                  shared_.border);
@@ -109,9 +125,11 @@ class Lines {
   }
 
   const Shared& shared_;
+  const Memory& memory_;
   DType type_;
   /// float16 goes through rows of float32.
   bool halves_;
+  /// Or 1, if they are packed.
   int channels_;
   LineRoutines routines_;
   std::int64_t pitch_;
@@ -130,15 +148,24 @@ std::int64_t widest_of(const Kernel& kernel) {
   return widest;
 }
 
+/// Parting the channels of floats would cost more than blurring them.
+int packing_of(const Kernel& kernel) {
+  const Operand& samples = kernel.samples[0];
+  return samples.type == DType::float32 && samples.channels >= 3 ? samples.channels : 1;
+}
+
 class OctaveBands final : public Pattern {
  public:
   OctaveBands(const Kernel& kernel, bool doubles, Border border)
-      : shared_{kernel,
-                doubles,
-                static_cast<int>(border),
-                SourceChain(kernel),
-                AfterChain(kernel, true),
-                widest_of(kernel)} {}
+      : shared_{
+            kernel,
+            doubles,
+            static_cast<int>(border),
+            packing_of(kernel),
+            SourceChain(kernel, std::vector<int>(kernel.samples[0].channels / packing_of(kernel),
+                                                 packing_of(kernel))),
+            AfterChain(kernel, packing_of(kernel) == 1),
+            widest_of(kernel)} {}
 
   void run(const Memory& memory) const override {
     const Kernel& kernel = shared_.kernel;

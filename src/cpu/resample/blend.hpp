@@ -80,14 +80,25 @@ struct Weighing {
 inline constexpr int kPackedRows = 4;
 /// It makes up to so many outputs at once.
 inline constexpr int kPackedOutputs = 16;
+inline constexpr int kPackedLoadBytes = 128;
+
+struct CopiedRows {
+  std::array<const std::uint8_t*, kPackedRows> from;
+  std::array<std::uint8_t*, kPackedRows> to;
+  /// To ask for meanwhile: the rows that will be read next, and how far on the next are written.
+  std::array<const std::uint8_t*, kPackedRows> next{};
+  std::ptrdiff_t to_ahead = 0;
+};
 
 struct PackedRows {
   std::array<const std::uint8_t*, kPackedRows> from;
   std::array<float*, kPackedRows> to;
+  /// Rows of the output to ask for meanwhile, so that memory is busy in both passes.
+  std::array<const std::uint8_t*, kPackedRows> ahead;
 };
 
-/// Windows of equal length. They are padded with weights of zero, or for floats NaN, and 16 bytes
-/// may be read at any tap.
+/// Windows of equal length. They are padded with weights of zero, or for floats NaN, and
+/// kPackedLoadBytes may be read at any tap.
 struct PackedTaps {
   int channels;
   /// Two if linear, and otherwise a multiple of four.
@@ -97,7 +108,6 @@ struct PackedTaps {
   const float* weights;
   /// A multiple of kPackedOutputs, and at least the number of outputs.
   std::ptrdiff_t pitch;
-  int ahead = 0;
 
   std::ptrdiff_t weight_index(std::ptrdiff_t x, int tap) const {
     return channels == 1 ? tap * pitch + x : (tap / 4 * pitch + x) * 4 + tap % 4;
@@ -133,7 +143,7 @@ struct Blend {
   void (*fours_across)(Lines<const std::uint8_t> rows, PairTables tables, Lines<float> sums,
                        int count);
   void (*floats_across)(const std::uint8_t* row, PairTables tables, float* sums, int count);
-  void (*pick_bytes)(const std::uint8_t* row, BytePicks tables, std::uint8_t* picked, int count);
+  void (*pick_bytes)(const CopiedRows& rows, int row_count, BytePicks tables, int count);
   using PairsDown = void (*)(const std::int32_t* upper, const std::int32_t* lower,
                              std::uint32_t weights, std::uint8_t* row, int count);
   /// For Sampling::linear_fixed and Sampling::linear_exact.

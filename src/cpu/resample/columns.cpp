@@ -48,13 +48,25 @@ void copy_pixels_of(CopiedRows rows, std::span<const int> columns) {
   const auto copy = [&]<std::size_t kMoved>(std::size_t i) {
     const std::size_t at = columns[i] * kBytes;
 #pragma GCC unroll 4
-    for (int r = 0; r < kPackedRows; ++r) std::memcpy(rows.to[r] + i * kBytes, rows.from[r] + at, kMoved);
+    for (int r = 0; r < kPackedRows; ++r)
+      std::memcpy(rows.to[r] + i * kBytes, rows.from[r] + at, kMoved);
   };
   std::size_t wide = columns.size();
   while (wide > 0 && columns[wide - 1] == columns.back()) --wide;
-#pragma GCC unroll 2
-  for (std::size_t i = 0; i < wide; ++i) copy.template operator()<std::bit_ceil(kBytes)>(i);
-  for (std::size_t i = wide; i < columns.size(); ++i) copy.template operator()<kBytes>(i);
+  // One wide move beats two narrow ones, wherever both rows go on for another pixel.
+  std::size_t i = 0;
+  const std::size_t step = wide == 0 ? 1 : (columns.back() - columns.front()) * kBytes / wide + 1;
+  for (const std::size_t in_line = 64 / std::max(step, kBytes) + 1; i + in_line <= wide;) {
+#pragma GCC unroll 4
+    for (int r = 0; r < kPackedRows; ++r) {
+      __builtin_prefetch(rows.next[r] + columns[i] * kBytes, 0, 2);
+      if (i * kBytes % 64 < in_line * kBytes)
+        __builtin_prefetch(rows.to[r] + i * kBytes + rows.to_ahead);
+    }
+    for (const std::size_t end = i + in_line; i < end; ++i)
+      copy.template operator()<std::bit_ceil(kBytes)>(i);
+  }
+  for (; i < columns.size(); ++i) copy.template operator()<kBytes>(i);
 }
 
 /// One pixel of a mosaic costs as much as about this many in a run.

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <span>
 
@@ -22,11 +21,6 @@ struct Columns {
 /// Meanwhile it asks for the same pixels `ahead` bytes further on.
 void fetch_columns(const Operand& operand, const Cursor& cursor, Columns columns,
                    std::int64_t ahead, std::uint8_t* packed);
-
-struct CopiedRows {
-  std::array<const std::uint8_t*, kPackedRows> from;
-  std::array<std::uint8_t*, kPackedRows> to;
-};
 
 /// The same for several rows of dense pixels at once.
 void copy_columns(const CopiedRows& rows, std::span<const int> columns, int pixel_bytes);

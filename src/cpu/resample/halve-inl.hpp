@@ -86,8 +86,8 @@ std::ptrdiff_t halve_vectors(const Halved& rows, int channels, bool to_even) {
   const std::ptrdiff_t step = channels == 3 ? kEach / 4 * 3 : kEach;
   std::ptrdiff_t x = 0;
   for (; x + kEach <= count; x += step) {
-    auto made =
-        hn::BitCast(bytes, hn::Xor(hn::ConcatEven(narrow, means(2 * x + step), means(2 * x)), sign));
+    auto made = hn::BitCast(
+        bytes, hn::Xor(hn::ConcatEven(narrow, means(2 * x + step), means(2 * x)), sign));
     if (channels == 3) {
       made = hn::TableLookupBytes(made, hn::LoadDup128(bytes, kThirds.pack.data()));
       made = hn::BitCast(bytes, hn::TableLookupLanes(hn::BitCast(IntTag(), made), close));

@@ -1,10 +1,11 @@
 // The routines of blend.hpp that read rows of packed pixels where they lie. Only blend.cpp includes
 // this, once for each target.
 #include <array>
-#include <cmath>
+#include <bit>
 #include <cstring>
 #include <type_traits>
 
+#include "cpu/prefetch.hpp"
 #include "cpu/resample/blend.hpp"
 #include "cpu/vectors-inl.hpp"
 
@@ -30,7 +31,8 @@ void packed_across(const PackedRows& rows, const PackedTaps& taps, int first, in
       Float sum = -0.0F;
       for (int k = 0; k < taps.count; ++k) {
         T value;
-        std::memcpy(&value, rows.from[r] + taps.offsets[x] + (k * channels + i % channels) * sizeof(T),
+        std::memcpy(&value,
+                    rows.from[r] + taps.offsets[x] + (k * channels + i % channels) * sizeof(T),
                     sizeof(T));
         sum = add_packed_tap<T, kTaps, kFused>(sum, static_cast<float>(value),
                                                taps.weights[taps.weight_index(x, k)]);
@@ -40,8 +42,11 @@ void packed_across(const PackedRows& rows, const PackedTaps& taps, int first, in
   }
 }
 
-void pick_bytes(const std::uint8_t* row, BytePicks tables, std::uint8_t* picked, int count) {
-  for (int i = 0; i < count; ++i) picked[i] = row[tables.offsets[i / 16] + tables.picks[i]];
+void pick_bytes(const CopiedRows& rows, int row_count, BytePicks tables, int count) {
+  for (int r = 0; r < row_count; ++r) {
+    for (int i = 0; i < count; ++i)
+      rows.to[r][i] = rows.from[r][tables.offsets[i / 16] + tables.picks[i]];
+  }
 }
 
 #else
@@ -59,10 +64,53 @@ HWY_INLINE Float element_of(Int word, int k) {
   }
 }
 
-/// One channel: a lane for each output. A block is loaded for each, and four are transposed.
+/// Word `index` of the kWindowBytes at `from`, for each lane.
+#if HWY_TARGET == HWY_AVX3
+constexpr std::size_t kWindowBytes = 128;
+HWY_INLINE Int pick_words(const std::uint8_t* from, Int index) {
+  return IntVector{_mm512_permutex2var_epi32(_mm512_loadu_si512(from), index.v.raw,
+                                             _mm512_loadu_si512(from + 64))};
+}
+#else
+constexpr std::size_t kWindowBytes = 4UL * kLanes;
+HWY_INLINE Int pick_words(const std::uint8_t* from, Int index) {
+  return hn::TableLookupLanes(
+      hn::BitCast(IntTag(), hn::LoadU(hn::ScalableTag<std::uint8_t>(), from)),
+      hn::IndicesFromVec(IntTag(), index.v));
+}
+#endif
+static_assert(kWindowBytes <= kPackedLoadBytes);
+
+/// One channel: a lane for each output. Their taps all lie within kWindowBytes.
 template <class T, int kTaps, bool kFused>
-HWY_INLINE void add_single_taps(const PackedRows& rows, const PackedTaps& taps, std::ptrdiff_t x,
-                                int tap, std::array<FloatVector, kPackedRows>& sums) {
+HWY_INLINE void add_near_taps(const PackedRows& rows, const PackedTaps& taps, std::ptrdiff_t x,
+                              int tap, std::array<FloatVector, kPackedRows>& sums) {
+  constexpr int kSize = sizeof(T);
+  using Unsigned = hn::RebindToUnsigned<IntTag>;
+  const int origin = taps.offsets[x];
+  const Int firsts = Int(hn::LoadU(IntTag(), taps.offsets + x)) + (tap * kSize - origin);
+#pragma GCC unroll 4
+  for (int k = 0; k < kTaps; ++k) {
+    const Int byte = firsts + k * kSize;
+    const Int bit = (byte & 3) << 3;
+    const Float weight = hn::LoadU(FloatTag(), taps.weights + (tap + k) * taps.pitch + x);
+#pragma GCC unroll 4
+    for (int r = 0; r < kPackedRows; ++r) {
+      Int word = pick_words(rows.from[r] + origin, byte >> 2);
+      if (kSize < 4)
+        word = std::is_signed_v<T> ? hn::Shl(word.v, (bit ^ 16).v)
+                                   : hn::BitCast(IntTag(), hn::Shr(hn::BitCast(Unsigned(), word.v),
+                                                                   hn::BitCast(Unsigned(), bit.v)));
+      const Float value = element_of<T>(word, std::is_signed_v<T> ? 1 : 0);
+      sums[r] = add_packed_tap<T, kTaps, kFused>(sums[r], value, weight).v;
+    }
+  }
+}
+
+/// The same for any taps. A block is loaded for each output, and four are transposed.
+template <class T, int kTaps, bool kFused>
+HWY_INLINE void add_far_taps(const PackedRows& rows, const PackedTaps& taps, std::ptrdiff_t x,
+                             int tap, std::array<FloatVector, kPackedRows>& sums) {
   const IntTag d;
   const hn::Repartition<std::int64_t, IntTag> wide;
   constexpr int kPerWord = 4 / sizeof(T);
@@ -138,19 +186,25 @@ void packed_across(const PackedRows& given_rows, const PackedTaps& given, int fi
   const Int pixel = lane * (64 / taps.channels + 1) >> 6;
   const auto close =
       hn::IndicesFromVec(FloatTag(), (lane + pixel * (4 - taps.channels) & (kLanes - 1)).v);
+  const std::size_t pixel_bytes = taps.channels * sizeof(T);
+  const std::size_t in_line = std::bit_floor(64 / pixel_bytes);
 
   for (std::ptrdiff_t x = first; x < end; x += kSingle ? kLanes : kLanes / 4) {
     std::array<FloatVector, kPackedRows> sums;
 #pragma GCC unroll 4
     for (FloatVector& sum : sums) sum = hn::Set(FloatTag(), -0.0F);
-    if (taps.ahead != 0) {
+    if ((x & (in_line - 1)) == 0) {
 #pragma GCC unroll 4
-    for (int r = 0; r < kPackedRows; ++r) __builtin_prefetch(rows.from[r] + taps.offsets[x] + taps.ahead, 0, 2);
+      for (const std::uint8_t* row : rows.ahead) __builtin_prefetch(row + x * pixel_bytes, 0, 2);
     }
+    const bool near =
+        kSingle &&
+        taps.offsets[x + kLanes - 1] - taps.offsets[x] + taps.count * sizeof(T) <= kWindowBytes;
     int tap = 0;
     do {
       if constexpr (kSingle) {
-        add_single_taps<T, kTaps, kFused>(rows, taps, x, tap, sums);
+        near ? add_near_taps<T, kTaps, kFused>(rows, taps, x, tap, sums)
+             : add_far_taps<T, kTaps, kFused>(rows, taps, x, tap, sums);
       } else {
         add_pixel_taps<T, kTaps, kFused>(rows, taps, x, tap, picks, sums);
       }
@@ -164,23 +218,40 @@ void packed_across(const PackedRows& given_rows, const PackedTaps& given, int fi
   }
 }
 
-void pick_bytes(const std::uint8_t* row, BytePicks tables, std::uint8_t* picked, int count) {
+template <int kRows>
+void pick_bytes_of(CopiedRows rows, BytePicks tables, int count) {
   const hn::ScalableTag<std::uint8_t> d;
   for (std::ptrdiff_t x = 0; x < count; x += 4L * kLanes) {
     std::array<std::int32_t, kLanes / 4> offsets;
 #pragma GCC unroll 4
     for (int j = 0; j < kLanes / 4; ++j) offsets[j] = tables.offsets[x / 16 + j];
     auto picks = hn::LoadU(d, tables.picks + x);
-    auto bytes = hn::Zero(d);
+    std::array<decltype(picks), kRows> bytes;
+#pragma GCC unroll 4
+    for (auto& picked : bytes) picked = hn::Zero(d);
     for (std::ptrdiff_t block = 0; block < tables.blocks; ++block) {
       // Picks outside this block get their top bit set, and so give zero.
-      const auto own = hn::Or(picks, hn::And(hn::SaturatedAdd(picks, hn::Set(d, 0x70)), hn::Set(d, 0x80)));
-      bytes = hn::Or(bytes, hn::TableLookupBytesOr0(
-                                hn::BitCast(d, load_blocks(row + 16 * block, offsets.data())), own));
+      const auto own =
+          hn::Or(picks, hn::And(hn::SaturatedAdd(picks, hn::Set(d, 0x70)), hn::Set(d, 0x80)));
+#pragma GCC unroll 4
+      for (int r = 0; r < kRows; ++r) {
+        const auto loaded = hn::BitCast(d, load_blocks(rows.from[r] + 16 * block, offsets.data()));
+        bytes[r] = hn::Or(bytes[r], hn::TableLookupBytesOr0(loaded, own));
+      }
       picks = hn::Sub(picks, hn::Set(d, 16));
     }
-    hn::StoreU(bytes, d, picked + x);
+#pragma GCC unroll 4
+    for (int r = 0; r < kRows; ++r) {
+      __builtin_prefetch(rows.to[r] + x + rows.to_ahead);
+      hn::StoreU(bytes[r], d, rows.to[r] + x);
+    }
   }
+}
+
+void pick_bytes(const CopiedRows& rows, int row_count, BytePicks tables, int count) {
+  constexpr std::array kByRows{pick_bytes_of<1>, pick_bytes_of<2>, pick_bytes_of<3>,
+                               pick_bytes_of<4>};
+  kByRows[row_count - 1](rows, tables, count);
 }
 
 #endif

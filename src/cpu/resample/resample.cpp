@@ -60,7 +60,8 @@ std::unique_ptr<Sampler> make_sampler(const Kernel& kernel, const Resize& resize
     if (auto sampler = make_halving(resize, weighting, resampling.type)) return sampler;
     if (auto sampler = make_packed_sums(resize, weighting, resampling.type, packed)) return sampler;
   }
-  if (sampling == Sampling::nearest) return make_nearest(resize, weighting, packed * size_of(resampling.type));
+  if (sampling == Sampling::nearest)
+    return make_nearest(resize, weighting, packed * size_of(resampling.type));
   if (sampling < Sampling::linear_float) return make_linear_fixed(resize, weighting, packed);
   if (sampling == Sampling::window && resampling.type == DType::uint8)
     return make_window(resize, weighting);
@@ -249,10 +250,6 @@ const std::uint8_t* RowPort::plain_row(int y) {
 void RowPort::fetch_packed(int y, Columns columns, std::uint8_t* to) {
   seek_sources(y, before_.inputs.data());
   fetch(plain_input_, before_.inputs[plain_input_], columns, to);
-}
-
-void RowPort::repeat(int y) {
-  std::memcpy(output_row(y), output_row(y - 1), 1L * resize_.x.count * channels * size_of(type));
 }
 
 void RowPort::read(int y, Columns columns, const RowPlanes& planes) {

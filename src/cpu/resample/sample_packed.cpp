@@ -7,7 +7,6 @@
 namespace foveal::cpu {
 namespace {
 
-inline int knob(const char* name, int usual) { const char* v = std::getenv(name); return v ? std::atoi(v) : usual; }
 /// Past this, transposing rows pays.
 constexpr int kMaxPackedTaps = 8;
 /// Both passes take about so many elements of their rows at a time, which then stay in the cache.
@@ -23,7 +22,7 @@ class PackedSums final : public Sampler {
         ending_(ending_of(resize, weighting, type)),
         down_(resize.y, weighting, type, false),
         width_(resize.x.count),
-        piece_(knob("PIECE", kPieceElements) / channels / kStageBlock * kStageBlock) {
+        piece_(kPieceElements / channels / kStageBlock * kStageBlock) {
     const Blend& routines = blend();
     const bool linear = weighting < Weighting::cubic;
     const DType read = is_half_ ? DType::float32 : type;
@@ -34,17 +33,19 @@ class PackedSums final : public Sampler {
           weighting == Weighting::linear_exact ? routines.exact_pairs_down : routines.pairs_down;
     }
     make_taps(AxisWindows(resize.x, weighting, type == DType::uint8, true), linear, channels);
-    taps_.ahead = knob("AHEAD", 0);
   }
 
   void run(RowPort& port, int first, int last) const override {
     const int capacity = kPackedRows + down_.most_taps - 1;
-    const std::int64_t pitch = round_up(1L * width_ * taps_.channels, kStageBlock) + 2L * kPackedOutputs;
+    const std::int64_t pitch =
+        round_up(1L * width_ * taps_.channels, kStageBlock) + 2L * kPackedOutputs;
     const Workspace ring(4 * pitch * capacity);
     std::memset(ring.data(), 0, 4 * pitch * capacity);
-    const PlaneBuffer copies(kPackedRows, end_ - copied_from() + 16L * taps_.count + 16);
+    const PlaneBuffer copies(
+        kPackedRows, end_ - copied_from() + 1L * taps_.count * pixel_bytes_ + kPackedLoadBytes);
     std::memset(copies.planes()[0], 0, 1L * kPackedRows * copies.lines<std::uint8_t>().pitch);
-    const PlaneBuffer spare(2, is_half_ ? std::max(4L * piece_ * taps_.channels, end_) : 4L * kStageBlock);
+    const PlaneBuffer spare(
+        2, is_half_ ? std::max(4L * piece_ * taps_.channels, end_) : 4L * kStageBlock);
     const auto slot = [&](int ordinal) { return ring.data<float>() + ordinal % capacity * pitch; };
     const int end = down_.first[last - 1] + down_.taps(last - 1);
     std::vector<Row> rows;
@@ -59,9 +60,12 @@ class PackedSums final : public Sampler {
       }
       rows.clear();
       for (; y < last && down_.first[y] + down_.taps(y) <= made; ++y) {
-        Row& row = rows.emplace_back(port.output_row(y), &down_.weights[down_.starts[y]], down_.taps(y));
+        Row& row =
+            rows.emplace_back(port.output_row(y), &down_.weights[down_.starts[y]], down_.taps(y));
         for (int k = 0; k < row.count; ++k) row.taps[k] = slot(down_.first[y] + k);
       }
+      for (std::size_t r = 0; r < kPackedRows; ++r)
+        inner.ahead[r] = outer.ahead[r] = r < rows.size() ? rows[r].to : ring.data();
       for (int x = 0; x < width_; x += piece_) {
         const int piece_end = std::min(x + piece_, width_);
         if (x < inner_) across_(inner, taps_, x, std::min(piece_end, inner_));
@@ -104,10 +108,12 @@ class PackedSums final : public Sampler {
       offsets_[x] = (windows.first[own] - origin) * pixel_bytes_;
       for (int k = 0; k < count; ++k) {
         weights_[taps_.weight_index(x, k)] =
-            k < windows.taps(own) ? static_cast<float>(windows.weights[windows.starts[own] + k] * scale)
-                                  : padding;
+            k < windows.taps(own)
+                ? static_cast<float>(windows.weights[windows.starts[own] + k] * scale)
+                : padding;
       }
-      if (!is_half_ && offsets_[x] + (count - 1L) * pixel_bytes_ + 16 <= end_) inner_ = x + 1;
+      if (!is_half_ && offsets_[x] + (count - 1L) * pixel_bytes_ + kPackedLoadBytes <= end_)
+        inner_ = x + 1;
     }
     inner_ = std::min(inner_, width_ - 1) / kPackedOutputs * kPackedOutputs;
   }
@@ -116,7 +122,8 @@ class PackedSums final : public Sampler {
 
   /// Loads for the last outputs would pass the end of a row, so those read a copy. In float16, all
   /// read a widened one.
-  void copy_ends(const PackedRows& rows, const PlaneBuffer& copies, const PlaneBuffer& spare) const {
+  void copy_ends(const PackedRows& rows, const PlaneBuffer& copies,
+                 const PlaneBuffer& spare) const {
     for (int r = 0; r < kPackedRows; ++r) {
       if (is_half_) {
         std::memcpy(spare.planes()[0], rows.from[r], end_ / 2);
@@ -142,7 +149,9 @@ class PackedSums final : public Sampler {
   void make_elements(const Row& row, std::int64_t first, int count, std::uint8_t* to,
                      const PlaneBuffer& spare) const {
     if (pairs_down_ != nullptr) {
-      const auto sums = [&](int k) { return reinterpret_cast<const std::int32_t*>(row.taps[k]) + first; };
+      const auto sums = [&](int k) {
+        return reinterpret_cast<const std::int32_t*>(row.taps[k]) + first;
+      };
       const auto weight = [&](int k) { return static_cast<std::uint32_t>(row.weights[k]); };
       const int lower = row.count - 1;
       pairs_down_(sums(0), sums(lower), lower * weight(0) | weight(lower) << 16, to, count);
@@ -205,20 +214,24 @@ std::unique_ptr<Sampler> make_packed_sums(Resize resize, Weighting weighting, DT
   const auto is_short = [&](const Axis& axis) {
     return dialect::window_taps(axis, static_cast<int>(weighting)) <= kMaxPackedTaps;
   };
-  const bool suits = sampling == Sampling::sums ? is_short(resize.x) && is_short(resize.y)
-                                                : sampling != Sampling::nearest &&
-                                                      sampling != Sampling::window && resize.x.source > 1;
-  if (!suits || !knob("PACKED", 1)) return nullptr;
+  bool suits = sampling == Sampling::linear_float && resize.x.source > 1;
+  if (sampling == Sampling::sums) suits = is_short(resize.x) && is_short(resize.y);
+  // Linear bytes have a faster way, except where most of them are skipped.
+  if (sampling == Sampling::linear_fixed || sampling == Sampling::linear_exact)
+    suits = resize.x.source > 4L * resize.x.target;
+  if (!suits) return nullptr;
   return std::make_unique<PackedSums>(resize, weighting, type, channels);
 }
 
 std::unique_ptr<Sampler> make_halving(Resize resize, Weighting weighting, DType type) {
   const bool linear = weighting == Weighting::linear || weighting == Weighting::linear_exact;
-  const bool means = linear || weighting == Weighting::whole_area || weighting == Weighting::halving;
+  const bool means =
+      linear || weighting == Weighting::whole_area || weighting == Weighting::halving;
   const auto halves = [](const Axis& axis) { return axis.source == 2 * axis.target; };
   if (!means || type == DType::float16 || !halves(resize.x) || !halves(resize.y)) return nullptr;
   return std::make_unique<Halving>(
-      resize, linear ? type != DType::uint8 : weighting == Weighting::whole_area && !is_float(type));
+      resize,
+      linear ? type != DType::uint8 : weighting == Weighting::whole_area && !is_float(type));
 }
 
 }  // namespace foveal::cpu

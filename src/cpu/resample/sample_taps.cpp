@@ -30,8 +30,8 @@ class PixelPicks {
  public:
   PixelPicks(const std::vector<int>& columns, int pixel_bytes) {
     const std::int64_t count = std::ssize(columns) * pixel_bytes;
-    // Each block of the source should give at least a few pixels.
-    const int most_blocks = 16 / pixel_bytes / knob("PICK", 2);
+    // Each block of the source should give at least two pixels.
+    const int most_blocks = 16 / pixel_bytes / 2;
     picks_.resize(round_up(count, kStageBlock));
     offsets_.resize(picks_.size() / 16);
     int reach = 0;
@@ -79,22 +79,23 @@ class Nearest final : public Sampler {
   void move_pixels(RowPort& port, int first, int last) const {
     const int picked = picks_.usable() ? picks_.inner() : 0;
     const int done = picked / bytes_;
-    for (int y = first; y < last;) {
-      const int top = y;
-      CopiedRows rows;
+    const std::int64_t left = 1L * columns_.front() * bytes_;
+    for (int y = first; y < last; y += kPackedRows) {
+      CopiedRows starts;
+      CopiedRows ends;
       for (int r = 0; r < kPackedRows; ++r) {
         // At the end, the last row is made again.
-        const int own = std::min(y, last - 1);
-        const std::uint8_t* from = rows.from[r] = port.plain_row(rows_[own]);
-        std::uint8_t* to = port.output_row(own);
-        blend().pick_bytes(from + 1L * columns_[0] * bytes_, picks_.tables(), to, picked);
-        rows.to[r] = to + 1L * done * bytes_;
-        while (y < last && rows_[y] == rows_[own]) ++y;
+        const int own = std::min(y + r, last - 1);
+        ends.from[r] = port.plain_row(rows_[own]);
+        starts.from[r] = ends.from[r] + left;
+        starts.to[r] = port.output_row(own);
+        ends.to[r] = starts.to[r] + 1L * done * bytes_;
       }
-      copy_columns(rows, std::span(columns_).subspan(done), bytes_);
-      for (int again = top + 1; again < y; ++again) {
-        if (rows_[again] == rows_[again - 1]) port.repeat(again);
-      }
+      starts.to_ahead = ends.to_ahead = kPackedRows * (starts.to[1] - starts.to[0]);
+      for (int r = 0; r < kPackedRows; ++r)
+        ends.next[r] = port.plain_row(rows_[std::min(y + kPackedRows + r, last - 1)]);
+      blend().pick_bytes(starts, kPackedRows, picks_.tables(), picked);
+      copy_columns(ends, std::span(columns_).subspan(done), bytes_);
     }
   }
 
@@ -108,8 +109,9 @@ class Nearest final : public Sampler {
       const int wanted = rows_[y];
       if (wanted != held && picks_.usable()) {
         port.read(wanted, columns_.front(), length, source.planes());
-        for (int c = 0; c < port.channels; ++c)
-          blend().pick_bytes(source.planes()[c], picks_.tables(), row.planes()[c], count);
+        const RowPlanes& from = source.planes();
+        blend().pick_bytes({{from[0], from[1], from[2], from[3]}, row.planes()}, port.channels,
+                           picks_.tables(), count);
       } else if (wanted != held) {
         const int next = rows_[std::min<std::size_t>(y + 1, rows_.size() - 1)];
         port.read(wanted, {columns_, false, std::max(next - wanted, 1)}, row.planes());

@@ -80,8 +80,6 @@ class RowPort {
   /// The listed columns of source row `y`, as packed pixels.
   void fetch_packed(int y, Columns columns, std::uint8_t* to);
   std::uint8_t* output_row(int y) const;
-  /// Row `y` becomes a copy of the one above.
-  void repeat(int y);
 
  private:
   void fetch(std::size_t input, const Cursor& cursor, Columns columns, std::uint8_t* to) const;

@@ -100,6 +100,35 @@ void weigh_across(const float* lines, int origin, Windows<Weight> windows, Endin
   }
 }
 
+/// Half to even. Sums of 8-bit and 16-bit integers are far too small to overflow.
+HWY_INLINE IntVector round_sum(FloatVector sum) {
+#if HWY_TARGET == HWY_AVX3
+  return IntVector{_mm512_cvtps_epi32(sum.raw)};
+#elif HWY_TARGET == HWY_AVX2
+  return IntVector{_mm256_cvtps_epi32(sum.raw)};
+#else
+  return (float_bits(Float(sum) + 0x1.8p23F) - float_bits(0x1.8p23F)).v;
+#endif
+}
+
+/// Two vectors as 16-bit integers, saturated.
+template <class T>
+HWY_INLINE void store_halves(IntVector a, IntVector b, T* to) {
+#if HWY_TARGET == HWY_AVX3
+  const __m512i halves =
+      std::is_signed_v<T> ? _mm512_packs_epi32(a.raw, b.raw) : _mm512_packus_epi32(a.raw, b.raw);
+  _mm512_storeu_si512(to,
+                      _mm512_permutexvar_epi64(_mm512_setr_epi64(0, 2, 4, 6, 1, 3, 5, 7), halves));
+#elif HWY_TARGET == HWY_AVX2
+  const __m256i halves =
+      std::is_signed_v<T> ? _mm256_packs_epi32(a.raw, b.raw) : _mm256_packus_epi32(a.raw, b.raw);
+  _mm256_storeu_si256(reinterpret_cast<__m256i*>(to), _mm256_permute4x64_epi64(halves, 0xd8));
+#else
+  store_narrowed(a, to);
+  store_narrowed(b, to + kLanes);
+#endif
+}
+
 template <class T, bool kFused>
 void weigh_down_to(const float* const* rows, Index shift, const float* weights, int taps,
                    Ending ending, void* row, int count) {
@@ -107,30 +136,27 @@ void weigh_down_to(const float* const* rows, Index shift, const float* weights, 
     for (Index x = 0; x < count; x += 4L * kLanes) {
       T* to = static_cast<T*>(row) + x;
       std::array<float, 4L * kLanes> sums;
-      add_products<4 * kLanes, true, kFused>([&](Index k) { return from[k] + shift + x; }, by,
-                                             tap_count, ending, sums.data());
-      const auto sum = [&](Index i) HWY_ATTR { return hn::LoadU(FloatTag(), sums.data() + i * kLanes); };
-      // Sums of such integers are far too small to overflow.
-      const auto rounded = [&](Index i) HWY_ATTR {
-        return (float_bits(Float(sum(i)) + 0x1.8p23F) - float_bits(0x1.8p23F)).v;
-      };
+      constexpr bool kEnds = std::is_integral_v<decltype(tap_count)>;
+      add_products<4 * kLanes, kEnds, kFused>([&](Index k) { return from[k] + shift + x; }, by,
+                                              tap_count, ending, sums.data());
+      const auto sum = [&](Index i)
+                           HWY_ATTR { return hn::LoadU(FloatTag(), sums.data() + i * kLanes); };
+      const auto rounded = [&](Index i) HWY_ATTR { return round_sum(sum(i)); };
       prefetch_ahead(to, 4 * kLanes * sizeof(T));
       if constexpr (sizeof(T) == 1) {
         store_bytes(rounded(0), rounded(1), rounded(2), rounded(3), to);
+      } else if constexpr (sizeof(T) == 2) {
+        store_halves(rounded(0), rounded(1), to);
+        store_halves(rounded(2), rounded(3), to + 2L * kLanes);
       } else {
 #pragma GCC unroll 4
-        for (Index i = 0; i < 4; ++i) {
-          if constexpr (sizeof(T) == 2) {
-            store_narrowed(rounded(i), to + i * kLanes);
-          } else {
-            hn::StoreU(sum(i), FloatTag(), to + i * kLanes);
-          }
-        }
+        for (Index i = 0; i < 4; ++i) hn::StoreU(sum(i), FloatTag(), to + i * kLanes);
       }
     }
   };
   constexpr Index kUsual = kFused ? 4 : 2;
-  if (taps != kUsual) return run(taps, rows, weights);
+  if (taps != kUsual || ending.scale != 1.0F || ending.offset != 0.0F)
+    return run(taps, rows, weights);
   // In copies of their own, these stay in registers.
   std::array<const float*, kUsual> own_rows;
   std::array<float, kUsual> own_weights;

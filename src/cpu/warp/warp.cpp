@@ -218,7 +218,8 @@ class WarpTiles final : public Pattern {
     run_tasks(starts.back(), [&](Tasks& tasks) {
       Tiles tiles(shared_, memory);
       for (std::int64_t task = 0; tasks.next(task);) {
-        const auto extent = std::upper_bound(starts.begin(), starts.end(), task) - starts.begin() - 1;
+        const auto extent =
+            std::upper_bound(starts.begin(), starts.end(), task) - starts.begin() - 1;
         const Extent& size = kernel_.result_extents[extent];
         const std::int64_t own = (task - starts[extent]) % tasks_of(size, height);
         const std::int64_t columns = divide_up(size.width, kTaskWidth);
@@ -241,7 +242,8 @@ class WarpTiles final : public Pattern {
   std::vector<std::int64_t> first_tasks(int height) const {
     std::vector<std::int64_t> starts{0};
     for (const Extent& size : kernel_.result_extents)
-      starts.push_back(starts.back() + tasks_of(size, height) * (kernel_.ragged ? 1 : kernel_.batch));
+      starts.push_back(starts.back() +
+                       tasks_of(size, height) * (kernel_.ragged ? 1 : kernel_.batch));
     return starts;
   }
 
