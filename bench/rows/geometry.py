@@ -11,6 +11,7 @@ from tests.python import oracles
 
 from .. import npp
 from ..row import UHD, Row, torch_resize
+from .warps import npp_kind
 
 RGB, FULL_HD = (*UHD, 3), (1080, 1920, 3)
 NPP_MODES = {"nearest": 1, "linear": 2, "cubic": 4, "area": 8, "lanczos": 16}
@@ -23,9 +24,7 @@ def npp_resize(image: Any, out: Any, mode: str) -> None:
         (*npp.image_of(side), npp.size_of(side), npp.Rect(0, 0, npp.size_of(side)))
         for side in (image, out)
     ]
-    npp.call(
-        "g", f"Resize_8u_C{3 if image.ndim == 3 else 1}R", *sides[0], *sides[1], NPP_MODES[mode]
-    )
+    npp.call("g", f"Resize_{npp_kind(image)}", *sides[0], *sides[1], NPP_MODES[mode])
 
 
 def in_torch(image: Any, width: int, height: int, mode: str, **options: bool) -> Any:
@@ -117,9 +116,11 @@ ROWS = [
     resize_row("resize_linear_far", RGB, 640, 360, "linear"),
     resize_row("resize_linear_20", RGB, 192, 108, "linear"),
     resize_row("resize_linear_gray", UHD, 2560, 1440, "linear"),
+    resize_row("resize_half", RGB, 1920, 1080, "linear"),
     resize_row("resize_nearest", RGB, 2560, 1440, "nearest"),
     resize_row("resize_area", RGB, 1152, 648, "area", 1.3),
     resize_row("resize_area_20", RGB, 192, 108, "area"),
+    resize_row("resize_area_240", RGB, 16, 9, "area"),
     resize_row("resize_cubic", RGB, 2560, 1440, "cubic"),
     resize_row("resize_cubic_up", FULL_HD, 3840, 2160, "cubic"),
     resize_row("resize_lanczos", RGB, 2560, 1440, "lanczos"),
@@ -134,6 +135,17 @@ ROWS = [
         prepare=np.float32,
         tolerance=255e-6,
         torch=lambda x: torch_resize(x[None, None], 1440, 2560, "bilinear"),
+        cpu={"OpenCV": lambda x, out: cv2.resize(x, (2560, 1440), out)},
+    ),
+    Row(
+        "resize_linear_16",
+        "4K gray uint16, linear to 2560x1440",
+        UHD,
+        lambda x: fv.resize(x, width=2560, height=1440),
+        lambda x: oracles.opencv_resize(x, 2560, 1440),
+        prepare=lambda x: x * np.uint16(257),
+        tolerance=1,
+        npp=lambda x, out: npp_resize(x, out, "linear"),
         cpu={"OpenCV": lambda x, out: cv2.resize(x, (2560, 1440), out)},
     ),
     Row(

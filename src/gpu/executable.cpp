@@ -120,8 +120,8 @@ class CompiledKernel {
       if (work.tables->on_device)
         fill_tables = backend_.library().get_soon(table_source(work.tables->arguments));
     }
-    const PatternLaunch& launch = work.launch;
-    add_launch(generate_source(kernel_, shape_, launch), launch.groups, launch.parameters);
+    for (const PatternLaunch& launch : work.launches)
+      add_launch(generate_source(kernel_, shape_, launch), launch.groups, launch.parameters);
     if (fill_tables.valid()) fill_tables_ = fill_tables.get();
   }
 

@@ -132,6 +132,21 @@ def test_packed_and_planar_pixels_give_the_same_bits(rng, dtype, channels, size)
         )
 
 
+@pytest.mark.parametrize("dtype", ["uint8", "int16", "float16", "float32"])
+@pytest.mark.parametrize("channels", [1, 3])
+@pytest.mark.parametrize("width", [3100, 1500, 700, 300])
+def test_wide_packed_rows_give_the_same_bits(rng, dtype, channels, width):
+    image = noise(rng, (11, 1400, channels), dtype)
+    if dtype.startswith("float"):
+        image[::5, ::37], image[1:, 200:300] = np.inf, -0.0
+    mirrored = image[:, ::-1].copy()[:, ::-1]
+    for mode in OPENCV_MODES:
+        packed, planar = (
+            fv.resize(x, width=width, height=7, interpolation=mode) for x in (image, mirrored)
+        )
+        assert_same(packed, planar)
+
+
 @pytest.mark.parametrize(("dtype", "channels"), [("uint8", 3), ("int16", 1)])
 @pytest.mark.parametrize("ratios", [(2, 2), (4, 4), (3, 1), (20, 20), (49, 2), (1, 1)])
 def test_area_at_whole_ratios(device, rng, dtype, channels, ratios):
@@ -146,7 +161,8 @@ def test_shrinking_far(device, rng, mode, size):
 
 
 @pytest.mark.parametrize(
-    ("mode", "dtype", "channels"), [(AREA, "uint8", 3), (AREA, "float32", 1), (BICUBIC, "uint16", 1)]
+    ("mode", "dtype", "channels"),
+    [(AREA, "uint8", 3), (AREA, "float32", 1), (BICUBIC, "uint16", 1)],
 )
 def test_very_long_windows(device, rng, mode, dtype, channels):
     batch = noise(rng, (2, 1201, 701, channels), dtype)

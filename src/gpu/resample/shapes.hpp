@@ -16,7 +16,7 @@ struct ResampleTables {
 
 struct ResampleWork {
   LaunchShape shape;
-  PatternLaunch launch;
+  std::vector<PatternLaunch> launches;
   /// A kernel that reads boxes has none.
   std::optional<ResampleTables> tables;
 };

@@ -25,6 +25,7 @@ STRUCT(TableArguments) {
   int bytes;
   int run;   // if not 0, a window across stays inside the row when padded to a multiple of this
   int ring;  // if not 0, each window down has just so many taps, the padding first
+  int span;  // if not 0, a window across starts at a multiple of this
 };
 
 #if HAS_FLOAT64
@@ -70,6 +71,7 @@ INLINE void fill_entry(GLOBAL Quad* tables, Tiling tiling, int index, TableArgum
   int skipped = how.layout == AS_WORDS ? window.first % 4 : 0;
   if (across && how.run != 0)
     skipped = max(window.first + (window.count + how.run - 1) / how.run * how.run - axis.source, 0);
+  if (across && how.span != 0) skipped = window.first % how.span;
   if (!across && how.ring != 0) skipped = how.ring - window.count;
   *entry = make_quad(window.first - skipped, window.count + skipped,
                      float_bits(sum_scale(tiling.x, tiling.y, how.weighting)), skipped);

@@ -220,6 +220,26 @@ INLINE void ask_for_strip(const Frame* frame, GLOBAL const Quad* tables, Region 
   for (; y <= source_row(axis, last); step_sources(frame, &cursor, y++)) ask_for(frame, &cursor, 0);
 }
 
+// A mosaic's colours come from the rows on either side too.
+#define ASK_FOR_TAPS(i, buffer, format)                                                          \
+  if (stepping_of(format) != STILL) {                                                            \
+    const int around = stepping_of(format) == MOSAIC ? 1 : 0;                                    \
+    UNROLL                                                                                       \
+    for (int row = -around; row <= (SAMPLING != NEAREST ? 1 : 0) + around; ++row) {              \
+      fetch_ahead(pixel_at(frame->views[i], format, columns[k].index,                            \
+                           source_row(frame->tiling.y, down.index + max(row, first - around)))); \
+    }                                                                                            \
+  }
+
+// The same for one row of the result, where most of the source is skipped.
+INLINE void ask_for_taps(const Frame* frame, const Taps* columns, Taps down) {
+  const int first = SAMPLING != NEAREST && BYTES && (down.weights & 0xffff) == 0 ? 1 : 0;
+  UNROLL
+  for (int k = 0; k < SPAN; ++k) {
+    EACH_SOURCE(ASK_FOR_TAPS)
+  }
+}
+
 // Left alone, CUDA's compiler saves registers on one channel of bytes by waiting for each load.
 #if __CUDA_ARCH__ >= 800 && BYTES && SAMPLES == 1 && SOURCE_STEPS == 0 && OPERANDS == 2 && \
     !defined(BOXES)
@@ -244,7 +264,8 @@ KERNEL void gather(KERNEL_PARAMETERS) {
   for (int k = 0; k < SPAN; ++k)
     columns[k] = taps_of(tables, frame.tiling.x, inner_column(strip, k), true);
 #ifndef BOXES
-  if (frame.tiling.ring_groups != 0) ask_for_strip(&frame, tables, strip, next);
+  if (frame.tiling.ring_groups == ASKS_FOR_STRIP) ask_for_strip(&frame, tables, strip, next);
+  if (frame.tiling.ring_groups == ASKS_FOR_TAPS) ask_for_taps(&frame, columns, next);
   begin_kernel();
 #endif
 

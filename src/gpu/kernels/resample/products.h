@@ -56,17 +56,29 @@ INLINE u32 between_passes(Sum sum) {
 #endif
 }
 
+INLINE Sum scaled_weight(Sum weight, bool across) {
+#if SUBNORMAL
+  if (across) return weight * 0x1p126f;
+#endif
+  return weight;
+}
+
+INLINE Sum weight_at(GLOBAL const Quad* entry, int tap, bool across) {
+  return scaled_weight(((GLOBAL const Sum*)(entry + 1))[tap], across);
+}
+
+// Four of them.
 INLINE void load_weights(GLOBAL const Quad* entry, int first, bool across, Sum* weights) {
 #if SAMPLING == WINDOW && SAMPLE_TYPE != UINT8
   UNROLL
-  for (int k = 0; k < 4; ++k) weights[k] = ((GLOBAL const double*)(entry + 1))[first + k];
+  for (int k = 0; k < 4; ++k) weights[k] = weight_at(entry, first + k, across);
 #else
   u32 words[4];
   load_words(words, (GLOBAL const u8*)(entry + 1) + 4 * first, 16, 16);
   UNROLL
   for (int k = 0; k < 4; ++k) {
 #if SAMPLING == SUMS
-    weights[k] = SUBNORMAL && across ? bits_float(words[k]) * 0x1p126f : bits_float(words[k]);
+    weights[k] = scaled_weight(bits_float(words[k]), across);
 #else
     weights[k] = words[k];
 #endif

@@ -22,6 +22,11 @@ namespace foveal::dialect {
 #define BY_KEYS 12
 #define BY_LANCZOS3 13
 
+// What the gather kernel asks the cache for before it starts.
+#define ASKS_FOR_NOTHING 0
+#define ASKS_FOR_STRIP 1
+#define ASKS_FOR_TAPS 2
+
 #define WINDOW_BITS 22
 #define CURVE_BITS 14
 

@@ -118,6 +118,22 @@ INLINE void stage(const Frame* frame, LOCAL_POINTER u32* staged, int left, int r
   }
 }
 
+// Asks for the first rows that a work-group stages, with a thread to each cache line.
+#define ASK_FOR_ROW(i, buffer, format)                                                 \
+  if (stepping_of(format) == DENSE) {                                                  \
+    const int apart = 128 / pixel_size(format);                                        \
+    NO_UNROLL                                                                          \
+    for (int x = left + lane * apart; x < right + apart; x += THREADS / LANES * apart) \
+      fetch_ahead(pixel_at(frame->views[i], format, min(x, right - 1), y));            \
+  }
+
+INLINE void ask_for_rows(const Frame* frame, int left, int right, int top, int bottom) {
+  const int y = top + (u32)THREAD / (THREADS / LANES);
+  const int lane = (u32)THREAD % (THREADS / LANES);
+  if (y >= bottom) return;
+  EACH_SOURCE(ASK_FOR_ROW)
+}
+
 KERNEL void window(KERNEL_PARAMETERS) {
   // The weights across, the staged rows, and the ring.
   LOCAL Quad arena[ARENA_WORDS / 4];
@@ -134,6 +150,7 @@ KERNEL void window(KERNEL_PARAMETERS) {
   const int right = 4 * end_word(*entry_of(tables, tiling.x, x0 + columns - 1));
   const int first_row = 4 * first_word(*entry_of(tables, tiling.y, y0));
   const int bottom = min(4 * end_word(*entry_of(tables, tiling.y, y_end - 1)), tiling.y.source);
+  if (PTX_ARCH) ask_for_rows(&frame, left, min(right, tiling.x.source), first_row, bottom);
   NO_UNROLL
   for (int i = THREAD; i < columns * tiling.x.stride; i += THREADS)
     arena[i] = entry_of(tables, tiling.x, x0)[i];
