@@ -38,7 +38,7 @@ def check(job, device, *arguments, kernels=1):
 
 @pytest.mark.parametrize("name", SAMPLERS)
 def test_every_sampler(device, rng, name):
-    shapes = [(91, 131), (70, 611)] + (
+    shapes = [(91, 131), (70, 811)] + (
         [(3, 3), (4, 5)] if device == "cpu" and name != "rotate" else []
     )
     for cell, shape in itertools.product(CELLS, shapes):
