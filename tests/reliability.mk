@@ -14,6 +14,8 @@ CHAINS := $(HERE)/differential.py
 
 $(CHECKS): export PYTHONPATH := tests/python:.
 $(CHECKS): export POCL_WORK_GROUP_SPECIALIZATION := 0
+# The least that foveal asks of an OpenCL device.
+$(CHECKS): export POCL_MAX_WORK_GROUP_SIZE := 256
 $(CHECKS) $(SANITIZERS) arm: develop
 
 test: quick-checks
