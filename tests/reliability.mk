@@ -23,7 +23,7 @@ quick-checks: export FOVEAL_CACHE_DIR := $(CURDIR)/$(BUILD)/cache
 quick-checks: failures
 	$(BIN)/python $(CHAINS) --jobs $$(nproc) --chains 500 --cases 4 --devices cpu
 	$(BIN)/python $(CHAINS) --jobs $$(nproc) --chains 6 --cases 5 --inputs steady --stepwise 0
-	$(BIN)/python $(HERE)/soak.py --frames 4000
+	$(BIN)/python $(HERE)/soak.py --frames 16000
 
 differential:
 	$(BIN)/python $(CHAINS) --jobs $$(nproc) $(ARGS)
@@ -71,7 +71,7 @@ $(SANITIZERS):
 	    -DCMAKE_CXX_FLAGS="-w $(SANITIZE)")
 	build/$@/tests/foveal_tests --gtest_brief=1
 	$(SANITIZED) $(CHAINS) --jobs $$(nproc) --cases 10 --threads 4 --no-oracles --exact-memory $(ARGS)
-	$(SANITIZED) $(HERE)/soak.py --frames 16000
+	$(SANITIZED) $(HERE)/soak.py --frames 4000 --let-grow
 
 ARM_ROOT := $(CURDIR)/build/arm-root
 ARM_CHAINS = $(CHAINS) --devices cpu --cases 4 --no-oracles $(ARGS)

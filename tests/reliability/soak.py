@@ -10,7 +10,8 @@ import foveal as fv
 import numpy as np
 
 THREADS, ROUNDS = 8, 10
-FRAMES_PER_STREAM = 500
+#: Of each thread in each round. Their plans fill the threads' caches within the first rounds.
+STREAMS = 25
 #: What the second half of the run may add: 17 bytes for each frame of a million.
 SLACK = 8 << 20
 
@@ -23,17 +24,15 @@ def job(frame, width):
 
 def run_frames(device, inputs, count, seed):
     rng = random.Random(seed)
-    for first in range(0, count, FRAMES_PER_STREAM):
+    for _ in range(STREAMS):
         with fv.Stream(device):
             # One frame is uploaded anew, and all threads share the others.
             pixels, _, width = rng.choice(inputs)
             frames = [(pixels, fv.asarray(pixels, device), width), *rng.sample(inputs, 7)]
-            for pixels, frame, width in rng.choices(
-                frames, k=min(FRAMES_PER_STREAM, count - first)
-            ):
+            for chosen in rng.choices(frames, k=count // STREAMS):
+                pixels, frame, width = chosen
                 result = job(frame, width)
-                last = pixels, width
-            np.testing.assert_array_equal(result.numpy(), job(*last))
+            np.testing.assert_array_equal(result.numpy(), job(pixels, width))
 
 
 def is_level(device, frames):
@@ -41,7 +40,7 @@ def is_level(device, frames):
     sizes = rng.integers(1, 9, (64, 3)) * [12, 16, 16]
     images = [(rng.integers(0, 256, size[:2], np.uint8), int(size[2])) for size in sizes]
     inputs = [(pixels, fv.asarray(pixels, device), width) for pixels, width in images]
-    share, held = frames // THREADS // ROUNDS, []
+    share, held = max(frames // (THREADS * ROUNDS * STREAMS), 1) * STREAMS, []
     with ThreadPoolExecutor(THREADS) as threads:
         for done in range(1, ROUNDS + 1):
             seeds = range(done * THREADS, (done + 1) * THREADS)
@@ -62,10 +61,11 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--frames", type=int, default=1_000_000)
     parser.add_argument("--devices", nargs="*", help="by default, all")
+    parser.add_argument("--let-grow", action="store_true", help="for sanitizers, which keep memory")
     options = parser.parse_args()
     devices = options.devices or fv.devices()
     growing = [str(device) for device in devices if not is_level(device, options.frames)]
-    return f"memory grows on {', '.join(growing)}" if growing else 0
+    return f"memory grows on {', '.join(growing)}" if growing and not options.let_grow else 0
 
 
 if __name__ == "__main__":

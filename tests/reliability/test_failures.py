@@ -106,7 +106,7 @@ def test_results_and_scratch_larger_than_the_device(device):
 def test_the_host_runs_out_at_any_point():
     """Of a call's results, its scratch, its threads or their buffers."""
     code = """
-fv.set_num_threads(1)
+fv.set_num_threads(8)
 fv.set_memory_cache_limit("cpu", 0)
 x = np.full((1500, 2000, 3), 9, np.uint8)
 job = fv.fuse(lambda x: fv.sum(fv.resize(fv.box_blur(x, 25), width=999, height=999)))
