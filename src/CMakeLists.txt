@@ -17,6 +17,12 @@ target_link_libraries(foveal PRIVATE fmt::fmt hwy::hwy Threads::Threads ${CMAKE_
 target_link_options(foveal INTERFACE
                     "LINKER:--push-state,--whole-archive,$<TARGET_FILE:foveal::foveal>,--pop-state")
 
+# Highway's NEON target has +crypto, so std::array could not construct its vectors without that.
+# Only intrinsics that foveal never calls emit those instructions.
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
+  target_compile_options(foveal PRIVATE -march=armv8-a+crypto)
+endif()
+
 # Each folder compiles as one file, since headers, Highway's most of all, cost more than our code.
 # Files that Highway includes once per instruction set stay apart.
 set_target_properties(foveal PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
@@ -27,10 +33,6 @@ foreach(source IN LISTS sources)
   file(STRINGS "${source}" includes_itself REGEX "^#define HWY_TARGET_INCLUDE")
   if(NOT includes_itself)
     set_source_files_properties("${source}" PROPERTIES UNITY_GROUP ${group})
-  elseif(CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
-    # Highway's NEON target has +crypto, so std::array could not construct its vectors without that.
-    # Only intrinsics that foveal never calls emit those instructions.
-    set_source_files_properties("${source}" PROPERTIES COMPILE_OPTIONS -march=armv8-a+crypto)
   endif()
 endforeach()
 

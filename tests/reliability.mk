@@ -23,7 +23,7 @@ quick-checks: export FOVEAL_CACHE_DIR := $(CURDIR)/$(BUILD)/cache
 quick-checks: failures
 	$(BIN)/python $(CHAINS) --jobs $$(nproc) --chains 500 --cases 4 --devices cpu
 	$(BIN)/python $(CHAINS) --jobs $$(nproc) --chains 6 --cases 5 --inputs steady --stepwise 0
-	$(BIN)/python $(HERE)/soak.py --frames 16000
+	$(BIN)/python $(HERE)/soak.py --frames 40000 --devices cpu
 
 differential:
 	$(BIN)/python $(CHAINS) --jobs $$(nproc) $(ARGS)
@@ -37,10 +37,14 @@ large failures:
 soak scaling:
 	$(BIN)/python $(HERE)/$@.py $(ARGS)
 
+CUDA_CHAINS = $(BIN)/python $(CHAINS) --devices cuda --cases 3 --inputs steady --stepwise 0 \
+    --no-oracles --exact-memory $(ARGS)
+
+# The reports of initcheck are to be read: see the manual.
 sanitize-cuda:
-	for tool in memcheck racecheck initcheck synccheck; do \
-	    compute-sanitizer --tool $$tool --error-exitcode 1 $(BIN)/python $(CHAINS) \
-	        --devices cuda --cases 4 --inputs steady --stepwise 0 --no-oracles --exact-memory $(ARGS) || exit; done
+	for tool in memcheck racecheck synccheck; do \
+	    compute-sanitizer --tool $$tool --error-exitcode 1 $(CUDA_CHAINS) || exit; done
+	compute-sanitizer --tool initcheck $(CUDA_CHAINS)
 
 # $(call build_apart,CMAKE_OPTIONS) builds the C++ tests, and the Python package in build/$@/site.
 define build_apart

@@ -174,6 +174,8 @@ def warp(d):
     reach = d.pick(8, 48, 160)
     matrix = np.eye(3) + d.array((3, 3), -reach, reach, "int32") / 32
     matrix[:2, 2], matrix[2] = (d.number(-300, 300) / 32, d.number(-300, 300) / 32), (0, 0, 1)
+    if matrix[0, 0] * matrix[1, 1] == matrix[0, 1] * matrix[1, 0]:
+        matrix[:2, :2] = np.eye(2)
     operator, rows = d.pick((fv.warp_affine, 2), (fv.warp_perspective, 3))
     mode, (how, _) = d.pick("nearest", "linear", "linear", "cubic"), border_of(d, 0)
     size = d.size(300), d.size(100)

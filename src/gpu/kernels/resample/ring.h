@@ -97,8 +97,8 @@ INLINE bool take_row(const Frame* frame, const int* parameters, Walk* walk) {
   while ((int)walk->down.window.x == walk->row - TAPS) {
     u32 samples[SPAN][4];
     weigh_down(walk->ring, &walk->down, samples);
-    // The table has an entry to spare.
-    walk->entry += 1 + sizeof(walk->down.of_tap) / 16;
+    // After the last row's entry, the table may have none that was written.
+    if (walk->strip.top + 1 < walk->strip.bottom) walk->entry += 1 + sizeof(walk->down.of_tap) / 16;
     walk->down = weights_at(walk->entry, false);
     write_columns(frame, parameters, walk->strip, walk->strip.top, &walk->output, samples);
     step_outputs(frame, &walk->output, walk->strip.top);
