@@ -87,11 +87,14 @@ Tensor read_image(const ImageSource& source, const ReadOptions& options) {
 std::vector<Tensor> read_images(const std::vector<ImageSource>& sources,
                                 const ReadOptions& options) {
   std::vector<Tensor> images(sources.size());
-  // Tasks start in order, so by the time that one fails, all earlier ones are under way.
   std::vector<std::exception_ptr> errors(sources.size());
   std::atomic<bool> failed = false;
-  cpu::run_tasks(std::ssize(sources), [&](cpu::Tasks& tasks) {
-    for (std::int64_t i = 0; !failed && tasks.next(i);) {
+  // In order, unlike the pool's tasks: when one fails, all earlier ones are then under way.
+  std::atomic<std::size_t> next = 0;
+  cpu::run_tasks(std::ssize(sources), [&](cpu::Tasks& /*tasks*/) {
+    while (!failed) {
+      const std::size_t i = next++;
+      if (i >= sources.size()) return;
       try {
         images[i] = read_to_host(sources[i], options.mode, fmt::format("item {}", i));
       } catch (...) {

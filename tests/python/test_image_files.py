@@ -260,7 +260,7 @@ def test_the_longest_name(tmp_path):
 
 def test_a_list_names_its_first_bad_file(tmp_path):
     with pytest.raises(fv.FileError, match=r"first\.png: No such file"):
-        fv.read_image([FILES["png"]] * 9 + [tmp_path / "first.png"] + [b"text"] * 50)
+        fv.read_image([FILES["png"]] * 99 + [tmp_path / "first.png"] + [b"text"] * 100)
     with pytest.raises(fv.FileError, match="item 1: it is empty"):
         fv.read_image([FILES["png"], b""])
 
