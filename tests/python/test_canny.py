@@ -97,6 +97,12 @@ def test_batches_lists_and_views(rng, device):
     assert_same(out.numpy(), np.dstack([np.full((50, 300), 7, np.uint8), wanted[1]]))
 
 
+def test_many_narrow_images(rng, device):
+    batch = np.stack([texture(rng, (70, 61, 1)) for _ in range(60)])
+    wanted = np.stack([cv2.Canny(x, 60, 200) for x in batch])
+    assert_same(run(fv.canny, device, batch, 60, 200), wanted[..., None])
+
+
 def test_thresholds_on_the_device(rng, device):
     batch = np.stack([texture(rng, (40, 64, 1)) for _ in range(4)])
     lows = np.float32([30.25, 300, -4, 70.7107])

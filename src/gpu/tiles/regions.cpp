@@ -8,7 +8,10 @@ namespace gpu::tiles {
 namespace {
 
 // Measured on an H100.
-constexpr int kRidgeTileWidth = 8 * kLanes;
+constexpr int kRidgeColumns = 8;
+/// Of the tiles of images that are no wider, if those have so many rows in all.
+constexpr int kNarrowTileWidth = 64;
+constexpr int kNarrowRows = 4096;
 constexpr int kRidgeTileBytes = 44 << 10;
 constexpr int kRidgeRows = 8;
 constexpr int kRidgeGroupsPerUnit = 4;
@@ -33,12 +36,14 @@ gpu::PatternWork Edges::on_gpu(const Plan& plan, const Kernel& kernel,
                                const gpu::Traits& traits) const {
   using namespace gpu::tiles;
   const int channels = static_cast<int>(kernel.before.results.size());
-  const int staged_rows =
-      std::min(traits.local_bytes, kRidgeTileBytes) / (channels * (kRidgeTileWidth + 32));
-  const int rows = std::min((staged_rows - 2 * radius - 2) / kTeams, kRidgeRows);
+  const bool narrow = most(kernel, std::mem_fn(&Extent::width)) <= kNarrowTileWidth &&
+                      most(kernel, std::mem_fn(&Extent::height)) * kernel.batch >= kNarrowRows;
+  const int width = narrow ? kNarrowTileWidth : kRidgeColumns * gpu::kLanes;
+  const int teams = gpu::kThreads * kRidgeColumns / width;
+  const int staged_rows = std::min(traits.local_bytes, kRidgeTileBytes) / (channels * (width + 32));
+  const int rows = std::min((staged_rows - 2 * radius - 2) / teams, kRidgeRows);
   gpu::LaunchShape shape = staging_shape(plan, kernel, traits, true);
-  const int height =
-      tile_height(kernel, traits, kRidgeTileWidth, kTeams, kTeams * rows, kRidgeGroupsPerUnit);
+  const int height = tile_height(kernel, traits, width, teams, teams * rows, kRidgeGroupsPerUnit);
   const auto launch = [&](const std::string& entry, Files files, const std::string& options,
                           std::int64_t groups) {
     files.insert(files.begin(), {"kernels/edges/shared.h", "kernels/edges/cells.h"});
@@ -50,11 +55,12 @@ gpu::PatternWork Edges::on_gpu(const Plan& plan, const Kernel& kernel,
   });
   const gpu::PatternLaunch ridges =
       launch("find_ridges", {"kernels/edges/ridge.h", "kernels/edges/find_ridges.h"},
-             option("RADIUS", radius) + option("SQUARED", squared) +
+             option("ACROSS", width / kRidgeColumns) + option("RADIUS", radius) +
+                 option("SQUARED", squared) +
                  option("ROWS_AT_ONCE", radius == 1 && channels == 1 ? 3 : 1) +
                  option("LEVELS_IN_TABLE", !kernel.after.inputs.empty()),
-             cut(kernel, shape, {kRidgeTileWidth, height}));
-  const int plane_bytes = (kRidgeTileWidth + 32) * (kTeams * rows + 2 * radius + 2);
+             cut(kernel, shape, {width, height}));
+  const int plane_bytes = (width + 32) * (teams * rows + 2 * radius + 2);
   std::vector launches{staged(kernel, shape, plane_bytes, ridges),
                        tiled(launch("link_cells", {"kernels/edges/link_cells.h"}, "", tiles)),
                        tiled(launch("paint_edges", {"kernels/edges/paint_edges.h"}, "", tiles))};

@@ -52,7 +52,9 @@ int tile_height(const Kernel& kernel, const Traits& traits, int width, int least
   std::int64_t rows = 0;
   for (const Extent& size : kernel.extents) rows += divide_up(size.width, width) * size.height;
   if (!kernel.ragged) rows *= kernel.batch;
-  const std::int64_t height = round_up(divide_up(rows, per_unit * traits.compute_units), least);
+  const std::int64_t share = std::min(divide_up(rows, per_unit * traits.compute_units),
+                                      tiles::most(kernel, std::mem_fn(&Extent::height)));
+  const std::int64_t height = round_up(share, least);
   return static_cast<int>(std::clamp<std::int64_t>(height, least, most));
 }
 

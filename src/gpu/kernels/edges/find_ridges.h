@@ -1,9 +1,10 @@
 // The ridges of a tile. A thread walks down eight columns, and writes a byte of each plane for each
-// row. Sobel's sums are dot products of four pixels at a time.
+// row. Sobel's sums are dot products of four pixels at a time. A team of ACROSS threads makes a
+// row.
 #define COLUMNS 8
-#define TEAMS (THREADS / LANES)
+#define TEAMS (THREADS / ACROSS)
 #define TAPS (2 * RADIUS + 1)
-#define STAGE_COLUMNS (LANES * COLUMNS + 32)
+#define STAGE_COLUMNS (ACROSS * COLUMNS + 32)
 // A row's pixels from 4 left of the thread's: word i starts at pixel 2 * i. Only half of the last
 // is used.
 #define PAIRS 8
@@ -140,14 +141,14 @@ KERNEL void find_ridges(KERNEL_PARAMETERS) {
 #endif
   stage_source(frame, stage, RADIUS);
 
-  const int x = tile_left(frame) + THREAD % LANES * COLUMNS;
-  const int top = tile_top(frame) + THREAD / LANES * rows;
+  const int x = tile_left(frame) + THREAD % ACROSS * COLUMNS;
+  const int top = tile_top(frame) + THREAD / ACROSS * rows;
   const int end = min(top + rows, height);
   if (x >= 32 * plane_words(frame->tiling.width) || top >= end) return;
   const int within = max(min(frame->tiling.width - x + 1, COLUMNS + 2), 0);
   const u32 outside = (~0u << within & ((4u << COLUMNS) - 1)) | (x == 0 ? 1 : 0);
   LOCAL_POINTER const u32* from =
-      stage.words + THREAD / LANES * rows * stage_pitch(stage) + (x - 4 - stage.left) / 4;
+      stage.words + THREAD / ACROSS * rows * stage_pitch(stage) + (x - 4 - stage.left) / 4;
   u32 window[SAMPLES][TAPS][PAIRS] = {{{0}}};
   UNROLL
   for (int i = 1; i < TAPS; ++i, from += stage_pitch(stage)) slide(window, from);

@@ -45,7 +45,8 @@ KERNEL void link_seams(KERNEL_PARAMETERS) {
                     line_of(other[0], other[1], other[2], in_row, 31), parameters.diagonals != 0);
   const u32 mine = ((1u << SEAM_PIXELS) - 1) << (x & 31);
   links.before &= mine, links.here &= mine, links.after &= mine;
-  for (int left = count_links(links), along; left > 0; --left) {
+  for (int left = count_links(links), along; in_any_lane(left > 0); --left) {
+    if (left <= 0) continue;
     const int column = (x & ~31) + take_link(&links, &along);
     unite(image_forest(frame), node_at(frame, column, y),
           node_at(frame, column + along * dx - dy, y + along * dy - dx));

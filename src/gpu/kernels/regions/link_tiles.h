@@ -91,8 +91,9 @@ INLINE int image_node(const Frame* frame, u32 node) {
 INLINE void store_roots(const Frame* frame, Forest forest, int runs, int most_runs) {
   GLOBAL int* to = RESULT_AT(int, 2, 0, 0) + image_node(frame, THREAD * 16) / 16;
   NO_UNROLL
-  for (int k = 0; k < most_runs; ++k, to += words_across(frame) * frame->tiling.height) {
-    *to = k < runs ? image_node(frame, find_root(forest, THREAD * 16 + k)) : -1;
+  for (int k = 0; in_any_lane(k < most_runs);
+       ++k, to += words_across(frame) * frame->tiling.height) {
+    if (k < most_runs) *to = k < runs ? image_node(frame, find_root(forest, THREAD * 16 + k)) : -1;
   }
 }
 
@@ -118,9 +119,11 @@ KERNEL void link_tiles(KERNEL_PARAMETERS) {
   if (bits != 0) list_links(forest, &room, parameters.diagonals != 0);
   BARRIER();
   NO_UNROLL
-  for (int i = THREAD; i < min(room.link_count, MOST_LINKS); i += THREADS)
-    follow_link(forest, &room, room.links[i]);
+  for (int i = THREAD, count = min(room.link_count, MOST_LINKS); in_any_lane(i < count);
+       i += THREADS) {
+    if (i < count) follow_link(forest, &room, room.links[i]);
+  }
   BARRIER();
-  if (inside) store_roots(frame, forest, runs, room.most_runs);
+  store_roots(frame, forest, runs, inside ? room.most_runs : 0);
   if (inside) *RESULT_AT(u32, 1, column, y) = bits;
 }
