@@ -27,7 +27,7 @@ dialect::Axis inner_axis(bool doubles, std::int64_t source, std::int64_t result,
 }  // namespace
 
 gpu::PatternWork Octave::on_gpu(const Plan& plan, const Kernel& kernel,
-                                const gpu::Traits& /*traits*/) const {
+                                const gpu::Traits& traits) const {
   const int bytes = kernel.samples.front().pixel_bytes();
   const gpu::SpanRange sources = gpu::span_range(kernel.before.inputs);
   const gpu::SpanRange results = gpu::result_spans(kernel);
@@ -69,6 +69,9 @@ gpu::PatternWork Octave::on_gpu(const Plan& plan, const Kernel& kernel,
   launch.options =
       fmt::format("#define DOUBLES {:d}\n#define ROWS {}\n#define PLAIN {:d}\n#define INNER {:d}\n",
                   doubles_, kRows, plain, inner);
+  const bool trades = doubles_ && inner && kernel.writes_plainly() && !shape.aligned &&
+                      kRows * gpu::kThreads * made * bytes < traits.local_bytes;
+  launch.options += fmt::format("#define TRADES {:d}\n", trades);
   launch.parameters = {static_cast<int>(border_)};
   return work;
 }

@@ -10,6 +10,10 @@
 #define READ (DOUBLES ? SPAN : 2 * SPAN)
 #define SIZE (SAMPLE_TYPE == UINT8 ? 1 : SAMPLE_TYPE == FLOAT32 ? 4 : 2)
 #define PIXEL (SIZE * SAMPLES)
+// With TRADES, results go through local memory, since rows that are not aligned would take several
+// times as many stores, each to part of a cache sector.
+#define MADE_WORDS (MADE * PIXEL / 4)
+#define TRADED_WORDS (THREADS * MADE_WORDS)
 
 // A source row in packed words: some for the neighbours to the left, the pixels, and some more.
 #define NEIGHBOURS (DOUBLES ? 1 : 2)
@@ -176,9 +180,15 @@ INLINE void pack_sums(const Sum* sums, u32* words) {
 
 #endif
 
-INLINE void store_row(const Frame* frame, int x, int y, const Sum* sums) {
+INLINE void store_row(const Frame* frame, int x, int y, const Sum* sums,
+                      LOCAL_POINTER u32* traded) {
   u32 words[2 * SPAN_WORDS];
   pack_sums(sums, words);
+  if (TRADES) {
+    UNROLL
+    for (int i = 0; i < MADE_WORDS; ++i) traded[THREAD * MADE_WORDS + i] = words[i];
+    return;
+  }
   if (PLAIN_RESULT && ALIGNED) {
     store_words(words, pixel_at(frame->views[FIRST_OUTPUT], OUTPUT_FORMAT_0, x, y), MADE * PIXEL,
                 unit_of(MADE * PIXEL, alignment_of(OUTPUT_FORMAT_0)));
@@ -192,7 +202,7 @@ INLINE void store_row(const Frame* frame, int x, int y, const Sum* sums) {
 // `top` is odd, so when doubling, the first two result rows share their two source rows.
 #define SOURCE_ROWS (DOUBLES ? ROWS / 2 + 2 : 2 * ROWS + 3)
 
-INLINE void make_inner(const Frame* frame, int x, int top) {
+INLINE void make_inner(const Frame* frame, int x, int top, LOCAL_POINTER u32* traded) {
   const int bottom = frame->tiling.y.first + frame->tiling.y.count;
   const int first = tap_position(DOUBLES, top, 0);
   u32 rows[SOURCE_ROWS][ROW_WORDS];
@@ -208,24 +218,56 @@ INLINE void make_inner(const Frame* frame, int x, int top) {
 #define LINE_OF_ROW(tap) lines[tap_position(DOUBLES, 1 + row, tap) - tap_position(DOUBLES, 1, 0)][i]
     UNROLL
     for (int i = 0; i < SUMS; ++i) sums[i] = BLUR(LINE_OF_ROW);
-    if (top + row < bottom) store_row(frame, x, top + row, sums);
+    if (top + row < bottom) store_row(frame, x, top + row, sums, traded + row * TRADED_WORDS);
+  }
+}
+
+// Stores what the work-group has made as aligned words, neighbours by neighbouring threads. Only
+// the ends of its part of a row are left for single bytes.
+INLINE void store_traded(const Frame* frame, int group, LOCAL_POINTER const u32* traded) {
+  const Tiling tiling = frame->tiling;
+  NO_UNROLL
+  for (u32 at = THREAD; at < TRADED_WORDS; at += THREADS) {
+    const int index = group * THREADS + at / MADE_WORDS;
+    const int band = row_of(frame, index);
+    const u32 along = (index - band * tiling.columns) * MADE_WORDS + at % MADE_WORDS;
+    const bool first = at == 0 || along == 0;
+    const bool last = at + 1 == TRADED_WORDS || along + 1 == tiling.columns * MADE_WORDS;
+    const View view = frame->views[FIRST_OUTPUT];
+    GLOBAL u8* to = advance(
+        pixel_at(view, OUTPUT_FORMAT_0, tiling.x.first, tiling.y.first + band * ROWS), along, 4);
+    UNROLL
+    for (int row = 0; row < ROWS; ++row, to += view.row) {
+      if (band * ROWS + row >= tiling.y.count) break;
+      LOCAL_POINTER const u32* from = traded + row * TRADED_WORDS + at;
+      const u32 head = alignment_of(OUTPUT_FORMAT_0) < 4 ? (0 - (u32)(size_t)to) & 3 : 0;
+      if (!last || head == 0) {
+        *(GLOBAL u32*)(to + head) = shift_bytes(from[0], from[head != 0], head);
+      }
+      if (head == 0 || !(first || last)) continue;
+      NO_UNROLL
+      for (u32 i = first ? 0 : head; i < (last ? 4 : head); ++i) to[i] = (u8)(from[0] >> 8 * i);
+    }
   }
 }
 
 #endif
 
 KERNEL void octave(KERNEL_PARAMETERS) {
+  LOCAL u32 traded[TRADES ? ROWS * TRADED_WORDS : 1];
   OPEN_FRAME
   const int group = GROUP_X - frame.tiling.edge_groups;
-  if (group < 0) {
-    make_frame(&frame, arguments.parameters[0], GROUP_X * THREADS + THREAD);
-    return;
-  }
+  if (group < 0) make_frame(&frame, arguments.parameters[0], GROUP_X * THREADS + THREAD);
 #if INNER
-  const int index = group * THREADS + THREAD;
+  const int index = max(group, 0) * THREADS + THREAD;
   const int band = row_of(&frame, index);
-  if (band >= (frame.tiling.y.count + ROWS - 1) / ROWS) return;
-  make_inner(&frame, frame.tiling.x.first + (index - band * frame.tiling.columns) * MADE,
-             frame.tiling.y.first + band * ROWS);
+  if (group >= 0 && band < (frame.tiling.y.count + ROWS - 1) / ROWS) {
+    make_inner(&frame, frame.tiling.x.first + (index - band * frame.tiling.columns) * MADE,
+               frame.tiling.y.first + band * ROWS, traded);
+  }
+#if TRADES
+  BARRIER();
+  if (group >= 0) store_traded(&frame, group, traded);
+#endif
 #endif
 }
