@@ -18,6 +18,8 @@ constexpr int kRidgeGroupsPerUnit = 4;
 /// The tile with the most nodes sets the time, so it gets more threads than cells.
 constexpr int kLinkingThreads = 512;
 constexpr int kListedLinks = 4096;
+constexpr int kSharingThreads = 1024;
+constexpr int kSharedTilesPerUnit = 2;
 constexpr int kSeamPixels = 4;
 constexpr int kFinishedRowsEach = 4;
 
@@ -92,10 +94,15 @@ gpu::PatternWork Regions::on_gpu(const Plan& plan, const Kernel& kernel,
   const std::int64_t tiles = cut(kernel, work.shape, {REGION_TILE_WIDTH, REGION_TILE_HEIGHT});
   add("link_tiles", {"kernels/source_span.h", "kernels/regions/link_tiles.h"}, tiles,
       option("MOST_LINKS", kListedLinks) + option("PLAIN", kernel.reads_plainly()));
+  // Few tiles leave the device idle while each thread follows its links in turn.
+  const bool shares =
+      traits.hand_offs && tiles * kernel.batch <= kSharedTilesPerUnit * traits.compute_units;
+  if (shares) work.launches.back().threads = kSharingThreads;
   add("link_seams", {"kernels/regions/link_seams.h"}, divide_up(most(kernel, seams), gpu::kThreads),
       option("SEAM_PIXELS", kSeamPixels));
   for (const int numbering : {0, 1}) {
     add("number_roots", {"kernels/regions/number_roots.h"}, parts, option("NUMBERING", numbering));
+    if (shares && numbering == 0) work.launches.back().threads = kSharingThreads;
   }
   add("paint_labels", {"kernels/regions/paint_labels.h"}, tiles);
   add("finish_measures", {"kernels/regions/finish_measures.h"},

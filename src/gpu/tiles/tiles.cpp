@@ -28,7 +28,7 @@ LaunchShape staging_shape(const Plan& plan, const Kernel& kernel, const Traits& 
     align(plan, kernel.before.inputs, shape.span, true, sources);
     std::copy(sources.begin(), sources.end(), shape.alignments.begin());
   }
-  shape.spans = kernel.reads_plainly() ? kSpansInFlight : 1;
+  shape.spans = kernel.reads_plainly() && kernel.before.results.size() == 1 ? kSpansInFlight : 1;
   shape.tilings.clear();
   return shape;
 }

@@ -1,9 +1,9 @@
-// Joins the runs within each tile, in local memory. A thread has one word.
+// Joins the runs within each tile, in local memory.
 #define HALO_PITCH (TILE_WORDS + 2)
 #define HALO_WORDS (HALO_PITCH * (REGION_TILE_HEIGHT + 2))
 
 // Both a thread's runs and those of neighbouring threads lie in different banks.
-#define TILE_STRIDE (THREADS + 5)
+#define TILE_STRIDE (GROUP_WORDS + 5)
 
 STRUCT(TileRoom) {
   u32 halo[HALO_WORDS];  // the tile's words, with zeros around them
@@ -89,11 +89,12 @@ INLINE int image_node(const Frame* frame, u32 node) {
 // Makes each run's parent in the image's forest its root in the tile. All threads write as many,
 // since reading part of a fresh cache sector would wait for the rest to come from memory.
 INLINE void store_roots(const Frame* frame, Forest forest, int runs, int most_runs) {
-  GLOBAL int* to = RESULT_AT(int, 2, 0, 0) + image_node(frame, THREAD * 16) / 16;
+  const int stride = words_across(frame) * frame->tiling.height;
+  GLOBAL int* to = RESULT_AT(int, 2, 0, 0) + image_node(frame, OWN_WORD * 16) / 16;
   NO_UNROLL
-  for (int k = 0; in_any_lane(k < most_runs);
-       ++k, to += words_across(frame) * frame->tiling.height) {
-    if (k < most_runs) *to = k < runs ? image_node(frame, find_root(forest, THREAD * 16 + k)) : -1;
+  for (int k = FIRST_RUN; in_any_lane(k < most_runs); k += SHARERS) {
+    if (k >= most_runs) continue;
+    to[k * stride] = k < runs ? image_node(frame, find_root(forest, OWN_WORD * 16 + k)) : -1;
   }
 }
 
@@ -101,20 +102,22 @@ KERNEL void link_tiles(KERNEL_PARAMETERS) {
   LOCAL TileRoom room;
   OPEN_TILE(RegionParameters)
   const int column = tile_left(frame) / 32 + THREAD % TILE_WORDS;
-  const int y = tile_top(frame) + THREAD / TILE_WORDS;
+  const int y = tile_top(frame) + OWN_WORD / TILE_WORDS;
   const bool inside = column < words_across(frame) && y < frame->tiling.height;
-  LOCAL_POINTER u32* word = word_of(&room, THREAD);
-  const u32 bits = inside ? read_bits(frame, 32 * column, y) : 0;
-  room.halo[THREAD] = 0;
+  LOCAL_POINTER u32* word = word_of(&room, OWN_WORD);
+  const u32 bits = inside && FIRST_RUN == 0 ? read_bits(frame, 32 * column, y) : 0;
+  if (THREAD < HALO_WORDS) room.halo[THREAD] = 0;
   if (THREAD < HALO_WORDS - THREADS) room.halo[THREADS + THREAD] = 0;
   if (THREAD == 0) room.link_count = room.most_runs = 0;
   BARRIER();
 
-  *word = bits;
+  if (FIRST_RUN == 0) *word = bits;
   const Forest forest = {room.parents, TILE_STRIDE};
-  const int runs = count_bits(run_starts(bits));
-  for (int node = THREAD * 16; node < THREAD * 16 + runs; ++node) *parent_of(forest, node) = node;
+  const int own_runs = count_bits(run_starts(bits));
+  for (int node = THREAD * 16; node < THREAD * 16 + own_runs; ++node)
+    *parent_of(forest, node) = node;
   BARRIER();
+  const int runs = count_bits(run_starts(*word));
   atomic_max(&room.most_runs, runs);
   if (bits != 0) list_links(forest, &room, parameters.diagonals != 0);
   BARRIER();
@@ -125,5 +128,5 @@ KERNEL void link_tiles(KERNEL_PARAMETERS) {
   }
   BARRIER();
   store_roots(frame, forest, runs, inside ? room.most_runs : 0);
-  if (inside) *RESULT_AT(u32, 1, column, y) = bits;
+  if (inside && FIRST_RUN == 0) *RESULT_AT(u32, 1, column, y) = bits;
 }

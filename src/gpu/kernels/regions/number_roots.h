@@ -1,6 +1,7 @@
 // Numbers the roots from 1 in raster order. A work-group has a part of the words. The first launch
 // counts each part's roots into result 3; the second, with NUMBERING, makes each root's parent
 // minus its number, and starts its measures. See plan/regions.hpp for the other results.
+// Only the first may have SHARERS.
 
 INLINE void start_measures(const Frame* frame, int row) {
   const u32 zeros[4] = {0, 0, 0, 0};
@@ -28,11 +29,12 @@ KERNEL void number_roots(KERNEL_PARAMETERS) {
   scan_group(own, room, &earlier);
 #endif
   NO_UNROLL
-  for (int first = GROUP_X * share; first < end; first += THREADS) {
-    const int word = first + THREAD;
+  for (int first = GROUP_X * share; first < end; first += GROUP_WORDS) {
+    const int word = first + OWN_WORD;
     const int runs = word < end ? count_bits(run_starts(RESULT_AT(u32, 1, 0, 0)[word])) : 0;
     u32 roots = 0;
-    for (int k = 0; k < runs; ++k) {
+    for (int k = FIRST_RUN; in_any_lane(k < runs); k += SHARERS) {
+      if (k >= runs) continue;
       const int node = word * 16 + k;
       const int above = *(GLOBAL const int*)parent_of(forest, node);
       // Only the paths between tiles are long.

@@ -4,6 +4,11 @@
 //
 // Results 1 and 2 of Regions are the plane and its runs' parents.
 #define TILE_WORDS (REGION_TILE_WIDTH / 32)
+// A work-group has so many words at a time. If it has more threads, they share each word's runs.
+#define GROUP_WORDS (TILE_WORDS * REGION_TILE_HEIGHT)
+#define SHARERS (THREADS / GROUP_WORDS)
+#define OWN_WORD (THREAD % GROUP_WORDS)
+#define FIRST_RUN (SHARERS == 1 ? 0 : THREAD / GROUP_WORDS)
 
 INLINE u32 run_starts(u32 bits) { return bits & ~(bits << 1); }
 
