@@ -49,7 +49,8 @@ gpu::PatternWork Correlate::on_gpu(const Plan& plan, const Kernel& kernel,
   const bool wrapping = tables.back().type == DType::int32;
   // The tiles of all channels must fit in local memory.
   const int columns = bytes || channels == 1 ? 4 : 1;
-  const int piece_height = (bytes ? 32 : 16) / (channels < 3 ? 1 : channels == 3 || bytes ? 2 : 4);
+  const bool tight = channels == 4 && !bytes && traits.local_bytes <= 32 << 10;
+  const int piece_height = (bytes ? 32 : 16) / (channels < 3 ? 1 : tight ? 4 : 2);
   const int piece_width = bytes ? 32 : 16;
   const int plane_bytes =
       (columns * gpu::kLanes + piece_width) * (bytes ? 1 : 4) * (4 * kTeams + piece_height);
