@@ -17,6 +17,16 @@ INLINE void read_or_fill(const Frame* frame, const Warp* warp, int x, int y, u32
   for (int c = 0; c < SAMPLES; ++c) channels[c] = (x | y) < 0 ? warp->value[c] : channels[c];
 }
 
+// As fetch_ahead(), which takes a whole cache line, but only for the part that is wanted.
+INLINE void touch(GLOBAL const u8* byte) {
+#if PTX_ARCH >= 90 && defined(__CUDA_ARCH__)
+  u32 unused;
+  asm volatile("ld.volatile.global.u8 %0, [%1];" : "=r"(unused) : "l"(byte));
+#endif
+}
+
+#define TOUCH_PIXEL(i, buffer, format) touch(pixel_at(frame->views[i], format, x, y));
+
 INLINE void sample_anywhere(const Frame* frame, const Warp* warp, const float* position,
                             u32* results) {
   const Spot spot = bounded_spot_at(position[0], position[1]);
@@ -32,7 +42,15 @@ INLINE void sample_anywhere(const Frame* frame, const Warp* warp, const float* p
     lines[row] =
         border_index(spot.y - ROUNDER_BITS + tap_offset(row), frame->tiling.y.source, warp->border);
   }
-  if (TINY && BEGINS_LATE) begin_kernel();
+  if (TINY && BEGINS_LATE) {
+    UNROLL
+    for (int row = 0; row < TAPS; ++row) {
+      const int x = max(columns[0], 0);
+      const int y = max(lines[row], 0);
+      EACH_SOURCE(TOUCH_PIXEL)
+    }
+    begin_kernel();
+  }
   Blend blend;
 #if TAPS > 2 && (SOURCE_STEPS > 0 || !TINY)
   NO_UNROLL

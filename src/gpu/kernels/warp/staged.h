@@ -15,45 +15,83 @@ STRUCT(Box) {
   int rows;  // or one of these two
 #define READ_DIRECTLY 0
 #define ONLY_BORDER (-1)
-  u32 origin;         // the byte of a Spot at (0, 0)
+  u32 origin;         // of a Spot at (0, 0): see staged_at()
   int rows_to_fetch;  // even if it is read directly, unless the taps are sparse
   int pitch;
   int per_span;  // 2^16 / spans, rounded up
 };
 
-INLINE Box find_box(const Frame* frame, const Warp* warp, Tile tile) {
+// On CUDA, a box's origin includes the stage's address, which saves an addition for each pixel.
+#ifdef __CUDA_ARCH__
+#define STAGE_START(stage) (u32) __cvta_generic_to_shared(stage)
+#define STAGE_BYTE(stage, at) __cvta_shared_to_generic(at)
+#else
+#define STAGE_START(stage) 0
+#define STAGE_BYTE(stage, at) ((LOCAL_POINTER const u8*)(stage) + (int)(at))
+#endif
+
+// A whole work-group waits for its box. On CUDA, four threads therefore take a corner each.
+#ifdef __CUDA_ARCH__
+#define CORNER_THREADS 4
+#define BOX_THREADS 32
+#define OTHER_CORNER(value, apart) __shfl_xor_sync(~0u, value, apart)
+#else
+#define CORNER_THREADS 1
+#define BOX_THREADS 2
+#endif
+
+// A value at each of a tile's corners, in reading order from any one of them.
+STRUCT(Corners) { float at[4]; };
+
+INLINE float lowest(Corners of) { return fmin(fmin(of.at[0], of.at[1]), fmin(of.at[2], of.at[3])); }
+INLINE float highest(Corners of) {
+  return fmax(fmax(of.at[0], of.at[1]), fmax(of.at[2], of.at[3]));
+}
+
+INLINE Box find_box(const Frame* frame, const Warp* warp, Tile tile,
+                    LOCAL_POINTER const u32* stage) {
   const int left = tile.left;
   const int top = tile.top;
   const int right = min(left + COLUMNS * LANES, frame->tiling.width) - 1;
   const int bottom = tile.bottom - 1;
-  float low[2] = {FAR_POSITION, FAR_POSITION};
-  float high[2] = {-FAR_POSITION, -FAR_POSITION};
-  float least = 0x1p40f;
-  float reach = 1.0f;
-  const float sign = project(warp, 2, (float)left, (float)top) < 0.0f ? -1.0f : 1.0f;
-  bool bounded = top <= bottom;
-  float along[2];
+  // Both coordinates in the source, and the divisor.
+  Corners corners[3];
   UNROLL
-  for (int corner = 0; corner < 4; ++corner) {
-    const float x = (float)(corner % 2 == 0 ? left : right);
-    const float y = (float)(corner / 2 == 0 ? top : bottom);
+  for (int k = 0; k < 4 / CORNER_THREADS; ++k) {
+    const int corner = k + (THREAD & (CORNER_THREADS - 1));
+    const float x = (float)((corner & 1) == 0 ? left : right);
+    const float y = (float)((corner & 2) == 0 ? top : bottom);
     float position[2];
     find_position(warp, x, y, true, position);
-    least = fmin(least, sign * project(warp, 2, x, y));
+    // NaN becomes far.
     UNROLL
-    for (int i = 0; i < 2; ++i) {
-      bounded &= fabs(position[i]) < FAR_POSITION;
-      if (corner < 2) along[i] = corner == 0 ? position[i] : fabs(position[i] - along[i]);
-      low[i] = fmin(low[i], position[i]);
-      high[i] = fmax(high[i], position[i]);
-      reach = fmax(reach, fabs(position[i]));
-    }
+    for (int i = 0; i < 2; ++i) corners[i].at[k] = fmin(position[i], FAR_POSITION);
+    corners[2].at[k] = project(warp, 2, x, y);
   }
+#ifdef OTHER_CORNER
+  UNROLL
+  for (int i = 0; i < (POSITIONS == PERSPECTIVE ? 9 : 6); ++i)
+    corners[i / 3].at[1 + i % 3] = OTHER_CORNER(corners[i / 3].at[0], 1 + i % 3);
+#endif
+  float low[2];
+  float high[2];
+  float along[2];
+  float reach = 1.0f;
+  UNROLL
+  for (int i = 0; i < 2; ++i) {
+    low[i] = lowest(corners[i]);
+    high[i] = highest(corners[i]);
+    along[i] = fabs(corners[i].at[1] - corners[i].at[0]);
+    reach = fmax(reach, fmax(-low[i], high[i]));
+  }
+  bool bounded = top <= bottom && reach < FAR_POSITION;
   // Rounding keeps an affine map monotonic, so the corners bound it. A quotient may stray past
   // them, but by less than half a pixel if the terms that were rounded are small enough.
   // The other limits keep the division tame.
   const float margin = POSITIONS == PERSPECTIVE ? 0.5f : 0.0f;
   if (POSITIONS == PERSPECTIVE) {
+    // It is positive only if the divisor keeps its sign.
+    const float least = fmax(lowest(corners[2]), -highest(corners[2]));
     float terms[3];
     UNROLL
     for (int row = 0; row < 3; ++row) {
@@ -73,22 +111,24 @@ INLINE Box find_box(const Frame* frame, const Warp* warp, Tile tile) {
   box.top = (int)floor(low[1] - margin) - TAPS_BEFORE;
   const int last_column = (int)floor(high[0] + margin) + 1 + TAPS_BEFORE;
   const int last_row = (int)floor(high[1] + margin) + 1 + TAPS_BEFORE;
-  box.spans = (last_column - box.left) / SPAN + 1;
+  box.spans = (u32)(last_column - box.left) / SPAN + 1;
   const int rows = last_row - box.top + 1;
-  if ((i64)rows * box.spans * SPAN <= 6 * PART) box.rows_to_fetch = rows;
+  const bool modest = max(rows, box.spans) <= PART;
+  if (modest && rows * box.spans * SPAN <= 6 * PART) box.rows_to_fetch = rows;
   // Adjacent threads read adjacent pixels. Those lie in different banks if rows start in the same
   // one or, where they run down the source, if the pitch is odd.
   box.pitch = (box.spans * SPAN + 31) & -32;
-  if (2.0f * along[0] < along[1] || (i64)rows * box.pitch > PART) box.pitch = box.spans * SPAN + 1;
+  if (2.0f * along[0] < along[1] || !modest || rows * box.pitch > PART)
+    box.pitch = box.spans * SPAN + 1;
   if (warp->border == BORDER_CONSTANT &&
       (last_column < 0 || last_row < 0 || box.left >= frame->tiling.x.source ||
        box.top >= frame->tiling.y.source)) {
     box.rows = ONLY_BORDER;
-  } else if (box.spans <= THREADS / 4 && (i64)rows * box.pitch <= PART) {
+  } else if (modest && box.spans <= THREADS / 4 && rows * box.pitch <= PART) {
     box.rows = rows;
-    box.origin =
-        0 - 4 * ((ROUNDER_BITS + box.top) * box.pitch + ROUNDER_BITS + box.left + TAPS_BEFORE);
-    box.per_span = 0xffff / box.spans + 1;
+    box.origin = STAGE_START(stage) -
+                 4 * ((ROUNDER_BITS + box.top) * box.pitch + ROUNDER_BITS + box.left + TAPS_BEFORE);
+    box.per_span = 0xffffu / (u32)box.spans + 1;
   }
   return box;
 }
@@ -215,25 +255,47 @@ INLINE void stage_box(const Frame* frame, const Warp* warp, Box box, LOCAL_POINT
   }
 }
 
-#define FETCH_ROW(i, buffer, format)                                                    \
-  if (stepping_of(format) == DENSE || stepping_of(format) == MOSAIC) {                  \
-    GLOBAL const u8* first =                                                            \
-        pixel_at(frame->views[i], format, left, y) + images * places[i].batch;          \
-    const int bytes = (right - left) * (int)frame->views[i].step >> shift_x_of(format); \
-    NO_UNROLL                                                                           \
-    for (int at = THREAD % 2 * 128; at < bytes + 128; at += 256)                        \
-      fetch_ahead(first + min(at, bytes));                                              \
+// The part of a box that lies in the source, some `images` on from the frame's own.
+STRUCT(Fetch) {
+  int left;
+  int right;  // the last column
+  int top;
+  int bottom;
+  int images;
+};
+
+INLINE Fetch fetch_of(const Frame* frame, Box box, bool wanted, int images) {
+  Fetch fetch = {max(box.left, 0), min(box.left + box.spans * SPAN, frame->tiling.x.source) - 1,
+                 max(box.top, 0), min(box.top + box.rows_to_fetch, frame->tiling.y.source), images};
+  if (!wanted || fetch.left > fetch.right) fetch.bottom = 0;
+  return fetch;
+}
+
+// Threads that ask for one row. Single taps wait for memory, and more of them for instructions.
+#define ASKERS (TAPS == 1 ? 4 : 1)
+#define FETCH_ROW(i, buffer, format)                                                            \
+  if (stepping_of(format) == DENSE || stepping_of(format) == MOSAIC) {                          \
+    GLOBAL u8* first =                                                                          \
+        pixel_at(frame->views[i], format, fetch.left, y) + (u32)fetch.images * places[i].batch; \
+    const u32 bytes =                                                                           \
+        (fetch.right - fetch.left) * (int)frame->views[i].step >> shift_x_of(format);           \
+    NO_UNROLL                                                                                   \
+    for (u32 at = (THREAD & (ASKERS - 1)) * 128; at < bytes + 128; at += 128 * ASKERS)          \
+      fetch_ahead(advance(first, min(at, bytes), 1));                                           \
   }
 
-// Asks for a box that will be read soon, `images` on from the frame's own.
-INLINE void fetch_box(const Frame* frame, const Place* places, Box box, int images) {
-  const int left = max(box.left, 0);
-  const int right = min(box.left + box.spans * SPAN, frame->tiling.x.source) - 1;
-  const int bottom = left > right ? 0 : min(box.top + box.rows_to_fetch, frame->tiling.y.source);
+// Asks for a box that will be read soon.
+INLINE void fetch_box(const Frame* frame, const Place* places, Fetch fetch) {
   NO_UNROLL
-  for (int y = max(box.top, 0) + THREAD / 2; y < bottom; y += THREADS / 2) {
+  for (int y = fetch.top + (int)((u32)THREAD / ASKERS); y < fetch.bottom; y += THREADS / ASKERS) {
     EACH_SOURCE(FETCH_ROW)
   }
+}
+
+// The first cell of a spot's taps.
+INLINE LOCAL_POINTER const u32* staged_at(Box box, LOCAL_POINTER const u32* stage, Spot spot) {
+  const u32 first = spot.y * (4 * box.pitch) + box.origin + 4 * spot.x;
+  return (LOCAL_POINTER const u32*)STAGE_BYTE(stage, first);
 }
 
 INLINE void sample_staged(const Warp* warp, Box box, LOCAL_POINTER const u32* stage, float x,
@@ -241,13 +303,10 @@ INLINE void sample_staged(const Warp* warp, Box box, LOCAL_POINTER const u32* st
   float position[2];
   find_position(warp, x, y, true, position);
   const Spot spot = spot_at(position[0], position[1]);
-  const int first = spot.y * (4 * box.pitch) + box.origin + 4 * spot.x;
   Blend blend;
   UNROLL
   for (int row = 0; row < TAPS; ++row) {
-    LOCAL_POINTER const u32* line =
-        (LOCAL_POINTER const u32*)((LOCAL_POINTER const u8*)stage + first +
-                                   tap_offset(row) * 4 * box.pitch);
+    LOCAL_POINTER const u32* line = staged_at(box, stage, spot) + tap_offset(row) * box.pitch;
     u32 words[TAPS * CELL_WORDS];
     UNROLL
     for (int i = 0; i < TAPS * CELL_WORDS; ++i)

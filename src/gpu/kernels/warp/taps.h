@@ -169,10 +169,11 @@ INLINE u32 dot_taps(u32 bytes, bool high, u32 weights, u32 sum) {
 
 // The bits of blend_row(), from integer products that add up in the low bits of a float.
 INLINE void blend_bytes(Blend* blend, Spot spot, int row, const u32* words, int stride) {
-  const float bias = TAPS == 2 ? 256.0f : 640.0f;
+  // The bits of 257 also complete the linear weights, so one register serves both.
+  const float bias = TAPS == 2 ? 257.0f : 640.0f;
   u32 weights[2];
   if (TAPS == 2) {
-    weights[0] = (float_bits(spot.biased_across) - float_bits(bias)) * 0xffff + 0x8000;
+    weights[0] = float_bits(spot.biased_across) * 0xffff + float_bits(bias);
   } else {
     u32 whole[4];
     UNROLL

@@ -4,6 +4,9 @@
 // The parameters are a matrix, the constant's four channels, the border rule, how many
 // work-groups run at once, as whole images and further tiles, and the tiles of an image.
 
+// Unsigned, these take one instruction.
+#define LANE ((int)((u32)THREAD % LANES))
+#define TEAM ((int)((u32)THREAD / LANES))
 #define ROWS_AT_ONCE (THREADS / LANES)
 
 INLINE Tile tile_at(const Frame* frame, int index) {
@@ -20,33 +23,19 @@ INLINE bool is_whole(const Frame* frame, Tile tile) {
 
 // A thread's pixel `k`. Those past the end of the row repeat its last one, and are not stored.
 INLINE int column_of(const Frame* frame, Tile tile, int k) {
-  return min(tile.left + THREAD % LANES + k * LANES, frame->tiling.width - 1);
+  return min(tile.left + LANE + k * LANES, frame->tiling.width - 1);
 }
 
-#if defined(__CUDA_ARCH__) && ROWS_OF_WORDS
-#define TRADES_BYTES
-
-// Three of each four threads of a warp store a word of their pixels of three bytes.
-INLINE void trade_bytes(const u32* samples, GLOBAL u8* to) {
-  u32 own;
-  put_pixel(&own, 0, samples, RESULT_FORMAT);
-  const u32 picks = pick_bytes(0x54214210, 0x6542, 0x10 + 0x22 * (THREAD & 3));
-  const u32 word = pick_bytes(own, __shfl_down_sync(~0u, own, 1), picks);
-  if (THREAD % 4 != 3) *(GLOBAL u32*)to = word;
-}
-#endif
-
-// All LANES threads of a row call this together.
 INLINE void store_results(const Frame* frame, Tile tile, bool whole, int y,
                           u32 results[][SAMPLES]) {
-  const int x = tile.left + THREAD % LANES;
+  const int x = tile.left + LANE;
 #if SPANNED
   if (whole) {
     u32 samples[COLUMNS][SAMPLES];
     UNROLL
     for (int i = 0; i < COLUMNS * SAMPLES; ++i)
       samples[i / SAMPLES][i % SAMPLES] = to_sample(results[i / SAMPLES][i % SAMPLES]);
-    write_span(frame, tile.left + THREAD % LANES * SPAN, y, samples);
+    write_span(frame, tile.left + LANE * SPAN, y, samples);
     return;
   }
 #endif
@@ -55,12 +44,6 @@ INLINE void store_results(const Frame* frame, Tile tile, bool whole, int y,
   UNROLL
   for (int k = 0; k < COLUMNS; ++k) {
     const int skipped = k * LANES * pixel_size(OUTPUT_FORMAT_0);
-#ifdef TRADES_BYTES
-    if (whole) {
-      trade_bytes(results[k], rows_below(start + THREAD % 4, view, y) + skipped);
-      continue;
-    }
-#endif
     u32 samples[SAMPLES];
     UNROLL
     for (int c = 0; c < SAMPLES; ++c) samples[c] = to_sample(results[k][c]);
@@ -78,10 +61,8 @@ INLINE void find_positions(const Frame* frame, const Warp* warp, Tile tile, int 
 #if SPANNED
   if (is_whole(frame, tile)) {
     u32 words[2][SPAN_WORDS];
-    load_span(words[0], frame->views[FIRST_INPUT], INPUT_FORMAT_0,
-              tile.left + THREAD % LANES * SPAN, y);
-    load_span(words[1], frame->views[FIRST_INPUT + 1], INPUT_FORMAT_1,
-              tile.left + THREAD % LANES * SPAN, y);
+    load_span(words[0], frame->views[FIRST_INPUT], INPUT_FORMAT_0, tile.left + LANE * SPAN, y);
+    load_span(words[1], frame->views[FIRST_INPUT + 1], INPUT_FORMAT_1, tile.left + LANE * SPAN, y);
     UNROLL
     for (int i = 0; i < 2 * COLUMNS; ++i) positions[i / 2][i % 2] = bits_float(words[i % 2][i / 2]);
     return;
@@ -93,7 +74,7 @@ INLINE void find_positions(const Frame* frame, const Warp* warp, Tile tile, int 
     for (int i = 0; i < 2; ++i) {
       const View map = frame->views[FIRST_INPUT + i];
       GLOBAL const float* from = (GLOBAL const float*)rows_below(
-          pixel_at(map, INPUT_FORMAT_0, tile.left + THREAD % LANES, 0), map, y);
+          pixel_at(map, INPUT_FORMAT_0, tile.left + LANE, 0), map, y);
       UNROLL
       for (int k = 0; k < COLUMNS; ++k) positions[k][i] = from[k * LANES];
     }
@@ -109,7 +90,7 @@ INLINE void find_positions(const Frame* frame, const Warp* warp, Tile tile, int 
 #define READS_AHEAD (POSITIONS == MAPS && TAPS <= 2 && !TINY)
 
 INLINE void make_directly(const Frame* frame, const Warp* warp, Tile tile, bool only_border) {
-  int y = tile.top + THREAD / LANES;
+  int y = tile.top + TEAM;
   float next[COLUMNS][2];
   if (READS_AHEAD && y < tile.bottom) find_positions(frame, warp, tile, y, next);
   NO_UNROLL
@@ -137,18 +118,66 @@ INLINE void make_directly(const Frame* frame, const Warp* warp, Tile tile, bool 
 }
 
 #if STAGED
+#if defined(__CUDA_ARCH__) && ROWS_OF_WORDS
+#define TRADES_BYTES
+
+// For single taps of three bytes, in a whole tile. Three of each four threads of a warp store a
+// word of their cells.
+INLINE void trade_cells(const Frame* frame, const Warp* warp, Tile tile, Box box,
+                        LOCAL_POINTER const u32* stage) {
+  const View view = frame->views[FIRST_OUTPUT];
+  const int x = tile.left + LANE;
+  GLOBAL u8* start = pixel_at(view, OUTPUT_FORMAT_0, x, 0) + (THREAD & 3);
+  const u32 picks = pick_bytes(0x54214210, 0x6542, 0x10 + 0x22 * (THREAD & 3));
+  // With the row from a shuffle, the compiler knows that a warp stays together.
+  NO_UNROLL
+  for (int y = __shfl_sync(~0u, tile.top + TEAM, 0); y < tile.bottom; y += ROWS_AT_ONCE) {
+    u32* to = (u32*)rows_below(start, view, y);
+    u32 cells[COLUMNS];
+    UNROLL
+    for (int k = 0; k < COLUMNS; ++k) {
+      float position[2];
+      find_position(warp, (float)(x + k * LANES), (float)y, true, position);
+      cells[k] = *staged_at(box, stage, spot_at(position[0], position[1]));
+    }
+    UNROLL
+    for (int k = 0; k < COLUMNS; ++k) {
+      const u32 word = pick_bytes(cells[k], __shfl_down_sync(~0u, cells[k], 1), picks);
+      if ((THREAD & 3) != 3) to[3 * k * LANES / 4] = word;
+    }
+  }
+}
+#endif
+
 INLINE void make_from_stage(const Frame* frame, const Warp* warp, Tile tile, Box box,
                             LOCAL_POINTER const u32* stage, bool coarse, bool whole) {
   float columns[COLUMNS];
   UNROLL
   for (int k = 0; k < COLUMNS; ++k) columns[k] = (float)column_of(frame, tile, k);
   NO_UNROLL
-  for (int y = tile.top + THREAD / LANES; y < tile.bottom; y += ROWS_AT_ONCE) {
+  for (int y = tile.top + TEAM; y < tile.bottom; y += ROWS_AT_ONCE) {
     u32 results[COLUMNS][SAMPLES];
     UNROLL
     for (int k = 0; k < COLUMNS; ++k)
       sample_staged(warp, box, stage, columns[k], (float)y, coarse, results[k]);
     store_results(frame, tile, whole, y, results);
+  }
+}
+
+INLINE void make_tile(const Frame* frame, const Warp* warp, Tile tile, Box box,
+                      LOCAL_POINTER const u32* stage) {
+  if (box.rows <= 0) {
+    make_directly(frame, warp, tile, box.rows == ONLY_BORDER);
+  } else if (!is_whole(frame, tile)) {
+    make_from_stage(frame, warp, tile, box, stage, false, false);
+  } else if (HAS_DOTS && TAPS == 2 && SAMPLES > 1 && box.left >= COARSE_COLUMN) {
+    make_from_stage(frame, warp, tile, box, stage, true, true);
+  } else {
+#ifdef TRADES_BYTES
+    trade_cells(frame, warp, tile, box, stage);
+#else
+    make_from_stage(frame, warp, tile, box, stage, false, true);
+#endif
   }
 }
 #endif
@@ -181,34 +210,32 @@ KERNEL void warp(KERNEL_PARAMETERS) {
   // Groups tend to load together and then compute together. So that memory is busy all the time,
   // each asks for the box of the group that will take its place, and the first ask for their own
   // while the kernel before this one ends.
-  LOCAL Box boxes[2];
-  const int tiles = arguments.parameters[16];
-  const bool carries = GROUP_X + arguments.parameters[15] >= tiles;
-  const int later_tile = GROUP_X + arguments.parameters[15] - (carries ? tiles : 0);
-  const int later_images = arguments.parameters[14] + (carries ? 1 : 0);
-  if (THREAD < 2)
-    boxes[THREAD] = find_box(&frame, &how, tile_at(&frame, THREAD == 0 ? GROUP_X : later_tile));
+  LOCAL Box own_box;
+  LOCAL Fetch fetches[2];
+  if (THREAD < BOX_THREADS) {
+    const bool later = (THREAD & CORNER_THREADS) != 0;
+    const int tiles = arguments.parameters[16];
+    const bool carries = GROUP_X + arguments.parameters[15] >= tiles;
+    const int later_tile = GROUP_X + arguments.parameters[15] - (carries ? tiles : 0);
+    const int images = arguments.parameters[14] + (carries ? 1 : 0);
+    const bool first_wave =
+        GROUP_Y < arguments.parameters[14] + (GROUP_X < arguments.parameters[15] ? 1 : 0);
+    const bool follows =
+        images == 0 || (!RAGGED && MATRIX == IN_PARAMETERS && GROUP_Y + images < arguments.images);
+    const Box box = find_box(&frame, &how, tile_at(&frame, later ? later_tile : GROUP_X), stage);
+    if (THREAD == 0) own_box = box;
+    if (PTX_ARCH && (THREAD & ~CORNER_THREADS) == 0)
+      fetches[later ? 1 : 0] =
+          fetch_of(&frame, box, later ? follows : first_wave, later ? images : 0);
+  }
   BARRIER();
-  const Box box = boxes[0];
-  if (PTX_ARCH >= 90 &&
-      GROUP_Y < arguments.parameters[14] + (GROUP_X < arguments.parameters[15] ? 1 : 0))
-    fetch_box(&frame, arguments.places, box, 0);
+  const Box box = own_box;
+  if (PTX_ARCH >= 90) fetch_box(&frame, arguments.places, fetches[0]);
   if (BEGINS_LATE) begin_kernel();
   if (box.rows > 0) stage_box(&frame, &how, box, stage);
   BARRIER();
-  if (PTX_ARCH && (later_images == 0 || (!RAGGED && MATRIX == IN_PARAMETERS &&
-                                         GROUP_Y + later_images < arguments.images)))
-    fetch_box(&frame, arguments.places, boxes[1], later_images);
-
-  if (box.rows <= 0) {
-    make_directly(&frame, &how, tile, box.rows == ONLY_BORDER);
-  } else if (!is_whole(&frame, tile)) {
-    make_from_stage(&frame, &how, tile, box, stage, false, false);
-  } else if (HAS_DOTS && TAPS == 2 && SAMPLES > 1 && box.left >= COARSE_COLUMN) {
-    make_from_stage(&frame, &how, tile, box, stage, true, true);
-  } else {
-    make_from_stage(&frame, &how, tile, box, stage, false, true);
-  }
+  if (PTX_ARCH) fetch_box(&frame, arguments.places, fetches[1]);
+  make_tile(&frame, &how, tile, box, stage);
 #else
   make_directly(&frame, &how, tile, false);
 #endif
