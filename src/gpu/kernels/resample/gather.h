@@ -108,6 +108,31 @@ STRUCT(Kept) {
 // that the dot product takes.
 #define PAIRED (BYTES && SOURCE_STEPS == 0 && SAMPLES > 1)
 
+// Two adjacent pixels of a mosaic, from the four columns that they share. At either end of a row,
+// they are the same.
+INLINE void demosaic_pair(u32* left, u32* right, View view, int size, int x, int y) {
+  const int column = inner_position(x, view.phase_x);
+  const bool same = inner_position(x + 1, view.phase_x) == column;
+  y = inner_position(y, view.phase_y);
+  GLOBAL const u8* first = advance(view.start + (u32)y * view.row, column - 1, size);
+  u32 middle[4];
+  u32 outer[4];
+  UNROLL
+  for (int i = 0; i < 4; ++i) {
+    GLOBAL const u8* at = first + (i == 3 && same ? 2 : i) * size;
+    middle[i] = mosaic_sample(at, size);
+    outer[i] = mosaic_sample(at - view.row, size) + mosaic_sample(at + view.row, size);
+  }
+  UNROLL
+  for (int k = 0; k < 2; ++k) {
+    mix_colours(k == 0 ? left : right, middle[k + 1], middle[k] + middle[k + 2], outer[k + 1],
+                outer[k] + outer[k + 2], size, parity_of(column + k, view.phase_x),
+                parity_of(y, view.phase_y));
+  }
+  UNROLL
+  for (int c = 0; c < 3; ++c) right[c] = same ? left[c] : right[c];
+}
+
 // Two adjacent pixels. Those that would take many narrow loads come in a few whole words.
 INLINE void load_pair(u32* left, u32* right, View view, int format, int x, int y) {
   GLOBAL const u8* from = pixel_at(view, format, x, y);
@@ -123,9 +148,13 @@ INLINE void load_pair(u32* left, u32* right, View view, int format, int x, int y
       left[c] = pick_bytes(words[0], words[1], c | (c + channels_of(format)) << 4);
     }
   } else {
-    read_pixel(left, view, format, x, y);
-    has_runs(format) ? load_pixel(right, from + bytes, format)
-                     : read_pixel(right, view, format, x + 1, y);
+    if (stepping_of(format) == MOSAIC) {
+      demosaic_pair(left, right, view, element_size(format), x, y);
+    } else {
+      read_pixel(left, view, format, x, y);
+      has_runs(format) ? load_pixel(right, from + bytes, format)
+                       : read_pixel(right, view, format, x + 1, y);
+    }
     UNROLL
     for (int c = 0; PAIRED && c < channels_of(format); ++c)
       left[c] = pick_bytes(left[c], right[c], 0x40);
