@@ -79,7 +79,7 @@ def bilateral(big, radius, sigma_color, sigma_space):
     [(5, "uint8", 1, 40), (9, "uint8", 3, 150), (4, "int16", 2, 9000), (37, "float32", 4, 300)],
 )
 def test_bilateral(device, rng, d, dtype, channels, sigma_color):
-    for shape in [(1, 1), (3, 5), (45, 71)]:
+    for shape in [(1, 1), (3, 5), (45, 271 if d < 20 else 71)]:
         x = noise(rng, (*shape, channels), dtype)
         for border in BORDERS if d < 20 else ["reflect101"]:
             options = {"border": border, "value": 7}

@@ -53,7 +53,8 @@ FilterRows::FilterRows(const Setup& setup, DType type, int planes)
       spare_pitch_(plane_pitch(pitch_ / size_of(type), 4)),
       ring_(window_.height * slot_bytes_),
       spare_(4 * spare_pitch_),
-      result_(spare_pitch_) {
+      result_(spare_pitch_),
+      middles_(window_.height) {
   finishing_.finish = filter_.finish;
   if (filter_.exact) finishing_.exact = sum_range(filter_);
   std::array<std::uint8_t, 4 * kStageBlock> given{};
@@ -99,19 +100,32 @@ void FilterRows::convert(const std::uint8_t* from, std::uint8_t* to, int count) 
   });
 }
 
-/// Row `y`, which may lie outside the image, from reach_x() pixels before the strip.
-void FilterRows::fetch(int y, std::uint8_t* row) {
+/// Row `y`, which may lie outside the image, from reach_x() pixels before the strip. It gives its
+/// middle().
+const std::uint8_t* FilterRows::fetch(int y, std::uint8_t* row) {
   const auto border = static_cast<int>(window_.border);
   const auto width = static_cast<int>(strip_.size.width);
   const int first = strip_.first - window_.reach_x();
   const int end = strip_.end + window_.reach_x();
   const auto pixel = [&](std::int64_t x) { return row + (x - first) * pixel_bytes_; };
   y = dialect::border_index(y, static_cast<int>(strip_.size.height), border);
-  if (y < 0) return repeat_pixel(constant_.data(), row, end - first, pixel_bytes_);
+  const std::int64_t block = 1L * kStageBlock * size_of(type_);
+  const std::uint8_t* middle = row + block;
+  if (y < 0) {
+    repeat_pixel(constant_.data(), row, end - first, pixel_bytes_);
+    return middle;
+  }
   const int count = supplied_.end - supplied_.first;
   const std::uint8_t* given =
       supply_.read(y, supplied_.first, count, converts() ? nullptr : pixel(supplied_.first));
-  if (given != pixel(supplied_.first)) convert(given, pixel(supplied_.first), count * channels_);
+  std::uint8_t* own = pixel(supplied_.first);
+  if (given != own && borrows_rows_ && count_ > 4 * kStageBlock) {
+    for (const std::int64_t at : {0L, 1L * count * pixel_bytes_ - 2 * block})
+      std::memcpy(own + at, given + at, 2 * block);
+    middle = given + (middle - own);
+  } else if (given != own) {
+    convert(given, own, count * channels_);
+  }
   for (const auto& [from, to] : {std::pair(first, 0), std::pair(width, end)}) {
     for (int x = from; x < to; ++x) {
       const int column = dialect::border_index(x, width, border);
@@ -123,6 +137,7 @@ void FilterRows::fetch(int y, std::uint8_t* row) {
       std::copy_n(source, pixel_bytes_, pixel(x));
     }
   }
+  return middle;
 }
 
 const std::uint8_t* FilterRows::read(int y, int /*x*/, int /*count*/, std::uint8_t* room) {
@@ -138,7 +153,7 @@ void FilterRows::write(int y, std::uint8_t* out) {
   const int skipped = (window_.reach_x() - window_.left) * pixel_bytes_;
   for (int row = fresh ? 0 : window_.height - 1; row < window_.height; ++row) {
     std::uint8_t* padded = keeps_rows_ ? slot(row) : spare(3);
-    fetch(y - window_.top + row, padded);
+    middles_[(first_slot_ + row) % window_.height] = fetch(y - window_.top + row, padded);
     take(padded + skipped, slot(row));
   }
   if (count_ >= kStageBlock && !steps_) return give(y, fresh, out);
@@ -161,9 +176,10 @@ void FilterRows::mix(Mix routine, const std::uint32_t* numbers, std::uint8_t* ou
   routine(rows_, numbers, out, stretch_to(static_cast<int>(round_up(count, kStageBlock)), out));
 }
 
-void FilterRows::mix_results(Mix routine, const std::uint32_t* numbers, std::uint8_t* out) {
+void FilterRows::mix_results(Mix routine, const std::uint32_t* numbers, std::uint8_t* out,
+                             int first) {
   const int whole = count_ / kStageBlock * kStageBlock;
-  routine(rows_, numbers, out, stretch_to(whole, out));
+  routine(rows_, numbers, out, first == 0 ? stretch_to(whole, out) : Stretch{first, whole, out, 0});
   if (whole == count_) return;
   routine(rows_, numbers, spare(2), {whole, whole + kStageBlock, out, 0});
   const std::int64_t size = size_of(filter_.result);

@@ -18,8 +18,8 @@ struct Strip {
   int end;
 };
 
-/// The rows that the next row of results will read and write. The passes over this one ask for one
-/// each.
+/// The rows that the next rows of results will read and write. The passes over this one ask for
+/// one each.
 struct Ahead {
   struct Row {
     const std::uint8_t* start;
@@ -39,7 +39,8 @@ class RowSupply {
   virtual const std::uint8_t* read(int y, int x, int count, std::uint8_t* room) = 0;
 };
 
-/// Keeps a ring with a slot for each row of the window. Each kind of filter says what a slot holds.
+/// Keeps a ring with a slot for each row of the window. Each kind of filter says what a slot
+/// holds.
 class FilterRows : public RowSupply {
  public:
   struct Setup {
@@ -71,10 +72,16 @@ class FilterRows : public RowSupply {
     const int index = first_slot_ + row;
     return ring_.data() + (index < window_.height ? index : index - window_.height) * slot_bytes_;
   }
+  /// The row of that slot from position kStageBlock on, wherever it lies.
+  const std::uint8_t* middle(int row) const {
+    return middles_[(first_slot_ + row) % window_.height];
+  }
+  /// The stretch up to `end` of a pass that writes `out`.
+  Stretch stretch_to(int end, const std::uint8_t* out);
   /// Mixes `rows_` into elements that have room for whole blocks.
   void mix(Mix routine, const std::uint32_t* numbers, std::uint8_t* out, int count);
-  /// Mixes `rows_` into the strip's results.
-  void mix_results(Mix routine, const std::uint32_t* numbers, std::uint8_t* out);
+  /// Mixes `rows_` into the strip's results, from position `first` on.
+  void mix_results(Mix routine, const std::uint32_t* numbers, std::uint8_t* out, int first = 0);
   /// The same for sums, which it finishes.
   void mix_sums(Mix routine, const std::uint32_t* numbers, std::uint8_t* out);
   /// Sets `rows_` to `count` taps from `row` on, `pixels` apart.
@@ -90,6 +97,8 @@ class FilterRows : public RowSupply {
   /// Of a plane, which holds a row with its border.
   const std::int64_t pitch_;
   bool keeps_rows_ = false;
+  /// Lets a slot have just two blocks at each end of a row whose middle is in the image's memory.
+  bool borrows_rows_ = false;
   /// The type of the sums, and how they are finished.
   DType sum_type_ = type_;
   stencil::Filter finishing_;
@@ -103,8 +112,7 @@ class FilterRows : public RowSupply {
   std::uint8_t* spare(int k) const { return spare_.data() + k * spare_pitch_; }
 
  private:
-  Stretch stretch_to(int end, const std::uint8_t* out);
-  void fetch(int y, std::uint8_t* row);
+  const std::uint8_t* fetch(int y, std::uint8_t* row);
   bool converts() const {
     return size_of(filter_.input) != size_of(type_) || is_float(filter_.input) != is_float(type_);
   }
@@ -117,6 +125,7 @@ class FilterRows : public RowSupply {
   Workspace ring_;
   Workspace spare_;
   Workspace result_;
+  std::vector<const std::uint8_t*> middles_;
   std::optional<Chain> chain_;
   std::optional<Strips> steps_;
   std::array<std::uint8_t, 4 * 4 * kStageBlock> constant_{};

@@ -13,6 +13,8 @@ using stencil::Filter;
 
 /// Windows up to this long are mixed in one go.
 constexpr int kMaxDirect = 6;
+/// The weights of a larger disc would not stay in the cache.
+constexpr int kMaxKeptRadius = 3;
 
 /// Whether the sums down are taken in halves, which keeps them as narrow as those across.
 bool sums_halves(const Filter& filter) {
@@ -268,16 +270,29 @@ class SmallMedian final : public FilterRows {
   explicit SmallMedian(const Setup& setup)
       : FilterRows(setup, setup.filter.input, 1), sorted_(window_.height * pitch_) {
     keeps_rows_ = true;
+    borrows_rows_ = window_.width == 3;
   }
 
  private:
   void give(int /*y*/, bool /*fresh*/, std::uint8_t* out) override {
     const std::uint32_t apart = window_.width == 3 ? pixel_bytes_ : pitch_;
     aim_down();
-    if (window_.width == 3) return mix_results(networks_.median_of_three, &apart, out);
+    if (window_.width == 3) return give_three(&apart, out);
     mix(networks_.sort_five, &apart, sorted_.data(), padded_count_);
     aim_across(sorted_.data(), window_.width);
     mix_results(networks_.median_of_five, &apart, out);
+  }
+
+  /// It is so near the speed of a copy that the ends of the rows alone come from the ring.
+  void give_three(const std::uint32_t* step, std::uint8_t* out) {
+    const Mix median = networks_.median_of_three;
+    const int inner = std::max(count_ - channels_, 0) / kStageBlock * kStageBlock;
+    if (inner > 0) {
+      median(rows_, step, out, {0, kStageBlock, out, 0});
+      median(std::array{middle(0), middle(1), middle(2)}, step,
+             out + 1L * kStageBlock * size_of(type_), stretch_to(inner - kStageBlock, out));
+    }
+    mix_results(median, step, out, inner);
   }
 
   Networks networks_ = networks(type_);
@@ -306,14 +321,24 @@ class LargeMedian final : public FilterRows {
   std::vector<ColumnCounts> columns_;
 };
 
-/// A slot has a plane for each channel.
+/// Of a bilateral filter's taps, those below the middle row, if it is worth keeping their weights.
+int kept_taps(const Filter& filter) {
+  const int radius = filter.window.top;
+  return radius <= kMaxKeptRadius ? static_cast<int>(taps_of(filter).size()) / 2 - radius : 0;
+}
+
+/// A slot has a plane for each channel. Two pixels weigh each other alike, so a tap's weights are
+/// kept for the opposite tap of a later row.
 class Bilateral final : public FilterRows {
  public:
   explicit Bilateral(const Setup& setup)
       : FilterRows(setup, DType::float32, setup.channels),
         taps_(taps_of(filter_)),
-        numbers_{static_cast<std::uint32_t>(pitch_), std::bit_cast<std::uint32_t>(filter_.color)},
-        planes_(channels_ * pitch_) {
+        numbers_{static_cast<std::uint32_t>(pitch_), std::bit_cast<std::uint32_t>(filter_.color),
+                 0},
+        planes_(channels_ * pitch_),
+        kept_(kept_taps(filter_)),
+        weights_(kept_ * (window_.top + 1L) * pitch_) {
     keeps_rows_ = channels_ == 1;
     for (const auto [x, y] : taps_) {
       const int square =
@@ -323,6 +348,11 @@ class Bilateral final : public FilterRows {
   }
 
  private:
+  /// Those that row `y` keeps for tap number `k` of the ones below it.
+  const std::uint8_t* weights_at(int y, std::int64_t k) const {
+    return weights_.data() + (1L * y % (window_.top + 1) * kept_ + k) * pitch_;
+  }
+
   std::array<void*, 4> planes_at(std::uint8_t* first) const {
     std::array<void*, 4> planes{};
     for (int c = 0; c < channels_; ++c) planes[c] = first + c * pitch_;
@@ -334,9 +364,21 @@ class Bilateral final : public FilterRows {
       splitter(4, channels_, false)(row, planes_at(slot).data(), padded_count_ / channels_);
   }
 
-  void give(int /*y*/, bool /*fresh*/, std::uint8_t* out) override {
+  void give(int y, bool fresh, std::uint8_t* out) override {
+    if (fresh) first_row_ = y;
+    numbers_[2] = std::max(count_ / channels_ - window_.left, 0);
     rows_.assign(1, slot(window_.top) + 4L * window_.left);
-    for (const auto [x, y] : taps_) rows_.push_back(slot(y) + 4L * x);
+    // Opposite taps come in the opposite order.
+    int below = 0;
+    int above = kept_;
+    for (const auto [column, row] : taps_) {
+      const int other = y + row - window_.top;
+      const std::uint8_t* known = nullptr;
+      if (other < y && --above >= 0 && other >= first_row_)
+        known = weights_at(other, above) + 4L * (column - window_.left);
+      rows_.insert(rows_.end(), {slot(row) + 4L * column, known,
+                                 other > y && kept_ > 0 ? weights_at(y, below++) : nullptr});
+    }
     const Mix routine = bilateral_mixer(channels_, filter_.of_bytes);
     if (keeps_rows_) return mix_results(routine, numbers_.data(), out);
     mix(routine, numbers_.data(), planes_.data(), count_ / channels_);
@@ -346,6 +388,9 @@ class Bilateral final : public FilterRows {
   std::vector<stencil::Tap> taps_;
   std::vector<std::uint32_t> numbers_;
   Workspace planes_;
+  int kept_;
+  Workspace weights_;
+  int first_row_ = 0;
 };
 
 }  // namespace
@@ -364,6 +409,8 @@ int ring_bytes(const Filter& filter) {
   const stencil::Window& window = filter.window;
   const int rows = window.height * size_of(working_type(filter));
   if (filter.kind == Filter::Kind::median) return window.width <= 5 ? 2 * rows : rows + 64;
+  if (filter.kind == Filter::Kind::bilateral)
+    return rows + 4 * kept_taps(filter) * (window.top + 1);
   return filter.mask.empty() ? rows
                              : rows * static_cast<int>(std::bit_width<unsigned>(window.width));
 }

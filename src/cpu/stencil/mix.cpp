@@ -250,9 +250,15 @@ class Likeness {
     std::copy(middle_.begin(), middle_.end(), sums_.begin());
   }
 
-  HWY_INLINE void add(const uint8_t* row, Float color, Float space) {
-    add_likeness(sums_.data(), middle_.data(), planes_of(row).data(), kChannels, kBytes, color,
-                 space);
+  /// Also keeps the weight in `weights`, unless that is null.
+  HWY_INLINE void weigh(const uint8_t* row, Float color, Float space, const uint8_t* weights) {
+    const auto tap = planes_of(row);
+    const Float weight = likeness(middle_.data(), tap.data(), kChannels, kBytes, color, space);
+    add_tap(sums_.data(), tap.data(), kChannels, weight);
+    if (weights) store<float>(weight.v, const_cast<uint8_t*>(weights), x_);
+  }
+  HWY_INLINE void add(const uint8_t* row, const uint8_t* weights) {
+    add_tap(sums_.data(), planes_of(row).data(), kChannels, load<float>(weights, x_));
   }
   HWY_INLINE void finish(uint8_t* out) const {
     UNROLL
@@ -278,8 +284,17 @@ void mix_alike(RowList rows, const uint32_t* numbers, uint8_t* out, Stretch stre
   for (Index x = stretch.first; x < stretch.end; x += sizeof...(kVectors) * kLanes) {
     fetch_ahead<float>(stretch, x, sizeof...(kVectors));
     std::array all{Likeness<kChannels, kBytes>(rows[0], numbers[0], x + kVectors * kLanes)...};
-    for (std::size_t k = 1; k < rows.size(); ++k)
-      (all[kVectors].add(rows[k], color, spread<float>(numbers[k + 1])), ...);
+    const bool is_inner = x >= kStageBlock && x + kStageBlock <= numbers[2];
+    for (std::size_t k = 1; k < rows.size(); k += 3) {
+      const uint8_t* const row = rows[k];
+      const uint8_t* const known = rows[k + 1];
+      const uint8_t* const kept = rows[k + 2];
+      if (known && is_inner) {
+        (all[kVectors].add(row, known), ...);
+      } else {
+        (all[kVectors].weigh(row, color, spread<float>(numbers[3 + k / 3]), kept), ...);
+      }
+    }
     (all[kVectors].finish(out), ...);
   }
 }

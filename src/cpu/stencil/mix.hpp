@@ -54,9 +54,10 @@ struct Networks {
 };
 Networks networks(DType type);
 
-/// The bilateral filter, of floats. The rows are the middle and then each tap, with planes
-/// `numbers[0]` bytes apart, as in `out`. The other numbers are the factor of colour, and each
-/// tap's term of space.
+/// The bilateral filter, of floats. The rows are the middle and then three for each tap: its
+/// pixels, its weights if they are known, and where to keep them if they are wanted. Planes lie
+/// `numbers[0]` bytes apart, as in `out`. The other numbers are the factor of colour; the position
+/// up to which weights are known, from the second block on; and each tap's term of space.
 Mix bilateral_mixer(int channels, bool of_bytes);
 
 /// The histograms of one column of bytes, as running totals: of each sixteen values, and within

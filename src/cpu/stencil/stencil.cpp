@@ -90,7 +90,6 @@ class Stencil final : public Pattern {
           const auto arrays = results_.open(image, y, x);
           for (std::size_t k = 0; k < lasts_.size(); ++k) lasts_[k]->write(y, arrays[k]);
           results_.close(strip.end - strip.first);
-          ask_for_the_rest((strip.end - strip.first) * stencil_.channels_);
         }
       }
     }
@@ -106,14 +105,8 @@ class Stencil final : public Pattern {
                                        operand.pixel_bytes() / stencil_.channels_};
       };
       if (!stencil_.streamed_) add(kernel.outputs.front(), y);
-      if (!kernel.before.inputs.empty()) add(kernel.before.inputs.front(), y + stencil_.reach_y_);
-    }
-
-    /// A filter of one pass has asked for only one row.
-    void ask_for_the_rest(std::int64_t elements) const {
-      for (const auto [start, size] : std::span(ahead_.rows).first(ahead_.count)) {
-        for (std::int64_t i = 0; i < elements * size; i += 64) __builtin_prefetch(start + i, 0, 2);
-      }
+      if (!kernel.before.inputs.empty())
+        add(kernel.before.inputs.front(), y + stencil_.reach_y_ + 1);
     }
 
     void add_chain(const stencil::Filter& last) {

@@ -82,6 +82,8 @@ class PiecedLaunch {
   }
 
   PatternWork dense() {
+    tiles_.define("BAND", std::min(window_.height, stencil::kBandRows));
+    tiles_.define("LAST_BAND", (window_.height - 1) % stencil::kBandRows + 1);
     return in_pieces("dense", {"kernels/stencil/line.h", "kernels/stencil/dense.h"}, kLineRows,
                      tiles_.source_size, 64, stencil::kBandRows);
   }

@@ -16,7 +16,8 @@ using stencil::Window;
 
 constexpr std::size_t kMaxStages = 4;
 /// Larger masks take too long to compile, and gain little.
-constexpr int kMaxMask = 21;
+constexpr int kMaxMask = 27;
+constexpr int kMaxByteMask = 21;
 constexpr int kMaxMaskParts = 48;
 /// Before and after each plane, for the loads of results that nothing needs.
 constexpr int kPadding = 128;
@@ -40,8 +41,7 @@ bool is_unrolled_rectangle(const Filter& filter, int channels) {
   const int side = std::max(window.width, window.height);
   if (window.width == 1 || window.height == 1) return side * size <= 260;
   // Past that, running sums are faster.
-  if (filter.kind == Filter::Kind::sum)
-    return side <= (channels * size == 1 ? 31 : channels * size == 2 ? 23 : 17);
+  if (filter.kind == Filter::Kind::sum) return side <= (channels * size == 1 ? 31 : 19);
   return side <= 64 / size + 1 && window.reach_x() * window.reach_y() * channels * size <= 1024;
 }
 
@@ -361,7 +361,9 @@ bool is_unrolled(const Filter& filter, int channels) {
   // slide() would add floats in an order that depends on the tile.
   if (filter.is_rectangle() && arithmetic != Arithmetic::floats)
     return is_unrolled_rectangle(filter, channels);
-  if (!filter.mask.empty()) return side <= kMaxMask && parts_of(filter).count <= kMaxMaskParts;
+  if (!filter.mask.empty())
+    return side <= (filter.input == DType::uint8 ? kMaxByteMask : kMaxMask) &&
+           parts_of(filter).count <= kMaxMaskParts;
   if (!filter.separable || filter.has_tables()) {
     return side <= (filter.kind == Filter::Kind::sum ? 9 : stencil::kMaxRowOrder);
   }

@@ -110,7 +110,7 @@ bool stays_on_chip(const std::vector<Filter>& filters, std::int64_t channels) {
 /// The rows that neighbouring tiles share would cost a taller window more than a second pass.
 int tallest_in_one_pass(const Filter& filter, std::int64_t channels) {
   // Exact sums run on from row to row.
-  if (filter.kind == Filter::Kind::sum) return filter.exact ? kMaxWindow : 63;
+  if (filter.kind == Filter::Kind::sum) return filter.exact ? kMaxWindow : 47;
   if (filter.kind != Filter::Kind::weighted) return size_of(filter.input) == 1 ? 31 : 33;
   return channels * size_of(filter.input) > 4 ? 15 : 21;
 }

@@ -39,7 +39,8 @@ KERNEL void bilateral(KERNEL_PARAMETERS) {
             pixels[1][c] =
                 bits_float(load_local_element(element_at(column, 4, c, own.row + y + i), 4));
           }
-          add_likeness(sums[i], pixels[0], pixels[1], CHANNELS, OF_BYTES, color, space);
+          add_tap(sums[i], pixels[1], CHANNELS,
+                  likeness(pixels[0], pixels[1], CHANNELS, OF_BYTES, color, space));
         }
       }
     }

@@ -25,16 +25,20 @@ ROUTINE Real falloff(Real depth, bool bytes) {
 #endif
 }
 
-// `sums` has one for each channel, and then that of the weights.
-ROUTINE void add_likeness(Real* sums, const Real* middle, const Real* tap, int channels, bool bytes,
-                          Real color, Real space) {
+// It is the same either way round.
+ROUTINE Real likeness(const Real* middle, const Real* tap, int channels, bool bytes, Real color,
+                      Real space) {
   Real distance = channels == 1 ? tap[0] - middle[0] : fabs(tap[0] - middle[0]);
   UNROLL
   for (int c = 1; c < channels; ++c) distance = distance + fabs(tap[c] - middle[c]);
   // Products with bytes are exact, so the middle's can serve all taps.
   distance =
       bytes && channels == 1 ? fma(tap[0], color, middle[0] * (0.0f - color)) : distance * color;
-  const Real weight = falloff(fma(distance, distance, space), bytes);
+  return falloff(fma(distance, distance, space), bytes);
+}
+
+// `sums` has one for each channel, and then that of the weights.
+ROUTINE void add_tap(Real* sums, const Real* tap, int channels, Real weight) {
   UNROLL
   for (int c = 0; c < channels; ++c) sums[c] = fma(tap[c], weight, sums[c]);
   sums[channels] = sums[channels] + weight;

@@ -8,7 +8,7 @@ INLINE u32 load_along(Local line, int step, int i, int type, int arithmetic) {
 // Takes each of `length` taps in order. WEIGHTED adds to `results`, and so do the other kinds
 // unless `fresh`. The values go round a ring of registers, so that each is loaded once.
 INLINE void tap_line(u32* results, bool fresh, Local line, int step, int length,
-                     GLOBAL const u32* weights, int weight_step, int type, int arithmetic) {
+                     GLOBAL const u32* weights, int type, int arithmetic) {
   u32 ring[ROWS];
   UNROLL
   for (int i = 0; i < ROWS - 1; ++i) ring[i] = load_along(line, step, i, type, arithmetic);
@@ -22,7 +22,7 @@ INLINE void tap_line(u32* results, bool fresh, Local line, int step, int length,
       ring[(tap + ROWS - 1) % ROWS] =
           load_along(line, step, first + tap + ROWS - 1, type, arithmetic);
       const u32 weight = next;
-      weights += weight_step;
+      ++weights;
       if (KIND == WEIGHTED && first + tap + 1 < length) next = *weights;
       UNROLL
       for (int i = 0; i < ROWS; ++i) {
@@ -57,9 +57,9 @@ INLINE void slide_line(u32* results, Local line, int step, int length, int type,
 
 // Takes `length` more taps into `results`, which hold nothing yet if `fresh`.
 INLINE void take_line(u32* results, bool fresh, Local line, int step, int length,
-                      GLOBAL const u32* weights, int weight_step, int type, int arithmetic) {
+                      GLOBAL const u32* weights, int type, int arithmetic) {
   if (KIND == WEIGHTED || length < ROWS) {
-    tap_line(results, fresh, line, step, length, weights, weight_step, type, arithmetic);
+    tap_line(results, fresh, line, step, length, weights, type, arithmetic);
     return;
   }
   u32 more[ROWS];

@@ -10,7 +10,7 @@ INLINE void pass_across(const Frame* frame, GLOBAL const u32* weights, int lengt
     const int element = task / CHANNELS * (ROWS * CHANNELS) + task % CHANNELS;
     u32 results[ROWS] = {0};
     take_line(results, true, staged + (row * frame->tiling.stage_pitch + element * SOURCE_SIZE),
-              CHANNELS * SOURCE_SIZE, length, weights, 1, SAMPLE_TYPE, EACH_PASS);
+              CHANNELS * SOURCE_SIZE, length, weights, SAMPLE_TYPE, EACH_PASS);
     UNROLL
     for (int i = 0; i < ROWS; ++i) {
       store_local_element(results[i], element_at(middle, 4, element + i * CHANNELS, row), 4);
@@ -44,10 +44,10 @@ KERNEL void separable(KERNEL_PARAMETERS) {
       const Local line = element_at(middle, 4, own.column, own.row);
       GLOBAL const u32* weights = weights_of(&frame, tables, window, 1) + dy;
 #if ARITHMETIC == IN_HALVES
-      take_line(sums, dy == 0, line + 2, middle.pitch, taps, weights, 1, UINT16, IN_WORDS);
-      take_line(low_sums, dy == 0, line, middle.pitch, taps, weights, 1, UINT16, IN_WORDS);
+      take_line(sums, dy == 0, line + 2, middle.pitch, taps, weights, UINT16, IN_WORDS);
+      take_line(low_sums, dy == 0, line, middle.pitch, taps, weights, UINT16, IN_WORDS);
 #else
-      take_line(sums, dy == 0, line, middle.pitch, taps, weights, 1, MIDDLE_TYPE, ARITHMETIC);
+      take_line(sums, dy == 0, line, middle.pitch, taps, weights, MIDDLE_TYPE, ARITHMETIC);
 #endif
     }
     BARRIER();
