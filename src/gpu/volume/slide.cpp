@@ -133,9 +133,8 @@ std::optional<PatternWork> shape_staged(const VolumeRequest& request, const volu
                               divide_up(division.threads, members), kStagedLeadBytes);
   // Work-groups that run at once load in order, so the first can compute while the last still wait.
   // Fetching for one another would have them all wait until the end.
-  if (division.lead.groups < kStagedWaves * request.traits.compute_units *
-                                 (kUnitLocalBytes / (capacity + result_capacity)))
-    division.lead.groups = 0;
+  const int wave = request.traits.compute_units * (kUnitLocalBytes / (capacity + result_capacity));
+  if (division.lead.groups < kStagedWaves * wave) division.lead.groups = 0;
   return launch.finish(
       "slide_staged",
       {"kernels/volume/pieces.h", "kernels/volume/slide.h", "kernels/volume/slide_staged.h"},

@@ -141,7 +141,8 @@ KERNEL void lines(KERNEL_PARAMETERS) {
   OPEN_FRAME_EARLY
   OPEN_VOLUME(LineWork)
   fetch_first(volume, work.division.lead);
-  begin_kernel();
+  // The tally pass has already waited for the source, so the last one weighs it meanwhile.
+  if (PASS != FINISH) begin_kernel();
   const Local tile = (Local)quads;
   const Member member = member_of(shared);
   // What the pass before read last is still in the cache.
@@ -176,9 +177,11 @@ KERNEL void lines(KERNEL_PARAMETERS) {
   read_part(volume, spot, element_in(tile, source, work, team, member.lane, SOURCE_BYTES), left,
             values);
 #if PASS == FINISH
-  const Tally own = parts[part];
+#if SHARES
+  const Tally own = tally_part(volume, work, member, position, left, values);
+#endif
+  begin_kernel();
   const Tally all = tally_line(work, member, parts);
-  if (SHARES) weigh(work, left, own.top, values);
 #else
   const Tally own = tally_part(volume, work, member, position, left, values);
   if (PARTED && exists && member.lane == 0) parts[part] = own;
