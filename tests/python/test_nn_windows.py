@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from layers import ORDERS, assert_close, everywhere, normal, onnx, onnx_window, placed
 from support import assert_same, noise
+from test_bounds import fenced
 
 nn = fv.nn
 
@@ -49,6 +50,21 @@ def test_depthwise_with_any_window(rng, order):
         padding = rng.integers(0, 5, 4).tolist()
         how = {"stride": stride, "dilation": dilation, "padding": padding}
         check_depthwise(rng, "cpu", order, "float32", shape, size, **how)
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32"])
+def test_the_usual_layer_at_any_shape(rng, dtype):
+    for _ in range(100):
+        channels, sides = rng.choice([16, 19, 64, 257, 530]), rng.integers(3, [9, 40])
+        x, weights = normal(rng, 2, *sides, channels, dtype=dtype), normal(rng, channels, 3, 3)
+        how = {"stride": int(rng.integers(1, 3)), "padding": rng.integers(0, [4, 4, 2, 3]).tolist()}
+
+        def layer(x, weights=weights, how=how):
+            return nn.relu(nn.depthwise_conv2d(x, weights, weights[:, 0, 0], **how))
+
+        expected = layer(x.transpose(0, 3, 1, 2).copy())
+        for job, at_end in (layer, False), (fv.fuse(layer), True):
+            assert_same(job(fenced(x, at_end).transpose(0, 3, 1, 2)), expected)
 
 
 @pytest.mark.parametrize("stride", [1, 2])

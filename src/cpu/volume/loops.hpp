@@ -70,6 +70,19 @@ struct TapSums {
   std::int64_t plane_pitch = 0;
 };
 
+/// Where the 3x3 windows of kSummedRows neighbouring results lie in a tensor whose channels are
+/// adjacent. Distances are in bytes.
+struct PlainWindows {
+  /// Of each row: its first column, its second, and its last.
+  std::array<std::array<const std::uint8_t*, 3>, 3> columns;
+  /// Of each row, between the columns from the second on.
+  std::array<std::int64_t, 3> steps;
+  /// To the rows that the next row of results needs.
+  std::int64_t ahead;
+  /// The elements are float16, and else float32.
+  bool halves;
+};
+
 /// `length` rows of `width` elements, in which each column is a line. `lanes * width` is a multiple
 /// of kMostLanes, and there is room for a multiple of `lanes` rows.
 struct Columns {
@@ -83,9 +96,11 @@ struct Columns {
 };
 
 struct Loops {
-  /// Whether `sum_taps` can round to float16.
+  /// Whether sums can read float16, and round to it.
   bool has_halves;
   void (*sum_taps)(const TapSums& sums, float* to);
+  /// The same for kSummedRows rows by column, of at least kMostLanes, from another source.
+  void (*sum_in_place)(const TapSums& sums, const PlainWindows& windows, float* to);
   // These two touch nothing outside the boxes.
   void (*copy_rows)(const Move& move, int size);
   /// Each row's first word, all along it.

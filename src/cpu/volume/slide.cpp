@@ -94,6 +94,111 @@ class PlaneSlider {
   Floats source_, weights_, terms_, results_;
 };
 
+class ChannelWeights {
+ public:
+  /// The first terms of the channels from `c` on, and then each tap's weights.
+  const float* of(const volume::Slide& how, Ports& ports, std::int64_t c, std::int64_t channels) {
+    const auto [kept, is_new] = kept_.try_emplace(c);
+    float* weights = kept->second.reserve((1 + 1L * how.y.count * how.x.count) * channels);
+    if (!is_new) return weights;
+    ports.sources[2].read({{0, c, 0, 0}, {2, 3, 1}, {1, 1, channels}}, weights);
+    ports.sources[1].read({{0, c, 0, 0}, {2, 3, 1}, {how.y.count, how.x.count, channels}},
+                          weights + channels);
+    return weights;
+  }
+
+ private:
+  std::map<std::int64_t, Floats> kept_;
+};
+
+/// For the usual 3x3 layer, which needs no copy of its source.
+class InPlaceSlider {
+ public:
+  InPlaceSlider(const Kernel& /*kernel*/, const Dims& /*shape*/, const volume::Slide& how,
+                Ports& ports)
+      : how_(how), ports_(ports) {}
+
+  static bool suits(const Kernel& kernel, const Dims& shape, const volume::Slide& how) {
+    const Value& source = kernel.before.values[kernel.before.results[0]];
+    const int stride = square_stride(how);
+    return source.kind == Value::Kind::load &&
+           (source.type == DType::float32 ||
+            (source.type == DType::float16 && loops().has_halves)) &&
+           kernel.before.inputs[source.index].plane == size_of(source.type) &&
+           (stride == 1 || stride == 2) && shape[1] >= kMostLanes && shape[3] >= kSummedRows &&
+           how.x.before <= 1 && reach_of(how.x, shape[3]) <= how.x.before + how.x.source + 1;
+  }
+  static Dims block_of(const Kernel& /*kernel*/, const Dims& shape, const volume::Slide& /*how*/) {
+    // The last block must have a whole vector too.
+    std::int64_t channels = std::min<std::int64_t>(shape[1], 256);
+    while ((shape[1] - 1) % channels + 1 < kMostLanes) channels += kMostLanes;
+    return {1, channels, divide_up(8 * kTileElements, channels * shape[3]), shape[3]};
+  }
+  static std::int64_t work_of(const Dims& block, const volume::Slide& /*how*/) {
+    return block.product();
+  }
+
+  void run(const Block& block) {
+    const auto [n, c, channels] = std::tuple(block.start[0], block.start[1], block.size[1]);
+    const float* weights = weights_.of(how_, ports_, c, channels);
+    const TapSums sums{nullptr,
+                       0,
+                       1,
+                       {},
+                       weights,
+                       weights + channels,
+                       true,
+                       kSummedRows,
+                       channels,
+                       how_.x.stride,
+                       ports_.result.takes_halves()};
+    const Grid plane = ports_.sources[0].grid_of({{n, c, 0, 0}, {2, 3, 1}, {}});
+    const auto* zeros = reinterpret_cast<const std::uint8_t*>(zeros_.reserve(channels));
+    const std::int64_t piece = round_up(divide_up(kTileElements / 2, channels), kSummedRows);
+    // A row's last group overlaps the one before, which may belong to the piece before.
+    float* results = results_.reserve((piece + kSummedRows) * channels) + kSummedRows * channels;
+    for (std::int64_t y = block.start[2]; y < block.start[2] + block.size[2]; ++y) {
+      for (std::int64_t x = 0; x < block.size[3]; x += piece) {
+        const std::int64_t count = std::min(piece, block.size[3] - x);
+        for (std::int64_t done = 0; done < count; done += kSummedRows) {
+          const std::int64_t first = std::min(done, count - kSummedRows);
+          loops().sum_in_place(sums, windows_at(plane, zeros, y, x + first),
+                               results + first * channels);
+        }
+        ports_.result.write({{n, c, y, x}, {2, 3, 1}, {1, count, channels}}, results);
+      }
+    }
+  }
+
+ private:
+  PlainWindows windows_at(const Grid& plane, const std::uint8_t* zeros, std::int64_t y,
+                          std::int64_t x) const {
+    const auto [pitch, step, size] = plane.strides;
+    const std::int64_t left = x * how_.x.stride - how_.x.before;
+    const std::int64_t right = left + reach_of(how_.x, kSummedRows) - 1;
+    PlainWindows windows;
+    for (int i = 0; i < 3; ++i) {
+      const std::int64_t row = y * how_.y.stride - how_.y.before + i;
+      const bool inside = row >= 0 && row < how_.y.source;
+      const auto at = [&](std::int64_t column) {
+        return inside && column >= 0 && column < how_.x.source
+                   ? plane.start + row * pitch + column * step
+                   : zeros;
+      };
+      windows.columns[i] = {at(left), at(left + 1), at(right)};
+      windows.steps[i] = inside ? step : 0;
+    }
+    windows.ahead = how_.y.stride * pitch;
+    windows.halves = size == 2;
+    return windows;
+  }
+
+  volume::Slide how_;
+  Ports& ports_;
+  ChannelWeights weights_;
+  Floats zeros_, results_;
+};
+
 /// It walks down a block with a ring of source rows.
 class ChannelSlider {
  public:
@@ -119,7 +224,7 @@ class ChannelSlider {
     // The spare elements keep the rows in different sets of the cache.
     const std::int64_t pitch = columns.length * channels + 5L * kMostLanes;
     float* source = source_.reserve(ring * pitch);
-    const float* weights = read_weights(c, channels);
+    const float* weights = weights_.of(how_, ports_, c, channels);
     const std::int64_t piece = round_up(divide_up(kTileElements / 2, channels), kSummedRows);
     float* results = results_.reserve(piece * channels);
 
@@ -164,22 +269,10 @@ class ChannelSlider {
     std::fill(start + inside * channels, to + count * channels, 0.0F);
   }
 
-  /// The first terms, and then each tap's weights.
-  const float* read_weights(std::int64_t c, std::int64_t channels) {
-    auto [kept, is_new] = weights_.try_emplace(c);
-    float* weights = kept->second.reserve((1 + std::ssize(offsets_)) * channels);
-    if (!is_new) return weights;
-    ports_.sources[2].read({{0, c, 0, 0}, {2, 3, 1}, {1, 1, channels}}, weights);
-    ports_.sources[1].read({{0, c, 0, 0}, {2, 3, 1}, {how_.y.count, how_.x.count, channels}},
-                           weights + channels);
-    return weights;
-  }
-
   volume::Slide how_;
   Ports& ports_;
   std::vector<std::int64_t> offsets_;
-  /// By the first channel of a block.
-  std::map<std::int64_t, Floats> weights_;
+  ChannelWeights weights_;
   Floats source_, results_;
 };
 
@@ -200,6 +293,9 @@ bool joins_planes(const Kernel& kernel, const Dims& shape, const dialect::Taps& 
 std::unique_ptr<Pattern> make_volume(const Kernel& kernel, const Dims& shape,
                                      const volume::Slide& how) {
   using volumes::Blocks;
+  if (volume::inner_axis(kernel.outputs.front()) == 1 &&
+      volumes::InPlaceSlider::suits(kernel, shape, how))
+    return std::make_unique<Blocks<volumes::InPlaceSlider, volume::Slide>>(kernel, shape, how);
   if (volume::inner_axis(kernel.outputs.front()) == 1)
     return std::make_unique<Blocks<volumes::ChannelSlider, volume::Slide>>(kernel, shape, how);
   Dims joined = shape;

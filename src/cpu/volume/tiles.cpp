@@ -239,8 +239,7 @@ void TileMover::run_steps(const Tile& tile) {
 void TileMover::read(const Tile& tile, float* to, std::optional<Pitches> pitches) {
   if (tile.count() == 0) return;
   const Grid target = grid_of_floats(to, tile, pitches);
-  if (!strips_)
-    return converter_.run(inputs_[chain_.loaded_[0]].grid_of(tile), target, tile.counts);
+  if (!strips_) return converter_.run(grid_of(tile), target, tile.counts);
   const bool wide = chain_.type_ == DType::float32;
   const Grid made =
       wide && target.is_packed(tile.counts)

@@ -66,6 +66,8 @@ class TileMover {
   void read(const Tile& tile, float* to, std::optional<Pitches> pitches = {});
   /// `from` comes from Floats. It is null for a map.
   void write(const Tile& tile, const float* from, std::optional<Pitches> pitches = {});
+  /// Where a source that has no steps lies.
+  Grid grid_of(const Tile& tile) const { return inputs_[chain_.loaded_[0]].grid_of(tile); }
   /// Whether the floats for write() must be rounded to the values of float16 already.
   bool takes_halves() const { return chain_.takes_halves_; }
 
