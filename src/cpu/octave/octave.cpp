@@ -20,7 +20,9 @@ namespace {
 
 constexpr int kLines = 5;
 /// Each band blurs three of its neighbours' source rows again.
-constexpr std::int64_t kLeastBandRows = 32;
+constexpr std::int64_t kLeastBandRows = 16;
+/// Of a band's longer rows. Blurring a byte costs several times as much as moving it.
+constexpr std::int64_t kLeastBandBytes = kTaskBytes / 4;
 
 struct Shared {
   const Kernel& kernel;
@@ -171,8 +173,8 @@ class OctaveBands final : public Pattern {
     const Kernel& kernel = shared_.kernel;
     std::int64_t tallest = 1;
     for (const Extent& size : kernel.result_extents) tallest = std::max(tallest, size.height);
-    const std::int64_t least =
-        std::max(kLeastBandRows, kTaskBytes / (shared_.widest * kernel.samples[0].pixel_bytes()));
+    const std::int64_t least = std::max(
+        kLeastBandRows, kLeastBandBytes / (shared_.widest * kernel.samples[0].pixel_bytes()));
     const std::int64_t wanted =
         num_threads() == 1 ? 1 : divide_up(4L * num_threads(), kernel.batch);
     const std::int64_t bands = std::clamp<std::int64_t>(tallest / least, 1, wanted);
