@@ -3,6 +3,7 @@
 import functools
 import importlib.util
 import math
+import weakref
 from collections.abc import Callable
 from typing import Any
 
@@ -57,12 +58,17 @@ def rows(
         sides = [images, *(shape[axis] for axis in order[1:])]
         return np.resize(normal(dtype), sides), weights, norm
 
-    def on_cpu(given: Any, _out: Any) -> Any:
+    kept: dict[int, Any] = {}
+
+    def on_cpu(given: Any, out: Any) -> None:
         import torch
 
         if torch.get_num_threads() != fv.num_threads():
             torch.set_num_threads(fv.num_threads())
-        return in_torch(*map(torch.from_numpy, given))
+        # Its results must rotate as ours do: one freed at once would be rewritten in the cache.
+        if kept.pop(id(out), None) is None:
+            weakref.finalize(out, kept.pop, id(out), None)
+        kept[id(out)] = in_torch(*map(torch.from_numpy, given))
 
     def check(given: Any, result: Any) -> None:
         expected = exact(given[0][-1].astype(float), given[1].astype(float), given[2])

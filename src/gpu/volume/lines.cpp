@@ -48,7 +48,8 @@ PatternWork shape_pass(const VolumeRequest& request, const volume::Lines& how, P
   };
   // Small work-groups spend less time at barriers, but a GPU starts only so many a second.
   const bool small = (stage_source || stage_result) && keep > 8;
-  const bool wide = !adjacent && team == kLanes && request.traits.hand_offs;
+  const bool wide = !adjacent && team == kLanes && request.traits.hand_offs &&
+                    counts.product() * team >= 2L * kWideThreads * request.traits.compute_units;
   launch.threads = std::max(small  ? 64
                             : wide ? kWideThreads
                                    : kThreads,
@@ -92,8 +93,10 @@ PatternWork shape_volume(const VolumeRequest& request, const volume::Lines& how)
   using volumes::Pass;
   const std::int64_t lines = request.shape[0] * request.shape[1] * request.shape[2];
   const auto teams = static_cast<int>(std::bit_ceil<unsigned>(how.parts()));
-  // A work-group that keeps a whole line reads it once, but few of those leave the GPU idle.
-  const bool large = request.traits.hand_offs && 2 * lines >= request.traits.compute_units;
+  // A large work-group saves reading a line again for its shares, but few of those leave the GPU
+  // idle.
+  const bool large =
+      !how.greatest && request.traits.hand_offs && 2 * lines >= request.traits.compute_units;
   if (teams == 1 || (volumes::has_adjacent_elements(volumes::Launch(request)) &&
                      teams * how.lanes() <= (large ? volumes::kMostCudaThreads : kThreads))) {
     return volumes::shape_pass(request, how, Pass::whole, teams);
