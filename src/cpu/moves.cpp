@@ -372,11 +372,15 @@ class PickedRows final : public Pattern {
       : kernel_(kernel), how_(how), bands_(kernel) {}
 
   void run(const Memory& memory) const override {
-    bands_.run([&] { return [&](const Band& band) { run_band(memory, band); }; });
+    bands_.run([&] {
+      return [&, streamer = Streamer()](const Band& band) mutable {
+        run_band(memory, band, streamer);
+      };
+    });
   }
 
  private:
-  void run_band(const Memory& memory, const Band& band) const {
+  void run_band(const Memory& memory, const Band& band, Streamer& streamer) const {
     const Operand& table = kernel_.after.inputs[0];
     const Operand& indices = kernel_.after.inputs[1];
     const int bytes = table.pixel_bytes();
@@ -390,12 +394,17 @@ class PickedRows final : public Pattern {
                       y / how_.count * how_.length + static_cast<std::int64_t>(index));
       }
       const Cursor to = row_of(memory, kernel_.outputs.front(), 0, y);
-      copy_pixels(from.row, from.step, to.row, to.step, band.size.width, bytes);
+      if (streamed_ && from.step == bytes && to.step == bytes) {
+        streamer.copy(to.row, from.row, band.size.width * bytes);
+      } else {
+        copy_pixels(from.row, from.step, to.row, to.step, band.size.width, bytes);
+      }
     }
   }
 
   const Kernel& kernel_;
   moves::PickRows how_;
+  bool streamed_ = is_streamed(kernel_);
   Bands bands_;
 };
 

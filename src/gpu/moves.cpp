@@ -17,6 +17,8 @@ namespace {
 /// The most local memory that the pixels of a turned tile take.
 constexpr int kTurnTileBytes = 16 << 10;
 constexpr int kWidenedRowPixels = 128;
+/// Of a thread. One, and four, took 2% to 6% longer on an H100.
+constexpr int kPickedRows = 2;
 
 /// Kernels number their threads in an int.
 std::int64_t groups_for(std::int64_t threads) {
@@ -178,11 +180,12 @@ PatternWork shape_move(const MoveRequest& request, const moves::PickRows& how) {
   const auto threads = std::bit_ceil<unsigned>(std::min<std::int64_t>(size.width / unit, kThreads));
   const std::int64_t across = divide_up(size.width / unit, threads);
   shape.tilings = {tiling_of(size, 1)};
+  shape.spans = kPickedRows;
   PatternLaunch launch{
       "pick_rows",
       {"kernels/pick_rows.h"},
       fmt::format("#define UNIT {}\n", unit),
-      across * divide_up(size.height, kThreads / threads),
+      across * divide_up(size.height, kThreads / threads * shape.spans),
       {how.length, how.count, std::countr_zero(threads), static_cast<int>(across)}};
   return {std::move(shape), {std::move(launch)}};
 }

@@ -1,33 +1,69 @@
 // Copies the rows of table 0 that table 1, a column of integers, names; others become zeros. Both
 // table 0 and the result are blocks of rows, and each block is picked from by itself.
 //
-// A thread moves UNIT adjacent elements. The parameters are the rows in a block of the table and of
-// the result, the log2 of the threads along a row, and the work-groups along a row.
+// A thread moves UNIT adjacent elements in each of SPANS rows, so that its loads overlap. The
+// parameters are the rows in a block of the table and of the result, the log2 of the threads along
+// a row, and the work-groups along a row.
+
+#define WAVE WAVE_GROUPS(EACH_SOURCE)
+#define UNIT_BYTES (UNIT * pixel_size(OUTPUT_FORMAT_0))
+
+// Null if row `y` of the result is zeros.
+INLINE GLOBAL const u8* picked(const Frame* frame, u32 length, u32 count, int x, u32 y) {
+  u32 index[4] = {0, 0, 0, 0};
+  load_pixel(index, pixel_at(frame->views[FIRST_INPUT + 1], INPUT_FORMAT_1, 0, y % count),
+             INPUT_FORMAT_1);
+  if (index[0] >= length || index[1] != 0) return 0;
+  return pixel_at(frame->views[FIRST_INPUT], INPUT_FORMAT_0, x, y / count * length + index[0]);
+}
+
+// Before begin_kernel(), an index may be stale. So it is only a guess, and is kept out of the cache
+// that picked() reads.
+INLINE void fetch_rows(const Frame* frame, u32 length, u32 count, int x, u32 top, int step) {
+  if (!PTX_ARCH || UNIT == 1 || alignment_of(INPUT_FORMAT_1) < 4 || x >= frame->tiling.width)
+    return;
+  UNROLL
+  for (int s = 0; s < SPANS; ++s) {
+    const u32 y = top + s * step;
+    if (y >= frame->tiling.height) return;
+    const u32 index = *(GLOBAL volatile u32*)pixel_at(frame->views[FIRST_INPUT + 1], INPUT_FORMAT_1,
+                                                      0, y % count);
+    if (index < length)
+      fetch_ahead(
+          pixel_at(frame->views[FIRST_INPUT], INPUT_FORMAT_0, x, y / count * length + index));
+  }
+}
 
 KERNEL void pick_rows(KERNEL_PARAMETERS) {
-  OPEN_FRAME
+  OPEN_FRAME_EARLY
   const u32 length = arguments.parameters[0];
   const u32 count = arguments.parameters[1];
   const int shift = arguments.parameters[2];
   const int across = arguments.parameters[3];
-  const int y = GROUP_X / across * (THREADS >> shift) + (THREAD >> shift);
+  const int step = THREADS >> shift;
+  const int top = GROUP_X / across * SPANS * step + (THREAD >> shift);
   const int x = ((GROUP_X % across << shift) + (THREAD & ((1 << shift) - 1))) * UNIT;
-  if (y >= frame.tiling.height || x >= frame.tiling.width) return;
+  if (GROUP_X < WAVE) fetch_rows(&frame, length, count, x, top, step);
+  begin_kernel();
+  if (top >= frame.tiling.height || x >= frame.tiling.width) return;
 
-  u32 index[4] = {0, 0, 0, 0};
-  load_pixel(index, pixel_at(frame.views[FIRST_INPUT + 1], INPUT_FORMAT_1, 0, y % count),
-             INPUT_FORMAT_1);
-  const bool inside = index[0] < length && index[1] == 0;
-  GLOBAL const u8* from = pixel_at(frame.views[FIRST_INPUT], INPUT_FORMAT_0, x,
-                                   y / count * length + (inside ? index[0] : 0));
-  GLOBAL u8* to = pixel_at(frame.views[FIRST_OUTPUT], OUTPUT_FORMAT_0, x, y);
-  u32 words[SPAN_WORDS] = {0};
-  if (UNIT == 1) {
-    if (inside) load_pixel(words, from, INPUT_FORMAT_0);
-    store_pixel(words, to, OUTPUT_FORMAT_0);
-  } else {
-    const int bytes = UNIT * pixel_size(OUTPUT_FORMAT_0);
-    if (inside) load_words(words, from, bytes, bytes);
-    store_words(words, to, bytes, bytes);
+  GLOBAL const u8* from[SPANS];
+  UNROLL
+  for (int s = 0; s < SPANS; ++s) {
+    from[s] = picked(&frame, length, count, x, min(top + s * step, frame.tiling.height - 1));
+  }
+  u32 words[SPANS][4] = {{0}};
+  UNROLL
+  for (int s = 0; s < SPANS; ++s) {
+    if (from[s] && UNIT == 1) load_pixel(words[s], from[s], INPUT_FORMAT_0);
+    if (from[s] && UNIT != 1) load_words(words[s], from[s], UNIT_BYTES, UNIT_BYTES);
+  }
+  fetch_rows(&frame, length, count, x, top + WAVE / across * SPANS * step, step);
+  UNROLL
+  for (int s = 0; s < SPANS; ++s) {
+    if (top + s * step >= frame.tiling.height) return;
+    GLOBAL u8* to = pixel_at(frame.views[FIRST_OUTPUT], OUTPUT_FORMAT_0, x, top + s * step);
+    if (UNIT == 1) store_pixel(words[s], to, OUTPUT_FORMAT_0);
+    if (UNIT != 1) store_words(words[s], to, UNIT_BYTES, UNIT_BYTES);
   }
 }
