@@ -49,6 +49,96 @@ HWY_INLINE void split_bytes_twice(const std::uint8_t* from,
 }
 #endif
 
+#if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
+/// Pixels of three channels, in half the shuffles of Highway's routines. In three
+/// blocks of 16 bytes, a channel never has the same position twice, so blends can gather it.
+template <class T>
+class Triples {
+  static constexpr int kSize = sizeof(T);
+  using Channel = hn::Vec<hn::ScalableTag<T>>;
+  using Tag = hn::ScalableTag<std::uint8_t>;
+  using Vector = hn::Vec<Tag>;
+
+ public:
+  static HWY_INLINE void load(const T* pixels, Channel* channels) {
+    const auto* from = reinterpret_cast<const std::uint8_t*>(pixels);
+    static constexpr std::array<std::int32_t, 4> kOffsets{0, 48, 96, 144};
+    std::array<Vector, 3> blocks;
+#pragma GCC unroll 3
+    for (std::ptrdiff_t j = 0; j < 3; ++j)
+      blocks[j] = hn::BitCast(Tag(), load_blocks(from + 16 * j, kOffsets.data()));
+#pragma GCC unroll 3
+    for (int c = 0; c < 3; ++c) {
+      const Vector mixed =
+          hn::IfThenElse(holds(0, c), blocks[0], hn::IfThenElse(holds(1, c), blocks[1], blocks[2]));
+      channels[c] =
+          hn::BitCast(hn::ScalableTag<T>(), hn::TableLookupBytes(mixed, table(kTables.picks[c])));
+    }
+  }
+
+  static HWY_INLINE void store(const Channel* channels, T* pixels) {
+    auto* to = reinterpret_cast<std::uint8_t*>(pixels);
+    std::array<Vector, 3> placed;
+#pragma GCC unroll 3
+    for (int c = 0; c < 3; ++c)
+      placed[c] = hn::TableLookupBytes(hn::BitCast(Tag(), channels[c]), table(kTables.places[c]));
+#pragma GCC unroll 3
+    for (int j = 0; j < 3; ++j) {
+      store_blocks(
+          hn::IfThenElse(holds(j, 0), placed[0], hn::IfThenElse(holds(j, 1), placed[1], placed[2])),
+          to + 16L * j);
+    }
+  }
+
+ private:
+  using Table = std::array<std::uint8_t, 16>;
+  struct Tables {
+    std::array<Table, 3> picks, places, thirds;
+  };
+  alignas(16) static constexpr Tables kTables = [] {
+    Tables tables{};
+    for (int c = 0; c < 3; ++c) {
+      for (int i = 0; i < 16; ++i) {
+        tables.picks[c][i] = ((i / kSize * 3 + c) * kSize + i % kSize) % 16;
+        tables.places[c][tables.picks[c][i]] = i;
+        tables.thirds[c][i] = i / kSize % 3 == c ? 255 : 0;
+      }
+    }
+    return tables;
+  }();
+
+  static HWY_INLINE Vector table(const Table& bytes) { return hn::LoadDup128(Tag(), bytes.data()); }
+
+  /// Where block `j` has channel `c`.
+  static HWY_INLINE hn::Mask<Tag> holds(int j, int c) {
+    return hn::MaskFromVec(table(kTables.thirds[(c + 2 * j * 16 / kSize) % 3]));
+  }
+
+  template <class Part>
+  static HWY_INLINE void store_blocks(Part v, std::uint8_t* to) {
+    const hn::DFromV<Part> tag;
+    if constexpr (sizeof(v) == 16) {
+      hn::StoreU(v, tag, to);
+    } else {
+      const hn::Half<hn::DFromV<Part>> half;
+      store_blocks(hn::LowerHalf(half, v), to);
+      store_blocks(hn::UpperHalf(half, v), to + 3 * sizeof(v) / 2);
+    }
+  }
+};
+#elif HWY_TARGET != HWY_SCALAR
+template <class T>
+struct Triples {
+  using Tag = hn::ScalableTag<T>;
+  static HWY_INLINE void load(const T* pixels, hn::Vec<Tag>* v) {
+    hn::LoadInterleaved3(Tag(), pixels, v[0], v[1], v[2]);
+  }
+  static HWY_INLINE void store(const hn::Vec<Tag>* v, T* pixels) {
+    hn::StoreInterleaved3(v[0], v[1], v[2], Tag(), pixels);
+  }
+};
+#endif
+
 template <class T, int kChannels, bool kTwice>
 void split(const void* pixels, void* const* planes, int count) {
   constexpr int kCopies = kTwice ? 2 : 1;
@@ -72,7 +162,7 @@ void split(const void* pixels, void* const* planes, int count) {
     prefetch_source(at, kChannels * sizeof(v[0]));
     if constexpr (kChannels == 1) v[0] = hn::LoadU(tag, at);
     if constexpr (kChannels == 2) hn::LoadInterleaved2(tag, at, v[0], v[1]);
-    if constexpr (kChannels == 3) hn::LoadInterleaved3(tag, at, v[0], v[1], v[2]);
+    if constexpr (kChannels == 3) Triples<T>::load(at, v.data());
     if constexpr (kChannels == 4) hn::LoadInterleaved4(tag, at, v[0], v[1], v[2], v[3]);
 #pragma GCC unroll 4
     for (int c = 0; c < kChannels; ++c) {
@@ -116,7 +206,7 @@ void join(const void* const* planes, void* pixels, int count) {
     T* at = to + x * kChannels;
     prefetch_ahead(at, kChannels * sizeof(v[0]));
     if constexpr (kChannels == 2) hn::StoreInterleaved2(v[0], v[1], tag, at);
-    if constexpr (kChannels == 3) hn::StoreInterleaved3(v[0], v[1], v[2], tag, at);
+    if constexpr (kChannels == 3) Triples<T>::store(v.data(), at);
     if constexpr (kChannels == 4) hn::StoreInterleaved4(v[0], v[1], v[2], v[3], tag, at);
   }
 #endif

@@ -150,6 +150,14 @@ Chain::Chain(const Program& program, std::span<const Operand> outputs,
     result += output.channels;
     stores_.push_back(store);
   }
+  // A number that is only read in a narrower type needs no strip of its own.
+  std::erase_if(uniforms_, [&](const Fixed& fixed) {
+    const auto reads = [&](const Call& call) {
+      return std::count(call.slots.begin(), call.slots.begin() + call.inputs, fixed.slot) != 0;
+    };
+    return std::ranges::none_of(calls_, reads) &&
+           std::ranges::count(program.results, fixed.slot) == 0;
+  });
   for (const Value& value : program.values) {
     if (value.kind != Value::Kind::uniform) make_room(size_of(value.type));
   }
