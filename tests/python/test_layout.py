@@ -18,6 +18,13 @@ def test_to_planar(device, rng, dtype, channels, size):
     assert_same(run(fv.to_planar, device, batch[1]), batch[1].transpose(2, 0, 1))
 
 
+@pytest.mark.parametrize(("dtype", "channels"), [("uint8", 3), ("uint8", 4), ("int16", 2)])
+def test_planes_at_every_alignment(device, rng, dtype, channels):
+    for width in range(1361, 1377):
+        image = noise(rng, (3, width, channels), dtype)
+        assert_same(run(fv.to_planar, device, image), image.transpose(2, 0, 1))
+
+
 def test_to_planar_of_gray_and_of_lists(device, rng):
     images = [noise(rng, shape) for shape in [(5, 9, 3), (40, 33, 3), (2, 3, 3)]]
     assert_same(run(fv.to_planar, device, images), [image.transpose(2, 0, 1) for image in images])

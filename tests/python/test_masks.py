@@ -85,6 +85,20 @@ def test_threshold(device, mode, dtype):
         assert_same(actual, opencv_threshold(x, level, top, mode))
 
 
+@pytest.mark.parametrize("dtype", ["uint8", "uint16", "int16"])
+def test_numbers_at_and_past_the_ends_of_narrow_lanes(dtype):
+    low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
+    wide = np.arange(low, high + 1)
+    x = wide.astype(dtype)
+    for number in [low - 1, low, low + 1, (low + high) // 2 + 1, high, high + 1]:
+        assert_same(fv.add(x, number), saturate(wide + number, dtype))
+        assert_same(fv.subtract(number, x), saturate(number - wide, dtype))
+        assert_same(fv.absdiff(x, number), saturate(abs(wide - number), dtype))
+        assert_same(fv.minimum(x, number), saturate(np.minimum(wide, number), dtype))
+        assert_same(fv.compare(x, number, "ge"), wide >= number)
+        assert_same(fv.threshold(x, number, high), saturate((wide > number) * high, dtype))
+
+
 def test_threshold_keeps_all_bits_of_int32():
     x = np.int32([2**30, 2**30 + 1, 2**30 + 2])
     assert fv.threshold(x, 2**30 + 1, 2**31 - 1).tolist() == [0, 0, 2**31 - 1]
