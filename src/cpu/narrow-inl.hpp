@@ -35,7 +35,7 @@ struct NarrowMask {
 /// A Narrow, or a literal.
 template <class T>
 using Other = std::type_identity_t<Narrow<T>>;
-
+// NOLINTBEGIN(bugprone-macro-parentheses): `Result` is a template
 #define FOVEAL_NARROW(Result, name, function)      \
   template <class T>                               \
   inline Result<T> name(Narrow<T> a, Other<T> b) { \
@@ -50,7 +50,7 @@ FOVEAL_NARROW(Narrow, min, Min)
 FOVEAL_NARROW(Narrow, max, Max)
 FOVEAL_NARROW(NarrowMask, operator==, Eq)
 FOVEAL_NARROW(NarrowMask, operator<, Lt)
-#undef FOVEAL_NARROW
+#undef FOVEAL_NARROW  // NOLINTEND(bugprone-macro-parentheses)
 
 template <class T>
 inline NarrowMask<T> operator|(NarrowMask<T> a, NarrowMask<T> b) {

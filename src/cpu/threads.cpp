@@ -75,7 +75,9 @@ class Job {
     bool next(std::int64_t& task) override {
       for (; at_ < end_; ++at_) {
         Share& share = shares_[at_ % shares_.size()];
-        if (share.next < share.end && (task = share.next++) < share.end) return true;
+        if (share.next >= share.end) continue;
+        task = share.next++;
+        if (task < share.end) return true;
       }
       return false;
     }

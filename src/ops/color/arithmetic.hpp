@@ -20,7 +20,7 @@ FOVEAL_FORMULA auto round_product(Float a, Float b) {
 
 /// If `kShort`, both factors fit int16.
 template <bool kShort, class Int>
-FOVEAL_FORMULA Int times(Int value, std::type_identity_t<Int> weight) {
+FOVEAL_FORMULA Int times(Int value, const std::type_identity_t<Int>& weight) {
   if constexpr (kShort) return short_product(value, weight);
   return value * weight;
 }
