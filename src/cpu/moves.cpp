@@ -8,6 +8,7 @@
 #include "cpu/bands.hpp"
 #include "cpu/move_rows.hpp"
 #include "cpu/source_rows.hpp"
+#include "cpu/sweep.hpp"
 #include "gpu/kernels/border.h"
 #include "gpu/kernels/packing.h"
 
@@ -295,39 +296,38 @@ class SubsampleRows final : public Pattern {
         first_kernel_(first_plane_only(kernel)),
         all_(kernel),
         first_(first_kernel_),
-        bands_(kernel, 2),
+        runs_(cut_into_runs(kernel, kTaskBytes / 4)),
         size_(size_of(kernel.outputs.front().type)),
         split_(splitter(size_, 2, false)),
         join_(joiner(size_, 2)),
         sum_(pair_summer()) {}
 
   void run(const Memory& memory) const override {
-    bands_.run([&] {
-      return [&, all = SourceRows(all_, memory, kPiece), first = SourceRows(first_, memory, kPiece),
-              result = FrameRows(kernel_, memory),
-              lines = Workspace(4 * kLineBytes)](const Band& band) mutable {
-        const bool skips_rows = packing_ == PACK_QUARTERS || packing_ == PACK_PAIRS;
-        for (std::int64_t y = band.first; y < band.end; ++y) {
-          for (std::int64_t x = 0; x < band.size.width; x += kPiece) {
-            const int count = static_cast<int>(std::min(kPiece, band.size.width - x));
-            SourceRows& source = skips_rows && y % 2 == 1 ? first : all;
-            pack(band, y, x, count, source.read(band.image, y, x, count), result, lines.data());
-          }
-        }
-      };
+    const bool skips_rows = packing_ == PACK_QUARTERS || packing_ == PACK_PAIRS;
+    run_tasks(std::ssize(runs_), [&](Tasks& tasks) {
+      SourceRows all(all_, memory, kPiecePixels);
+      SourceRows first(first_, memory, kPiecePixels);
+      FrameRows result(kernel_, memory);
+      const Workspace lines(4 * kLineBytes);
+      for (std::int64_t task = 0; tasks.next(task);) {
+        const std::int64_t image = runs_[task].image;
+        runs_[task].for_each_piece([&](std::int64_t x, std::int64_t y, int count) {
+          SourceRows& source = skips_rows && y % 2 == 1 ? first : all;
+          pack(image, y, x, count, source.read(image, y, x, count), result, lines.data());
+        });
+      }
     });
   }
 
  private:
-  static constexpr std::int64_t kPiece = 2048;
-  static constexpr std::int64_t kLineBytes = 2 * kPiece;
+  static constexpr std::int64_t kLineBytes = 2L * kPiecePixels;
 
-  void pack(const Band& band, std::int64_t y, std::int64_t x, int count,
+  void pack(std::int64_t image, std::int64_t y, std::int64_t x, int count,
             std::span<const std::uint8_t* const> planes, FrameRows& result,
             std::uint8_t* lines) const {
     const auto join = [&](std::array<const void*, 2> from, std::int64_t row, int pairs) {
       join_(from.data(), lines + 3 * kLineBytes, pairs);
-      result.write(1, band.image, row, x, lines + 3 * kLineBytes, count);
+      result.write(1, image, row, x, lines + 3 * kLineBytes, count);
     };
     if (packing_ >= PACK_FIRST_EVEN) {
       sum_(reinterpret_cast<const std::int32_t*>(planes[1]),
@@ -335,18 +335,18 @@ class SubsampleRows final : public Pattern {
       return packing_ == PACK_FIRST_EVEN ? join({planes[0], lines}, y, count)
                                          : join({lines, planes[0]}, y, count);
     }
-    const auto [width, height] = band.size;
-    result.write(0, band.image, y, x, planes[0], count);
+    const auto [width, height] = item(kernel_.extents, image);
+    result.write(0, image, y, x, planes[0], count);
     for (int i = 1; i < std::ssize(planes); ++i) {
       if (packing_ == PACK_WHOLE) {
-        result.write(i, band.image, y + i * height, x, planes[i], count);
+        result.write(i, image, y + i * height, x, planes[i], count);
         continue;
       }
       const std::array<void*, 2> even_and_odd{lines + i * kLineBytes, lines};
       split_(planes[i], even_and_odd.data(), count / 2);
       const std::int64_t half_row = (y + (i - 1) * height) / 2;
       if (packing_ == PACK_QUARTERS) {
-        result.write(i, band.image, height + half_row / 2, (x + half_row % 2 * width) / 2,
+        result.write(i, image, height + half_row / 2, (x + half_row % 2 * width) / 2,
                      even_and_odd[0], count / 2);
       } else if (i == 2) {
         join({lines + kLineBytes, lines + 2 * kLineBytes}, height + y / 2, count / 2);
@@ -359,7 +359,7 @@ class SubsampleRows final : public Pattern {
   Kernel first_kernel_;
   SourceChain all_;
   SourceChain first_;
-  Bands bands_;
+  std::vector<Run> runs_;
   int size_;
   Split split_;
   Join join_;

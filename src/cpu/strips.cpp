@@ -19,6 +19,8 @@ namespace {
 
 /// What a strip holds of its chain's widest elements.
 constexpr int kStripRoom = 2048;
+/// Longer strips of colour crowd the first cache, if two threads share it.
+constexpr int kLongestStrip = 1024;
 /// With room for a phase, and so that strips do not share their cache sets.
 constexpr std::ptrdiff_t kStripBytes = kStripRoom + 64;
 /// After the slots, for pixels on their way to a Streamer.
@@ -104,7 +106,7 @@ void Memory::seek(std::span<const Operand> operands, std::int64_t n, std::int64_
 // Slots are strips. The first ones are the program's values; conversions add more.
 Chain::Chain(const Program& program, std::span<const Operand> outputs,
              std::span<const Uniform> uniforms)
-    : slot_count_(static_cast<int>(program.values.size())), strip_(kStripRoom) {
+    : slot_count_(static_cast<int>(program.values.size())), strip_(kLongestStrip) {
   const int unused = slot_count_++;
   for (const Operand& input : program.inputs) {
     const int size = size_of(input.type);
@@ -286,9 +288,12 @@ Strips::Strips(const Chain& chain, bool streamed)
 std::uint8_t* Strips::own(int slot) const { return memory_.data() + slot * kStripBytes; }
 
 void Strips::run(std::int64_t x, std::int64_t count) {
-  // Whole blocks can be read and written where they lie; what is left goes through strips.
+  // Whole blocks can be read and written where they lie; what is left goes through strips, with one
+  // more block so that it fills a vector.
   while (count > 0) {
-    const std::int64_t blocks = count / kStageBlock * kStageBlock;
+    const std::int64_t blocks =
+        count % kStageBlock == 0 ? count
+                                 : std::max<std::int64_t>(count / kStageBlock - 1, 0) * kStageBlock;
     const int length =
         static_cast<int>(blocks == 0 ? count : std::min<std::int64_t>(blocks, chain_.strip_));
     run_strip(x, length);
