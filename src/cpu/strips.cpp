@@ -53,6 +53,17 @@ void scatter(const Arrays& planes, std::uint8_t* row, std::int64_t step, int cou
   }
 }
 
+/// Splitting all the pixels and dropping half is quicker than fetching them one by one.
+void split_every_other(Split split, int size, int channels, const std::uint8_t* pixels,
+                       const Arrays& planes, int count) {
+  alignas(64) std::array<std::array<std::uint8_t, 2 * kStripBytes>, 5> all;
+  split(pixels, Arrays{all[0].data(), all[1].data(), all[2].data(), all[3].data()}.data(),
+        2 * count - 1);
+  const Split halve = splitter(size, 2, false);
+  for (int c = 0; c < channels; ++c)
+    halve(all[c].data(), Arrays{planes[c], all[4].data()}.data(), count);
+}
+
 /// Calls `use<size, channels>()`.
 template <class Use>
 void with_format(int size, int channels, Use use) {
@@ -401,6 +412,11 @@ bool Strips::load(const Chain::Transfer& load, const Cursor& cursor, std::int64_
     load.split(cursor.row + (x + count - 1) * cursor.step, planes.data(), count);
     const Reverse reverse = reverser(load.size);
     for (int c = 0; c < load.channels; ++c) reverse(planes[c], count);
+    return true;
+  }
+  if (cursor.step == 2L * load.size * load.channels && load.shift == 0) {
+    split_every_other(load.split, load.size, load.channels, cursor.row + first * cursor.step,
+                      planes, count);
     return true;
   }
   if (cursor.step == 0) {

@@ -25,6 +25,14 @@ def test_planes_at_every_alignment(device, rng, dtype, channels):
         assert_same(run(fv.to_planar, device, image), image.transpose(2, 0, 1))
 
 
+@pytest.mark.parametrize("dtype", ["uint8", "int16", "float32"])
+@pytest.mark.parametrize("channels", [1, 2, 3, 4])
+def test_every_other_column(rng, dtype, channels):
+    for width in [1, 3, 127, 129, 2049, 4223]:
+        view = noise(rng, (2, width, channels), dtype)[:, ::2]
+        assert_same(fv.to_planar(view), view.transpose(2, 0, 1))
+
+
 def test_to_planar_of_gray_and_of_lists(device, rng):
     images = [noise(rng, shape) for shape in [(5, 9, 3), (40, 33, 3), (2, 3, 3)]]
     assert_same(run(fv.to_planar, device, images), [image.transpose(2, 0, 1) for image in images])
