@@ -9,7 +9,7 @@ if [[ ${1:?usage: install-packages.sh build|python|test} != build ]]; then
   packages+=(git python3-venv python3-dev)
 fi
 if [[ $1 == test ]]; then
-  packages+=(libgtest-dev pocl-opencl-icd ocl-icd-libopencl1)
+  packages+=(ffmpeg libgtest-dev pocl-opencl-icd ocl-icd-libopencl1)
 fi
 
 if ! command -v dpkg-query >/dev/null; then

@@ -34,8 +34,8 @@ Number read_plain_number(Scanner& scanner) {
   if (take_word(scanner, {"nan"})) return std::nan("");
   const Token token = scanner.expect(Token::Kind::number, "a number");
   double value = 0;
-  const char* end = token.text.data() + token.text.size();
-  const auto parsed = std::from_chars(token.text.data(), end, value);
+  const char* end = std::to_address(token.text.end());
+  const auto parsed = std::from_chars(std::to_address(token.text.begin()), end, value);
   if (parsed.ptr != end)
     scanner.fail_at(token.offset, fmt::format("{} is not a number", quoted(token.text)));
   if (parsed.ec != std::errc())

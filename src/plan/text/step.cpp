@@ -58,8 +58,8 @@ std::optional<std::size_t> read_choice_of_result(Scanner& scanner, const Operato
   scanner.take();
   const std::string_view digits = scanner.peek().text;
   std::size_t index = 0;
-  const char* end = digits.data() + digits.size();
-  const auto parsed = std::from_chars(digits.data(), end, index);
+  const char* end = std::to_address(digits.end());
+  const auto parsed = std::from_chars(std::to_address(digits.begin()), end, index);
   if (parsed.ec != std::errc() || parsed.ptr != end) scanner.fail_expecting("an index from 0 up");
   scanner.take();
   if (!scanner.take_if(']')) scanner.fail_expecting("']'");
@@ -95,12 +95,13 @@ PipelineStep read_step(Scanner& scanner) {
 }
 
 std::string PipelineStep::print() const {
-  const std::string call =
+  std::string call =
       fmt::format("{}{}", op->name, text::print_arguments(after_image(*op), arguments));
   if (!result) return call;
   if (op->record.fields.empty()) return fmt::format("{}[{}]", call, *result);
   const std::string_view field = op->record.fields[*result];
-  return field == "image" ? call : fmt::format("{}.{}", call, field);
+  if (field != "image") call += fmt::format(".{}", field);
+  return call;
 }
 
 std::vector<Tensor> PipelineStep::apply(std::span<const Tensor> inputs) const {
