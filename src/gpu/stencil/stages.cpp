@@ -95,7 +95,8 @@ void size_work(Stage& stage, int channels) {
     const int taps = filter.separable ? window.width + window.height : window.width * window.height;
     const bool is_heavy = taps > (filter.separable ? 16 : 25);
     stage.run = std::min(stage.run, is_heavy && !paired ? 4 : taps > 9 ? 8 : 16);
-    if (filter.separable ? window.height > (input == 4 ? 5 : 3) : is_heavy && taps <= 49)
+    if (filter.separable ? window.height > (input == 4 ? 5 : 3)
+                         : is_heavy && taps <= 49 && input < 4)
       stage.rows = 8;
     if (taps > 121) stage.rows = 2;
   } else if (window.height > 5 && filter.mask.empty()) {
