@@ -250,12 +250,13 @@ def main() -> None:
     parser.add_argument("--report", action="store_true", help="only rank the figures in it")
     options = parser.parse_args()
 
-    device = fv.Device(options.device)
     results = json.loads(options.results.read_text()) if options.results.exists() else {}
-    section = results.setdefault(device.kind, {"multiples": {}})
     if options.report:
-        print_ranking(section["multiples"])
+        for section in results.values():
+            print(section["device"])
+            print_ranking(section["multiples"])
         return
+    device = fv.Device(options.device)
     if not 1 <= options.shard[0] <= options.shard[1]:
         parser.error("--shard K N needs K from 1 to N")
     cases = chosen_cases(options.cases, *options.shard)
@@ -265,6 +266,7 @@ def main() -> None:
     measure(cases, str(device), not options.no_check, multiples)
     print_ranking(multiples)
     if options.save:
+        section = results.setdefault(device.kind, {"multiples": {}})
         section["device"] = device.description
         for name, own in multiples.items():
             section["multiples"].setdefault(name, {}).update(own)

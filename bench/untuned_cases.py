@@ -134,6 +134,11 @@ def count_spots(x: Any) -> Any:
     return fv.count_nonzero(fv.morphology(mask, "open"))
 
 
+def find_template(x: Any) -> Any:
+    """It matches nowhere. At a match float sums cancel, and only their rounding would be left."""
+    return fv.match_template(x, x[..., :16:2, :8, :], "sqdiff")
+
+
 def model_input(x: Any) -> Any:
     small = resized(1 / 3)(x)
     return fv.to_planar(fv.normalize(small, mean=120, std=58, dtype="float16"))
@@ -193,7 +198,7 @@ SUBJECTS = [
     Subject("canny", lambda x: fv.canny(x, 100, 300, l2_gradient=True), images(1)),
     Subject("blobs", lambda x: fv.connected_components(x > 127, max_blobs=256), images(1)),
     Subject("fast_corners", lambda x: fv.fast_corners(x, 100, max_corners=256), images(1)),
-    Subject("template", lambda x: fv.match_template(x, x[..., :8, :8, :], "sqdiff"), images(1)),
+    Subject("template", find_template, images(1)),
     Subject("hog", lambda x: fv.hog_descriptors(x, win_size=16), images(3)),
     Subject("nn_depthwise", depthwise, activations(), pixel=1),
     Subject("nn_response", fv.nn.local_response_norm, activations(), pixel=1),
