@@ -90,24 +90,22 @@ FOVEAL_FORMULA Float logarithm(Float x) {
   return select((0.0F < x) & (x < kInfinity), result, special);
 }
 
-/// The angle of (x, y) from the nearer half of the x axis, in eighths of a turn: 0 to 2.
+/// The angle of (x, y) from the nearer half of the x axis, in eighths of a turn: 0 to 2, within
+/// 2e-7 radians. The series is a minimax fit, in two halves that run side by side.
 template <class Float>
 FOVEAL_FORMULA Float acute_angle(Float x, Float y) {
-  x = absolute(x);
-  y = absolute(y);
-  const auto steep = x < y;
-  const Float longer = select(steep, y, x);
-  const Float scale = select(longer < 1.0F, 1.0F, 0.5F);
-  const Float a = select(steep, x, y) * scale;
-  const Float b = longer * scale;
-  // Past 22.5 degrees the angle is measured from the diagonal, which keeps the series short.
-  const auto diagonal = (b * 0.41421356F < a) | (a == kInfinity);
-  const Float ratio = select(diagonal, a - b, a) / select(diagonal, a + b, b);
-  const Float t = select(a == b, 0.0F, ratio);
-  const Float series = polynomial(t * t, 1.0F, -1.0F / 3, 1.0F / 5, -1.0F / 7, 1.0F / 9, -1.0F / 11,
-                                  1.0F / 13, -1.0F / 15, 1.0F / 17);
-  const Float angle = fma(t * series, 1.27323954F, select(diagonal, 1.0F, 0.0F));
-  return select(steep, 2.0F - angle, angle);
+  // Floats without a sign are in the order of their bits, with NaN last.
+  const auto across = float_bits(absolute(x));
+  const auto down = float_bits(absolute(y));
+  const Float shorter = bits_float(min(across, down));
+  const Float longer = bits_float(max(across, down));
+  const Float t = shorter / longer;
+  const Float z = t * t;
+  const Float even = polynomial(z * z, 1.2732387F, 0.25396755F, 0.1227682F, 0.027836712F);
+  const Float odd = polynomial(z * z, -0.42436898F, -0.17709014F, -0.07118969F, -0.005162415F);
+  const Float angle = select(shorter == longer, select(across == 0, Float(0.0F), Float(1.0F)),
+                             t * fma(odd, z, even));
+  return select(across < down, 2.0F - angle, angle);
 }
 
 }  // namespace foveal::ops::math

@@ -58,28 +58,9 @@ struct Angle {
   static constexpr int kPixelInputs = 2;
   static constexpr bool kNumbersOnly = true;
   static constexpr bool kWideOnly = true;
-
-  /// As math::acute_angle, but to 2e-7 radians, in half the steps. Floats without a sign are in the
-  /// order of their bits, with NaN last. The series is a minimax fit, in two halves that overlap.
-  template <class Int, class Float>
-  FOVEAL_FORMULA Float quick_acute_angle(Float x, Float y) {
-    const Int across = float_bits(math::absolute(x));
-    const Int down = float_bits(math::absolute(y));
-    const Float shorter = bits_float(min(across, down));
-    const Float longer = bits_float(max(across, down));
-    const Float t = shorter / longer;
-    const Float z = t * t;
-    const Float even = math::polynomial(z * z, 1.2732387F, 0.25396755F, 0.1227682F, 0.027836712F);
-    const Float odd =
-        math::polynomial(z * z, -0.42436898F, -0.17709014F, -0.07118969F, -0.005162415F);
-    const Float angle = select(shorter == longer, select(across == 0, Float(0.0F), Float(1.0F)),
-                               t * fma(odd, z, even));
-    return select(across < down, 2.0F - angle, angle);
-  }
-
   template <class Int, class Float>
   FOVEAL_FORMULA Float apply(Float x, Float y, Float period, Float unit) {
-    const Float acute = quick_acute_angle<Int>(x, y);
+    const Float acute = math::acute_angle(x, y);
     const Float upper = select(x < 0.0F, 4.0F - acute, acute);
     const Float angle = select(y < 0.0F, period - upper, upper);
     return select(angle == 8.0F, 0.0F, angle) * unit;

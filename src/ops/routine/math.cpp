@@ -31,7 +31,6 @@ namespace scalar {
 
 struct Mask {
   bool set;
-  friend Mask operator|(Mask a, Mask b) { return {a.set || b.set}; }
 };
 
 struct Int {
@@ -40,6 +39,10 @@ struct Int {
   friend Int operator&(Int a, Int b) { return a.bits & b.bits; }
   friend Int operator<<(Int a, int by) { return a.bits << by; }
   friend Int operator>>(Int a, int by) { return static_cast<std::int32_t>(a.bits) >> by; }
+  friend Mask operator==(Int a, Int b) { return {a.bits == b.bits}; }
+  friend Mask operator<(Int a, Int b) {
+    return {static_cast<std::int32_t>(a.bits) < static_cast<std::int32_t>(b.bits)};
+  }
   std::uint32_t bits;
 };
 
@@ -54,6 +57,8 @@ struct Float {
   float value;
 };
 
+inline Int min(Int a, Int b) { return (a < b).set ? a : b; }
+inline Int max(Int a, Int b) { return (a < b).set ? b : a; }
 inline Float select(Mask mask, Float a, Float b) { return mask.set ? a : b; }
 inline Float fma(Float a, Float b, Float c) { return std::fma(a.value, b.value, c.value); }
 inline Int float_bits(Float a) { return std::bit_cast<std::uint32_t>(a.value); }
