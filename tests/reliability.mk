@@ -69,11 +69,10 @@ $(SANITIZERS): export ASAN_OPTIONS := allocator_may_return_null=1
 $(SANITIZERS): export TSAN_OPTIONS := allocator_may_return_null=1:die_after_fork=0
 $(SANITIZERS): export FOVEAL_CUDA_LIBRARY := none
 $(SANITIZERS): export FOVEAL_OPENCL_LIBRARY := none
-$(SANITIZERS): export CI :=
 $(SANITIZERS):
 	$(call build_apart,-DPython_EXECUTABLE="$(CURDIR)/$(BIN)/python" \
 	    -DCMAKE_CXX_FLAGS="-w $(SANITIZE)")
-	build/$@/tests/foveal_tests --gtest_brief=1
+	env -u CI build/$@/tests/foveal_tests --gtest_brief=1
 	$(SANITIZED) $(CHAINS) --jobs $$(nproc) --cases 10 --threads 4 --no-oracles --exact-memory $(ARGS)
 	$(SANITIZED) $(HERE)/soak.py --frames 4000 --let-grow
 
@@ -84,11 +83,10 @@ $(ARM_ROOT)/python: $(HERE)/arm-root.sh | $(TOOLS)
 	PYTHON=$(BIN)/python $< "$(ARM_ROOT)"
 
 # The tests that start the foveal command would need the kernel to know Arm's programs.
-arm: export CI :=
 arm: $(ARM_ROOT)/python
 	$(call build_apart,--toolchain $(HERE)/arm.cmake -DCMAKE_SYSROOT="$(ARM_ROOT)" \
 	    -DCMAKE_CXX_FLAGS="-O1 -w")
-	qemu-aarch64-static -L "$(ARM_ROOT)" build/arm/tests/foveal_tests --gtest_brief=1 \
+	env -u CI qemu-aarch64-static -L "$(ARM_ROOT)" build/arm/tests/foveal_tests --gtest_brief=1 \
 	    --gtest_filter='-Command.*:*TheDemo*'
 	PYTHONPATH=build/arm/site "$(ARM_ROOT)/python" $(ARM_CHAINS) --digests build/arm/bits-arm
 	$(BIN)/python $(ARM_CHAINS) --digests build/arm/bits-host
