@@ -16,8 +16,7 @@ from ..row import UHD, Job, Row
 
 DATA = Path(os.environ.get("FOVEAL_TEST_DATA", Path(__file__).parents[3] / "shared" / "data"))
 PHOTOS = sorted((DATA / "photos").glob("*"))
-#: Far more than NPP asks for any of these rows.
-#: Canny asks for the most: 72 MiB at 4K.
+#: Far more than NPP asks for any row. Canny asks for 72 MiB at 4K.
 NPP_SCRATCH_BYTES = 256 << 20
 
 
