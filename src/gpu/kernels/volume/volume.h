@@ -61,7 +61,7 @@ INLINE void clear_run(Run* run) {
 
 // An address that the compiler then does not work out anew under each condition.
 INLINE Local settled(Local address) {
-#ifdef __CUDA_ARCH__
+#if defined(__CUDA_ARCH__) && PTX_ARCH >= 80
   u32 offset = copy_target(address);
   asm volatile("" : "+r"(offset));
   return (Local)__cvta_shared_to_generic(offset);
