@@ -106,20 +106,13 @@ def is_batch(row: Row) -> bool:
 
 def opencl_table(results: dict[str, Any]) -> str:
     cuda = results["cuda"]["rows"]
-    lines = [
-        [
-            f"`{row.name}`",
-            microseconds(result["foveal"]),
-            f"{result['foveal'] / cuda[row.name]['foveal']:.2f}",
-        ]
-        for row, result in measured(results["opencl"])
-        if row.name in cuda
-    ]
+    lines = []
     ratios: dict[str, list[float]] = {}
     for row, result in measured(results["opencl"]):
         if row.name in cuda:
-            kind = "batches" if is_batch(row) else "other rows"
-            ratios.setdefault(kind, []).append(result["foveal"] / cuda[row.name]["foveal"])
+            ratio = result["foveal"] / cuda[row.name]["foveal"]
+            lines.append([f"`{row.name}`", microseconds(result["foveal"]), f"{ratio:.2f}"])
+            ratios.setdefault("batches" if is_batch(row) else "other rows", []).append(ratio)
     means = ", and ".join(
         f"{statistics.geometric_mean(some):.2f} over {len(some)} {kind}"
         for kind, some in ratios.items()

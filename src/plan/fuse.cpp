@@ -37,9 +37,7 @@ Tensor FusedBase::run_one(std::span<const Values> arguments, const Tensor& out) 
   const Invocation call(*function_, *borrowed, given);
   if (call.results().size() != 1)
     fail("{}: has {} results, so call run()", function_->name(), call.results().size());
-  Tensor result = out ? out : call.allocate(call.results().front());
-  call.run(std::span(&result, 1));
-  return result;
+  return call.run_one(out);
 }
 
 Bound FusedBase::bind(const std::vector<Values>& arguments, const std::vector<Tensor>& out) const {

@@ -238,6 +238,12 @@ void Invocation::run(std::span<const Tensor> outputs) const {
   executable.launch(addresses, cached_->prepared.get(), queue);
 }
 
+Tensor Invocation::run_one(const Tensor& out) const {
+  Tensor result = out ? out : allocate(results().front());
+  run(std::span(&result, 1));
+  return result;
+}
+
 std::shared_ptr<const Binding> Invocation::bind(std::span<const Tensor> outputs) const {
   std::vector<Tensor> inputs;
   for_each_input([&](const Tensor& tensor) { inputs.push_back(tensor); });
@@ -313,10 +319,7 @@ std::vector<Tensor> invoke_tuple(const Operator& op, std::span<const Argument> a
 Tensor invoke(const Operator& op, std::span<const Argument> arguments, const Tensor& out) {
   const std::span given(&out, out ? 1 : 0);
   if (Trace::active()) return invoke_tuple(op, arguments, given).front();
-  const Invocation call(op, arguments, given);
-  Tensor result = out ? out : call.allocate(call.results().front());
-  call.run(std::span(&result, 1));
-  return result;
+  return Invocation(op, arguments, given).run_one(out);
 }
 
 }  // namespace foveal

@@ -48,6 +48,8 @@ class Invocation {
   std::vector<Tensor> outputs(std::span<const Tensor> out) const;
   /// `outputs` are the constructor's `out`, or packed and 16-byte aligned as results() says.
   void run(std::span<const Tensor> outputs) const;
+  /// Runs a call with one result, into the constructor's `out` or else new memory.
+  Tensor run_one(const Tensor& out) const;
   std::shared_ptr<const Binding> bind(std::span<const Tensor> outputs) const;
 
  private:

@@ -30,6 +30,11 @@ void read_version(text::Scanner& scanner) {
   }
 }
 
+std::string needs_a_choice(const PipelineStep& step) {
+  return fmt::format("{} has several results; follow it with {}", step.op->name,
+                     how_to_choose(*step.op));
+}
+
 std::vector<PipelineStep> read_steps(std::string_view source) {
   if (source.size() > kMaxTextBytes) fail("a pipeline's text is at most 16 MiB");
   text::Scanner scanner(source);
@@ -43,10 +48,7 @@ std::vector<PipelineStep> read_steps(std::string_view source) {
     if (scanner.peek().kind == text::Token::Kind::end) return steps;
     if (!scanner.take_if('|') && !scanner.peek().starts_line)
       scanner.fail_expecting("'|' or a new line before the next step");
-    if (step.gives_several()) {
-      scanner.fail_at(offset, fmt::format("{} has several results; follow it with {}",
-                                          step.op->name, how_to_choose(*step.op)));
-    }
+    if (step.gives_several()) scanner.fail_at(offset, needs_a_choice(step));
   }
 }
 
@@ -126,10 +128,7 @@ void Pipeline::save(const std::filesystem::path& path) const {
 
 Tensor Pipeline::operator()(const Tensor& x, const Tensor& out) const {
   const PipelineStep& last = steps_->back();
-  if (last.gives_several()) {
-    fail("pipeline: {} has several results; follow it with {}", last.op->name,
-         how_to_choose(*last.op));
-  }
+  if (last.gives_several()) fail("pipeline: {}", needs_a_choice(last));
   return function_.run_one(std::array{Values(x)}, out);
 }
 
