@@ -20,6 +20,8 @@ struct Traits {
   bool flat_addresses;
   /// Whether a work-group can read what another of the same launch wrote.
   bool hand_offs = false;
+  /// Whether one instruction multiplies matrices of bytes.
+  bool matrices = false;
 };
 
 inline constexpr int kThreads = 256;

@@ -86,9 +86,10 @@ ContextScope::~ContextScope() {
 }
 
 CudaBackend::CudaBackend(int ordinal, const Nvrtc& compiler)
-    : GpuBackend(DeviceKind::cuda, ordinal, total_memory(ordinal),
-                 {attribute(ordinal, kMultiprocessorCount),
-                  attribute(ordinal, kSharedMemoryPerBlock), true, true, true}),
+    : GpuBackend(
+          DeviceKind::cuda, ordinal, total_memory(ordinal),
+          {attribute(ordinal, kMultiprocessorCount), attribute(ordinal, kSharedMemoryPerBlock),
+           true, true, true, attribute(ordinal, kComputeCapabilityMajor) >= 8}),
       compiler_(compiler),
       architecture_(10 * attribute(ordinal, kComputeCapabilityMajor) +
                     attribute(ordinal, kComputeCapabilityMinor)),

@@ -17,14 +17,26 @@ struct ReleaseProgram {
 };
 using Program = std::unique_ptr<std::remove_pointer_t<cl_program>, ReleaseProgram>;
 
+/// The compute capability of an NVIDIA device, or 0.
+int architecture_of(cl_device_id device) {
+  if (!has_extension(device, "cl_nv_device_attribute_query")) return 0;
+  return static_cast<int>(10 * device_info<cl_uint>(device, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV) +
+                          device_info<cl_uint>(device, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV));
+}
+
 gpu::Traits traits_of(cl_device_id device) {
-  // The setting lets tests take the route of devices without float64.
+  // The settings let tests take the routes of other devices.
+  const bool matrices = architecture_of(device) >= 80 || std::getenv("FOVEAL_MATRICES") != nullptr;
   const bool float64 =
       has_extension(device, "cl_khr_fp64") && std::getenv("FOVEAL_NO_FLOAT64") == nullptr;
   const auto local_bytes =
       std::min<cl_ulong>(device_info<cl_ulong>(device, CL_DEVICE_LOCAL_MEM_SIZE), 1 << 20);
   return {static_cast<int>(device_info<cl_uint>(device, CL_DEVICE_MAX_COMPUTE_UNITS)),
-          static_cast<int>(local_bytes), float64, false};
+          static_cast<int>(local_bytes),
+          float64,
+          false,
+          false,
+          matrices};
 }
 
 void build_program(const Program& program, cl_device_id device, const std::string& options) {
@@ -172,15 +184,9 @@ void OpenclBackend::synchronize() {
 }
 
 std::string OpenclBackend::options() const {
-  int architecture = 0;
-  if (has_extension(device_, "cl_nv_device_attribute_query")) {
-    architecture =
-        static_cast<int>(10 * device_info<cl_uint>(device_, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV) +
-                         device_info<cl_uint>(device_, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV));
-  }
   return fmt::format(
       "-cl-std=CL1.2 -w -cl-fp32-correctly-rounded-divide-sqrt -D HAS_FLOAT64={:d} -D PTX_ARCH={}",
-      traits().float64, architecture);
+      traits().float64, architecture_of(device_));
 }
 
 std::string OpenclBackend::compiler_identity() const {
