@@ -28,8 +28,7 @@ constexpr std::int64_t kFewPixels = 8192;
 /// Reading an image this often is still quicker than an atomic in global memory for each pixel.
 constexpr int kMaxSlices = 16;
 constexpr int kCounterBytes = 32 << 10;
-/// A hand-off saves a launch, which matters only for a few images. It keeps a group of each
-/// waiting.
+/// A hand-off saves a launch, which matters only for a few images.
 constexpr std::int64_t kMaxHandingImages = 8;
 /// A group that sweeps a batch ends sooner than this, so that the last few leave little idle.
 constexpr std::int64_t kMaxRounds = 32;
@@ -115,8 +114,8 @@ gpu::PatternWork Reduce::on_gpu(const Plan& plan, const Kernel& kernel,
       threads};
   work.launches.push_back(launch);
   if (used > 1 && hand_off) {
-    work.shape.table_quads +=
-        divide_up(kernel.batch * used * channels * sizeof(dialect::Tally), sizeof(dialect::Quad));
+    work.shape.table_quads += divide_up(
+        kernel.batch * (used * channels + 1) * sizeof(dialect::Tally), sizeof(dialect::Quad));
   } else if (used > 1) {
     launch.groups = launch.parameters[1] = 1;
     work.launches.push_back(launch);
