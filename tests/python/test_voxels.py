@@ -123,6 +123,16 @@ def test_voxel_mean(device, rng, count, reduce, voxels):
     assert (result.count, result.found) == (min(len(members), voxels), len(members))
 
 
+@pytest.mark.parametrize("side", [2, 16, 41, 300])
+@pytest.mark.parametrize(("rows", "count"), [(32_769, 32_769), (300_000, 290_001), (40_000, 70)])
+def test_voxel_mean_of_a_long_cloud(gpu, rng, side, rows, count):
+    """GPUs sort those in a pass for each byte of a cell's number."""
+    grid = lidar.Grid((0, 0, 0), (side,) * 3, (1, 1, 1))
+    points = rng.uniform(-0.1, side, (rows, 4)).astype(F)
+    results = [run(lidar.voxel_mean, d, points, grid, count=count) for d in (gpu, "cpu")]
+    assert_same(*results)
+
+
 @pytest.mark.parametrize(
     ("columns", "features", "places"), [(4, 9, 32), (4, 10, 5), (5, 11, 3), (5, 10, 20)]
 )

@@ -58,7 +58,7 @@ gpu::PatternWork Routine::on_gpu(const Plan& /*plan*/, const Kernel& kernel,
     const std::int64_t waves = rows && step.counted < 0 ? gpu::routine::kRowWaves : 1;
     launch.groups = std::min(rows ? divide_up(step.size, step.threads) : step.size,
                              divide_up(resident * waves, kernel.batch));
-    launch.parameters = numbers_;
+    launch.parameters = step.numbers;
     launch.parameters.push_back(static_cast<int>(step.size));
     launch.parameters.push_back(static_cast<int>(launch.groups));
   }

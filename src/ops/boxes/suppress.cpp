@@ -118,7 +118,7 @@ std::vector<NodeRef> ops::suppress(Suppression work) {
   if (rows > kMaxRows / 4) fail("one batch item has at most 2^28 boxes, got {}", rows);
   const Compacted candidates = compact(work.batch, work.keys, rows);
   const RoutineInput count{candidates.count, 0};
-  const Sorted sorted = sort_by_key(work.batch, candidates.values, count, true);
+  const Sorted sorted = sort_by_key(work.batch, candidates.values, count, {.mostly_unused = true});
 
   const std::int64_t slots = round_up(rows + 1, RANK_BLOCK);
   work.how.ranks = static_cast<int>(std::min<std::int64_t>(work.how.ranks, rows));

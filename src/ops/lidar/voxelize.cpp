@@ -154,7 +154,10 @@ std::vector<NodeRef> build_voxel_mean(const Call& call) {
   const dialect::Cells grid = grid_with_edges(call);
   const std::int64_t voxels = voxel_capacity(call, cloud, grid);
   const RoutineInput count = count_input(call, batch);
-  const Sorted sorted = sort_by_key(batch, index_points(call, cloud, false), count);
+  // One more value than there are cells, since -1 must come last.
+  const int key_bits = static_cast<int>(std::bit_width<std::uint64_t>(cell_count(grid)));
+  const Sorted sorted =
+      sort_by_key(batch, index_points(call, cloud, false), count, {.key_bits = key_bits});
 
   Routine marking = cloud_routine("Runs", kVoxelsFile, dialect::RunsNumbers{});
   marking.over_rows<dialect::mark_run>("mark_run", cloud.rows, {.counted = 1, .grain = 1 << 16});

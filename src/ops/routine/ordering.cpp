@@ -35,16 +35,15 @@ void sort_by_digits(const SortArrays* a, const SortNumbers* n, int /*row*/) {
   const int count = count_of(a->limit, n->capacity);
   i64* from = sort_half(a, n, 0);
   i64* to = sort_half(a, n, 1);
-  const auto digit = [](i64 entry, int k) { return (entry >> (32 + 8 * k) ^ k / 3 * 128) & 255; };
   std::array<std::array<int, 256>, 4> starts{};
   for (int i = 0; i < count; ++i) {
     from[i] = sort_entry(a, i);
-    for (int k = 0; k < 4; ++k) ++starts[k][digit(from[i], k)];
+    for (int k = 0; k < 4; ++k) ++starts[k][digit_of(from[i], k)];
   }
   for (int k = 0; k < 4 && count != 0; ++k) {
-    if (starts[k][digit(from[0], k)] == count) continue;
+    if (starts[k][digit_of(from[0], k)] == count) continue;
     std::exclusive_scan(starts[k].begin(), starts[k].end(), starts[k].begin(), 0);
-    for (int i = 0; i < count; ++i) to[starts[k][digit(from[i], k)]++] = from[i];
+    for (int i = 0; i < count; ++i) to[starts[k][digit_of(from[i], k)]++] = from[i];
     std::swap(from, to);
   }
   for (int i = 0; i < count; ++i) store_sorted(a, from[i], i);
@@ -75,23 +74,35 @@ Compacted compact(Batch batch, const NodeRef& values, std::int64_t capacity,
 }
 
 Sorted sort_by_key(Batch batch, const NodeRef& keys, const RoutineInput& count,
-                   bool mostly_unused) {
+                   SortOptions options) {
+  constexpr std::int64_t kShortestPart = 1024;
+  constexpr std::int64_t kMostParts = 1024;
   const std::int64_t length = keys->shape().back();
-  // Merging more runs at once saves a launch, and costs time only if the row is nearly full.
-  const int ways = mostly_unused && length <= 1 << 18 ? 1024 : 32;
-  Routine routine("Sort", {"kernels/routine/sort.h"},
-                  dialect::SortNumbers{static_cast<int>(length), ways});
+  // Merging takes fewer launches, but more than linear time.
+  const bool by_digits = options.key_bits < 32 && length > std::int64_t{SORT_WAYS} * LONG_TILE;
+  const std::int64_t parts = by_digits ? std::min(divide_up(length, kShortestPart), kMostParts) : 0;
+  dialect::SortNumbers numbers{static_cast<int>(length), static_cast<int>(parts),
+                               static_cast<int>(divide_up(options.key_bits, 8)), 0};
+  Routine routine("Sort", {"kernels/routine/sort.h", "kernels/routine/radix.h"}, numbers);
   routine.on_host<dialect::sort_by_digits>();
+  for (; by_digits && numbers.pass < numbers.passes; ++numbers.pass) {
+    routine.set_numbers(numbers);
+    routine.over_groups("count_digits", "RadixRoom", parts);
+    routine.over_groups("sum_parts", "RadixRoom", 256);
+    routine.over_groups("move_by_digit", "RadixRoom", parts);
+  }
   const std::int64_t groups =
-      std::min(divide_up(length, SORT_LANES), mostly_unused ? kFewGroups : length);
+      std::min(divide_up(length, SORT_LANES), options.mostly_unused ? kFewGroups : length);
   std::int64_t merged = dialect::tile_for(static_cast<int>(length));
-  for (int step = 0; step == 0 || merged / ways < length; ++step, merged *= ways) {
+  for (int step = 0; !by_digits && (step == 0 || merged / SORT_WAYS < length);
+       ++step, merged *= SORT_WAYS) {
     routine.over_groups("rank_entries", "SortRoom", groups,
                         fmt::format("#define SORT_STEP {}\n", step));
   }
   const RoutineResult row{DType::int32, {length}};
   const std::vector<NodeRef> made =
-      routine.apply(batch, {{keys, 1}, count}, {row, row, row, {DType::int64, {2, length}}});
+      routine.apply(batch, {{keys, 1}, count},
+                    {row, row, row, {DType::int64, {2, length}}, {DType::int32, {256, parts + 1}}});
   return {made[0], made[1], made[2]};
 }
 

@@ -31,10 +31,16 @@ struct Sorted {
   NodeRef keys;
 };
 
+struct SortOptions {
+  /// Favours counts far below the row's length.
+  bool mostly_unused = false;
+  /// Keys are in the order of so many of their low bits.
+  int key_bits = 32;
+};
+
 /// Sorts the first `count` of `keys`, a row of words, as unsigned numbers going up. Equal keys keep
-/// their order. descending_key() makes a key of a score. `mostly_unused` favours counts
-/// far below the row's length.
+/// their order. descending_key() makes a key of a score.
 Sorted sort_by_key(Batch batch, const NodeRef& keys, const RoutineInput& count = {},
-                   bool mostly_unused = false);
+                   SortOptions options = {});
 
 }  // namespace foveal

@@ -57,12 +57,12 @@ std::int64_t Routine::checked(std::int64_t rows) {
 }
 
 void Routine::over_gpu_rows(std::string_view function, std::int64_t rows, int counted) {
-  gpu_steps_.push_back({function, {}, checked(rows), counted, 256, {}});
+  gpu_steps_.push_back({function, {}, checked(rows), counted, 256, {}, numbers_});
 }
 
 void Routine::over_groups(std::string_view function, std::string_view room, std::int64_t most,
                           std::string options, int threads) {
-  gpu_steps_.push_back({function, room, most, -1, threads, std::move(options)});
+  gpu_steps_.push_back({function, room, most, -1, threads, std::move(options), numbers_});
 }
 
 std::vector<NodeRef> Routine::apply(Batch batch, const std::vector<RoutineInput>& inputs,

@@ -87,13 +87,21 @@ class Routine final : public Pattern {
     int counted;
     int threads;
     std::string options;
+    std::vector<int> numbers;
   };
 
   /// `files` are paths under src/gpu. They follow kernels/bits.h and kernels/routine/arrays.h.
   template <class Numbers>
   Routine(std::string_view name, std::vector<std::string_view> files, const Numbers& numbers)
-      : name_(name), files_(std::move(files)), numbers_(sizeof(Numbers) / 4) {
+      : name_(name), files_(std::move(files)) {
+    set_numbers(numbers);
+  }
+
+  /// For the GPU steps that follow, and for all on the host.
+  template <class Numbers>
+  void set_numbers(const Numbers& numbers) {
     static_assert(alignof(Numbers) == 4);
+    numbers_.resize(sizeof(Numbers) / 4);
     std::memcpy(numbers_.data(), &numbers, sizeof(Numbers));
   }
 

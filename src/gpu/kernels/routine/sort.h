@@ -9,26 +9,31 @@ namespace foveal::dialect {
 #endif
 
 #define SORT_LANES 32  // entries that a work-group places at a time
+#define SORT_WAYS 32   // runs that a step merges
 #define LONG_TILE 1024
 
 // Counting costs a tile's length for each entry, which only a few entries can afford.
-INLINE int tile_for(int count) { return count <= 32 * LONG_TILE ? LONG_TILE : 256; }
+INLINE int tile_for(int count) { return count <= SORT_WAYS * LONG_TILE ? LONG_TILE : 256; }
 
 STRUCT(SortArrays) {
   Array source, limit;
   Array order, ranks, keys;
   Array entries;  // twice: steps go from one half to the other
+  Array tallies;  // for radix.h
 };
 
 STRUCT(SortNumbers) {
   int capacity;
-  int ways;  // runs that a step merges
+  int parts, passes, pass;  // for radix.h
 };
 
 // The key above the position, so that no two are equal.
 INLINE i64 sort_entry(const SortArrays* a, int position) {
   return (i64)(int_at(a->source, position, 0) ^ (int)0x80000000) * 0x100000000 + position;
 }
+
+// Byte k of its key.
+INLINE int digit_of(i64 entry, int k) { return (int)(entry >> (32 + 8 * k) ^ k / 3 * 128) & 255; }
 
 INLINE GLOBAL i64* sort_half(const SortArrays* a, const SortNumbers* n, int step) {
   return (GLOBAL i64*)a->entries.start + (step & 1) * n->capacity;
@@ -40,7 +45,7 @@ INLINE void store_sorted(const SortArrays* a, i64 entry, int rank) {
   words(a->keys)[rank] = (u32)(entry >> 32) ^ 0x80000000;
 }
 
-#ifdef FOVEAL_KERNEL
+#ifdef SORT_STEP
 // Each slice of the work-group takes a share of the other entries.
 #define SORT_SLICES (THREADS / SORT_LANES)
 #define SEARCHES 4
@@ -108,7 +113,7 @@ INLINE void rank_entries(const SortArrays* a, const SortNumbers* n, LOCAL_POINTE
   const int limit = count_of(a->limit, n->capacity);
   // The lengths of runs before and after this step, which are powers of two.
   i64 run = 0, merged = tile_for(limit);
-  for (int step = 0; step < SORT_STEP; ++step) run = merged, merged *= n->ways;
+  for (int step = 0; step < SORT_STEP; ++step) run = merged, merged *= SORT_WAYS;
   const int count = limit > run ? limit : 0;
   const int lane = THREAD % SORT_LANES;
   for (int first = GROUP_X * SORT_LANES; first < count; first += groups * SORT_LANES) {
@@ -127,6 +132,8 @@ INLINE void rank_entries(const SortArrays* a, const SortNumbers* n, LOCAL_POINTE
     BARRIER();
   }
 }
-#else
+#endif
+
+#ifndef FOVEAL_KERNEL
 }  // namespace foveal::dialect
 #endif
