@@ -32,11 +32,16 @@ print(fv.cache_stats().compiled, fv.cache_stats().loaded)
 """
 
 
+def build_mock(tmp_path_factory, source, *options):
+    library = tmp_path_factory.mktemp("mock") / "libmock.so"
+    command = ["c++", "-std=c++20", "-shared", "-fPIC", HERE / source, *options, "-o", library]
+    subprocess.run(command, check=True)
+    return library
+
+
 @pytest.fixture(scope="session")
 def mock(tmp_path_factory):
-    library = tmp_path_factory.mktemp("mock") / "libmock.so"
-    options = ["-std=c++20", "-shared", "-fPIC", f"-I{HERE.parents[1] / 'src'}"]
-    subprocess.run(["c++", *options, HERE / "mock_nvidia.cpp", "-o", library], check=True)
+    library = build_mock(tmp_path_factory, "mock_nvidia.cpp", f"-I{HERE.parents[1] / 'src'}")
     files = {"FOVEAL_CUDA_LIBRARY": library, "FOVEAL_NVRTC_LIBRARY": library}
     return files | {"FOVEAL_CACHE_DIR": library.parent}
 
@@ -70,6 +75,16 @@ for _ in range(2):
 assert negate("cpu") == 252
 """
     assert run_python(START + code, **mock | setting).count(message) == 2
+
+
+@pytest.mark.skipif("opencl:0" not in DEVICES, reason="needs an OpenCL device")
+def test_releases_of_pocl_that_miscompile_are_refused(tmp_path_factory):
+    loader = "-Wl,--no-as-needed", "-l:libOpenCL.so.1"
+    library = build_mock(tmp_path_factory, "mock_pocl.cpp", *loader)
+    code = "import foveal as fv; print(fv.missing_backends().get('opencl', 'listed'))"
+    for release in "3.1+debian", "5.0+debian", "6.0", "7.1":
+        said = run_python(code, FOVEAL_OPENCL_LIBRARY=library, MOCK_POCL=release)
+        assert ("has PoCL 5 or 6" if release[0] in "56" else "listed") in said
 
 
 def test_a_mock_gpu_fills_up(mock):

@@ -30,7 +30,8 @@ std::string_view defect_of(cl_device_id device) {
       !has_extension(device, "cles_khr_int64")) {
     return "lacks 64-bit integers";
   }
-  // They give wrong sums in match_template, or crash. PoCL 3.1 and 7.1 do neither.
+  // They lose an address that each thread works out before a barrier, and store through one
+  // thread's alone. PoCL 3.1 and 7.1 compile the same kernels rightly.
   const auto release = device_info<std::string>(device, CL_DRIVER_VERSION);
   if (device_info<std::string>(device, CL_DEVICE_VERSION).find("PoCL") != std::string::npos &&
       (release.starts_with("5.") || release.starts_with("6."))) {
