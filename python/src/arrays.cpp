@@ -164,7 +164,7 @@ Tensor Arrays::import_foreign(nb::handle object, const Framework& framework) {
   void* handle = to_stream_handle(stream[0]);
   // The array outlives the call, and its framework's stream orders any reuse of its memory.
   Tensor tensor = take(nb::int_(-1), lasting_);
-  note_stream(tensor, wrap_cuda_stream(device.backend(), handle, keep_alive(stream)));
+  note_stream(tensor, wrap_cuda_stream(device.backend(), handle, hold_stream(stream)));
   return tensor;
 }
 

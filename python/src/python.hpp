@@ -40,6 +40,12 @@ inline std::shared_ptr<void> keep_alive(nb::handle object) {
   return release_with_gil(object.inc_ref().ptr(), [](PyObject* held) { Py_DECREF(held); });
 }
 
+/// It keeps the object, but is null: an integer or an ExternalStream does not keep its stream
+/// alive.
+inline std::shared_ptr<void> hold_stream(nb::handle stream) {
+  return {keep_alive(stream), nullptr};
+}
+
 /// DLPack and the frameworks give CUDA streams as integers.
 inline void* to_stream_handle(nb::handle number) {
   return reinterpret_cast<void*>(nb::cast<std::intptr_t>(number));  // NOLINT(*-int-to-ptr)

@@ -69,7 +69,7 @@ void bind_stream(nb::module_& module) {
           "wrap",
           [](nb::handle stream) {
             auto* handle = to_stream_handle(helper("stream_handle")(stream));
-            return Stream::wrap(handle, keep_alive(stream));
+            return Stream::wrap(handle, hold_stream(stream));
           },
           "stream"_a, "A PyTorch or CuPy stream, or a cudaStream_t as an integer.")
       .def_static(

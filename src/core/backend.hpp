@@ -46,10 +46,16 @@ class Queue : public std::enable_shared_from_this<Queue> {
   /// Null if the work so far is done.
   virtual std::unique_ptr<Event> record() { return nullptr; }
   virtual void wait_for(Queue& /*other*/) {}
-  /// Waits, on the device where it can, for the work queued so far on every other stream.
-  virtual void wait_for_device() {}
-  /// False inside outside_capture(), where such a wait would end the capture.
-  virtual bool can_wait_for_device() const { return true; }
+  /// Notes that memory which its work so far may use is going to other queues.
+  virtual void hand_over() noexcept {}
+  /// Waits on the device for all work that was handed over. False if a capture forbids that now.
+  virtual bool wait_for_handed_over() { return true; }
+  /// True inside outside_capture().
+  virtual bool interrupts_capture() const { return false; }
+
+  /// Gives bytes that no result depends on some value. Kernels load whole words, and a sanitizer
+  /// would report the rest of a tensor's last one.
+  virtual void define(Address /*first*/, std::int64_t /*bytes*/) noexcept {}
 
   /// Returns once `source` has been read.
   virtual void upload(Address target, const void* source, std::int64_t bytes);
@@ -111,6 +117,8 @@ class Backend {
   virtual Queue& default_queue() = 0;
   virtual std::shared_ptr<Queue> make_queue() = 0;
   virtual void synchronize() {}
+  /// As Queue::hand_over(), for work on streams that foveal cannot reach.
+  virtual void hand_over_unknown() noexcept {}
 
   /// The plan must outlive the result.
   virtual std::unique_ptr<Executable> compile(const Plan& plan) = 0;

@@ -112,6 +112,8 @@ void synchronize() {
   std::unique_lock lock(list.mutex);
   const auto backends = list.backends;
   lock.unlock();
+  // First too, so that the wait covers the users of what that frees.
+  release_finished();
   for (const auto& [backend, forks] : backends) {
     if (forks == fork_count()) backend->synchronize();
   }

@@ -35,34 +35,33 @@ void* Pool::take_idle(Shelf shelf) {
 Pool::Block Pool::take(std::int64_t bytes, Queue& queue) {
   std::int64_t size = shelf_size(bytes);
   if (void* handle = take_idle({queue.id(), size})) return {handle, size};
-  // What is released may overfill the cache, and freeing that would end a capture.
-  if (queue.can_wait_for_device()) release_finished();
-  if (void* handle = queue.can_wait_for_device() ? take_idle({kShared, size}) : nullptr) {
-    try {
-      queue.wait_for_device();
-    } catch (const Error&) {
-      give_back({handle, size}, kShared);
-      throw;
-    }
-    return {handle, size};
+  // The owners of what is released may free it, which would end a capture.
+  if (!queue.interrupts_capture()) release_finished();
+  if (void* handle = take_idle({kShared, size})) {
+    const auto put_back = [&](void* unused) { give_back({unused, size}, kShared); };
+    std::unique_ptr<void, decltype(put_back)> shared(handle, put_back);
+    if (queue.wait_for_handed_over()) return {shared.release(), size};
   }
   // A block that will not be kept needs no shelf, and the device may lack the extra quarter.
   // Kernels load whole words.
-  if (const std::lock_guard lock(mutex_); size > stats_.cache_limit)
-    size = round_up(std::max<std::int64_t>(bytes, 1), 4);
+  std::unique_lock lock(mutex_);
+  const bool exact = size > stats_.cache_limit;
+  lock.unlock();
+  if (exact) size = round_up(std::max<std::int64_t>(bytes, 1), 4);
   void* handle = backend_.allocate(size);
   if (handle == nullptr) {
     shrink_to(0);
     handle = backend_.allocate(size);
   }
-  const std::lock_guard lock(mutex_);
+  if (handle != nullptr) queue.define({handle, bytes}, size - bytes);
+  lock.lock();
   if (handle == nullptr) {
     fail<OutOfMemory>("{} has no room for {} bytes; foveal holds {} bytes there", backend_.name(),
                       bytes, stats_.in_use);
   }
   ++stats_.allocations;
   stats_.in_use += size;
-  return {handle, size};
+  return {handle, size, exact};
 }
 
 void Pool::give_back(Block block, std::uint64_t queue_id) noexcept {

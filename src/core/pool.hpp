@@ -14,12 +14,14 @@ namespace foveal {
 /// Keeps freed device memory for reuse, in stream order and up to a cap.
 ///
 /// A block goes straight back to the one queue that used it. Any other block is reused only after
-/// the taker has waited for the whole device, since its users' streams may no longer exist.
+/// the taker has waited for the work that its users handed over.
 class Pool {
  public:
   struct Block {
     void* handle = nullptr;
     std::int64_t bytes = 0;
+    /// It will not be kept, so it has no bytes to spare.
+    bool exact = false;
   };
   /// In place of a queue's id: used by several queues, or by someone else.
   static constexpr std::uint64_t kShared = 0;

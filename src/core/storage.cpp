@@ -41,6 +41,8 @@ Storage::Storage(Backend& backend, void* handle, std::shared_ptr<void> owner)
 Storage::~Storage() {
   if (block_.bytes != 0) {
     const bool one_user = !shared_ && readers_.empty();
+    if (!one_user) hand_over();
+    if (shared_) backend_.hand_over_unknown();
     backend_.pool().give_back(block_, one_user ? writer_->id() : Pool::kShared);
     return;
   }
@@ -53,6 +55,12 @@ Storage::~Storage() {
   } catch (const Error&) {
     // A device that cannot record an event runs no more work, so the memory is free to go.
   }
+}
+
+void Storage::hand_over() noexcept {
+  const std::lock_guard lock(mutex_);
+  if (writer_) writer_->hand_over();
+  for (const auto& reader : readers_) reader->hand_over();
 }
 
 void Storage::add_reader(Queue& queue) {

@@ -35,8 +35,12 @@ class Storage {
   }
   /// Makes `queue` wait for the last write, without counting it as a user.
   void order_before(Queue& queue);
-  /// Notes that work which foveal cannot see, a graph's or another library's, may use it.
+  /// Notes that another library's work, which foveal cannot see, may use it.
   void share() { shared_ = true; }
+  /// Calls Queue::hand_over() of each queue that uses it.
+  void hand_over() noexcept;
+  /// Whether it has an allocation of its own, as with the pool off, for a sanitizer to watch.
+  bool is_exact() const { return block_.exact; }
 
  private:
   void add_reader(Queue& queue);

@@ -98,6 +98,9 @@ Tensor allocate_list(std::span<const Dims> shapes, DType dtype, Queue& queue) {
   for (const Dims& shape : shapes) {
     images.push_back(view_of(block.internal(), shape, packed_strides(shape, dtype), dtype,
                              offsets[images.size()]));
+    if (!block.internal().storage->is_exact()) continue;
+    const std::int64_t end = offsets[images.size() - 1] + checked_bytes(shape, dtype);
+    queue.define({block.internal().storage->handle(), end}, -end & 3);
   }
   return Tensor::list(std::move(images));
 }

@@ -75,6 +75,13 @@ std::unique_ptr<Storage> upload_constants(const Plan& plan, Queue& queue) {
   return storage;
 }
 
+void define_loose_ends(const Plan& plan, std::span<const Address> addresses, Queue& queue) {
+  for (const auto& [buffer, offset] : plan.loose_ends) {
+    const Address& start = addresses[plan.buffers[buffer].first_address];
+    queue.define({start.handle, start.offset + offset}, -offset & 3);
+  }
+}
+
 template <class Visit>
 void for_each_storage(const Tensor& tensor, Visit visit) {
   for (const Tensor& part : parts_of(tensor)) visit(*part.internal().storage);
@@ -227,6 +234,7 @@ void Invocation::run(std::span<const Tensor> outputs) const {
   addresses.push_back({constants ? constants->handle() : nullptr, 0});
   addresses.push_back({scratch ? scratch->handle() : nullptr, 0});
   append_addresses(live_, addresses);
+  if (scratch && scratch->is_exact()) define_loose_ends(plan(), addresses, queue);
 
   const Executable& executable = *cached_->executable;
   const auto is_table = [](const LiveWords& words) { return words.size() > kMaxLiveParameters; };
@@ -280,20 +288,22 @@ Binding::Binding(std::shared_ptr<const CachedPlan> cached, std::vector<Tensor> i
   setup->synchronize();
 }
 
+// No one tracks who reads the tables, but each run also writes the outputs.
+Binding::~Binding() { parts_of(outputs_.front()).front().internal().storage->hand_over(); }
+
 void Binding::run(Queue& queue) const {
   if (&queue.backend() != &backend_) {
     fail("run: the call is bound to {}, but the stream is on {}", backend_.name(),
          queue.backend().name());
   }
-  const bool capturing = queue.capturing();
-  const auto use = [&](Storage& storage, bool written) {
-    written ? storage.begin_write(queue) : storage.begin_read(queue);
-    if (capturing) storage.share();
-  };
-  for (const Tensor& tensor : inputs_) for_each_storage(tensor, [&](auto& s) { use(s, false); });
-  for (const Tensor& tensor : outputs_) for_each_storage(tensor, [&](auto& s) { use(s, true); });
-  if (scratch_) use(*scratch_, true);
-  if (capturing) queue.keep_in_graph(shared_from_this());
+  for (const Tensor& tensor : inputs_)
+    for_each_storage(tensor, [&](Storage& storage) { storage.begin_read(queue); });
+  for (const Tensor& tensor : outputs_)
+    for_each_storage(tensor, [&](Storage& storage) { storage.begin_write(queue); });
+  if (scratch_) scratch_->begin_write(queue);
+  // CUDA lets go of it only when the graph's launches have ended.
+  if (queue.capturing()) queue.keep_in_graph(shared_from_this());
+  if (scratch_ && scratch_->is_exact()) define_loose_ends(cached_->plan, addresses_, queue);
   cached_->executable->launch(addresses_, prepared_.get(), queue);
 }
 

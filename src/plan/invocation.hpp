@@ -73,6 +73,9 @@ class Binding : public std::enable_shared_from_this<Binding> {
  public:
   Binding(std::shared_ptr<const CachedPlan> cached, std::vector<Tensor> inputs,
           std::vector<Tensor> outputs, std::vector<LiveWords> live, Backend& backend);
+  ~Binding();
+  Binding(const Binding&) = delete;
+  Binding& operator=(const Binding&) = delete;
 
   void run(Queue& queue) const;
   Backend& backend() const { return backend_; }

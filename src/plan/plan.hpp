@@ -157,6 +157,8 @@ struct Plan {
   int input_count = 0;
   std::vector<Kernel> kernels;
   std::int64_t scratch_bytes = 0;
+  /// The buffer and offset of each end of a scratch image that lies within a word.
+  std::vector<std::pair<int, std::int64_t>> loose_ends;
   /// The arrays of numbers that kernels read.
   std::vector<std::uint32_t> constants;
 

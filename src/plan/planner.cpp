@@ -317,6 +317,7 @@ Location Planner::new_scratch(const Node& node) {
     location.items.push_back({bytes, new_strides(shape, node.dtype, node.order)});
     if (node.list) location.items.back().strides[0] = 0;
     bytes += checked_bytes(shape, node.dtype);
+    if (bytes % 4 != 0) plan_.loose_ends.emplace_back(location.buffer, bytes);
   }
   scratch_sizes_.push_back(bytes);
   return location;
@@ -390,6 +391,16 @@ void Planner::place_scratch() {
     plan_.scratch_bytes =
         std::max(plan_.scratch_bytes, life->buffer == base ? life->offset + life->bytes : 0);
   }
+  for (auto& [buffer, offset] : plan_.loose_ends) {
+    offset += lives[buffer].offset;
+    buffer = lives[buffer].buffer;
+  }
+  // What follows an output is not ours to write.
+  std::erase_if(plan_.loose_ends, [&](const auto& end) {
+    if (end.first == base) return false;
+    const Node& result = *request_.results[end.first - plan_.input_count];
+    return round_up(end.second, 4) > checked_bytes(result.shape(), result.dtype);
+  });
   for (Kernel& kernel : plan_.kernels) {
     Kernel::for_each_operand(kernel, [&](Operand& operand) {
       if (operand.buffer < base) return;

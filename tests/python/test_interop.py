@@ -2,6 +2,7 @@
 
 import gc
 import os
+from concurrent.futures import ThreadPoolExecutor
 
 import foveal as fv
 import numpy as np
@@ -160,6 +161,35 @@ def test_exported_memory_is_not_reused_under_its_reader(torch, cuda):
     twos = fv.convert(halves, "float32", scale=4)
     torch.cuda.synchronize()
     assert (seen == 1).all() and (twos.numpy() == 2).all()
+
+
+@pytest.mark.parametrize("cache_limit", [0, 1 << 30])
+def test_another_threads_work_does_not_end_a_capture(torch, cuda, rng, cache_limit):
+    array = noise(rng, (90, 70, 3))
+
+    def load(seed):
+        for width in range(seed, seed + 4):
+            with fv.Stream(cuda):
+                image = fv.asarray(array, cuda)
+            with fv.Stream(cuda):
+                small = fv.fuse(lambda x, width: fv.resize(fv.erode(x), width=width, height=9))
+                assert_same(small.bind(image, width).run().numpy(), small(array, width))
+
+    x = torch.ones(1000, device=cuda)
+    previous = fv.memory_stats(cuda).cache_limit
+    fv.set_memory_cache_limit(cuda, cache_limit)
+    fv.synchronize()
+    graph = torch.cuda.CUDAGraph()
+    try:
+        with ThreadPoolExecutor(1) as other, torch.cuda.graph(graph):
+            other.submit(load, 10).result()
+            result = doubled(x)
+            other.submit(load, 20).result()
+    finally:
+        fv.set_memory_cache_limit(cuda, previous)
+    x += 1
+    graph.replay()
+    assert (result == 4).all()
 
 
 def test_torch_captures_a_fused_call_with_scratch(torch, cuda, rng):

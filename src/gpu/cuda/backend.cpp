@@ -1,6 +1,7 @@
 #include "gpu/cuda/backend.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/fail.hpp"
 
@@ -112,6 +113,7 @@ std::string CudaBackend::description() const {
 
 void* CudaBackend::allocate(std::int64_t bytes) {
   const ContextScope scope(*this);
+  const RelaxedCapture relaxed;
   Handle memory = nullptr;
   const Status status = driver().cuMemAlloc(&memory, bytes);
   if (status == kOutOfMemory) return nullptr;
@@ -122,7 +124,8 @@ void* CudaBackend::allocate(std::int64_t bytes) {
 void CudaBackend::free(void* handle) noexcept {
   try {
     const ContextScope scope(*this);
-    FOVEAL_CUDA(cuCtxSynchronize);
+    const RelaxedCapture relaxed;
+    // The driver itself waits for the work that is queued.
     FOVEAL_CUDA(cuMemFree, handle);
   } catch (const Error&) {
     // The process is ending, was forked or has lost its context, and the memory goes with that.
@@ -156,7 +159,11 @@ std::shared_ptr<Queue> CudaBackend::wrap(Handle stream, std::shared_ptr<void> ow
   int capture = 0;
   std::uint64_t id = 0;
   FOVEAL_CUDA(cuStreamIsCapturing, stream, &capture);
-  if (capture == 0) FOVEAL_CUDA(cuStreamGetId, stream, &id);
+  if (capture == 0) {
+    const RelaxedCapture relaxed;
+    FOVEAL_CUDA(cuStreamGetId, stream, &id);
+  }
+  std::shared_ptr<Queue> dropped;  // outlives the lock
   const std::lock_guard lock(mutex_);
   if (const auto found = queues_.find(stream); found != queues_.end()) {
     Known& known = found->second;
@@ -164,12 +171,16 @@ std::shared_ptr<Queue> CudaBackend::wrap(Handle stream, std::shared_ptr<void> ow
     if (auto queue = id == 0 || id == known.id ? known.queue.lock() : nullptr) return queue;
   }
   std::erase_if(queues_, [](const auto& entry) { return entry.second.queue.expired(); });
-  auto queue = make_cuda_queue(*this, stream, std::move(owner));
+  auto queue = make_cuda_queue(*this, stream, owner);
+  // The handle of a thread's default stream is the same on all threads.
+  if (!owner && reinterpret_cast<std::uintptr_t>(stream) != kPerThreadStream)
+    dropped = std::exchange(kept_[kept_count_++ % kept_.size()], queue);
   queues_[stream] = {id, queue};
   return queue;
 }
 
 void CudaBackend::synchronize() {
+  handover_.settle_unknown();
   const ContextScope scope(*this);
   FOVEAL_CUDA(cuCtxSynchronize);
 }
@@ -177,6 +188,7 @@ void CudaBackend::synchronize() {
 std::unique_ptr<gpu::Function> CudaBackend::load(const std::string& binary,
                                                  const std::string& entry) {
   const ContextScope scope(*this);
+  const RelaxedCapture relaxed;
   Handle module = nullptr;
   Handle function = nullptr;
   FOVEAL_CUDA(cuModuleLoadData, &module, binary.c_str());
@@ -187,6 +199,7 @@ std::unique_ptr<gpu::Function> CudaBackend::load(const std::string& binary,
 
 void* CudaBackend::allocate_pinned(std::int64_t bytes) {
   const ContextScope scope(*this);
+  const RelaxedCapture relaxed;
   void* memory = nullptr;
   FOVEAL_CUDA(cuMemHostAlloc, &memory, bytes, 0);
   return memory;

@@ -1,13 +1,43 @@
 #pragma once
 
+#include <atomic>
 #include <map>
 #include <mutex>
+#include <vector>
 
 #include "gpu/cuda/driver.hpp"
 #include "gpu/cuda/nvrtc.hpp"
 #include "gpu/gpu_backend.hpp"
 
 namespace foveal::cuda {
+
+class CudaBackend;
+
+/// Gathers, on a stream of its own, the work that may still use the pool's shared blocks. Waiting
+/// for the whole device instead would end any capture on it.
+class Handover {
+ public:
+  explicit Handover(CudaBackend& backend) : backend_(backend) {}
+
+  void add(Handle stream, std::shared_ptr<void> owner) noexcept;
+  /// The next taker does wait for the whole device, unless settle_unknown() has.
+  void add_unknown() noexcept { unknown_ = true; }
+  void settle_unknown();
+  /// False while a stream that was added is being captured.
+  bool order_before(Handle taker);
+
+ private:
+  void catch_up(std::vector<std::shared_ptr<void>>& done);
+  void wait_for_unknown();
+  Handle gathering();
+
+  CudaBackend& backend_;
+  std::mutex mutex_;
+  Handle gathering_ = nullptr;
+  /// Streams that cannot be waited for until their capture ends, and their owners.
+  std::map<Handle, std::shared_ptr<void>> postponed_;
+  std::atomic<bool> unknown_ = false;
+};
 
 /// One GPU's primary context, which the CUDA runtime and the frameworks use too.
 class CudaBackend final : public gpu::GpuBackend {
@@ -18,6 +48,7 @@ class CudaBackend final : public gpu::GpuBackend {
   Handle context();
   /// The one Queue for a caller's stream.
   std::shared_ptr<Queue> wrap(Handle stream, std::shared_ptr<void> owner);
+  Handover& handover() { return handover_; }
 
   std::string description() const override;
   bool is_gpu() const override { return true; }
@@ -27,6 +58,7 @@ class CudaBackend final : public gpu::GpuBackend {
   Queue& default_queue() override { return *default_queue_; }
   std::shared_ptr<Queue> make_queue() override;
   void synchronize() override;
+  void hand_over_unknown() noexcept override { handover_.add_unknown(); }
 
   void check_usable() const override { driver().library.check_own_process(); }
   std::string compiler_identity() const override { return compiler_.identity(architecture_); }
@@ -43,6 +75,7 @@ class CudaBackend final : public gpu::GpuBackend {
   int architecture_;
   std::once_flag context_made_;
   Handle context_ = nullptr;
+  Handover handover_{*this};
   std::shared_ptr<Queue> default_queue_;
   std::mutex mutex_;
   struct Known {
@@ -50,6 +83,9 @@ class CudaBackend final : public gpu::GpuBackend {
     std::weak_ptr<Queue> queue;
   };
   std::map<Handle, Known> queues_;
+  /// The latest streams that have no owner. Sharing their blocks takes a wait for the whole device.
+  std::array<std::shared_ptr<Queue>, 32> kept_;
+  std::size_t kept_count_ = 0;
 };
 
 /// Makes the back end's context current for a while.
@@ -63,6 +99,18 @@ class ContextScope {
  private:
   Handle previous_ = nullptr;
   bool restore_ = false;
+};
+
+/// While it lives, this thread may make the calls that a capture on any thread otherwise forbids.
+class RelaxedCapture {
+ public:
+  RelaxedCapture() { driver().cuThreadExchangeStreamCaptureMode(&mode_); }
+  ~RelaxedCapture() { loaded_driver().cuThreadExchangeStreamCaptureMode(&mode_); }
+  RelaxedCapture(const RelaxedCapture&) = delete;
+  RelaxedCapture& operator=(const RelaxedCapture&) = delete;
+
+ private:
+  int mode_ = kRelaxedCapture;
 };
 
 /// With no `owner`, the stream is the caller's to destroy.

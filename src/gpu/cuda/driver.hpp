@@ -65,6 +65,7 @@ struct LaunchConfig {
   X(cuMemHostAlloc, "", void**, std::size_t, unsigned)                                         \
   X(cuMemcpyHtoDAsync, "_v2", Pointer, const void*, std::size_t, Handle)                       \
   X(cuMemcpyDtoHAsync, "_v2", void*, Pointer, std::size_t, Handle)                             \
+  X(cuMemsetD8Async, "", Pointer, unsigned char, std::size_t, Handle)                          \
   X(cuPointerGetAttribute, "", void*, int, Pointer)                                            \
   X(cuModuleLoadData, "", Handle*, const void*)                                                \
   X(cuModuleGetFunction, "", Handle*, Handle, const char*)                                     \

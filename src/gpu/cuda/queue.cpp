@@ -7,18 +7,6 @@
 namespace foveal::cuda {
 namespace {
 
-/// While it lives, this thread may make the calls that a capture otherwise forbids.
-class RelaxedCapture {
- public:
-  RelaxedCapture() { driver().cuThreadExchangeStreamCaptureMode(&mode_); }
-  ~RelaxedCapture() { loaded_driver().cuThreadExchangeStreamCaptureMode(&mode_); }
-  RelaxedCapture(const RelaxedCapture&) = delete;
-  RelaxedCapture& operator=(const RelaxedCapture&) = delete;
-
- private:
-  int mode_ = kRelaxedCapture;
-};
-
 thread_local int captures_set_aside = 0;
 
 class CudaEvent final : public Event {
@@ -37,16 +25,33 @@ class CudaEvent final : public Event {
     const RelaxedCapture relaxed;
     return driver().cuEventQuery(handle_) != kNotReady;
   }
-  void synchronize() override { FOVEAL_CUDA(cuEventSynchronize, handle_); }
+  void synchronize() override {
+    const RelaxedCapture relaxed;
+    FOVEAL_CUDA(cuEventSynchronize, handle_);
+  }
 
  private:
   Handle handle_ = nullptr;
 };
 
+void order(Handle first, Handle second) {
+  const CudaEvent event;
+  FOVEAL_CUDA(cuEventRecord, event.handle(), first);
+  FOVEAL_CUDA(cuStreamWaitEvent, second, event.handle(), 0);
+}
+
+/// Whether it is being captured, or is the default stream while a blocking one is.
+bool is_off_limits(Handle stream) {
+  int status = 0;
+  return driver().cuStreamIsCapturing(stream, &status) != 0 || status != 0;
+}
+
 class CudaQueue final : public gpu::GpuQueue {
  public:
   CudaQueue(CudaBackend& backend, Handle stream, std::shared_ptr<void> owner)
       : GpuQueue(backend, stream), owner_(std::move(owner)) {}
+  /// The pool is about to share its blocks.
+  ~CudaQueue() override { CudaQueue::hand_over(); }
 
   /// To another thread, the handle of a thread's default stream means its own. The legacy stream is
   /// ordered with both.
@@ -57,6 +62,7 @@ class CudaQueue final : public gpu::GpuQueue {
 
   void synchronize() override {
     const ContextScope scope(backend());
+    const RelaxedCapture relaxed;
     FOVEAL_CUDA(cuStreamSynchronize, stream());
   }
 
@@ -73,28 +79,38 @@ class CudaQueue final : public gpu::GpuQueue {
     if (capturing() && !other.capturing()) {
       // A graph cannot wait for outside work, so the host does. But while a blocking stream is
       // captured the default stream is out of bounds, and that stream comes after its work anyway.
-      const RelaxedCapture relaxed;
-      int status = 0;
-      if (driver().cuStreamIsCapturing(stream_of(other), &status) == 0) other.synchronize();
+      if (!is_off_limits(stream_of(other))) other.synchronize();
       return;
     }
-    const CudaEvent event;
-    FOVEAL_CUDA(cuEventRecord, event.handle(), stream_of(other));
-    FOVEAL_CUDA(cuStreamWaitEvent, stream(), event.handle(), 0);
+    order(stream_of(other), stream());
   }
 
-  void wait_for_device() override {
-    if (driver().cuCtxRecordEvent == nullptr) return backend().synchronize();
-    const ContextScope scope(backend());
-    const CudaEvent event;
-    FOVEAL_CUDA(cuCtxRecordEvent, static_cast<CudaBackend&>(backend()).context(), event.handle());
-    FOVEAL_CUDA(cuStreamWaitEvent, stream(), event.handle(), 0);
+  void hand_over() noexcept override {
+    const auto number = reinterpret_cast<std::uintptr_t>(handle());
+    if (number <= kPerThreadStream) return handover().add(nullptr, nullptr);
+    // A stream that foveal does not hold may be gone by now.
+    owner_ ? handover().add(handle(), owner_) : handover().add_unknown();
   }
 
-  bool can_wait_for_device() const override { return captures_set_aside == 0; }
+  bool wait_for_handed_over() override {
+    // The work that was handed over may wait for anything, and so would the capture.
+    return !interrupts_capture() && handover().order_before(stream());
+  }
+
+  bool interrupts_capture() const override { return captures_set_aside != 0; }
+
+  void define(Address first, std::int64_t bytes) noexcept override {
+    try {
+      const ContextScope scope(backend());
+      if (bytes != 0) FOVEAL_CUDA(cuMemsetD8Async, pointer_to(first), 0, bytes, stream());
+    } catch (const Error&) {
+      // Nothing depends on it, and the next call reports a device that has failed.
+    }
+  }
 
   void download(void* target, Address source, std::int64_t bytes) override {
     const ContextScope scope(backend());
+    const RelaxedCapture relaxed;
     FOVEAL_CUDA(cuMemcpyDtoHAsync, target, pointer_to(source), bytes, stream());
     synchronize();
   }
@@ -133,11 +149,70 @@ class CudaQueue final : public gpu::GpuQueue {
   }
 
  private:
+  Handover& handover() const { return static_cast<CudaBackend&>(backend()).handover(); }
+
   std::shared_ptr<void> owner_;
   std::thread::id maker_ = std::this_thread::get_id();
 };
 
 }  // namespace
+
+void Handover::add(Handle stream, std::shared_ptr<void> owner) noexcept {
+  try {
+    const ContextScope scope(backend_);
+    // An owner may take a lock of its own when it is let go.
+    std::vector<std::shared_ptr<void>> done;
+    const std::lock_guard lock(mutex_);
+    postponed_.try_emplace(stream, owner);
+    catch_up(done);
+  } catch (const Error&) {
+    add_unknown();
+  }
+}
+
+bool Handover::order_before(Handle taker) {
+  const ContextScope scope(backend_);
+  std::vector<std::shared_ptr<void>> done;
+  const std::lock_guard lock(mutex_);
+  catch_up(done);
+  if (!postponed_.empty()) return false;
+  wait_for_unknown();
+  order(gathering(), taker);
+  return true;
+}
+
+void Handover::settle_unknown() {
+  const ContextScope scope(backend_);
+  const std::lock_guard lock(mutex_);
+  wait_for_unknown();
+}
+
+void Handover::catch_up(std::vector<std::shared_ptr<void>>& done) {
+  std::erase_if(postponed_, [&](const auto& entry) {
+    if (is_off_limits(entry.first)) return false;
+    order(entry.first, gathering());
+    done.push_back(entry.second);
+    return true;
+  });
+}
+
+void Handover::wait_for_unknown() {
+  if (!unknown_.exchange(false)) return;
+  try {
+    if (driver().cuCtxRecordEvent == nullptr) return FOVEAL_CUDA(cuCtxSynchronize);
+    const CudaEvent event;
+    FOVEAL_CUDA(cuCtxRecordEvent, backend_.context(), event.handle());
+    FOVEAL_CUDA(cuStreamWaitEvent, gathering(), event.handle(), 0);
+  } catch (const Error&) {
+    add_unknown();
+    throw;
+  }
+}
+
+Handle Handover::gathering() {
+  if (gathering_ == nullptr) FOVEAL_CUDA(cuStreamCreate, &gathering_, kNonBlockingStream);
+  return gathering_;
+}
 
 Handle stream_of(const Queue& queue) { return static_cast<const CudaQueue&>(queue).stream(); }
 

@@ -142,6 +142,12 @@ Queue& OpenclBackend::default_queue() {
   return *default_queue_;
 }
 
+Queue& OpenclBackend::gathering_queue() {
+  check_usable();
+  std::call_once(gathering_queue_made_, [&] { gathering_queue_ = make_queue(); });
+  return *gathering_queue_;
+}
+
 std::shared_ptr<Queue> OpenclBackend::make_queue() {
   cl_command_queue handle = FOVEAL_CL_MAKE(clCreateCommandQueue, context(), device_, 0);
   std::shared_ptr<Queue> queue = wrap(handle);

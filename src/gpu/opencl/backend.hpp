@@ -21,8 +21,8 @@ class OpenclBackend final : public gpu::GpuBackend {
   bool has_context(cl_context context) const { return context_ == context; }
   /// The one Queue for a command queue, which it retains.
   std::shared_ptr<Queue> wrap(cl_command_queue handle);
-  /// The work of all other queues is done when it returns.
-  std::vector<std::shared_ptr<Queue>> live_queues();
+  /// It waits for the work that may still use the pool's shared blocks.
+  Queue& gathering_queue();
   /// For a Queue's destructor, once its work is done.
   void forget(cl_command_queue handle);
 
@@ -45,12 +45,16 @@ class OpenclBackend final : public gpu::GpuBackend {
 
  private:
   std::string options() const;
+  /// The work of all other queues is done when it returns.
+  std::vector<std::shared_ptr<Queue>> live_queues();
 
   cl_device_id device_;
   std::atomic<cl_context> context_;
   std::once_flag context_made_;
   std::once_flag default_queue_made_;
   std::shared_ptr<Queue> default_queue_;
+  std::once_flag gathering_queue_made_;
+  std::shared_ptr<Queue> gathering_queue_;
   std::mutex mutex_;
   std::map<cl_command_queue, std::weak_ptr<Queue>> queues_;
 };

@@ -51,16 +51,27 @@ class OpenclQueue final : public gpu::GpuQueue {
     FOVEAL_CL(clEnqueueBarrierWithWaitList, handle_of(*this), 1, event.handle(), nullptr);
   }
 
-  void wait_for_device() override {
-    for (const auto& other : static_cast<OpenclBackend&>(backend()).live_queues()) {
-      if (other.get() != this) wait_for(*other);
+  void hand_over() noexcept override {
+    try {
+      gathering().wait_for(*this);
+      FOVEAL_CL(clFlush, handle_of(gathering()));
+    } catch (const Error&) {
+      if (const Driver* cl = driver_if_usable()) cl->clFinish(handle_of(*this));
     }
+  }
+
+  bool wait_for_handed_over() override {
+    wait_for(gathering());
+    return true;
   }
 
   void download(void* target, Address source, std::int64_t bytes) override {
     FOVEAL_CL(clEnqueueReadBuffer, handle_of(*this), static_cast<cl_mem>(source.handle), CL_TRUE,
               source.offset, bytes, target, 0, nullptr, nullptr);
   }
+
+ private:
+  Queue& gathering() const { return static_cast<OpenclBackend&>(backend()).gathering_queue(); }
 };
 
 }  // namespace
