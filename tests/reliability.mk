@@ -40,11 +40,9 @@ soak scaling:
 CUDA_CHAINS = $(BIN)/python $(CHAINS) --devices cuda --cases 3 --inputs steady --stepwise 0 \
     --no-oracles --exact-memory $(ARGS)
 
-# The reports of initcheck are to be read: see the manual.
 sanitize-cuda:
-	for tool in memcheck racecheck synccheck; do \
+	for tool in memcheck racecheck synccheck initcheck; do \
 	    compute-sanitizer --tool $$tool --error-exitcode 1 $(CUDA_CHAINS) || exit; done
-	compute-sanitizer --tool initcheck $(CUDA_CHAINS)
 
 # $(call build_apart,CMAKE_OPTIONS) builds the C++ tests, and the Python package in build/$@/site.
 define build_apart
@@ -70,7 +68,7 @@ $(SANITIZERS): export TSAN_OPTIONS := allocator_may_return_null=1:die_after_fork
 $(SANITIZERS): export FOVEAL_CUDA_LIBRARY := none
 $(SANITIZERS): export FOVEAL_OPENCL_LIBRARY := none
 $(SANITIZERS):
-	$(call build_apart,-DPython_EXECUTABLE="$(CURDIR)/$(BIN)/python" \
+	$(call build_apart,-DPython_EXECUTABLE="$(abspath $(BIN))/python" \
 	    -DCMAKE_CXX_FLAGS="-w $(SANITIZE)")
 	env -u CI build/$@/tests/foveal_tests --gtest_brief=1
 	$(SANITIZED) $(CHAINS) --jobs $$(nproc) --cases 10 --threads 4 --no-oracles --exact-memory $(ARGS)
@@ -82,12 +80,18 @@ ARM_CHAINS = $(CHAINS) --devices cpu --cases 4 --no-oracles $(ARGS)
 $(ARM_ROOT)/python: $(HERE)/arm-root.sh | $(TOOLS)
 	PYTHON=$(BIN)/python $< "$(ARM_ROOT)"
 
-# The tests that start the foveal command would need the kernel to know Arm's programs.
+QEMU = qemu-aarch64-static -L "$(ARM_ROOT)"
+
+arm: export FOVEAL_TEST_COMMAND := $(CURDIR)/build/arm/foveal
+arm: export FOVEAL_HOST_PYTHON := $(abspath $(BIN))/python
 arm: $(ARM_ROOT)/python
 	$(call build_apart,--toolchain $(HERE)/arm.cmake -DCMAKE_SYSROOT="$(ARM_ROOT)" \
 	    -DCMAKE_CXX_FLAGS="-O1 -w")
-	env -u CI qemu-aarch64-static -L "$(ARM_ROOT)" build/arm/tests/foveal_tests --gtest_brief=1 \
-	    --gtest_filter='-Command.*:*TheDemo*'
+	printf '#!/bin/sh\nexec $(QEMU) "$(CURDIR)/build/arm/cli/foveal" "$$@"\n' >build/arm/foveal
+	chmod +x build/arm/foveal
+	env -u CI $(QEMU) build/arm/tests/foveal_tests --gtest_brief=1
 	PYTHONPATH=build/arm/site "$(ARM_ROOT)/python" $(ARM_CHAINS) --digests build/arm/bits-arm
 	$(BIN)/python $(ARM_CHAINS) --digests build/arm/bits-host
 	diff build/arm/bits-host build/arm/bits-arm
+	env -u CI PYTHONPATH="$(CURDIR)/build/arm/site:$(CURDIR)/$(HERE)" PYTEST_PLUGINS=host_oracles \
+	    "$(ARM_ROOT)/python" -m pytest --numprocesses $$(nproc)

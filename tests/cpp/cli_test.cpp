@@ -18,8 +18,10 @@ struct Outcome {
 /// Runs the command in `folder`, with the environment's `settings` changed.
 Outcome foveal_in(const TemporaryFolder& folder, const std::string& arguments,
                   const std::string& settings = "") {
-  // Found from this program, so that a build folder can be carried to another machine.
-  const fs::path command = fs::read_symlink("/proc/self/exe").parent_path() / "../cli/foveal";
+  // Otherwise found from this program, so that a build folder can be carried to another machine.
+  const char* given = std::getenv("FOVEAL_TEST_COMMAND");
+  const fs::path command =
+      given ? given : fs::read_symlink("/proc/self/exe").parent_path() / "../cli/foveal";
   const std::string line =
       fmt::format("cd '{}' && {} '{}' {} >stdout 2>stderr", folder.path().string(), settings,
                   command.string(), arguments);
