@@ -74,10 +74,10 @@ class Fused(Generic[Result]):
         result: Result = unflatten(body.results, iter(results)) if body.results else results[0]
         return result
 
-    def plan(self, *args: Any, **kwargs: Any) -> _core.Plan:
+    def plan(self, *args: Any, out: Any = None, **kwargs: Any) -> _core.Plan:
         """What a call with these arguments would run."""
-        _body, flat, leaves, _ = self._prepare(args, kwargs, None)
-        return flat.plan(leaves)
+        _body, flat, leaves, out_leaves = self._prepare(args, kwargs, out)
+        return flat.plan(leaves, out_leaves)
 
     def bind(self, *args: Any, out: Any = None, **kwargs: Any) -> Bound[Result]:
         """Compiles now, for these very arrays."""
@@ -115,7 +115,7 @@ class Fused(Generic[Result]):
         if out is None:
             return body, flat, leaves, None
         if not body.traced:
-            flat.plan(leaves)
+            flat.plan(leaves, None)
         return body, flat, leaves, leaves_like(body.results, out)
 
 

@@ -161,9 +161,12 @@ void bind_fuse(nb::module_& module) {
             return FusedCall(self, leaves, out, true).bind();
           },
           "leaves"_a, "out"_a.none())
-      .def("plan", [](const FusedBase& self, nb::handle leaves) {
-        return FusedCall(self, leaves, nb::none(), false).plan();
-      });
+      .def(
+          "plan",
+          [](const FusedBase& self, nb::handle leaves, nb::handle out) {
+            return FusedCall(self, leaves, out, false).plan();
+          },
+          "leaves"_a, "out"_a.none());
 }
 
 }  // namespace foveal::python

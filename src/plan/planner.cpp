@@ -12,7 +12,6 @@
 namespace foveal {
 namespace {
 
-constexpr std::int64_t kScratchAlignment = 256;
 /// More results in one kernel would leave a GPU's threads short of registers.
 constexpr std::size_t kMaxSharedResults = 4;
 
@@ -65,9 +64,8 @@ bool can_share(const Nest& nest, std::optional<Nest> other) {
 
 }  // namespace
 
-Plan make_plan(const PlanRequest& request) { return Planner(request).finish(); }
-
-Planner::Planner(const PlanRequest& request) : request_(request) {
+Planner::Planner(const PlanRequest& request, bool copies, std::span<const Scratch> earlier)
+    : request_(request), copies_(copies), earlier_(earlier) {
   int address = 0;
   for (const auto* layouts : {&request.inputs, &request.outputs}) {
     for (const TensorLayout& layout : *layouts) {
@@ -117,7 +115,7 @@ Plan Planner::finish() {
   };
   std::vector<bool> aimed(request_.results.size());
   for (int i = 0; i < std::ssize(aimed); ++i) {
-    aimed[i] = !request_.staged && aim(*request_.results[i], output(i));
+    aimed[i] = !copies_ && aim(*request_.results[i], output(i));
   }
   for (auto call = patterns_.begin(); call != patterns_.end(); ++call) {
     NodeRef both;
@@ -130,7 +128,7 @@ Plan Planner::finish() {
     if (both) patterns_.erase(second);
   }
 
-  if (request_.staged) {
+  if (copies_) {
     // A view of an input counts as stored, but the outputs may overwrite it.
     std::vector<Result> copies;
     copies.reserve(request_.results.size());
@@ -308,21 +306,6 @@ Location Planner::reach(const Node& node) {
   return store(node);
 }
 
-Location Planner::new_scratch(const Node& node) {
-  Location location{plan_.scratch_buffer() + static_cast<int>(scratch_sizes_.size()), {}};
-  std::int64_t bytes = 0;
-  for (Dims shape : node.shapes) {
-    if (node.list) shape[0] = 1;
-    bytes = round_up(bytes, kScratchAlignment);
-    location.items.push_back({bytes, new_strides(shape, node.dtype, node.order)});
-    if (node.list) location.items.back().strides[0] = 0;
-    bytes += checked_bytes(shape, node.dtype);
-    if (bytes % 4 != 0) plan_.loose_ends.emplace_back(location.buffer, bytes);
-  }
-  scratch_sizes_.push_back(bytes);
-  return location;
-}
-
 /// Writes the images of `node` that are `wanted`, or all of it.
 void Planner::write(const Node& node, const Location& target, const std::vector<bool>& wanted) {
   const bool computed = find(node) == nullptr;
@@ -345,69 +328,6 @@ void Planner::write(const Node& node, const Location& target, const std::vector<
     for (Kernel& kernel : lower(*this, node, target, wanted)) {
       plan_.kernels.push_back(std::move(kernel));
     }
-  }
-}
-
-/// Gives scratch tensors that are never needed at the same time the same bytes. One that would lie
-/// above two more of its size borrows an output that nothing has written yet, if it can.
-void Planner::place_scratch() {
-  struct Life {
-    int first = -1;
-    int last = -1;
-    int buffer = 0;
-    std::int64_t offset = 0;
-    std::int64_t bytes = 0;
-  };
-  const int base = plan_.scratch_buffer();
-  std::vector<Life> lives(base + scratch_sizes_.size());
-  for (int k = 0; k < std::ssize(plan_.kernels); ++k) {
-    Kernel::for_each_operand(plan_.kernels[k], [&](const Operand& operand) {
-      Life& life = lives[operand.buffer];
-      if (life.first < 0) life.first = k;
-      life.last = k;
-    });
-  }
-  for (auto life = lives.begin() + base; life != lives.end(); ++life) {
-    const auto in_the_way = [&](int buffer, std::int64_t offset) {
-      return std::find_if(lives.begin() + base, life, [&](const Life& other) {
-        return other.buffer == buffer && other.first <= life->last && life->first <= other.last &&
-               offset < other.offset + other.bytes && other.offset < offset + life->bytes;
-      });
-    };
-    const std::int64_t exact = scratch_sizes_[life - lives.begin() - base];
-    life->buffer = base;
-    life->bytes = round_up(exact, kScratchAlignment);
-    for (auto other = life; (other = in_the_way(base, life->offset)) != life;)
-      life->offset = other->offset + other->bytes;
-    for (int i = 0; i < std::ssize(request_.results) && life->offset >= 2 * life->bytes; ++i) {
-      const int output = plan_.input_count + i;
-      const Node& result = *request_.results[i];
-      const bool lends = !request_.staged && !result.list && life->last < lives[output].first &&
-                         request_.outputs[i].misalignment == 0 &&
-                         holds_packed(location_of(output, request_.outputs[i]), result) &&
-                         exact <= checked_bytes(result.shape(), result.dtype);
-      if (lends && in_the_way(output, 0) == life) life->buffer = output, life->offset = 0;
-    }
-    plan_.scratch_bytes =
-        std::max(plan_.scratch_bytes, life->buffer == base ? life->offset + life->bytes : 0);
-  }
-  for (auto& [buffer, offset] : plan_.loose_ends) {
-    offset += lives[buffer].offset;
-    buffer = lives[buffer].buffer;
-  }
-  // What follows an output is not ours to write.
-  std::erase_if(plan_.loose_ends, [&](const auto& end) {
-    if (end.first == base) return false;
-    const Node& result = *request_.results[end.first - plan_.input_count];
-    return round_up(end.second, 4) > checked_bytes(result.shape(), result.dtype);
-  });
-  for (Kernel& kernel : plan_.kernels) {
-    Kernel::for_each_operand(kernel, [&](Operand& operand) {
-      if (operand.buffer < base) return;
-      const Life& life = lives[operand.buffer];
-      for (Place& place : operand.places) place.offset += life.offset;
-      operand.buffer = life.buffer;
-    });
   }
 }
 

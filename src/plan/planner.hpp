@@ -45,11 +45,22 @@ struct PlanRequest {
 
 Plan make_plan(const PlanRequest& request);
 
+/// For each scratch tensor, in the order in which they are asked for.
+struct Scratch {
+  const Node* node;
+  std::int64_t bytes = 0;
+  /// It lies in the output, which is free for as long.
+  bool borrows = false;
+};
+
 /// What lowering needs from the planner.
 class Planner {
  public:
-  explicit Planner(const PlanRequest& request);
+  /// With `copies`, the results are made in scratch first. `earlier` is the scratch() of another
+  /// plan with the same arguments, whose tensors that borrow now do so.
+  Planner(const PlanRequest& request, bool copies, std::span<const Scratch> earlier = {});
   Plan finish();
+  const std::vector<Scratch>& scratch() const { return scratch_; }
 
   /// Null unless the node is in memory already.
   const Location* find(const Node& node) const;
@@ -77,6 +88,8 @@ class Planner {
   void place_scratch();
 
   const PlanRequest& request_;
+  bool copies_;
+  std::span<const Scratch> earlier_;
   Plan plan_;
   std::unordered_map<const Node*, Location> stored_;
   /// For each anchor, how many results and patterns read it.
@@ -88,7 +101,7 @@ class Planner {
   /// Nodes made while planning. `stored_` knows them by address.
   std::vector<NodeRef> made_;
   /// Until place_scratch(), scratch tensor k is buffer `scratch_buffer() + k`.
-  std::vector<std::int64_t> scratch_sizes_;
+  std::vector<Scratch> scratch_;
 };
 
 }  // namespace foveal

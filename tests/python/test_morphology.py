@@ -1,3 +1,5 @@
+from functools import partial
+
 import cv2
 import foveal as fv
 import numpy as np
@@ -191,14 +193,57 @@ def test_memory_does_not_grow_with_the_element(device):
                 assert job.plan(x).scratch_bytes <= 2 * x.nbytes, (op, iterations)
 
 
-def test_a_long_gradient_works_in_its_output(device, rng):
+def outputs_for(image, form, device):
+    """An input, and an output for its result."""
+    height, width, channels = image.shape
+    x = unaligned(image, device)
+    if form == "gaps":
+        return x, fv.asarray(np.zeros((height, width + 5, channels), image.dtype), device)[:, 2:-3]
+    if form == "planar":
+        return x, fv.empty((channels, height, width), image.dtype.name, device).permute(1, 2, 0)
+    if form == "shifted":
+        both = fv.asarray(np.concatenate([image, image[:3]]), device)
+        return both[:-3], both[3:]
+    return x, x if form == "in place" else None
+
+
+@pytest.mark.parametrize("form", ["new", "gaps", "planar", "in place", "shifted"])
+@pytest.mark.parametrize("dtype", ["uint8", "float32"])
+@pytest.mark.parametrize("op", OPERATIONS)
+def test_scratch_stays_within_two_images(rng, op, dtype, form):
+    image = rough(rng, (64, 96, 3), dtype)
+    for shape, size in [("ellipse", 9), ("cross", 3), ("rect", 35)]:
+        element = fv.structuring_element(shape, size)
+        for iterations in range(1, 11):
+            job = fv.fuse(partial(fv.morphology, op=op, element=element, iterations=iterations))
+            x, out = outputs_for(image, form, "cpu")
+            assert job.plan(x, out=out).scratch_bytes <= 2 * image.nbytes, (shape, iterations)
+            assert_same(
+                job(x, out=out).numpy(), expected(image, op, element, iterations=iterations)
+            )
+
+
+@pytest.mark.parametrize("in_place", [False, True])
+@pytest.mark.parametrize("iterations", range(1, 7))
+def test_scratch_of_a_list_stays_within_two_lists(rng, iterations, in_place):
+    images = [rough(rng, size, "uint8") for size in [(64, 96), (32, 48), (80, 16)]]
+    element = fv.structuring_element("ellipse", 9)
+    wanted = [expected(x, "gradient", element, iterations=iterations) for x in images]
+    job = fv.fuse(lambda x: fv.morphology(x, "gradient", element, iterations=iterations))
+    out = images if in_place else None
+    assert job.plan(images, out=out).scratch_bytes <= 2 * sum(x.nbytes for x in images)
+    assert_same(job(images, out=out), wanted)
+
+
+@pytest.mark.parametrize("iterations", [3, 4])
+def test_a_long_gradient_works_in_its_output(device, rng, iterations):
     x = rough(rng, (61, 75, 1), "uint8")
     element = fv.structuring_element("ellipse", 31)
     image = unaligned(x, device)
     around = fv.asarray(np.full((61, 80, 1), 9, np.uint8), device)
     for out in [None, around[:, :75], image]:
-        result = fv.morphology(image, "gradient", element, iterations=4, out=out)
-        assert_same(result.numpy(), expected(x, "gradient", element, iterations=4))
+        result = fv.morphology(image, "gradient", element, iterations=iterations, out=out)
+        assert_same(result.numpy(), expected(x, "gradient", element, iterations=iterations))
     assert (around.numpy()[:, 75:] == 9).all()
 
 
