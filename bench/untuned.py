@@ -24,7 +24,8 @@ from .measure import MAX_COPIES, parts_of, random_bytes
 from .row import UHD
 from .rows.features import real
 from .timing import by_wall_clock
-from .untuned_cases import SUBJECTS, VIEWS, Input, Subject
+from .untuned_cases import SUBJECTS
+from .untuned_inputs import VIEWS, Input, Subject
 
 #: Inputs are cut from a stock of this size, and calls rotate through about as much.
 STOCK_BYTES = 256 << 20
@@ -107,6 +108,7 @@ class Case:
         """Calls on different memory, and the bytes that one moves."""
         bound = [self.job.bind(*self.arguments(device))]
         size = size_of([*self.arguments(device), *parts_of(bound[0].outputs)])
+        size += self.subject.table_bytes * math.prod(self.given.shape[-3:-1])
         bound += [self.job.bind(*self.arguments(device, k)) for k in range(1, copies_for(size))]
         return [call.run for call in bound], size
 

@@ -1,106 +1,13 @@
-"""What `python -m bench.untuned` times: operators of every pattern and family, and their inputs."""
+"""What `python -m bench.untuned` times."""
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
 from typing import Any
 
 import foveal as fv
 import numpy as np
 
-from .row import UHD
-
-TYPES = ("uint8", "int8", "uint16", "int16", "int32", "float16", "float32")
-#: A batch's length, if there is that axis, and a size.
-SIZES = (
-    (64, 64),
-    (479, 641),
-    (768, 1366),
-    (4320, 7680),
-    (1, *UHD),
-    (7, 479, 641),
-    (7, 768, 1366),
-    (256, 64, 64),
-    (256, 479, 641),
-)
-
-
-@dataclass(frozen=True)
-class Input:
-    shape: tuple[int, ...]
-    dtype: str = "uint8"
-    #: A key of VIEWS.
-    form: str = ""
-
-    @property
-    def name(self) -> str:
-        return " ".join(filter(None, ["x".join(map(str, self.shape)), self.dtype, self.form]))
-
-
-VIEWS: dict[str, Callable[[Any], Any]] = {
-    "": lambda x: x,
-    "photo": lambda x: x,
-    "12-bit": lambda x: x,
-    "unaligned": lambda x: x[5:-54, 7:-132],
-    "planar": lambda x: x,
-    "planar unaligned": lambda x: x[:, :, 1:, 1:],
-    "channel-last": lambda x: x.permute(0, 3, 1, 2),
-    "channel-last unaligned": lambda x: x[:, :, :, 1:].permute(0, 3, 1, 2),
-}
-
-#: Each input, and its tuned neighbour. A tuned input is its own.
-Inputs = dict[Input, Input]
-
-
-@dataclass(frozen=True)
-class Subject:
-    name: str
-    job: Callable[..., Any]
-    inputs: Inputs
-    #: How many arrays the job takes, all alike.
-    arity: int = 1
-    #: The elements that count as one pixel, if not those of the last axis.
-    pixel: int | None = None
-
-    def is_large(self, given: Input) -> bool:
-        return math.prod(given.shape) >= 1e6 * (self.pixel or given.shape[-1])
-
-
-def images(*channels: int, dtype: str = "uint8") -> Inputs:
-    """For an operator that is tuned on 4K images with these channels. It may refuse some."""
-    tuned = {count: Input((*UHD, count), dtype) for count in channels}
-    first = tuned[channels[0]]
-    inputs = list(tuned.values())
-    inputs += [Input((*size, channels[0]), dtype) for size in SIZES]
-    inputs += [replace(first, dtype=other) for other in TYPES]
-    inputs += [replace(first, form="photo")]
-    for count in 1, 3, 4:
-        inputs += [Input((*UHD, count), dtype, form) for form in ("", "unaligned")]
-        inputs += [Input((768, 1366, count), dtype), Input((7, 479, 641, count), "float32")]
-    return {given: tuned.get(given.shape[-1], first) for given in inputs}
-
-
-def wide_levels() -> Inputs:
-    """CLAHE is tuned on 12 bits in uint16 too."""
-    tuned = Input((*UHD, 1), "uint16", "12-bit")
-    return dict.fromkeys([tuned, replace(tuned, form="")], tuned)
-
-
-def activations(dtype: str = "float16", channels: int = 128) -> Inputs:
-    others = [(1, 3, 768, 1366), (7, 4, 479, 641), (7, 37, 119, 161), (256, 19, 33, 31)]
-    inputs: Inputs = {}
-    for form, order in ("planar", (0, 1, 2, 3)), ("channel-last", (0, 2, 3, 1)):
-        shapes = [tuple(shape[i] for i in order) for shape in [(32, channels, 56, 56), *others]]
-        tuned = Input(shapes[0], dtype, form)
-        forms = [Input(shape, dtype, form) for shape in shapes]
-        forms += [replace(tuned, dtype=other) for other in ("float16", "float32")]
-        inputs |= dict.fromkeys([*forms, replace(tuned, form=f"{form} unaligned")], tuned)
-    return inputs
-
-
-def clouds(count: int) -> Inputs:
-    shapes = [(count, 4), (4_097, 4), (1_049_001, 3), (1_049_001, 4), (1_049_001, 5)]
-    return dict.fromkeys([Input(shape, "float32") for shape in shapes], Input(shapes[0], "float32"))
+from .untuned_inputs import Subject, activations, clouds, images, wide_levels
 
 
 def size_of(x: Any) -> tuple[int, int]:
@@ -160,26 +67,107 @@ def voxelize(points: Any) -> Any:
     return fv.lidar.voxelize(points, grid, max_points=32, max_voxels=count * 4 // 25)
 
 
+def colours(source: str, target: str) -> Subject:
+    return Subject(
+        f"{source}_to_{target}", lambda x: fv.convert_color(x, source, target), images(3)
+    )
+
+
+def to_video(target: str) -> Subject:
+    def job(x: Any) -> Any:
+        width, height = (side // 2 * 2 for side in size_of(x))
+        return fv.convert_color(x[..., :height, :width, :], "rgb", target, matrix="bt601")
+
+    return Subject(f"rgb_to_{target}", job, images(3))
+
+
+def cropped(x: Any) -> Any:
+    width, height = size_of(x)
+    return fv.crop(x, 3, 2, width=width - 9, height=height - 7)
+
+
+def boxed(x: Any) -> Any:
+    side = max(size_of(x)) * 2 // 3
+    return fv.letterbox(x, width=side, height=side)
+
+
+def tilted(x: Any) -> Any:
+    width, height = size_of(x)
+    matrix = [[1, 0.1, -0.05 * height], [-0.1, 1, 0.05 * width], [0.02 / width, 0, 1]]
+    return fv.warp_perspective(x, matrix)
+
+
+def undistorted(x: Any) -> Any:
+    width, height = size_of(x)
+    camera = [[width, 0, width / 2], [0, width, height / 2], [0, 0, 1]]
+    maps = fv.undistort_maps(
+        camera, [-0.2, 0.05, 0, 0], width=width, height=height, device=x.device
+    )
+    return fv.remap(x, *maps)
+
+
+def shuffled(x: Any) -> Any:
+    order = np.random.default_rng(0).permutation(x.shape[-3]).astype(np.int32)
+    return fv.take(x, fv.asarray(order, x.device), -3)
+
+
+def normed(x: Any) -> Any:
+    return fv.nn.batch_norm(x, weights(1, x.shape[1])[0], weights(1, x.shape[1])[0] + 1)
+
+
+FLOATS = images(1, dtype="float32")
+CAMERA = [[1000, 0, 960], [0, 1000, 540], [0, 0, 1]]
+ELLIPSE = fv.structuring_element("ellipse", 7)
+SQUARE = np.ones((9, 9), np.uint8)
+
 SUBJECTS = [
     Subject("threshold", lambda x: fv.threshold(x, 100, 120), images(1)),
     Subject("add", fv.add, images(1), arity=2),
+    *(
+        Subject(job.__name__, job, images(1), arity=2)
+        for job in (fv.subtract, fv.absdiff, fv.minimum, fv.bitwise_and)
+    ),
+    *(Subject(job.__name__, job, FLOATS) for job in (fv.exp, fv.log, fv.sqrt, fv.sigmoid)),
+    *(Subject(job.__name__, job, FLOATS, arity=2) for job in (fv.divide, fv.magnitude, fv.phase)),
+    Subject("pow", lambda x: fv.pow(x, 2.2), FLOATS),
+    Subject("abs", fv.abs, images(1, dtype="int16")),
+    Subject("multiply", lambda a, b: fv.multiply(a, b, scale=1 / 255), images(1), arity=2),
+    Subject("add_weighted", lambda a, b: fv.add_weighted(a, 0.3, b, 0.7), images(1), arity=2),
+    Subject("compare", lambda a, b: fv.compare(a, b, "lt"), images(1), arity=2),
+    Subject("select", lambda a, b: fv.select(a > 100, a, b), images(1), arity=2),
+    Subject("composite", fv.composite, images(1), arity=3),
+    Subject("in_range", lambda x: fv.in_range(x, 50, 100), images(3)),
+    Subject("convert", lambda x: fv.convert(x, "float32", scale=0.5), images(3)),
     Subject("normalize", lambda x: fv.normalize(x, mean=120, std=58), images(3)),
     Subject("lut", look_up, images(1)),
     Subject("to_gray", to_gray, images(3)),
     Subject("to_hsv", lambda x: fv.convert_color(x, "rgb", "hsv"), images(3)),
+    *(colours("rgb", target) for target in ("bgr", "hls", "lab", "xyz", "ycrcb")),
+    *(colours(source, "rgb") for source in ("hsv", "hls", "lab", "yuv")),
+    *map(to_video, ("i420", "yuyv")),
     Subject("from_nv12", from_nv12, images(1)),
     Subject("demosaic", lambda x: fv.convert_color(x, "bayer_rggb", "rgb"), images(1)),
     Subject("to_planar", fv.to_planar, images(3)),
+    Subject("swap_channels", lambda x: fv.swap_channels(x, range(x.shape[-1])[::-1]), images(4)),
+    Subject("merge", lambda *planes: fv.merge(planes), images(1), arity=3),
+    Subject("crop", cropped, images(3)),
+    Subject("take", shuffled, images(3)),
     Subject("flip", lambda x: fv.flip(x, "horizontal"), images(3)),
     Subject("transpose", fv.transpose, images(1, 3, 4)),
     Subject("pad", lambda x: fv.pad(x, 5, 5, 5, 5, border="replicate"), images(3)),
     Subject("sum", fv.sum, images(1)),
     Subject("mean_stddev", fv.mean_stddev, images(1)),
     Subject("min_max_loc", fv.min_max_loc, images(1)),
+    *(
+        Subject(job.__name__, job, images(1))
+        for job in (fv.min_max, fv.count_nonzero, fv.norm, fv.otsu)
+    ),
     Subject("histogram", lambda x: fv.histogram(x, 256, (0, 256)), images(1)),
     Subject("equalize_hist", fv.equalize_hist, images(1)),
     Subject("clahe", fv.clahe, images(1) | wide_levels()),
     Subject("integral", fv.integral, images(1)),
+    Subject("sqr_integral", fv.sqr_integral, images(1)),
+    Subject("column_sum", fv.column_sum, images(1)),
     Subject("erode3", fv.erode, images(1, 3, 4)),
     Subject("erode15", lambda x: fv.erode(x, np.ones((15, 15), np.uint8)), images(1, 3)),
     Subject("box15", lambda x: fv.box_blur(x, 15), images(1)),
@@ -187,23 +175,48 @@ SUBJECTS = [
     Subject("filter7", lambda x: fv.filter2d(x, weights(7, 7)), images(1)),
     Subject("scharr", lambda x: fv.scharr(x, 1, 0), images(1)),
     Subject("median3", lambda x: fv.median_blur(x, 3), images(1)),
+    Subject("ellipse7", lambda x: fv.dilate(x, ELLIPSE), images(1)),
+    Subject("tophat9", lambda x: fv.morphology(x, "tophat", SQUARE), images(1)),
+    Subject("box5", lambda x: fv.box_blur(x, 5), images(1, 3)),
+    Subject("gauss21", lambda x: fv.gaussian_blur(x, 21), images(1)),
+    Subject("sep_filter7", lambda x: fv.sep_filter2d(x, *weights(2, 7)), images(1)),
+    Subject("laplacian", lambda x: fv.laplacian(x, 3), images(1)),
+    Subject("median5", lambda x: fv.median_blur(x, 5), images(1, 3)),
+    Subject("bilateral5", lambda x: fv.bilateral_filter(x, 5, 50, 3), images(1)),
+    Subject("adaptive11", lambda x: fv.adaptive_threshold(x, 255, block_size=11), images(1)),
     Subject("count_spots", count_spots, images(3)),
     Subject("resize_linear", resized(2 / 3), images(3, 1)),
     Subject("resize_area", resized(0.3, interpolation="area"), images(3)),
+    *(
+        Subject(f"resize_{how}", resized(2 / 3, interpolation=how), images(3))
+        for how in ("nearest", "cubic", "lanczos")
+    ),
+    Subject("letterbox", boxed, images(3)),
     Subject("resize_pillow", resized(0.2, interpolation="cubic", antialias=True), images(3)),
     Subject("model_input", model_input, images(3)),
     Subject("rotate", lambda x: fv.rotate(x, 6), images(3, 1)),
+    Subject("perspective", tilted, images(3, 1)),
+    Subject("remap", undistorted, images(3), table_bytes=8),
     Subject("pyr_down", fv.pyr_down, images(1, 3)),
     Subject("pyr_up", fv.pyr_up, images(1, 3)),
     Subject("canny", lambda x: fv.canny(x, 100, 300, l2_gradient=True), images(1)),
     Subject("blobs", lambda x: fv.connected_components(x > 127, max_blobs=256), images(1)),
     Subject("fast_corners", lambda x: fv.fast_corners(x, 100, max_corners=256), images(1)),
+    Subject("good_features", lambda x: fv.good_features(x, 100), images(1)),
+    Subject("stereo", fv.stereo_bm, images(1), arity=2),
     Subject("template", find_template, images(1)),
     Subject("hog", lambda x: fv.hog_descriptors(x, win_size=16), images(3)),
     Subject("nn_depthwise", depthwise, activations(), pixel=1),
     Subject("nn_response", fv.nn.local_response_norm, activations(), pixel=1),
     Subject("nn_softmax", lambda x: fv.nn.softmax(x, 1), activations("float32", 21), pixel=1),
     Subject("nn_stretch", lambda x: fv.nn.interpolate(x, scale_factor=2), activations(), pixel=1),
+    Subject("nn_norm", normed, activations(), pixel=1),
+    Subject("nn_quantize", lambda x: fv.nn.quantize(x, 2.0), activations("float32"), pixel=1),
+    Subject("nn_range", fv.nn.quantize_min_max, activations("float32"), pixel=1),
+    Subject("nn_argmax", lambda x: fv.nn.argmax(x, 1), activations("float32", 21), pixel=1),
+    Subject("nn_zeros", lambda x: fv.nn.zero_upsample(x, 2), activations(), pixel=1),
+    Subject("nn_im2col", lambda x: fv.nn.im2col(x, 3, padding=1), activations(), pixel=1),
     Subject("move_points", lambda x: fv.lidar.transform_points(x, np.eye(4)), clouds(1_000_000)),
     Subject("voxelize", voxelize, clouds(250_000)),
+    Subject("project_points", lambda x: fv.lidar.project_points(x, CAMERA), clouds(250_000)),
 ]
