@@ -100,8 +100,10 @@ class Launches {
                 option("TILE_STRIDE", kStripStride) + option("TILE_MARGIN", kStripMargin);
     const int columns = static_cast<int>(divide_up(size_.width + kStripMargin, kStripStride));
     const std::int64_t tiles = columns * divide_up(size_.height, kStripRows);
-    if (tiles > 1) add({"kernels/scan/strips.h"}, 0, tiles, {columns});
-    add({"kernels/scan/strips.h"}, 2, tiles * tracks_, {columns});
+    for (dialect::Tiling& tiling : work_.shape.tilings)
+      tiling = tiling_of({tiling.width, tiling.height}, columns);
+    if (tiles > 1) add({"kernels/scan/strips.h"}, 0, tiles, {});
+    add({"kernels/scan/strips.h"}, 2, tiles * tracks_, {});
   }
 
   void add_tiles() {
