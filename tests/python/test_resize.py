@@ -202,6 +202,11 @@ def test_batches(device, rng, mode):
     assert resized(batch[:0], device, 40, 56, *mode).shape == (0, 56, 40, 3)
 
 
+@pytest.mark.parametrize(("mode", "width"), [(LINEAR, 21), (LINEAR, 43), (AREA, 19), (AREA, 63)])
+def test_a_long_batch_of_narrow_results(device, rng, mode, width):
+    check_each(noise(rng, (33, 61, 67, 3)), device, width, 29, *mode)
+
+
 @pytest.mark.parametrize(("mode", "channels"), [(LINEAR, 2), (AREA, 3), (BICUBIC, 3)])
 def test_a_list_whose_images_fall_under_different_rules(device, rng, mode, channels):
     # Halved, unchanged, ordinary, taller than 100 widths, shrunk very far, and one pixel.

@@ -127,6 +127,9 @@ class Shaper {
     return tiling.columns * divide_up(tiling.height, tiling.tile_height);
   }
 
+  /// Such results would leave most of a usual team idle.
+  bool has_many_narrow(int columns) const;
+
   void shape_gather();
   Tiling tile_gather(const Image& image) const;
 
@@ -179,6 +182,8 @@ class Shaper {
   std::vector<PatternLaunch> launches_;
   int layout_ = AS_TAPS;
   bool staged_ = false;
+  /// See kernels/resample/columns.h.
+  bool narrow_ = false;
   /// See TableArguments.
   int run_ = 0;
   int ring_ = 0;

@@ -18,6 +18,7 @@ namespace {
 constexpr int kGatherRows = 4;
 /// Asking for more source rows at once is slower than not asking.
 constexpr int kMaxRowsAhead = 10;
+constexpr int kManyImages = 32;
 constexpr int kRingGroupsPerUnit = 4;
 constexpr int kMinRingSourceRows = 8;
 constexpr int kMaxRingRows = 32;
@@ -59,12 +60,18 @@ ResampleWork Shaper::finish() {
   return work;
 }
 
+bool Shaper::has_many_narrow(int columns) const {
+  return kernel_.batch >= kManyImages &&
+         all_images([&](const Image& image) { return image.x.count <= columns; });
+}
+
 void Shaper::shape_gather() {
   shape_.span = channels_ * size_of(resampling_.type) <= 4 ? 4 : 2;
   // A mosaic's pixel takes nine loads.
   for (const Operand& operand : kernel_.before.inputs) {
     if (operand.mosaic) shape_.span = 2;
   }
+  while (shape_.span > 1 && has_many_narrow(kLanes * shape_.span / 2)) shape_.span /= 2;
   align_operands(1, 1);
   add_tilings("gather", {"kernels/resample/columns.h", "kernels/resample/gather.h"},
               [&](const Image& image) { return tile_gather(image); });
@@ -101,6 +108,8 @@ void Shaper::shape_ring(int taps) {
   run_ = ring_ = taps;
   const int values = taps * channels_ * (layout_ == AS_DOUBLES ? 2 : 1);
   shape_.span = std::clamp(static_cast<int>(std::bit_floor(24U / values)), 1, 4);
+  narrow_ = has_many_narrow(2 * kLanes);
+  if (narrow_) shape_.span = 1;
   align_operands(1, 1);
   add_tilings(
       "walk_ring",
@@ -113,16 +122,19 @@ void Shaper::shape_ring(int taps) {
 
 dialect::Tiling Shaper::tile_ring(const Image& image) const {
   const auto& [x, y] = image;
-  const std::int64_t width = 1L * kLanes * shape_.span;
+  const std::int64_t width = narrow_ ? x.count : 1L * kLanes * shape_.span;
+  const std::int64_t teams = narrow_ ? kThreads / width : kTeams;
   const auto rows_for = [&](std::int64_t waves) {
     const std::int64_t groups = waves * kRingGroupsPerUnit * traits_.compute_units;
     const std::int64_t tiles = groups / kernel_.batch / divide_up(x.count, width);
-    return std::min<std::int64_t>(divide_up(y.count, kTeams * std::max<std::int64_t>(tiles, 1)),
+    return std::min<std::int64_t>(divide_up(y.count, teams * std::max<std::int64_t>(tiles, 1)),
                                   kMaxRingRows);
   };
   const std::int64_t rows =
       rows_for(2) * y.source < 1L * kMinRingSourceRows * y.target ? rows_for(1) : rows_for(2);
-  return tiles_of(image, width, kTeams * rows);
+  Tiling tiling = tiles_of(image, width, teams * rows);
+  tiling.stage_pitch = static_cast<int>(rows);
+  return tiling;
 }
 
 void Shaper::add_options(PatternLaunch& launch) const {
@@ -133,9 +145,9 @@ void Shaper::add_options(PatternLaunch& launch) const {
   const int told = boxes || weighting == Weighting::halving ? weighting_ : curve ? BY_CUBIC : -1;
   launch.options += fmt::format(
       "#define SAMPLING {}\n#define WEIGHTING {}\n#define FILLS {:d}\n#define STAGED {:d}\n"
-      "#define ROWS {}\n#define IN_RUNS {:d}\n#define TAPS {}\n",
+      "#define ROWS {}\n#define IN_RUNS {:d}\n#define TAPS {}\n#define NARROW {:d}\n",
       static_cast<int>(resampling_.sampling()), told, resampling_.fill.has_value(), staged_, rows_,
-      run_ != 0, ring_);
+      run_ != 0, ring_, narrow_);
   for (const std::uint32_t bits : resampling_.fill.value_or(PixelBits{}))
     launch.parameters.push_back(static_cast<int>(bits));
   if (!boxes) return;

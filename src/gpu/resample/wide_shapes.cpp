@@ -30,6 +30,7 @@ constexpr int kRowSpans = 4;
 
 /// Past so many bytes from one window to the next, rows are staged.
 constexpr int kStagedStep = 24;
+constexpr int kStagedStepOfDoubles = 16;
 
 /// Staged rows start anywhere in a quad, and the last run of taps may pass their end.
 constexpr int kRowSlack = 30;
@@ -111,10 +112,11 @@ void Shaper::shape_separable() {
   int widest = 0;
   for (const Operand* operand : dense_) widest = std::max(widest, operand->pixel_bytes());
   use_arena(kSeparableArenaBytes);
+  const int step = layout_ == AS_DOUBLES ? kStagedStepOfDoubles : kStagedStep;
   staged_ = all_images([&](const Image& image) {
     const Axis& x = image.x;
-    return 1L * x.source * widest > 1L * kStagedStep * x.target &&
-           x.source <= 2L * taps(x) * x.target && batch_capacity(image, 4) >= 1;
+    return 1L * x.source * widest > 1L * step * x.target && x.source <= 2L * taps(x) * x.target &&
+           batch_capacity(image, 4) >= 1;
   });
   const auto has_room = [&](const Image& image) {
     return image.x.source >= round_up(taps(image.x), 4);

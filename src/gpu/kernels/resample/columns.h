@@ -4,8 +4,16 @@
 // The team's part of the tile.
 INLINE Region strip_of(const Frame* frame) {
   Region strip = tile_of(frame);
+#if NARROW
+  // A team is as wide as the tile, and `stage_pitch` has its rows.
+  const int rows = frame->tiling.stage_pitch;
+  const int team = (u32)THREAD / (u32)frame->tiling.tile_width;
+  strip.left += THREAD - team * frame->tiling.tile_width - (u32)THREAD % LANES;
+#else
   const int rows = (u32)frame->tiling.tile_height / (THREADS / LANES);
-  strip.top += (u32)THREAD / LANES * rows;
+  const int team = (u32)THREAD / LANES;
+#endif
+  strip.top += team * rows;
   strip.bottom = min(strip.top + rows, strip.bottom);
   return strip;
 }
