@@ -75,6 +75,20 @@ bool stays_near(const dialect::Taps& y) {
   return y.before < y.count && (y.result - 1) * y.stride - y.before < y.source;
 }
 
+/// Has the steps after a window read its source from local memory too, if they read it at all.
+void define_echo(Launch& launch, const Kernel& kernel, const volume::Slide& how) {
+  const auto keeps_places = [](const dialect::Taps& taps) {
+    return taps.stride == 1 && taps.source == taps.result && taps.before < taps.count;
+  };
+  const Operand& source = launch.operand(0);
+  const auto echo = std::ranges::find_if(kernel.after.inputs, [&](const Operand& input) {
+    return input.buffer == source.buffer && input.type == source.type &&
+           input.places == source.places && input.plane == source.plane;
+  });
+  if (echo != kernel.after.inputs.end() && keeps_places(how.x) && keeps_places(how.y))
+    launch.define("ECHO", std::ssize(kernel.before.inputs) + (echo - kernel.after.inputs.begin()));
+}
+
 std::optional<PatternWork> shape_staged(const VolumeRequest& request, const volume::Slide& how) {
   Launch launch(request);
   launch.keeps_steady = true;
@@ -123,6 +137,7 @@ std::optional<PatternWork> shape_staged(const VolumeRequest& request, const volu
   if (2 * bands * across < launch.threads) return std::nullopt;
 
   define_walk(launch, kernel, how, columns, true);
+  define_echo(launch, kernel, how);
   launch.define_pieces();
   launch.define("SOURCE_QUADS", capacity / 16 + 1);
   launch.define("RESULT_QUADS", result_capacity / 16 + 2);

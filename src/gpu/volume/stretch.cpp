@@ -18,6 +18,7 @@ PatternWork shape_volume(const VolumeRequest& request, const volume::Stretch& ho
   launch.threads = how.greatest ? 64 : 128;
   Dims counts = request.shape;
   int rows = 0;
+  int part_columns = 0;
   if (how.greatest) {
     const int shared = how.y.result >= 6L * how.y.source   ? 8
                        : how.y.result >= 3L * how.y.source ? 4
@@ -31,8 +32,13 @@ PatternWork shape_volume(const VolumeRequest& request, const volume::Stretch& ho
     launch.keeps_steady = true;
     launch.choose_runs(axis, most, counts[axis]);
     counts[axis] /= launch.span;
-    rows =
-        launch.rows_for(counts, 2, std::min((how.linear && axis == 3 ? 64 : 32) / launch.span, 32));
+    // Short runs leave a thread too little to do in a row.
+    const int parts = launch.span <= 2 ? 4 / launch.span : 1;
+    launch.define("PARTS", parts);
+    counts[3] = divide_up(counts[3], parts);
+    part_columns = static_cast<int>(counts[3]) * (axis == 3 ? launch.span : 1);
+    const int results = parts == 1 && how.linear && axis == 3 ? 64 : 32;
+    rows = launch.rows_for(counts, 2, std::min(results / (launch.span * parts), 32));
   }
   counts[2] = divide_up(counts[2], rows);
   launch.define("LINEAR", how.linear);
@@ -43,7 +49,7 @@ PatternWork shape_volume(const VolumeRequest& request, const volume::Stretch& ho
                                 divide_up(division.threads, launch.threads), kStretchLeadBytes);
   }
   return launch.finish("stretch", {"kernels/volume/stretch.h"},
-                       dialect::StretchWork{division, how.y, how.x, how.channels});
+                       dialect::StretchWork{division, how.y, how.x, how.channels, part_columns});
 }
 
 }  // namespace foveal::gpu

@@ -6,7 +6,7 @@
 // window starts LEFT elements before an aligned run of the source. If WHOLE, each thread has all
 // its columns, in the result and from LEFT on in the source. If STAGED, operand 0 and the output
 // are in local memory: see slide_staged.h. If PAIRED, a thread's own columns there are whole words
-// of two elements.
+// of two elements. Operand ECHO of the steps after, if there is one, is operand 0 again.
 
 #define ALONG_ROW (RUN == 3 && SPAN > 1)
 #define CHANNELS (ALONG_ROW ? 1 : SPAN)
@@ -36,8 +36,8 @@ STRUCT(Walk) {
   Run loaded[STRIDE_Y][REACH];
   bool has_row[STRIDE_Y];
 #if STAGED
-  // As `spot`; the next row's results; and a row of zeros.
-  Local source, result, zeros;
+  // As `spot`; the next row's results, and the source there; and a row of zeros.
+  Local source, result, echo, zeros;
 #endif
 };
 
@@ -184,7 +184,11 @@ INLINE void walk_down(const Volume* volume, WindowWork work, Walk* walk) {
     Run inputs[RUNS_OF_ROW];
     UNROLL
     for (int i = 0; i < RUNS_OF_ROW; ++i) {
-      if (has_result(work, walk, i)) read_inputs(volume, moved(volume, spot, 3, i), &inputs[i]);
+      if (!has_result(work, walk, i)) continue;
+      read_inputs(volume, moved(volume, spot, 3, i), &inputs[i]);
+#ifdef ECHO
+      inputs[i].words[ECHO][0] = load_local_element(walk->echo + i * SOURCE_BYTES, SOURCE_BYTES);
+#endif
     }
     step_down(volume, work, walk);
     UNROLL
@@ -201,6 +205,7 @@ INLINE void walk_down(const Volume* volume, WindowWork work, Walk* walk) {
     }
 #if STAGED
     walk->result += work.x.result * RESULT_BYTES;
+    walk->echo += work.x.source * SOURCE_BYTES;
 #endif
     spot = moved(volume, spot, 2, GAP_Y);
     walk->y += GAP_Y;

@@ -61,6 +61,7 @@ KERNEL void slide_staged(KERNEL_PARAMETERS) {
     walk.zeros = settled((Local)zeros + (PAIRED ? LEFT % 2 * 2 : 0));
     walk.source = source_tile + source.start +
                   (source_row * work.x.source + walk.x * STRIDE_X - work.x.before) * SOURCE_BYTES;
+    walk.echo = walk.source + ((walk.y - walk.row) * work.x.source + work.x.before) * SOURCE_BYTES;
     walk.result = result_tile + result.start + (result_row * work.x.result + walk.x) * RESULT_BYTES;
     load_rows(volume, work, &walk);
     walk_down(volume, work, &walk);

@@ -13,6 +13,9 @@ INLINE float read_column(const Volume* volume, const Run* kept, Spot row, Betwee
 #ifndef POSITION
 
 #define COLUMNS (RUN == 3 ? SPAN : 1)
+#define FOR_EACH_PART \
+  UNROLL              \
+  for (int part = 0; part < PARTS; ++part)
 
 INLINE void read_row(const Volume* volume, const Run* kept, Spot plane, int y,
                      const Between* columns, float* row) {
@@ -36,7 +39,8 @@ INLINE void read_row(const Volume* volume, const Run* kept, Spot plane, int y,
   }
 }
 
-// A thread makes a run of each row, and keeps the two source rows that it last used.
+// A thread makes a run in each of the PARTS of a row, which share the work of finding its source
+// rows, and keeps the two that it last used.
 KERNEL void stretch(KERNEL_PARAMETERS) {
   OPEN_FRAME_EARLY
   OPEN_VOLUME(StretchWork)
@@ -46,9 +50,12 @@ KERNEL void stretch(KERNEL_PARAMETERS) {
   int digits[4];
   if (!find_thread(work.division, digits)) return;
   digits[RUN] *= SPAN;
-  Between columns[COLUMNS];
+  Between columns[PARTS][COLUMNS];
   UNROLL
-  for (int i = 0; i < COLUMNS; ++i) columns[i] = find_between(work.x, digits[3] + i, SPREAD);
+  for (int i = 0; i < PARTS * COLUMNS; ++i) {
+    const int x = digits[3] + i / COLUMNS * work.part_columns + i % COLUMNS;
+    columns[i / COLUMNS][i % COLUMNS] = find_between(work.x, x, SPREAD);
+  }
   const Spot plane = spot_at(volume, digits[0], digits[1], 0, 0);
   Run kept;
   read_steady(volume, plane, &kept);
@@ -56,7 +63,7 @@ KERNEL void stretch(KERNEL_PARAMETERS) {
   int y = digits[2] * work.division.rows;
   const int end = min(y + work.division.rows, work.y.result);
   Spot spot = spot_at(volume, digits[0], digits[1], y, digits[3]);
-  float upper[SPAN], lower[SPAN] = {0.0f};
+  float upper[PARTS][SPAN], lower[PARTS][SPAN] = {{0.0f}};
   Between held = {-2, -2, 0.0f};
   NO_UNROLL
   do {
@@ -64,17 +71,25 @@ KERNEL void stretch(KERNEL_PARAMETERS) {
     if (rows.first != held.first) {
       if (LINEAR && rows.first == held.second) {
         UNROLL
-        for (int k = 0; k < SPAN; ++k) upper[k] = lower[k];
+        for (int i = 0; i < PARTS * SPAN; ++i)
+          upper[i / SPAN][i % SPAN] = lower[i / SPAN][i % SPAN];
       } else {
-        read_row(volume, &kept, plane, rows.first, columns, upper);
+        FOR_EACH_PART read_row(volume, &kept, plane, rows.first, columns[part], upper[part]);
       }
-      if (LINEAR) read_row(volume, &kept, plane, rows.second, columns, lower);
+      if (LINEAR) {
+        FOR_EACH_PART read_row(volume, &kept, plane, rows.second, columns[part], lower[part]);
+      }
       held = rows;
     }
-    float results[SPAN];
-    UNROLL
-    for (int k = 0; k < SPAN; ++k) results[k] = mix_two(upper[k], lower[k], rows.weight);
-    write_run(volume, &kept, spot, results);
+    FOR_EACH_PART {
+      float results[SPAN];
+      UNROLL
+      for (int k = 0; k < SPAN; ++k)
+        results[k] = mix_two(upper[part][k], lower[part][k], rows.weight);
+      const int further = part * work.part_columns;
+      if (part == 0 || digits[3] + further < work.x.result)
+        write_run(volume, &kept, moved(volume, spot, 3, further), results);
+    }
     spot = moved(volume, spot, 2, 1);
   } while (++y < end);
 }

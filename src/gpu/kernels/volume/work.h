@@ -61,6 +61,8 @@ STRUCT(StretchWork) {
   Scaling y;
   Scaling x;
   int channels;
+  // From one of a thread's runs in a row to the next.
+  int part_columns;
 };
 
 STRUCT(LineWork) {
