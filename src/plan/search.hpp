@@ -30,7 +30,7 @@ struct RowSearch final : Pattern {
 /// A measure (kernels/search/likeness.h) of table 0 against each window of a uint8 or float32
 /// source. Unless that is the plain product, the other tables are the template's means and
 /// deviations in float64, and the running sums of the source and of its squares. Those two are both
-/// float64, or both int32 that may wrap.
+/// float64, or both int32 that may wrap. The squares of bytes are added over the channels first.
 struct Correlate final : Pattern {
   static constexpr int kMaxSide = 1024;
 

@@ -199,19 +199,20 @@ void compare_row(const LikenessRow& given, double* HWY_RESTRICT plain,
   const LikenessRow row = given;
   const int measure = kChannels == 0 ? row.how.measure : kMeasure;
   const int channels = kChannels == 0 ? row.channels : kChannels;
-  const std::int64_t across = row.how.width * channels;
-  const auto window = [&](const void* const* running, std::int64_t i) {
-    const Sum* upper = static_cast<const Sum*>(running[0]) + i;
-    const Sum* lower = static_cast<const Sum*>(running[1]) + i;
+  const int squared = row.whole ? 1 : channels;
+  const auto window = [&](const void* const* running, std::int64_t x, int c, std::int64_t step) {
+    const Sum* upper = static_cast<const Sum*>(running[0]) + x * step + c;
+    const Sum* lower = static_cast<const Sum*>(running[1]) + x * step + c;
+    const std::int64_t across = row.how.width * step;
     return static_cast<double>(lower[across] - *lower - (upper[across] - *upper));
   };
   for (std::int64_t x = 0; x < row.count; ++x) {
     std::array<double, 4> sums{};
     double squares = 0;
-    for (int c = 0; c < channels; ++c) {
-      if (dialect::needs_sums(measure)) sums[c] = window(row.sums, x * channels + c);
-      if (dialect::needs_squares(measure)) squares += window(row.squares, x * channels + c);
-    }
+    for (int c = 0; c < channels && dialect::needs_sums(measure); ++c)
+      sums[c] = window(row.sums, x, c, channels);
+    for (int c = 0; c < squared && dialect::needs_squares(measure); ++c)
+      squares += window(row.squares, x, c, squared);
     const dialect::Likeness own =
         plain_likeness(measure, row.model, channels, plain[x], sums.data(), squares);
     plain[x] = own.plain;

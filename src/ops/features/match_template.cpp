@@ -1,5 +1,6 @@
 #include "gpu/kernels/search/likeness.h"
 #include "ops/features/common.hpp"
+#include "ops/formula.hpp"
 #include "plan/search.hpp"
 
 namespace foveal {
@@ -16,6 +17,24 @@ NodeRef for_each_image(const NodeRef& node, std::int64_t batch) {
   return broadcast(node, like);
 }
 
+struct AddSquare {
+  static constexpr std::string_view kName = "add_square";
+  static constexpr int kPixelInputs = 2;
+  static constexpr bool kWideOnly = true;
+  template <class Int, class Float>
+  FOVEAL_FORMULA Int apply(Int x, Int sum) {
+    return sum + short_product(x, x);
+  }
+};
+
+/// Over the channels of bytes.
+NodeRef sum_of_squares(const NodeRef& x) {
+  NodeRef sum = constant(0, DType::int32);
+  for (int c = 0; c < x->shape()[3]; ++c)
+    sum = apply(formula<AddSquare>(), {channel(x, c), sum}, DType::int32)[0];
+  return sum;
+}
+
 /// The tables that follow the template: see plan/search.hpp.
 void add_sums(const Correlate& how, const NodeRef& x, const NodeRef& model,
               std::vector<NodeRef>& tables) {
@@ -26,13 +45,19 @@ void add_sums(const Correlate& how, const NodeRef& x, const NodeRef& model,
     tables.push_back(
         for_each_image(view(moment, map, {{shape[0], 1, 1, shape[1]}}), x->shape()[0]));
   }
-  const DType dtype = x->dtype == DType::uint8 && how.narrow(1) ? DType::int32 : DType::float64;
-  const auto running = [&](std::string_view name) {
-    return apply_operator(name, {{"x", x}, {"dtype", dtype}})[0];
+  const bool bytes = x->dtype == DType::uint8;
+  const int channels = static_cast<int>(x->shape()[3]);
+  const DType dtype = bytes && how.narrow(channels) ? DType::int32 : DType::float64;
+  const auto running = [&](std::string_view name, const NodeRef& terms) {
+    return apply_operator(name, {{"x", terms}, {"dtype", dtype}})[0];
   };
-  tables.push_back(running(dialect::needs_sums(how.measure) ? "integral" : "sqr_integral"));
+  const auto squares = [&] {
+    return bytes && channels > 1 ? running("integral", sum_of_squares(x))
+                                 : running("sqr_integral", x);
+  };
+  tables.push_back(dialect::needs_sums(how.measure) ? running("integral", x) : squares());
   const bool both = dialect::needs_sums(how.measure) && dialect::needs_squares(how.measure);
-  tables.push_back(both ? running("sqr_integral") : tables.back());
+  tables.push_back(both ? squares() : tables.back());
 }
 
 NodeRef build(const Call& call) {

@@ -80,7 +80,7 @@ INLINE float finish(const Frame* frame, CorrelateParameters how, TemplateSums mo
   UNROLL
   for (int c = 0; c < SAMPLES; ++c) {
     if (needs_sums(MEASURE)) sums[c] = WINDOW_SUM(3, c);
-    if (needs_squares(MEASURE)) squares += WINDOW_SUM(4, c);
+    if (needs_squares(MEASURE) && (c == 0 || !BYTES)) squares += WINDOW_SUM(4, c);
   }
 #endif
   const Likeness likeness = plain_likeness(MEASURE, model, SAMPLES, product, sums, squares);
