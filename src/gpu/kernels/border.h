@@ -19,7 +19,8 @@ INLINE int border_index(int i, int length, int border) {
   if (border == BORDER_REPLICATE || length == 1) return i < 0 ? 0 : length - 1;
   const int skipped = border == BORDER_REFLECT101 ? 1 : 0;
   const int period = border == BORDER_WRAP ? length : 2 * (length - skipped);
-  const int rest = i % period;
+  // Most lie so near that they need no division.
+  const int rest = i > -period && i < period ? i : i % period;
   const int turn = rest < 0 ? rest + period : rest;
   return turn < length ? turn : period - turn - 1 + skipped;
 }

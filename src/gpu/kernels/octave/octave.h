@@ -88,7 +88,7 @@ INLINE void make_frame(const Frame* frame, int border, int index) {
   const bool is_end = index >= whole;
   const int length = is_end ? max(tiling.width - tiling.x.count, 1) : tiling.width;
   if (is_end) index -= whole;
-  int y = index / length;
+  int y = (u32)index / (u32)length;
   int x = index - y * length;
   if (is_end && y >= tiling.y.count) return;
   if (is_end && x >= tiling.x.first) x += tiling.x.count;
