@@ -9,6 +9,7 @@
 #include "cpu/pattern.hpp"
 #include "cpu/running_loops.hpp"
 #include "cpu/threads.hpp"
+#include "gpu/kernels/border.h"
 
 namespace foveal {
 namespace cpu {
@@ -187,11 +188,15 @@ class TileLooker final : public Pattern {
       SourceRows rows(chain_, memory, kPiecePixels);
       AfterRows results(after_, memory, kPiecePixels);
       std::optional<Cells> cells;
+      std::vector<std::uint8_t> own_levels;
       std::int64_t image = -1;
       for (std::int64_t task = 0; tasks.next(task);) {
         const Run& run = runs_[task];
-        const std::uint8_t* levels = row_of(memory, kernel_.after.inputs[0], run.image, 0).row;
         if (std::exchange(image, run.image) != run.image) {
+          if (lookup_.own_levels) own_levels = make_levels(*lookup_.own_levels, rows, image);
+          const std::uint8_t* levels = lookup_.own_levels
+                                           ? own_levels.data()
+                                           : row_of(memory, kernel_.after.inputs[0], image, 0).row;
           cells.emplace(lookup_, item(kernel_.extents, image), kernel_.samples[0], levels);
         }
         run.for_each_piece([&](std::int64_t x, std::int64_t y, int count) {
@@ -204,6 +209,41 @@ class TileLooker final : public Pattern {
   }
 
  private:
+  /// Of all the tiles of a small image.
+  std::vector<std::uint8_t> make_levels(const Levels& how, SourceRows& rows,
+                                        std::int64_t image) const {
+    const int width = static_cast<int>(item(kernel_.extents, image).width);
+    const int height = static_cast<int>(item(kernel_.extents, image).height);
+    const int channels = kernel_.samples[0].channels;
+    const bool padded = dialect::pads_tiles(width, height, lookup_.tiles_x, lookup_.tiles_y);
+    const int across = dialect::tile_side(width, lookup_.tiles_x, padded);
+    const int down = dialect::tile_side(height, lookup_.tiles_y, padded);
+    std::vector<std::uint8_t> row(1L * across * lookup_.tiles_x * channels);
+    std::vector<int> counts(1L * lookup_.tiles_x * channels * BYTE_LEVELS);
+    std::vector<std::uint8_t> levels(counts.size() * lookup_.tiles_y);
+    const auto at = [&](int x) { return row.data() + 1L * x * channels; };
+    for (int y = 0; y < down * lookup_.tiles_y; ++y) {
+      const int line = dialect::border_index(y, height, BORDER_REFLECT101);
+      for (int x = 0; x < width; x += kPiecePixels) {
+        const int count = std::min<int>(kPiecePixels, width - x);
+        std::copy_n(rows.read(image, line, x, count)[0], count * channels, at(x));
+      }
+      for (int x = width; x < across * lookup_.tiles_x; ++x)
+        std::copy_n(at(dialect::border_index(x, width, BORDER_REFLECT101)), channels, at(x));
+      for (int table = 0; table < lookup_.tiles_x * channels; ++table) {
+        const std::uint8_t* values = at(table / channels * across) + table % channels;
+        int* own = counts.data() + 1L * table * BYTE_LEVELS;
+        for (int i = 0; i < across * channels; i += channels) ++own[values[i]];
+      }
+      if ((y + 1) % down != 0) continue;
+      for (std::size_t first = 0; first < counts.size(); first += BYTE_LEVELS)
+        running_loops().make_levels[0](how, &counts[first],
+                                       &levels[y / down * counts.size() + first]);
+      std::ranges::fill(counts, 0);
+    }
+    return levels;
+  }
+
   const TileLookup& lookup_;
   const Kernel& kernel_;
   SourceChain chain_;

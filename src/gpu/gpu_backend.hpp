@@ -22,6 +22,8 @@ struct Traits {
   bool hand_offs = false;
   /// Whether one instruction multiplies matrices of bytes.
   bool matrices = false;
+  /// Local memory that a kernel may have in one LARGE_ARENA, if that is more than it may declare.
+  int large_arena_bytes = 0;
 };
 
 inline constexpr int kThreads = 256;
@@ -64,7 +66,7 @@ class GpuBackend : public Backend {
   /// Compiles kernel text, which lacks only the prelude, to a binary.
   virtual std::string build(const std::string& text) = 0;
   /// Throws DeviceError if the driver rejects the binary.
-  virtual std::unique_ptr<Function> load(const std::string& binary, const std::string& entry) = 0;
+  virtual std::unique_ptr<Function> load(const std::string& binary, const KernelSource& source) = 0;
 
   /// Page-locked host memory, which is never freed.
   virtual void* allocate_pinned(std::int64_t bytes) = 0;

@@ -79,7 +79,7 @@ std::unique_ptr<Function> KernelLibrary::make(const KernelSource& source) {
   const DiskCache cache;
   if (const auto binary = cache.read(key)) {
     try {
-      std::unique_ptr<Function> function = backend_.load(*binary, source.entry);
+      std::unique_ptr<Function> function = backend_.load(*binary, source);
       ++loaded;
       return function;
     } catch (const DeviceError&) {
@@ -89,7 +89,7 @@ std::unique_ptr<Function> KernelLibrary::make(const KernelSource& source) {
   const std::string binary = backend_.build(text);
   ++compiled;
   cache.write(key, binary);
-  return backend_.load(binary, source.entry);
+  return backend_.load(binary, source);
 }
 
 }  // namespace gpu

@@ -23,6 +23,8 @@ struct KernelSource {
   std::vector<std::string_view> files;
   /// Of a work-group, if not kThreads.
   int threads = 0;
+  /// Local memory that each launch adds. It follows from `options`.
+  int large_arena_bytes = 0;
 };
 
 /// A device's kernels, each built on first use or read from the disk cache.

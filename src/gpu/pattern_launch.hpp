@@ -33,6 +33,8 @@ struct PatternLaunch {
   std::vector<const std::string*> formulas{};
   /// Programs of samples alone. Number k is `u32 program_k(const u32* samples)`.
   std::vector<Program> programs{};
+  /// If not 0, it has a LARGE_ARENA of so many bytes: see Traits.
+  int large_arena_bytes = 0;
 };
 
 struct PatternWork {

@@ -47,6 +47,7 @@ class Generator {
   KernelSource generate(const PatternLaunch& launch) {
     source_.entry = launch.entry;
     source_.threads = launch.threads;
+    source_.large_arena_bytes = launch.large_arena_bytes;
     source_.formulas = launch.formulas;
     source_.files = {"kernels/memory.h", "kernels/frame.h"};
     source_.files.insert(source_.files.end(), launch.files.begin(), launch.files.end());

@@ -28,25 +28,15 @@ constexpr std::int64_t kFewPixels = 8192;
 /// Reading an image this often is still quicker than an atomic in global memory for each pixel.
 constexpr int kMaxSlices = 16;
 constexpr int kCounterBytes = 32 << 10;
-/// A hand-off saves a launch, which matters only for a few images.
+constexpr std::int64_t kLargeArenaPixels = 1 << 20;
+/// A hand-off saves a launch, which matters only for a few images. It keeps a group of each
+/// waiting.
 constexpr std::int64_t kMaxHandingImages = 8;
 /// A group that sweeps a batch ends sooner than this, so that the last few leave little idle.
 constexpr std::int64_t kMaxRounds = 32;
 
 /// A hand-off between the groups of a histogram keeps one waiting for each 32 of this many counts.
 constexpr int kMaxHandedCounts = 1024;
-/// Of a thread that looks up in tiles: the most pixels of a row, and bytes in all.
-constexpr int kLookedUpSpan = 8;
-constexpr int kLookedUpBytes = 64;
-constexpr int kCellBytes = 24 << 10;
-/// Up to here, rounding moves the edge of a cell by less than half a pixel.
-constexpr std::int64_t kMaxPackedSide = 1 << 20;
-
-std::int64_t most_pixels(const Kernel& kernel) {
-  std::int64_t most = 0;
-  for (const Extent& size : kernel.extents) most = std::max(most, size.width * size.height);
-  return most;
-}
 
 LaunchShape sweep_shape(const Plan& plan, const Kernel& kernel, const Traits& traits,
                         int bytes_in_flight) {
@@ -130,13 +120,15 @@ gpu::PatternWork Histogram::on_gpu(const Plan& plan, const Kernel& kernel,
   gpu::PatternWork work{sweep_shape(plan, kernel, traits, kCountedBytesInFlight), {}};
   const bool bytes = type == DType::uint8 || widened;
   const int counters = channels * (bytes ? BYTE_LEVELS : bins);
-  const int room =
-      std::min<int>(kCounterBytes, std::bit_floor<unsigned>(traits.local_bytes - 64)) / 4;
   const std::int64_t pixels = most_pixels(kernel) / tiles();
-  const int slices =
-      binning == dialect::kBinPerValue && channels == 1 && !bytes && counters / room <= kMaxSlices
-          ? counters / room
-          : 1;
+  const bool sliced = binning == dialect::kBinPerValue && channels == 1 && !bytes;
+  // More room means fewer slices, each of which reads the image.
+  const bool large = sliced && traits.large_arena_bytes > 2 * kCounterBytes &&
+                     most_pixels(kernel) * kernel.batch >= kLargeArenaPixels;
+  const int room =
+      large ? std::bit_floor<unsigned>(std::min(traits.large_arena_bytes - 64, 2 * counters)) / 4
+            : std::min<int>(kCounterBytes, std::bit_floor<unsigned>(traits.local_bytes - 64)) / 4;
+  const int slices = sliced && counters / room <= kMaxSlices ? counters / room : 1;
   const int copy_bits =
       std::clamp<int>(std::bit_width<unsigned>(room / counters), 1, pixels < kFewPixels ? 3 : 6) -
       1;
@@ -144,11 +136,10 @@ gpu::PatternWork Histogram::on_gpu(const Plan& plan, const Kernel& kernel,
   const bool local = work.shape.arena_words != 0;
   const bool plain = bytes && tiles() == 1 && kernel.reads_plainly();
   const int threads =
-      sweep_threads(work.shape, kernel, traits, plain ? kCountingThreads : gpu::kThreads);
-  const int per_unit =
-      std::max(threads, gpu::kThreads * kCountingGroupsPerUnit) * (bytes        ? 1
-                                                                   : slices > 1 ? 2
-                                                                                : 3);
+      large ? kCountingThreads
+            : sweep_threads(work.shape, kernel, traits, plain ? kCountingThreads : gpu::kThreads);
+  const int shares = bytes || large ? 1 : slices > 1 ? 2 : 3;
+  const int per_unit = std::max(threads, gpu::kThreads * kCountingGroupsPerUnit) * shares;
   const int used = sweep_groups(work.shape, threads, pixels, kernel.batch * tiles() * slices,
                                 per_unit * traits.compute_units);
   const bool count_per_counter = local && (!bytes || binning == dialect::kBinPerValue);
@@ -163,10 +154,12 @@ gpu::PatternWork Histogram::on_gpu(const Plan& plan, const Kernel& kernel,
       {"kernels/bins.h", "kernels/border.h", "kernels/sweep.h", "kernels/histogram.h"},
       option("BINNING", static_cast<int>(binning)) + sweep_options(kernel, masked) +
           option("TILED", +(tiles() > 1)) + option("BYTE_COPY_BITS", bytes ? copy_bits : 0) +
-          option("HAND_OFF", +hand_off) + option("SLICES", slices) + option("BY_VALUE", +bytes),
+          option("HAND_OFF", +hand_off) + option("SLICES", slices) + option("BY_VALUE", +bytes) +
+          option("HAS_LARGE_ARENA", +large),
       divide_up(1L * tiles() * channels * bins, threads),
       {0, bins, tiles_x, tiles_y, copy_bits, alone},
       threads};
+  if (large) launch.large_arena_bytes = 4 * room + static_cast<int>(sizeof(dialect::Quad));
   for (std::size_t i = 0; i < MAX_LISTED_EDGES; ++i) {
     launch.parameters.push_back(std::bit_cast<int>(i < edges.size() ? edges[i] : INFINITY));
   }
@@ -178,60 +171,6 @@ gpu::PatternWork Histogram::on_gpu(const Plan& plan, const Kernel& kernel,
   launch.parameters[0] = used;
   work.launches.push_back(launch);
   return work;
-}
-
-gpu::PatternWork Levels::on_gpu(const Plan& plan, const Kernel& kernel,
-                                const gpu::Traits& traits) const {
-  using namespace gpu::sweeps;
-  static_assert(gpu::kThreads == BYTE_LEVELS);
-  require_float64(traits, levelling != dialect::kEqualized);
-  const auto limit = std::bit_cast<std::array<int, 2>>(clip_limit);
-  return {gpu::span_shape(plan, kernel, traits),
-          {{"levels",
-            {"kernels/bins.h", "kernels/levels.h"},
-            option("LEVELLING", static_cast<int>(levelling)) + option("LEVELS", levels),
-            kernel.extents.front().height,
-            {limit[0], limit[1]},
-            levels > BYTE_LEVELS && traits.hand_offs ? kCountingThreads : gpu::kThreads}}};
-}
-
-gpu::PatternWork TileLookup::on_gpu(const Plan& plan, const Kernel& kernel,
-                                    const gpu::Traits& traits) const {
-  using namespace gpu::sweeps;
-  const gpu::SpanRange read = gpu::span_range(kernel.before.inputs);
-  const gpu::SpanRange written = gpu::result_spans(kernel);
-  const int span =
-      std::max({std::min({kLookedUpSpan, read.most, written.most}), read.least, written.least});
-  gpu::LaunchShape shape = gpu::fusing_shape(plan, kernel, span, span);
-  const Operand& result = kernel.samples.front();
-  int bytes = result.channels;
-  for (const Operand& source : kernel.before.inputs) bytes = std::max(bytes, source.pixel_bytes());
-  const bool large = most_pixels(kernel) * kernel.batch * bytes >=
-                     3L * kLookedUpBytes * gpu::kThreads * traits.compute_units;
-  shape.spans = std::max(kLookedUpBytes / (large ? 1 : 4) / (shape.span * bytes), 1);
-  const Extent patch{1L * gpu::kLanes * shape.span, 1L * gpu::kThreads / gpu::kLanes * shape.spans};
-  std::int64_t groups = 0;
-  std::int64_t cells = 0;
-  for (const Extent& size : kernel.extents) {
-    shape.tilings.push_back(gpu::tiling_of(size, 1));
-    groups =
-        std::max(groups, divide_up(size.width, patch.width) * divide_up(size.height, patch.height));
-    const auto reached = [](std::int64_t length, std::int64_t image, std::int64_t tiles) {
-      return std::min(length / std::max<std::int64_t>(image / tiles, 1) + 2, tiles + 1);
-    };
-    cells = std::max(cells, reached(patch.width, size.width, tiles_x) *
-                                reached(patch.height, size.height, tiles_y));
-  }
-  const int room = std::min(kCellBytes, traits.local_bytes - 64) / 4;
-  const bool exact = std::max(largest(kernel).width, largest(kernel).height) <= kMaxPackedSide;
-  if (result.type == DType::uint8 && exact && cells * result.channels * BYTE_LEVELS <= room)
-    shape.arena_words = room;
-  return {std::move(shape),
-          {{"tile_lookup",
-            {"kernels/bins.h", "kernels/sweep.h", "kernels/result_span.h", "kernels/tile_lookup.h"},
-            option("MASKED", 0),
-            groups,
-            {tiles_x, tiles_y}}}};
 }
 
 }  // namespace foveal

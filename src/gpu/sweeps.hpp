@@ -23,6 +23,12 @@ inline void require_float64(const Traits& traits, bool needed) {
   }
 }
 
+inline std::int64_t most_pixels(const Kernel& kernel) {
+  std::int64_t most = 0;
+  for (const Extent& size : kernel.extents) most = std::max(most, size.width * size.height);
+  return most;
+}
+
 inline Extent largest(const Kernel& kernel) {
   Extent most{0, 0};
   for (const Extent& size : kernel.extents) {

@@ -46,8 +46,16 @@ struct Levels final : Pattern {
 
 /// Looks images up in the Levels of their tiles, and blends those of the nearest four.
 struct TileLookup final : Pattern {
+  /// Up to these, it can make the levels of bytes itself: pixels in a tile, tiles in an image, and
+  /// tiles times channels in a row of them.
+  static constexpr int kSmallTilePixels = 1024;
+  static constexpr int kSmallTiles = 256;
+  static constexpr int kSmallRowTables = 24;
+
   int tiles_x = 1;
   int tiles_y = 1;
+  /// If set it has no table, and counts for itself. Counts in memory would outweigh small tiles.
+  std::optional<Levels> own_levels;
 
   std::string_view name() const override { return "tile lookup"; }
   std::unique_ptr<cpu::Pattern> on_cpu(const Kernel& kernel) const override;

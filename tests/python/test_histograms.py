@@ -157,6 +157,24 @@ def test_clahe_of_cells_larger_than_a_patch(device, rng):
         assert_same(run(fv.clahe, device, x, 3, grid), cv2.createCLAHE(3, grid).apply(x))
 
 
+@pytest.mark.parametrize(
+    ("shape", "grid"),
+    [((150, 64, 64, 1), (8, 8)), ((70, 37, 51, 3), (7, 9)), ((2, 1024, 1, 1), (1, 1))],
+)
+def test_clahe_of_many_small_tiles_needs_no_scratch(device, rng, shape, grid):
+    batch = blotchy(rng, shape)
+    batch[0] = 255
+    expected = np.stack([by_plane(cv2.createCLAHE(3, grid).apply, x) for x in batch])
+    job = fv.fuse(lambda x: fv.clahe(x, 3, grid))
+    assert_same(run(job, device, batch), expected)
+    assert job.plan(fv.asarray(batch, device)).scratch_bytes == 0
+
+
+def test_clahe_of_a_list_of_small_images(device, rng):
+    images = [blotchy(rng, size) for size in SIZES[:-1]]
+    assert_same(run(fv.clahe, device, images), [cv2.createCLAHE().apply(x) for x in images])
+
+
 def deepened(rng, shape, bits):
     """uint16, of which `bits` are used."""
     fine = rng.integers(0, 1 << bits - 8, shape)
@@ -180,6 +198,12 @@ def test_equalize_hist_of_uint16(device, rng):
     above = upto - upto[x.min()]
     expected = np.rint(np.float32(above) * (np.float32(65535) / np.float32(above[-1])))[x]
     assert_same(run(fv.equalize_hist, device, x), np.uint16(expected))
+
+
+def test_levels_of_a_megapixel_of_uint16(device, rng):
+    x = deepened(rng, (1031, 1031), 16)
+    assert_same(run(fv.histogram, device, x, 65536), np.int32(np.bincount(x.ravel(), None, 65536)))
+    assert_same(run(fv.clahe, device, x, 40, (3, 2)), cv2.createCLAHE(40, (3, 2)).apply(x))
 
 
 def test_counts_start_from_zero_in_each_call(device, rng):

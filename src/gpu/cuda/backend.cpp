@@ -29,7 +29,8 @@ std::int64_t total_memory(int ordinal) {
 
 class CudaFunction final : public gpu::Function {
  public:
-  CudaFunction(Handle function, bool overlaps) : function_(function), overlaps_(overlaps) {}
+  CudaFunction(Handle function, bool overlaps, int arena_bytes)
+      : function_(function), overlaps_(overlaps), arena_bytes_(arena_bytes) {}
 
   void launch(Queue& queue, gpu::Grid grid, std::span<const std::byte> arguments,
               std::span<void* const> buffers) const override {
@@ -40,7 +41,7 @@ class CudaFunction final : public gpu::Function {
     static constexpr LaunchAttribute kOverlap{kOverlapPreviousKernel, {1}};
     const LaunchConfig config{{static_cast<unsigned>(grid.x), static_cast<unsigned>(grid.y), 1},
                               {static_cast<unsigned>(grid.threads), 1, 1},
-                              0,
+                              arena_bytes_,
                               stream_of(queue),
                               &kOverlap,
                               overlaps_ && !grid.after_all ? 1U : 0U};
@@ -52,6 +53,7 @@ class CudaFunction final : public gpu::Function {
   Handle function_;
   /// See begin_kernel() in the prelude.
   bool overlaps_;
+  unsigned arena_bytes_;
 };
 
 Discovery discover() {
@@ -90,7 +92,8 @@ CudaBackend::CudaBackend(int ordinal, const Nvrtc& compiler)
     : GpuBackend(
           DeviceKind::cuda, ordinal, total_memory(ordinal),
           {attribute(ordinal, kMultiprocessorCount), attribute(ordinal, kSharedMemoryPerBlock),
-           true, true, true, attribute(ordinal, kComputeCapabilityMajor) >= 8}),
+           true, true, true, attribute(ordinal, kComputeCapabilityMajor) >= 8,
+           attribute(ordinal, kSharedMemoryOnRequest)}),
       compiler_(compiler),
       architecture_(10 * attribute(ordinal, kComputeCapabilityMajor) +
                     attribute(ordinal, kComputeCapabilityMinor)),
@@ -186,15 +189,18 @@ void CudaBackend::synchronize() {
 }
 
 std::unique_ptr<gpu::Function> CudaBackend::load(const std::string& binary,
-                                                 const std::string& entry) {
+                                                 const gpu::KernelSource& source) {
   const ContextScope scope(*this);
   const RelaxedCapture relaxed;
   Handle module = nullptr;
   Handle function = nullptr;
   FOVEAL_CUDA(cuModuleLoadData, &module, binary.c_str());
-  FOVEAL_CUDA(cuModuleGetFunction, &function, module, entry.c_str());
+  FOVEAL_CUDA(cuModuleGetFunction, &function, module, source.entry.c_str());
+  if (source.large_arena_bytes != 0)
+    FOVEAL_CUDA(cuFuncSetAttribute, function, kMostDynamicSharedMemory, source.large_arena_bytes);
   // Graphs can capture overlapping launches from CUDA 12.3 on.
-  return std::make_unique<CudaFunction>(function, architecture_ >= 90 && driver().version >= 12030);
+  return std::make_unique<CudaFunction>(function, architecture_ >= 90 && driver().version >= 12030,
+                                        source.large_arena_bytes);
 }
 
 void* CudaBackend::allocate_pinned(std::int64_t bytes) {

@@ -65,7 +65,8 @@ class CudaBackend final : public gpu::GpuBackend {
   std::string build(const std::string& text) override {
     return compiler_.compile(text, architecture_);
   }
-  std::unique_ptr<gpu::Function> load(const std::string& binary, const std::string& entry) override;
+  std::unique_ptr<gpu::Function> load(const std::string& binary,
+                                      const gpu::KernelSource& source) override;
   void* allocate_pinned(std::int64_t bytes) override;
   void copy_from_pinned(Queue& queue, Address target, const void* source,
                         std::int64_t bytes) override;

@@ -21,7 +21,10 @@ enum Attribute : int {
   kMultiprocessorCount = 16,
   kComputeCapabilityMajor = 75,
   kComputeCapabilityMinor = 76,
+  kSharedMemoryOnRequest = 97,
 };
+/// An attribute of functions.
+inline constexpr int kMostDynamicSharedMemory = 8;
 /// CUDA's names for the default streams, beside the null one.
 inline constexpr std::uintptr_t kLegacyStream = 1;
 inline constexpr std::uintptr_t kPerThreadStream = 2;
@@ -69,6 +72,7 @@ struct LaunchConfig {
   X(cuPointerGetAttribute, "", void*, int, Pointer)                                            \
   X(cuModuleLoadData, "", Handle*, const void*)                                                \
   X(cuModuleGetFunction, "", Handle*, Handle, const char*)                                     \
+  X(cuFuncSetAttribute, "", Handle, int, int)                                                  \
   X(cuLaunchKernelEx, "", const LaunchConfig*, Handle, void**, void**)                         \
   X(cuStreamCreate, "", Handle*, unsigned)                                                     \
   X(cuStreamDestroy, "_v2", Handle)                                                            \

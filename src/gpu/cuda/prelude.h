@@ -5,6 +5,7 @@
 #define GLOBAL
 #define LOCAL __shared__
 #define LOCAL_POINTER
+#define LARGE_ARENA(name) extern __shared__ Quad name[]
 #define STRUCT(name) struct name
 #define COMPARABLE(name)
 #define UNROLL _Pragma("unroll")

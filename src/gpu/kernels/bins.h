@@ -51,6 +51,11 @@ INLINE int clipped_level(int level, int upto, int excess, int total, int levels)
 }
 
 #if HAS_FLOAT64
+#ifdef FOVEAL_KERNEL
+// A clip limit comes as two parameters.
+INLINE double double_of(int low, int high) { return bits_double((i64)high << 32 | (u32)low); }
+#endif
+
 STRUCT(EvenBins) {
   double scale;
   double shift;

@@ -241,13 +241,17 @@ INLINE void take_counts(const Frame* frame, const Counting* how, int at, u32* ro
 }
 #endif
 
-#if THREADS == 1024
+#if THREADS == 1024 && !HAS_LARGE_ARENA
 FULL_KERNEL
 #else
 KERNEL
 #endif
 void histogram(KERNEL_PARAMETERS) {
+#if HAS_LARGE_ARENA
+  LARGE_ARENA(arena);
+#else
   LOCAL Quad arena[ARENA_WORDS / 4 + 1];
+#endif
   for (int i = THREAD; i < ARENA_WORDS / 4; i += THREADS) arena[i] = make_quad(0, 0, 0, 0);
   OPEN_FRAME_EARLY
   if (!TILED && arguments.parameters[0] != 0) fetch_first_spans(&frame);

@@ -1,17 +1,10 @@
-// Levels from a packed row of LEVELS counts. A work-group takes a row, and a thread OWN_LEVELS
-// adjacent levels, STEP at a time.
+// Levels from a packed row of LEVELS counts. A thread takes STEP adjacent levels, and a work-group
+// one of the PARTS of a row. Where there are several, each PASS but the LAST_PASS only leaves notes
+// on its part in the tables, for all parts of the next.
 
-#define OWN_LEVELS (LEVELS / THREADS)
-#define STEP (OWN_LEVELS == 1 ? 1 : 8)
-
-// `level` is the first of a step, whose `counts` are loaded.
-#define FOR_EACH_STEP                   \
-  for (int level = THREAD * OWN_LEVELS; \
-       level < (THREAD + 1) * OWN_LEVELS && (load_step(counts, row, level), true); level += STEP)
-
-INLINE void load_step(u32* counts, GLOBAL const u8* row, int level) {
-  load_words(counts, row + 4 * level, 4 * STEP, unit_of(4 * STEP, 16));
-}
+#define LEVEL_BYTES (LEVELS == BYTE_LEVELS ? 1 : 2)
+#define STEP (LEVELS / PARTS / THREADS)
+#define PART (GROUP_X % PARTS)
 
 // The sum of `value` over this thread and those before it, and in `total` over all.
 INLINE i64 sum_upto(i64 value, i64* total, LOCAL_POINTER i64* shared) {
@@ -32,34 +25,50 @@ INLINE i64 sum_upto(i64 value, i64* total, LOCAL_POINTER i64* shared) {
   return sum;
 }
 
+// The same over the whole row, and without this thread. It holds after the pass that `notes` it.
+INLINE i64 sum_before(i64 value, i64* total, GLOBAL i64* note, bool notes,
+                      LOCAL_POINTER i64* shared) {
+  i64 sum = sum_upto(value, total, shared) - value;
+  if (PARTS == 1) return sum;
+  if (notes && THREAD == 0) note[PART] = *total;
+  *total = 0;
+  UNROLL
+  for (int part = 0; part < PARTS && !notes; ++part) {
+    sum += part < PART ? note[part] : 0;
+    *total += note[part];
+  }
+  return sum;
+}
+
 // Keeps the greatest score, which is not negative, and of equal ones the first.
 INLINE void keep_best(i64* score, int* level, i64 other_score, int other_level) {
   if (other_score > *score) *score = other_score, *level = other_level;
 }
 
-// Thread 0 gets the level of the best of all threads' scores.
-INLINE int best_level(i64 score, int level, LOCAL_POINTER i64* scores, LOCAL_POINTER int* levels) {
+// Thread 0 gets the best of all threads'.
+INLINE void find_best(i64* score, int* level, LOCAL_POINTER i64* scores,
+                      LOCAL_POINTER int* levels) {
   UNROLL
   for (int stride = 1; stride < THREADS; stride *= 16) {
     BARRIER();
-    scores[THREAD] = score;
-    levels[THREAD] = level;
+    scores[THREAD] = *score;
+    levels[THREAD] = *level;
     BARRIER();
     UNROLL
     for (int i = 1; i < 16; ++i) {
       if (THREAD % (16 * stride) != 0 || i * stride >= THREADS) continue;
-      keep_best(&score, &level, scores[THREAD + i * stride], levels[THREAD + i * stride]);
+      keep_best(score, level, scores[THREAD + i * stride], levels[THREAD + i * stride]);
     }
   }
-  return level;
 }
 
 INLINE void store_levels(const u32* levels, GLOBAL u8* row, int level) {
   u32 words[4];
   UNROLL
-  for (int i = 0; i < STEP; ++i) put_element(words, i, 2, levels[i]);
-  if (LEVELS == BYTE_LEVELS) row[level] = (u8)levels[0];
-  if (LEVELS != BYTE_LEVELS) store_words(words, row + 2 * level, 16, 16);
+  for (int i = 0; i < STEP; ++i) put_element(words, i, LEVEL_BYTES, levels[i]);
+  if (STEP == 1) row[level] = (u8)levels[0];
+  if (STEP != 1)
+    store_words(words, row + LEVEL_BYTES * level, LEVEL_BYTES * STEP, LEVEL_BYTES * STEP);
 }
 
 KERNEL void levels(KERNEL_PARAMETERS) {
@@ -73,70 +82,69 @@ KERNEL void levels(KERNEL_PARAMETERS) {
     fetch_ahead(frame.views[FIRST_OUTPUT].start);
   }
   begin_kernel();
-  GLOBAL const u8* row = pixel_at(frame.views[FIRST_INPUT], INPUT_FORMAT_0, 0, GROUP_X);
-  GLOBAL u8* to = pixel_at(frame.views[FIRST_OUTPUT], OUTPUT_FORMAT_0, 0, GROUP_X);
+  const int row = GROUP_X / PARTS;
+  const int level = (PART * THREADS + THREAD) * STEP;
+  GLOBAL i64(*notes)[PARTS] =
+      (GLOBAL i64(*)[PARTS])tables + ((i64)IMAGE * frame.tiling.height + row) * LEVEL_NOTES;
+  GLOBAL u8* to = pixel_at(frame.views[FIRST_OUTPUT], OUTPUT_FORMAT_0, 0, row);
   u32 counts[STEP];
+  load_words(counts, pixel_at(frame.views[FIRST_INPUT], INPUT_FORMAT_0, 0, row) + 4 * level,
+             4 * STEP, unit_of(4 * STEP, 16));
   u32 levels[STEP];
   int own = 0;
   int lowest = 0;
   i64 own_sum = 0;
-  FOR_EACH_STEP {
-    UNROLL
-    for (int i = 0; i < STEP; ++i) {
-      if (own == 0) lowest = counts[i];
-      own += counts[i];
-      own_sum += (i64)counts[i] * (level + i);
-    }
+  UNROLL
+  for (int i = 0; i < STEP; ++i) {
+    if (own == 0) lowest = counts[i];
+    own += counts[i];
+    own_sum += (i64)counts[i] * (level + i);
   }
   i64 total;
-  int upto = (int)sum_upto(own, &total, shared) - own;
+  int upto = (int)sum_before(own, &total, notes[0], PASS == 0, shared);
   if (LEVELLING == kEqualized) {
-    if (own != 0 && upto == 0) found[0] = lowest;
+    if (PASS == 0 && own != 0 && upto == 0) found[0] = lowest;
     BARRIER();
-    FOR_EACH_STEP {
-      UNROLL
-      for (int i = 0; i < STEP; ++i) {
-        levels[i] = equalized_level(level + i, upto += counts[i], found[0], (int)total, LEVELS);
-      }
-      store_levels(levels, to, level);
-    }
+    lowest = found[0];
+    if (PASS != LAST_PASS && THREAD == 0) notes[1][PART] = lowest;
+    for (int part = 0; part < PARTS && PASS != 0 && lowest == 0; ++part) lowest = notes[1][part];
+    UNROLL
+    for (int i = 0; i < STEP; ++i)
+      levels[i] = equalized_level(level + i, upto += counts[i], lowest, (int)total, LEVELS);
+    if (PASS == LAST_PASS) store_levels(levels, to, level);
   }
 #if HAS_FLOAT64
-  if (LEVELLING == kClipped) {
-    const i64 bits = (i64)arguments.parameters[1] << 32 | (u32)arguments.parameters[0];
-    const u32 limit = clip_count(bits_double(bits), (int)total, LEVELS);
+  if (LEVELLING == kClipped && (PARTS == 1 || PASS != 0)) {
+    const u32 limit =
+        clip_count(double_of(arguments.parameters[0], arguments.parameters[1]), (int)total, LEVELS);
     own = 0;
-    FOR_EACH_STEP {
-      UNROLL
-      for (int i = 0; i < STEP; ++i) own += min(counts[i], limit);
-    }
+    UNROLL
+    for (int i = 0; i < STEP; ++i) own += min(counts[i], limit);
     i64 kept;
-    upto = (int)sum_upto(own, &kept, shared) - own;
-    FOR_EACH_STEP {
-      UNROLL
-      for (int i = 0; i < STEP; ++i) {
-        upto += min(counts[i], limit);
-        levels[i] = clipped_level(level + i, upto, (int)(total - kept), (int)total, LEVELS);
-      }
-      store_levels(levels, to, level);
+    upto = (int)sum_before(own, &kept, notes[1], PASS == 1, shared);
+    UNROLL
+    for (int i = 0; i < STEP; ++i) {
+      upto += min(counts[i], limit);
+      levels[i] = clipped_level(level + i, upto, (int)(total - kept), (int)total, LEVELS);
     }
+    if (PASS == LAST_PASS) store_levels(levels, to, level);
   }
   if (LEVELLING == kBestSplit) {
     i64 total_sum;
-    i64 sum = sum_upto(own_sum, &total_sum, shared) - own_sum;
+    i64 sum = sum_before(own_sum, &total_sum, notes[1], PASS == 0, shared);
     i64 score = 0;
     int best = 0;
-    FOR_EACH_STEP {
-      UNROLL
-      for (int i = 0; i < STEP; ++i) {
-        if (counts[i] == 0) continue;
-        upto += counts[i];
-        sum += (i64)counts[i] * (level + i);
-        keep_best(&score, &best, double_bits(split_score(upto, sum, total, total_sum)), level + i);
-      }
+    UNROLL
+    for (int i = 0; i < STEP; ++i) {
+      if (counts[i] == 0) continue;
+      upto += counts[i];
+      sum += (i64)counts[i] * (level + i);
+      keep_best(&score, &best, double_bits(split_score(upto, sum, total, total_sum)), level + i);
     }
-    best = best_level(score, best, shared, found);
-    if (THREAD == 0) store_element(best, to, OUTPUT_FORMAT_0);
+    if (PASS == 2) score = notes[2][THREAD % PARTS], best = notes[3][THREAD % PARTS];
+    if (PARTS == 1 || PASS != 0) find_best(&score, &best, shared, found);
+    if (PASS == 1 && THREAD == 0) notes[2][PART] = score, notes[3][PART] = best;
+    if (PASS == LAST_PASS && THREAD + PART == 0) store_element(best, to, OUTPUT_FORMAT_0);
   }
 #endif
 }

@@ -1,24 +1,12 @@
 // Looks pixels up in the levels of their tiles. A work-group takes a patch LANES spans wide, and a
 // thread one span of SPANS rows.
 //
-// A cell is the part between the centres of four tiles. If the cells of a patch fit the arena,
-// their four levels are packed into words there, so that a pixel needs one lookup.
+// If the cells of a patch fit the arena, their four levels are packed into words there, so that a
+// pixel needs one lookup.
 
 #define LEVELS (SAMPLE_TYPE == UINT8 ? BYTE_LEVELS : 65536)
 #define PATCH_WIDTH (LANES * SPAN)
 #define PATCH_HEIGHT (THREADS / LANES * SPANS)
-
-// The tiles along one axis.
-STRUCT(Tiles) {
-  int count;
-  float per_pixel;
-};
-
-// A pixel's cell along one axis, and the weight of the cell's second tile.
-STRUCT(Between) {
-  int cell;
-  float weight;
-};
 
 STRUCT(Patch) {
   Tiles across;
@@ -31,39 +19,39 @@ STRUCT(Patch) {
   LOCAL_POINTER u32* arena;
 };
 
-INLINE Between between_tiles(int at, Tiles tiles) {
-  const float position = among_tiles(at, tiles.per_pixel);
-  const Between between = {min((int)floor(position) + 1, tiles.count), position - floor(position)};
-  return between;
+// Where the levels of tile `k` of a cell start: upper left and right, then lower left and right.
+INLINE u32 first_level(const Patch* patch, int cell_x, int cell_y, int k) {
+  return (tile_of_cell(cell_y, k / 2, patch->down) * patch->across.count +
+          tile_of_cell(cell_x, k % 2, patch->across)) *
+         SAMPLES * LEVELS;
 }
 
-// Level `at` of a cell's tiles: upper left and right, then lower left and right.
-INLINE void load_levels(const Patch* patch, int cell_x, int cell_y, u32 at, u32* four) {
-  UNROLL
-  for (int k = 0; k < 4; ++k) {
-    const int x = min(max(cell_x - 1 + k % 2, 0), patch->across.count - 1);
-    const int y = min(max(cell_y - 1 + k / 2, 0), patch->down.count - 1);
-    const u32 index = (y * patch->across.count + x) * SAMPLES * LEVELS + at;
-    four[k] =
-        LEVELS == BYTE_LEVELS ? patch->levels[index] : ((GLOBAL const u16*)patch->levels)[index];
-  }
-}
-
-// For the pixels from (left, top) to (right, bottom).
+// For the pixels from (left, top) to (right, bottom). A thread packs four levels at a time.
 INLINE void pack_cells(Patch* patch, int left, int top, int right, int bottom) {
   patch->first_x = between_tiles(left, patch->across).cell;
   patch->first_y = between_tiles(top, patch->down).cell;
   patch->columns = between_tiles(right, patch->across).cell - patch->first_x + 1;
-  LOCAL_POINTER u32* to = patch->arena + THREAD;
-  for (int y = patch->first_y; y <= between_tiles(bottom, patch->down).cell; ++y) {
-    for (int x = patch->first_x; x < patch->first_x + patch->columns; ++x) {
-      UNROLL
-      for (int c = 0; c < SAMPLES; ++c, to += LEVELS) {
-        u32 four[4];
-        load_levels(patch, x, y, c * LEVELS + THREAD, four);
-        *to = four[0] | four[1] << 8 | four[2] << 16 | four[3] << 24;
-      }
+  const int rows = between_tiles(bottom, patch->down).cell - patch->first_y + 1;
+  const int each = SAMPLES * LEVELS / 4;
+  const float per_cell = 1.0f / (float)patch->columns;
+  _Pragma("unroll 2") for (int at = THREAD; at < rows * patch->columns * each; at += THREADS) {
+    const int cell = (u32)at / each;
+    const int row = (int)(((float)cell + 0.5f) * per_cell);
+    u32 words[4];
+    UNROLL
+    for (int k = 0; k < 4; ++k) {
+      const u32 first =
+          first_level(patch, patch->first_x + cell - row * patch->columns, patch->first_y + row, k);
+      words[k] = ((GLOBAL const u32*)patch->levels)[first / 4 + at - cell * each];
     }
+    u32 four[4];
+    UNROLL
+    for (int i = 0; i < 4; ++i) {
+      const u32 pairs = i < 2 ? 0x5140 : 0x7362;
+      four[i] = pick_bytes(pick_bytes(words[0], words[1], pairs),
+                           pick_bytes(words[2], words[3], pairs), i % 2 == 0 ? 0x5410 : 0x7632);
+    }
+    ((LOCAL_POINTER Quad*)patch->arena)[at] = make_quad(four[0], four[1], four[2], four[3]);
   }
 }
 
@@ -71,21 +59,17 @@ INLINE void blend_pixel(u32* pixel, const Patch* patch, Between across, Between 
   const int cell = (down.cell - patch->first_y) * patch->columns + across.cell - patch->first_x;
   UNROLL
   for (int c = 0; c < SAMPLES; ++c) {
+    const u32 packed =
+        ARENA_WORDS != 0 ? patch->arena[(cell * SAMPLES + c) * LEVELS + pixel[c]] : 0;
     u32 four[4];
-    float levels[4];
-    if (ARENA_WORDS == 0) load_levels(patch, across.cell, down.cell, c * LEVELS + pixel[c], four);
-    if (ARENA_WORDS != 0) four[0] = patch->arena[(cell * SAMPLES + c) * LEVELS + pixel[c]];
     UNROLL
     for (int k = 0; k < 4; ++k) {
-      // As the low bits of 2^23, which is quicker than a conversion.
-      const u32 bits =
-          ARENA_WORDS == 0 ? four[k] | 0x4b000000 : pick_bytes(four[0], 0x4b000000, 0x7440 + k);
-      levels[k] = bits_float(bits) - 0x1p23f;
+      const u32 at = first_level(patch, across.cell, down.cell, k) + c * LEVELS + pixel[c];
+      four[k] = ARENA_WORDS != 0        ? pick_bytes(packed, LEVEL_BIAS, 0x7440 + k)
+                : LEVELS == BYTE_LEVELS ? patch->levels[at] | LEVEL_BIAS
+                                        : ((GLOBAL const u16*)patch->levels)[at] | LEVEL_BIAS;
     }
-    pixel[c] =
-        from_float(blend_levels(blend_levels(levels[0], levels[1], across.weight),
-                                blend_levels(levels[2], levels[3], across.weight), down.weight),
-                   SAMPLE_TYPE);
+    pixel[c] = blend_four(four, across, down);
   }
 }
 
@@ -143,18 +127,17 @@ INLINE void look_up_patch(const Frame* frame, Patch* patch) {
 }
 
 KERNEL void tile_lookup(KERNEL_PARAMETERS) {
-  LOCAL u32 arena[ARENA_WORDS + 1];
+  LOCAL Quad arena[ARENA_WORDS / 4 + 1];
   OPEN_FRAME_EARLY
   const int tiles_x = arguments.parameters[0];
   const int tiles_y = arguments.parameters[1];
-  const bool padded = pads_tiles(frame.tiling.width, frame.tiling.height, tiles_x, tiles_y);
-  Patch patch = {{tiles_x, 1.0f / (float)tile_side(frame.tiling.width, tiles_x, padded)},
-                 {tiles_y, 1.0f / (float)tile_side(frame.tiling.height, tiles_y, padded)},
+  Patch patch = {tiles_along(&frame, tiles_x, tiles_y, true),
+                 tiles_along(&frame, tiles_x, tiles_y, false),
                  frame.views[FIRST_INPUT].start,
                  0,
                  0,
                  0,
-                 arena};
+                 (LOCAL_POINTER u32*)arena};
   begin_kernel();
   look_up_patch(&frame, &patch);
 }

@@ -226,14 +226,14 @@ std::string OpenclBackend::build(const std::string& text) {
 }
 
 std::unique_ptr<gpu::Function> OpenclBackend::load(const std::string& binary,
-                                                   const std::string& entry) {
+                                                   const gpu::KernelSource& source) {
   const std::size_t size = binary.size();
   const auto* bytes = reinterpret_cast<const unsigned char*>(binary.data());
   const Program program(
       FOVEAL_CL_MAKE(clCreateProgramWithBinary, context(), 1, &device_, &size, &bytes, nullptr));
   build_program(program, device_, options());
   return std::make_unique<OpenclFunction>(
-      FOVEAL_CL_MAKE(clCreateKernel, program.get(), entry.c_str()));
+      FOVEAL_CL_MAKE(clCreateKernel, program.get(), source.entry.c_str()));
 }
 
 void* OpenclBackend::allocate_pinned(std::int64_t bytes) {

@@ -38,7 +38,8 @@ class OpenclBackend final : public gpu::GpuBackend {
   void check_usable() const override { driver(); }
   std::string compiler_identity() const override;
   std::string build(const std::string& text) override;
-  std::unique_ptr<gpu::Function> load(const std::string& binary, const std::string& entry) override;
+  std::unique_ptr<gpu::Function> load(const std::string& binary,
+                                      const gpu::KernelSource& source) override;
   void* allocate_pinned(std::int64_t bytes) override;
   void copy_from_pinned(Queue& queue, Address target, const void* source,
                         std::int64_t bytes) override;

@@ -26,12 +26,18 @@ NodeRef count(Histogram pattern, const Measured& x, const std::vector<NodeRef>& 
                        {{DType::int32, {shape}}})[0];
 }
 
+Levels levelled_by(dialect::Levelling levelling, int levels, double clip_limit) {
+  Levels pattern;
+  pattern.levelling = levelling;
+  pattern.levels = levels;
+  pattern.clip_limit = clip_limit;
+  return pattern;
+}
+
 NodeRef levels(const NodeRef& counts, dialect::Levelling levelling, double clip_limit = 0) {
-  const auto pattern = std::make_shared<Levels>();
-  pattern->levelling = levelling;
-  pattern->clip_limit = clip_limit;
   Dims shape = counts->shape();
-  pattern->levels = static_cast<int>(shape[2]);
+  const auto pattern =
+      std::make_shared<Levels>(levelled_by(levelling, static_cast<int>(shape[2]), clip_limit));
   const DType type = shape[2] == BYTE_LEVELS ? DType::uint8 : DType::uint16;
   if (levelling == dialect::kBestSplit) shape[2] = 1;
   return apply_pattern(pattern, {}, {counts}, {{type, {shape}}})[0];
@@ -149,6 +155,20 @@ NodeRef build_equalize_hist(const Call& call) {
   return x.images().restore(lookup(x.node(), tables, 1));
 }
 
+bool has_small_tiles(const Measured& x, int tiles_x, int tiles_y) {
+  const auto is_small = [&](const Dims& shape) {
+    const int width = static_cast<int>(shape[2]);
+    const int height = static_cast<int>(shape[1]);
+    const bool padded = dialect::pads_tiles(width, height, tiles_x, tiles_y);
+    return 1L * dialect::tile_side(width, tiles_x, padded) *
+               dialect::tile_side(height, tiles_y, padded) <=
+           TileLookup::kSmallTilePixels;
+  };
+  return x.node()->dtype == DType::uint8 && tiles_x * tiles_y <= TileLookup::kSmallTiles &&
+         tiles_x * x.channels() <= TileLookup::kSmallRowTables &&
+         std::ranges::all_of(x.node()->shapes, is_small);
+}
+
 NodeRef build_clahe(const Call& call) {
   const Measured x = levelled(call);
   x.require_pixels();
@@ -174,9 +194,14 @@ NodeRef build_clahe(const Call& call) {
   const auto blend = std::make_shared<TileLookup>();
   blend->tiles_x = pattern.tiles_x;
   blend->tiles_y = pattern.tiles_y;
-  const NodeRef tables = levels(count(pattern, x, {x.node()}), dialect::kClipped, limit[0]);
+  std::vector<NodeRef> tables;
+  if (has_small_tiles(x, pattern.tiles_x, pattern.tiles_y)) {
+    blend->own_levels = levelled_by(dialect::kClipped, BYTE_LEVELS, limit[0]);
+  } else {
+    tables = {levels(count(pattern, x, {x.node()}), dialect::kClipped, limit[0])};
+  }
   const PatternResult result{type, x.node()->shapes, x.node()->list};
-  return x.images().restore(apply_fusing(blend, {x.node()}, {tables}, result));
+  return x.images().restore(apply_fusing(blend, {x.node()}, tables, result));
 }
 
 const Operator& histogram() {
