@@ -11,6 +11,7 @@ import hashlib
 import multiprocessing
 import random
 import sys
+import time
 import traceback
 
 import foveal as fv
@@ -312,6 +313,7 @@ def main():
     add("--cases", type=span, default=range(200), help="of each chain, in the same form")
     add("--devices", nargs="*", help="by default, all")
     add("--jobs", type=int, default=1, help="processes")
+    add("--seconds", type=float, default=np.inf, help="stop at the first chain to end after these")
     add("--threads", type=int, default=2, help="of the CPU back end")
     add(
         "--inputs",
@@ -338,12 +340,14 @@ def main():
         if options.jobs > 1
         else map
     )
-    total = collections.Counter()
+    total, deadline = collections.Counter(), time.monotonic() + options.seconds
     for counts, line, failures in each(work, jobs):
         total.update(counts)
         print(*failures, f"{line}; so far {dict(total)}", sep="\n", flush=True)
         if digests:
             print(line, file=digests, flush=True)
+        if time.monotonic() > deadline:
+            break
     return total["failures"] != 0
 
 
