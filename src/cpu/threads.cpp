@@ -3,6 +3,7 @@
 #include <sched.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
@@ -11,6 +12,7 @@
 #include <span>
 #include <system_error>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "core/fail.hpp"
@@ -94,6 +96,41 @@ class Job {
   std::exception_ptr error_;
 };
 
+/// Keeps the threads on cores of their own. When the machine has just been busy, Linux wakes
+/// several on one core, and as they then poll, it can leave them there for tens of milliseconds.
+class Cores {
+ public:
+  /// Whether no other thread has been on this one's core during `job`.
+  bool claim_own(std::uint64_t job) {
+    const int core = sched_getcpu();
+    return core < 0 || core >= CPU_SETSIZE || last_jobs_[core].job.exchange(job) != job;
+  }
+
+  /// Moves this thread to a core that has been free for two jobs, if any. It does not pin it there.
+  void move_to_free(std::uint64_t job) {
+    cpu_set_t allowed;
+    if (sched_getaffinity(0, sizeof(allowed), &allowed) != 0) return;
+    const int own = sched_getcpu();
+    for (int i = 1; i < CPU_SETSIZE; ++i) {
+      const int core = (own + i) % CPU_SETSIZE;
+      if (!CPU_ISSET(core, &allowed)) continue;
+      std::uint64_t last = last_jobs_[core].job;
+      if (last + 1 >= job || !last_jobs_[core].job.compare_exchange_strong(last, job)) continue;
+      cpu_set_t one{};
+      CPU_SET(core, &one);
+      if (sched_setaffinity(0, sizeof(one), &one) == 0)
+        sched_setaffinity(0, sizeof(allowed), &allowed);
+      return;
+    }
+  }
+
+ private:
+  struct alignas(64) Last {
+    std::atomic<std::uint64_t> job = 0;
+  };
+  std::array<Last, CPU_SETSIZE> last_jobs_;
+};
+
 class ThreadPool {
  public:
   const int forks = fork_count();
@@ -106,6 +143,8 @@ class ThreadPool {
     }
     helpers = start_threads(helpers);
     job_ = &job;
+    cores_.claim_own(jobs_ + 1);
+    ++jobs_;
     {
       const std::lock_guard lock(sleep_);
       unfinished_ = helpers;
@@ -139,7 +178,10 @@ class ThreadPool {
 
   [[noreturn]] void serve(int thread) {
     auto idle_since = std::chrono::steady_clock::now();
+    std::uint64_t seen = 0;
     while (true) {
+      const std::uint64_t job = jobs_;
+      if (std::exchange(seen, job) != job && !cores_.claim_own(job)) cores_.move_to_free(job);
       if (take_seat()) {
         job_->work(thread);
         --unfinished_;
@@ -160,7 +202,10 @@ class ThreadPool {
   std::mutex sleep_;
   std::condition_variable wake_;
   int threads_ = 0;
+  Cores cores_;
   Job* job_ = nullptr;
+  /// It starts where all cores count as free.
+  std::atomic<std::uint64_t> jobs_ = 1;
   std::atomic<int> unfinished_ = 0;
   std::atomic<int> seats_ = 0;
   std::atomic<int> sleepers_ = 0;
