@@ -23,6 +23,9 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
   target_compile_options(foveal PRIVATE -march=armv8-a+crypto)
 endif()
 
+# Otherwise GCC keeps a branch around each bin's arithmetic, and cannot use vectors. No value changes.
+set_source_files_properties(cpu/running_loops.cpp PROPERTIES COMPILE_OPTIONS -fno-trapping-math)
+
 # Each folder compiles as one file, since headers, Highway's most of all, cost more than our code.
 # Files that Highway includes once per instruction set stay apart.
 set_target_properties(foveal PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)

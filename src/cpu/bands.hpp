@@ -7,6 +7,7 @@
 
 #include "core/arithmetic.hpp"
 #include "cpu/pattern.hpp"
+#include "cpu/pixels.hpp"
 #include "cpu/threads.hpp"
 
 namespace foveal::cpu {
@@ -67,34 +68,6 @@ class Bands {
   std::int64_t widest_ = 1;
   std::int64_t task_units_;
 };
-
-inline Cursor row_of(const Memory& memory, const Operand& operand, std::int64_t image,
-                     std::int64_t y) {
-  Cursor cursor{};
-  memory.seek(std::span(&operand, 1), image, y, &cursor);
-  return cursor;
-}
-
-/// Copies `count` pixels of `bytes` each, between any steps.
-inline void copy_pixels(const std::uint8_t* from, std::int64_t from_step, std::uint8_t* to,
-                        std::int64_t to_step, std::int64_t count, int bytes) {
-  if (from_step == bytes && to_step == bytes) {
-    std::memcpy(to, from, count * bytes);
-    return;
-  }
-  for (std::int64_t x = 0; x < count; ++x)
-    std::memcpy(to + x * to_step, from + x * from_step, bytes);
-}
-
-/// Fills `count` pixels with the one at `pixel`.
-inline void repeat_pixel(const std::uint8_t* pixel, std::uint8_t* to, std::int64_t count,
-                         int bytes) {
-  if (count == 0) return;
-  std::memcpy(to, pixel, bytes);
-  for (std::int64_t done = 1; done < count; done *= 2) {
-    std::memcpy(to + done * bytes, to, std::min(done, count - done) * bytes);
-  }
-}
 
 /// One thread's way to write packed pixels to the first result, whatever its step.
 class ResultRows {

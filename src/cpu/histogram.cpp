@@ -22,7 +22,7 @@ using ByteCounts = std::array<std::array<std::uint32_t, BYTE_LEVELS + 16>, kByte
 void count_bytes(const std::uint8_t* bytes, int count, ByteCounts& counts) {
   constexpr int kBlock = 4 * kByteTables;
   for (; count >= kBlock; count -= kBlock, bytes += kBlock) {
-    prefetch_source(bytes);
+    prefetch_ahead(bytes);
 #pragma GCC unroll 48
     for (int i = 0; i < kBlock; ++i) ++counts[i % kByteTables][bytes[i]];
   }

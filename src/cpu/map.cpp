@@ -1,25 +1,20 @@
 // The map pattern: a program at every position.
 #include <algorithm>
-#include <cstring>
+#include <optional>
 
 #include "core/arithmetic.hpp"
 #include "cpu/pattern.hpp"
+#include "cpu/shuffle.hpp"
 #include "cpu/threads.hpp"
+#include "plan/graph.hpp"
 
 namespace foveal::cpu {
 namespace {
 
-/// The bytes per position, if the kernel only copies single elements; else 0.
-int copied_bytes(const Kernel& kernel) {
-  const Program& program = kernel.after;
-  const bool copies = program.results.size() == 1 && program.input_holding(program.results) == 0;
-  return copies ? program.inputs[0].pixel_bytes() : 0;
-}
-
 class Map final : public Pattern {
  public:
-  explicit Map(const Kernel& kernel)
-      : kernel_(kernel), chain_(kernel.after, kernel.outputs, kernel.uniforms) {
+  explicit Map(const Kernel& kernel) : kernel_(kernel) {
+    if (!shuffle_) chain_.emplace(kernel.after, kernel.outputs, kernel.uniforms);
     std::int64_t bytes = 0;
     Kernel::for_each_operand(kernel, [&](const Operand& one) { bytes += one.pixel_bytes(); });
     task_size_ = round_up(kTaskBytes / bytes, kStageBlock);
@@ -30,42 +25,57 @@ class Map final : public Pattern {
     }
   }
 
-  // Tasks are equal runs of the positions of all images, in order.
   void run(const Memory& memory) const override {
-    const std::int64_t total = starts_.back();
-    run_tasks(divide_up(total, task_size_), [&](Tasks& tasks) {
-      Strips strips(chain_, streamed_);
-      for (std::int64_t task = 0; tasks.next(task);) {
-        const std::int64_t end = std::min(total, (task + 1) * task_size_);
-        for (std::int64_t at = task * task_size_; at < end;) at += run_row(memory, strips, at, end);
-      }
+    run_tasks(divide_up(starts_.back(), task_size_), [&](Tasks& tasks) {
+      shuffle_ ? run_shuffle(memory, tasks) : run_chain(memory, tasks);
     });
   }
 
  private:
-  /// Runs from position `at` to the end of its row, or to `end`, and returns how far that is.
-  std::int64_t run_row(const Memory& memory, Strips& strips, std::int64_t at,
-                       std::int64_t end) const {
-    const auto image = std::upper_bound(starts_.begin(), starts_.end(), at) - starts_.begin() - 1;
-    const Extent& size = kernel_.extents[image];
-    const std::int64_t row = (at - starts_[image]) / size.width;
-    const std::int64_t x = (at - starts_[image]) % size.width;
-    const std::int64_t n = image + row / size.height;
-    memory.seek(kernel_.after.inputs, n, row % size.height, strips.inputs.data());
-    memory.seek(kernel_.outputs, n, row % size.height, strips.outputs.data());
-    const std::int64_t count = std::min(size.width - x, end - at);
-    if (const std::int64_t size = copied_bytes_;
-        size != 0 && !streamed_ && strips.outputs[0].step == size) {
-      std::memmove(strips.outputs[0].row + x * size, strips.inputs[0].row + x * size, count * size);
-    } else {
+  void run_chain(const Memory& memory, Tasks& tasks) const {
+    Strips strips(*chain_, streamed_);
+    for_each_piece(tasks, [&](std::int64_t n, std::int64_t y, std::int64_t x, std::int64_t count) {
+      memory.seek(kernel_.after.inputs, n, y, strips.inputs.data());
+      memory.seek(kernel_.outputs, n, y, strips.outputs.data());
       strips.run(x, count);
+    });
+  }
+
+  void run_shuffle(const Memory& memory, Tasks& tasks) const {
+    std::optional<Streamer> streamer;
+    if (streamed_) streamer.emplace();
+    const Operand& input = kernel_.after.inputs[0];
+    for_each_piece(tasks, [&](std::int64_t n, std::int64_t y, std::int64_t x, std::int64_t count) {
+      shuffle_->run(row_of(memory, input, n, y), row_of(memory, kernel_.outputs[0], n, y),
+                    {x, count, item(kernel_.extents, n).width, item(input.places, n).row},
+                    streamer ? &*streamer : nullptr);
+    });
+  }
+
+  /// Calls `use(image, y, x, count)`. Tasks are equal runs of the positions of all images, in
+  /// order.
+  template <class Use>
+  void for_each_piece(Tasks& tasks, Use use) const {
+    for (std::int64_t task = 0; tasks.next(task);) {
+      const std::int64_t end = std::min(starts_.back(), (task + 1) * task_size_);
+      for (std::int64_t at = task * task_size_; at < end;) {
+        const auto extent = std::ranges::upper_bound(starts_, at) - starts_.begin() - 1;
+        const auto [width, height] = kernel_.extents[extent];
+        const std::int64_t row = (at - starts_[extent]) / width;
+        std::int64_t x = (at - starts_[extent]) % width;
+        for (std::int64_t y = row % height; y < height && at < end; ++y, x = 0) {
+          const std::int64_t count = std::min(width - x, end - at);
+          use(extent + row / height, y, x, count);
+          at += count;
+        }
+      }
     }
-    return count;
   }
 
   const Kernel& kernel_;
-  Chain chain_;
-  int copied_bytes_ = copied_bytes(kernel_);
+  /// It has one of these.
+  std::optional<Shuffle> shuffle_ = Shuffle::of(kernel_);
+  std::optional<Chain> chain_;
   bool streamed_ = is_streamed(kernel_);
   std::int64_t task_size_;
   /// The first position of each extent, and then the total.

@@ -4,7 +4,7 @@
 #include <array>
 #include <cstdint>
 
-#include "cpu/strips.hpp"
+#include "cpu/memory.hpp"
 
 namespace foveal::cpu {
 

@@ -17,65 +17,131 @@ namespace foveal::cpu::HWY_NAMESPACE {
 namespace {
 
 template <int kBytes>
-void turn_pixels(const std::uint8_t* from, std::ptrdiff_t from_pitch, std::uint8_t* to,
-                 std::ptrdiff_t to_pitch, int width, int height) {
+void turn_pixels(const Turned& block) {
+  const auto [from, from_pitch, to, to_pitch, width, height] = block;
   // One wider move is faster than two; the next pixel overwrites the excess.
   constexpr int kMove = kBytes % 3 == 0 ? kBytes / 3 * 4 : kBytes;
-  for (std::ptrdiff_t x = 0; x < width && height > 0; ++x) {
+  for (std::ptrdiff_t x = 0; x < width; ++x) {
     const std::uint8_t* pixel = from + x * kBytes;
     std::uint8_t* target = to + x * to_pitch;
+    int y = 0;
 #pragma GCC unroll 8
-    for (int y = 1; y < height; ++y, pixel += from_pitch, target += kBytes)
+    for (const int wide = x + 1 < width ? height - 1 : 0; y < wide;
+         ++y, pixel += from_pitch, target += kBytes)
       std::memcpy(target, pixel, kMove);
-    std::memcpy(target, pixel, kBytes);
+    for (; y < height; ++y, pixel += from_pitch, target += kBytes)
+      std::memcpy(target, pixel, kBytes);
   }
 }
 
-template <class T>
-void turn_squares(const std::uint8_t* from, std::ptrdiff_t from_pitch, std::uint8_t* to,
-                  std::ptrdiff_t to_pitch, int width, int height) {
-  int columns = 0;
-  int rows = 0;
-#if HWY_TARGET != HWY_SCALAR
-  constexpr int kSide = 16 / sizeof(T);
-  const hn::Full128<T> tag;
-  const hn::Full128<std::uint8_t> bytes;
-  columns = width / kSide * kSide;
-  rows = height / kSide * kSide;
-  for (int x = 0; x < columns; x += kSide) {
-    // The result's rows are too far apart for the hardware to see them coming.
-    for (int next = x + kSide; next < std::min(x + 2 * kSide, width); ++next) {
-      for (std::size_t at = 0; at < height * sizeof(T); at += 64)
-        __builtin_prefetch(to + next * to_pitch + at, 1);
+#if HWY_TARGET == HWY_SCALAR
+template <class T, int kBytes = sizeof(T)>
+constexpr TurnBlock turn_squares = turn_pixels<kBytes>;
+#else
+/// Each 16 bytes of the vectors turn a square of their own, and the squares lie below each other.
+/// Pixels of three bytes or six are padded to T meanwhile.
+template <class T, int kBytes, class Bytes>
+class Squares {
+  using Tag = hn::Repartition<T, Bytes>;
+  using Words = hn::Repartition<std::int32_t, Bytes>;
+  static constexpr bool kPadded = kBytes != sizeof(T);
+
+ public:
+  static constexpr int kColumns = 16 / sizeof(T);
+  static constexpr int kRows = hn::MaxLanes(Tag());
+
+  /// Padded pixels are loaded from `skipped` bytes earlier, which is 0 or 4.
+  static HWY_INLINE void turn(const std::uint8_t* from, std::ptrdiff_t from_pitch, std::uint8_t* to,
+                              std::ptrdiff_t to_pitch, int skipped) {
+    const Tag tag;
+    std::array<hn::Vec<Tag>, kColumns> v;
+#pragma GCC unroll 16
+    for (int i = 0; i < kColumns; ++i, from += from_pitch) {
+      auto bytes = load_column<Bytes>(from - skipped, kColumns * from_pitch);
+      if constexpr (kPadded) {
+        bytes = hn::TableLookupBytes(bytes, hn::Add(hn::LoadDup128(Bytes(), kTables.pads.data()),
+                                                    hn::Set(Bytes(), skipped)));
+      }
+      v[i] = hn::BitCast(tag, bytes);
     }
-    for (int y = 0; y < rows; y += kSide) {
-      std::array<hn::Vec<decltype(tag)>, kSide> v;
-#pragma GCC unroll 16
-      for (int i = 0; i < kSide; ++i) {
-        v[i] = hn::BitCast(tag, hn::LoadU(bytes, from + (y + i) * from_pitch + x * sizeof(T)));
-      }
-      // Each riffle moves one bit of the row number into the column number.
+    // Each riffle moves one bit of the row number into the column number.
 #pragma GCC unroll 4
-      for (int bit = 1; bit < kSide; bit *= 2) {
-        const auto old = v;
+    for (int bit = 1; bit < kColumns; bit *= 2) {
+      const auto old = v;
 #pragma GCC unroll 8
-        for (std::size_t i = 0; i < kSide / 2; ++i) {
-          v[2 * i] = hn::InterleaveLower(tag, old[i], old[i + kSide / 2]);
-          v[2 * i + 1] = hn::InterleaveUpper(tag, old[i], old[i + kSide / 2]);
-        }
+      for (std::size_t i = 0; i < kColumns / 2; ++i) {
+        v[2 * i] = hn::InterleaveLower(tag, old[i], old[i + kColumns / 2]);
+        v[2 * i + 1] = hn::InterleaveUpper(tag, old[i], old[i + kColumns / 2]);
       }
+    }
 #pragma GCC unroll 16
-      for (int i = 0; i < kSide; ++i) {
-        hn::StoreU(hn::BitCast(bytes, v[i]), bytes, to + (x + i) * to_pitch + y * sizeof(T));
-      }
+    for (int i = 0; i < kColumns; ++i, to += to_pitch) store(hn::BitCast(Bytes(), v[i]), to);
+  }
+
+ private:
+  struct Tables {
+    std::array<std::uint8_t, 16> pads, packs;
+    std::array<std::int32_t, 16> words;
+  };
+  alignas(16) static constexpr Tables kTables = [] {
+    constexpr int kSize = sizeof(T);
+    Tables tables{};
+    for (int i = 0; i < 16; ++i) {
+      tables.pads[i] = i / kSize * kBytes + i % kSize % kBytes;
+      tables.packs[i] = (i / kBytes * kSize + i % kBytes) % 16;
+      tables.words[i] = (i / 3 * 4 + i % 3) % hn::MaxLanes(Words());
+    }
+    return tables;
+  }();
+
+  template <class Part>
+  static HWY_INLINE hn::Vec<Part> load_column(const std::uint8_t* from, std::ptrdiff_t apart) {
+    constexpr int kBlocks = hn::MaxLanes(Part()) / 16;
+    if constexpr (kBlocks == 1) {
+      return hn::LoadU(Part(), from);
+    } else {
+      return hn::Combine(Part(), load_column<hn::Half<Part> >(from + kBlocks / 2 * apart, apart),
+                         load_column<hn::Half<Part> >(from, apart));
     }
   }
-#endif
-  turn_pixels<sizeof(T)>(from + rows * from_pitch, from_pitch, to + rows * sizeof(T), to_pitch,
-                         columns, height - rows);
-  turn_pixels<sizeof(T)>(from + columns * sizeof(T), from_pitch, to + columns * to_pitch, to_pitch,
-                         width - columns, height);
+
+  static HWY_INLINE void store(hn::Vec<Bytes> bytes, std::uint8_t* to) {
+    if constexpr (kPadded) {
+      bytes = hn::TableLookupBytes(bytes, hn::LoadDup128(Bytes(), kTables.packs.data()));
+      bytes = hn::BitCast(Bytes(),
+                          hn::TableLookupLanes(hn::BitCast(Words(), bytes),
+                                               hn::SetTableIndices(Words(), kTables.words.data())));
+      const hn::Half<Bytes> half;
+      const hn::Half<hn::Half<Bytes> > quarter;
+      hn::StoreU(hn::LowerHalf(half, bytes), half, to);
+      hn::StoreU(hn::LowerHalf(quarter, hn::UpperHalf(half, bytes)), quarter,
+                 to + hn::MaxLanes(half));
+    } else {
+      hn::StoreU(bytes, Bytes(), to);
+    }
+  }
+};
+
+/// The last squares overlap those before them.
+template <class T, int kBytes = sizeof(T), class Bytes = hn::ScalableTag<std::uint8_t> >
+void turn_squares(const Turned& block) {
+  using Square = Squares<T, kBytes, Bytes>;
+  const auto [from, from_pitch, to, to_pitch, width, height] = block;
+  if constexpr (hn::MaxLanes(Bytes()) > 16) {
+    if (height < Square::kRows) return turn_squares<T, kBytes, hn::Full128<std::uint8_t> >(block);
+  }
+  if (width < Square::kColumns * (kBytes == sizeof(T) ? 1 : 3) || height < Square::kRows)
+    return turn_pixels<kBytes>(block);
+  for (std::ptrdiff_t y = 0; y < height; y += Square::kRows) {
+    y = std::min<std::ptrdiff_t>(y, height - Square::kRows);
+    for (std::ptrdiff_t x = 0; x < width; x += Square::kColumns) {
+      x = std::min<std::ptrdiff_t>(x, width - Square::kColumns);
+      Square::turn(from + y * from_pitch + x * kBytes, from_pitch, to + x * to_pitch + y * kBytes,
+                   to_pitch, x == 0 ? 0 : 16 - Square::kColumns * kBytes);
+    }
+  }
 }
+#endif
 
 /// A lane of `Pair` holds a sample of the row's own colour and the green one after it.
 template <class Pair>
@@ -133,11 +199,11 @@ TurnBlock find_block_turner(int pixel_bytes) {
     case 2:
       return turn_squares<std::uint16_t>;
     case 3:
-      return turn_pixels<3>;
+      return turn_squares<std::uint32_t, 3>;
     case 4:
       return turn_squares<std::uint32_t>;
     case 6:
-      return turn_pixels<6>;
+      return turn_squares<std::uint64_t, 6>;
     case 8:
       return turn_squares<std::uint64_t>;
     case 12:

@@ -7,9 +7,16 @@
 
 namespace foveal::cpu {
 
-/// Row y, pixel x of `from` to row x, pixel y of `to`. `from` is padded like a Workspace.
-using TurnBlock = void (*)(const std::uint8_t* from, std::ptrdiff_t from_pitch, std::uint8_t* to,
-                           std::ptrdiff_t to_pitch, int width, int height);
+/// Row y, pixel x of `from` goes to row x, pixel y of `to`. No other bytes are touched.
+struct Turned {
+  const std::uint8_t* from;
+  std::ptrdiff_t from_pitch;
+  std::uint8_t* to;
+  std::ptrdiff_t to_pitch;
+  int width;
+  int height;
+};
+using TurnBlock = void (*)(const Turned& block);
 TurnBlock block_turner(int pixel_bytes);
 
 /// The middle one of three mosaic rows as planes: its own colour, green, and the other colour.

@@ -1,4 +1,4 @@
-// The patterns of ops/moves.hpp.
+// The patterns of ops/moves.hpp that go row by row.
 #include "ops/moves.hpp"
 
 #include <algorithm>
@@ -13,16 +13,12 @@
 namespace foveal::cpu {
 namespace {
 
-SourceChain whole_pixels(const Kernel& kernel) {
-  return SourceChain(kernel, {static_cast<int>(kernel.before.results.size())});
-}
-
 class ExtendRows final : public Pattern {
  public:
   ExtendRows(const Kernel& kernel, const moves::Extend& how)
       : how_(how),
         streamed_(kernel.writes_plainly() && is_streamed(kernel)),
-        chain_(whole_pixels(kernel)),
+        chain_(kernel, {kernel.samples.front().channels}),
         after_(kernel),
         bands_(kernel, 1, how.top + how.bottom),
         bytes_(kernel.samples.front().pixel_bytes()) {
@@ -84,7 +80,9 @@ class ExtendRows final : public Pattern {
     };
     if (how_.border == Border::constant) return repeat_pixel(constant_.data(), to, count, bytes_);
     if (how_.border == Border::replicate) return repeat_pixel(pixel(0), to, count, bytes_);
-    for (std::int64_t x = 0; x < count; ++x) std::memcpy(to + x * bytes_, pixel(x), bytes_);
+    with_pixel_bytes(bytes_, [&]<std::size_t kBytes>() {
+      for (std::int64_t x = 0; x < count; ++x) std::memcpy(to + x * kBytes, pixel(x), kBytes);
+    });
   }
 
   moves::Extend how_;
@@ -94,84 +92,6 @@ class ExtendRows final : public Pattern {
   Bands bands_;
   int bytes_;
   std::array<std::uint8_t, 16> constant_{};
-};
-
-class TurnTiles final : public Pattern {
- public:
-  explicit TurnTiles(const Kernel& kernel)
-      : kernel_(kernel),
-        bytes_(kernel.samples.front().pixel_bytes()),
-        rows_(bytes_ <= 2 ? 256 / bytes_ : 64),
-        chain_(whole_pixels(kernel)),
-        after_(kernel),
-        bands_(kernel, rows_),
-        columns_(round_up(std::min(bands_.widest(), kTileRowBytes / bytes_), kStageBlock)),
-        turn_(block_turner(bytes_)) {}
-
-  void run(const Memory& memory) const override {
-    // The odd cache line keeps the rows of a tile out of each other's cache sets.
-    const std::int64_t pitch = columns_ * bytes_ + 64;
-    bands_.run([&] {
-      return [&, source = SourceRows(chain_, memory, columns_),
-              results = AfterRows(after_, memory, rows_),
-              tile = Workspace(rows_ * pitch)](const Band& band) mutable {
-        for (std::int64_t top = band.first; top < band.end; top += rows_) {
-          const std::int64_t height = std::min(rows_, band.end - top);
-          for (std::int64_t left = 0; left < band.size.width; left += columns_) {
-            const std::int64_t width = std::min(columns_, band.size.width - left);
-            for (std::int64_t y = 0; y < height; ++y) {
-              std::memcpy(tile.data() + y * pitch, source.read(band.image, top + y, left, width)[0],
-                          width * bytes_);
-            }
-            store(tile.data(), pitch, {band.image, {width, height}, top, left}, results);
-          }
-        }
-      };
-    });
-  }
-
- private:
-  /// Shorter reads defeat the prefetcher: 768 bytes took half as long again.
-  static constexpr std::int64_t kTileRowBytes = 4096;
-  static constexpr int kMostColumnBytes = 64 * 16;
-
-  /// Where a tile lies in the source.
-  struct Tile {
-    std::int64_t image;
-    Extent size;
-    std::int64_t top;
-    std::int64_t left;
-  };
-
-  void store(const std::uint8_t* pixels, std::int64_t pitch, const Tile& tile,
-             AfterRows& results) const {
-    const int width = static_cast<int>(tile.size.width);
-    const int height = static_cast<int>(tile.size.height);
-    if (kernel_.writes_plainly()) {
-      return turn_(pixels, pitch, results.open(tile.image, tile.left, tile.top)[0],
-                   item(kernel_.outputs.front().places, tile.image).row, width, height);
-    }
-    constexpr int kColumns = 16;
-    std::array<std::uint8_t, 1L * kColumns * kMostColumnBytes> turned;
-    for (int x = 0; x < width; x += kColumns) {
-      const int count = std::min(kColumns, width - x);
-      turn_(pixels + 1L * x * bytes_, pitch, turned.data(), kMostColumnBytes, count, height);
-      for (std::int64_t i = 0; i < count; ++i) {
-        std::memcpy(results.open(tile.image, tile.left + x + i, tile.top)[0],
-                    turned.data() + i * kMostColumnBytes, 1L * height * bytes_);
-        results.close(height);
-      }
-    }
-  }
-
-  const Kernel& kernel_;
-  int bytes_;
-  std::int64_t rows_;
-  SourceChain chain_;
-  AfterChain after_;
-  Bands bands_;
-  std::int64_t columns_;
-  TurnBlock turn_;
 };
 
 class MosaicRows final : public Pattern {
@@ -292,10 +212,6 @@ class PickedRows final : public Pattern {
 
 std::unique_ptr<Pattern> make_move(const Kernel& kernel, const moves::Extend& how) {
   return std::make_unique<ExtendRows>(kernel, how);
-}
-
-std::unique_ptr<Pattern> make_move(const Kernel& kernel, const moves::Turn& /*how*/) {
-  return std::make_unique<TurnTiles>(kernel);
 }
 
 std::unique_ptr<Pattern> make_move(const Kernel& kernel, const moves::Mosaic& how) {

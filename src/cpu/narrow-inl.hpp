@@ -65,17 +65,21 @@ inline Narrow<T> select(NarrowMask<T> mask, Other<T> a, Other<T> b) {
 template <class F, class T, std::size_t... I>
 HWY_FLATTEN void run_narrow(const void* const* input_arrays, void* const* results, int count) {
   const hn::ScalableTag<T> tag;
-  const std::array inputs{static_cast<const T*>(input_arrays[I])...};
+  const auto inputs = pointers_at<const T, sizeof...(I)>(input_arrays);
   auto* to = static_cast<T*>(results[0]);
-  for (int at = 0; at < count; at += hn::MaxLanes(tag)) {
+  constexpr std::ptrdiff_t kStep = kLanes == 1 ? 1 : 64 / sizeof(T);
+  for (std::ptrdiff_t first = 0; first < count; first += kStep) {
     if constexpr (kLanes > 1) {
 #pragma GCC unroll 4
-      for (int i = 0; i < F::kPixelInputs; ++i) prefetch_source(inputs[i] + at);
-      prefetch_ahead(to + at);
+      for (int i = 0; i < F::kPixelInputs; ++i) prefetch_ahead(inputs[i] + first);
+      prefetch_ahead(to + first);
     }
-    const auto result =
-        F::template apply<Narrow<T>, Float>(Narrow<T>(hn::LoadU(tag, inputs[I] + at))...);
-    hn::StoreU(result.v, tag, to + at);
+#pragma GCC unroll 4
+    for (std::size_t k = 0; k < kStep; k += hn::MaxLanes(tag)) {
+      const auto result =
+          F::template apply<Narrow<T>, Float>(Narrow<T>(hn::LoadU(tag, inputs[I] + first + k))...);
+      hn::StoreU(result.v, tag, to + first + k);
+    }
   }
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+
 namespace foveal::cpu {
 
 /// Asks for the `bytes` that a loop at `at` will soon read or write. The hardware's prefetcher
@@ -11,12 +13,10 @@ namespace foveal::cpu {
     __builtin_prefetch(static_cast<const char*>(at) + kDistance + line);
 }
 
-/// The same for a loop that only reads there. The second cache can wait for more lines at once.
-[[gnu::always_inline]] inline void prefetch_source(const void* at, int bytes = 1) {
-  constexpr int kDistance = 4096;
-#pragma GCC unroll 4
-  for (int line = 0; line < bytes; line += 64)
-    __builtin_prefetch(static_cast<const char*>(at) + kDistance + line, 0, 2);
+/// Asks the second cache for these very bytes.
+[[gnu::always_inline]] inline void prefetch_bytes(const void* first, std::int64_t count) {
+  for (std::int64_t at = 0; at < count + 63; at += 64)
+    __builtin_prefetch(static_cast<const char*>(first) + at, 0, 2);
 }
 
 }  // namespace foveal::cpu

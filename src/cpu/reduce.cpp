@@ -10,6 +10,11 @@ namespace foveal {
 namespace cpu {
 namespace {
 
+bool adds_floats(const Reduce& reduce) {
+  return size_of(reduce.type) == 4 && !finds_extremes(reduce.how) &&
+         reduce.how.statistic != dialect::kNonzeros;
+}
+
 class Reducer final : public Pattern {
   using Tallies = std::array<dialect::Tally, 4>;
 
@@ -18,7 +23,8 @@ class Reducer final : public Pattern {
       : reduce_(reduce),
         kernel_(kernel),
         chain_(kernel, std::vector(reduce.masked ? 2 : 1, reduce.channels)),
-        runs_(cut_into_runs(kernel, kMaxTalliedPixels)),
+        runs_((adds_floats(reduce) || reduce.masked ? cut_into_runs : cut_into_long_runs)(
+            kernel, kMaxTalliedPixels)),
         tallier_(tallier(reduce)) {}
 
   void run(const Memory& memory) const override {

@@ -1,7 +1,6 @@
 #include "cpu/rows.hpp"
 
 #include <algorithm>
-#include <bit>
 
 #include "cpu/highway.hpp"
 #include "cpu/prefetch.hpp"
@@ -31,7 +30,7 @@ HWY_INLINE void split_bytes_twice(const std::uint8_t* from,
     for (int i = 0; i < 32; ++i) picks[i] = i / 2 * kChannels % 16 + i / 2 * kChannels / 16;
     return picks;
   }();
-  prefetch_source(from, kChannels * hn::MaxLanes(tag) / 2);
+  prefetch_ahead(from, kChannels * hn::MaxLanes(tag) / 2);
 #pragma GCC unroll 2
   for (int k = 0; k < 2; ++k) {
     const auto picks = hn::LoadDup128(tag, kPicks.data() + 16 * k);
@@ -82,12 +81,14 @@ class Triples {
 #pragma GCC unroll 3
     for (int c = 0; c < 3; ++c)
       placed[c] = hn::TableLookupBytes(hn::BitCast(Tag(), channels[c]), table(kTables.places[c]));
+    std::array<Vector, 3> blocks;
 #pragma GCC unroll 3
     for (int j = 0; j < 3; ++j) {
-      store_blocks(
-          hn::IfThenElse(holds(j, 0), placed[0], hn::IfThenElse(holds(j, 1), placed[1], placed[2])),
-          to + 16L * j);
+      blocks[j] =
+          hn::IfThenElse(holds(j, 0), placed[0], hn::IfThenElse(holds(j, 1), placed[1], placed[2]));
     }
+#pragma GCC unroll 3
+    for (int j = 0; j < 3; ++j) hn::StoreU(in_turn(blocks, j), Tag(), to + j * sizeof(Vector));
   }
 
  private:
@@ -114,16 +115,21 @@ class Triples {
     return hn::MaskFromVec(table(kTables.thirds[(c + 2 * j * 16 / kSize) % 3]));
   }
 
-  template <class Part>
-  static HWY_INLINE void store_blocks(Part v, std::uint8_t* to) {
-    const hn::DFromV<Part> tag;
-    if constexpr (sizeof(v) == 16) {
-      hn::StoreU(v, tag, to);
-    } else {
-      const hn::Half<hn::DFromV<Part>> half;
-      store_blocks(hn::LowerHalf(half, v), to);
-      store_blocks(hn::UpperHalf(half, v), to + 3 * sizeof(v) / 2);
-    }
+  /// Vector `j` of the blocks of all three, taken in turn.
+  static HWY_INLINE Vector in_turn(const std::array<Vector, 3>& v, int j) {
+#if HWY_TARGET == HWY_AVX2
+    return j == 0   ? hn::ConcatLowerLower(Tag(), v[1], v[0])
+           : j == 1 ? hn::ConcatUpperLower(Tag(), v[0], v[2])
+                    : hn::ConcatUpperUpper(Tag(), v[2], v[1]);
+#else
+    // Each vector's blocks first go to their places, where blends collect them.
+    const __m512i a = _mm512_shuffle_i64x2(v[0].raw, v[0].raw, _MM_SHUFFLE(1, 2, 3, 0));
+    const __m512i b = _mm512_shuffle_i64x2(v[1].raw, v[1].raw, _MM_SHUFFLE(2, 3, 0, 1));
+    const __m512i c = _mm512_shuffle_i64x2(v[2].raw, v[2].raw, _MM_SHUFFLE(3, 0, 1, 2));
+    constexpr std::array<__mmask8, 3> kEveryThird{0xc3, 0x0c, 0x30};
+    return Vector{_mm512_mask_blend_epi64(
+        kEveryThird[(5 - j) % 3], _mm512_mask_blend_epi64(kEveryThird[(4 - j) % 3], a, b), c)};
+#endif
   }
 };
 #elif HWY_TARGET != HWY_SCALAR
@@ -143,8 +149,7 @@ template <class T, int kChannels, bool kTwice>
 void split(const void* pixels, void* const* planes, int count) {
   constexpr int kCopies = kTwice ? 2 : 1;
   const auto* from = static_cast<const T*>(pixels);
-  std::array<T*, kChannels> to;
-  for (int c = 0; c < kChannels; ++c) to[c] = static_cast<T*>(planes[c]);
+  const auto to = pointers_at<T, kChannels>(planes);
   std::ptrdiff_t x = 0;
 #if HWY_TARGET != HWY_SCALAR
   const hn::ScalableTag<T> tag;
@@ -159,7 +164,7 @@ void split(const void* pixels, void* const* planes, int count) {
     x = std::min(x, count - lanes);  // the last vector overlaps the one before
     std::array<hn::Vec<decltype(tag)>, 4> v;
     const T* at = from + x * kChannels;
-    prefetch_source(at, kChannels * sizeof(v[0]));
+    prefetch_ahead(at, kChannels * sizeof(v[0]));
     if constexpr (kChannels == 1) v[0] = hn::LoadU(tag, at);
     if constexpr (kChannels == 2) hn::LoadInterleaved2(tag, at, v[0], v[1]);
     if constexpr (kChannels == 3) Triples<T>::load(at, v.data());
@@ -182,6 +187,44 @@ void split(const void* pixels, void* const* planes, int count) {
   }
 }
 
+#if HWY_TARGET != HWY_SCALAR
+/// A vector of each plane, from pixel `x`.
+template <class T, std::size_t kChannels>
+HWY_INLINE void join_vectors(const std::array<const T*, kChannels>& from, std::ptrdiff_t x, T* to) {
+  const hn::ScalableTag<T> tag;
+  std::array<hn::Vec<decltype(tag)>, 4> v;
+#pragma GCC unroll 4
+  for (std::size_t c = 0; c < kChannels; ++c) {
+    prefetch_ahead(from[c] + x);
+    v[c] = hn::LoadU(tag, from[c] + x);
+  }
+  if constexpr (kChannels == 1) hn::StoreU(v[0], tag, to);
+  if constexpr (kChannels == 2) hn::StoreInterleaved2(v[0], v[1], tag, to);
+  if constexpr (kChannels == 3) Triples<T>::store(v.data(), to);
+  if constexpr (kChannels == 4) hn::StoreInterleaved4(v[0], v[1], v[2], v[3], tag, to);
+}
+#endif
+
+#if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
+template <class T, int kChannels>
+void join_streaming(const void* const* planes, void* pixels, int count) {
+  const hn::ScalableTag<T> tag;
+  constexpr std::ptrdiff_t kCount = hn::MaxLanes(tag);
+  const auto from = pointers_at<const T, kChannels>(planes);
+  auto* to = static_cast<T*>(pixels);
+  for (std::ptrdiff_t x = 0; x < count; x += kCount) {
+    alignas(64) std::array<T, kChannels * kCount> joined;
+    join_vectors(from, x, joined.data());
+#pragma GCC unroll 4
+    for (std::ptrdiff_t k = 0; k < kChannels; ++k, to += kCount)
+      hn::Stream(hn::Load(tag, joined.data() + k * kCount), tag, to);
+  }
+}
+#else
+template <class T, int kChannels>
+constexpr Join join_streaming = nullptr;
+#endif
+
 template <class T, int kChannels>
 void join(const void* const* planes, void* pixels, int count) {
   auto* to = static_cast<T*>(pixels);
@@ -189,25 +232,15 @@ void join(const void* const* planes, void* pixels, int count) {
     std::memmove(to, planes[0], count * sizeof(T));
     return;
   }
-  std::array<const T*, kChannels> from;
-  for (int c = 0; c < kChannels; ++c) from[c] = static_cast<const T*>(planes[c]);
+  const auto from = pointers_at<const T, kChannels>(planes);
   std::ptrdiff_t x = 0;
 #if HWY_TARGET != HWY_SCALAR
   const hn::ScalableTag<T> tag;
   const auto lanes = static_cast<std::ptrdiff_t>(hn::Lanes(tag));
   for (; x < count && count >= lanes; x += lanes) {
     x = std::min(x, count - lanes);
-    std::array<hn::Vec<decltype(tag)>, 4> v;
-#pragma GCC unroll 4
-    for (int c = 0; c < kChannels; ++c) {
-      prefetch_source(from[c] + x);
-      v[c] = hn::LoadU(tag, from[c] + x);
-    }
-    T* at = to + x * kChannels;
-    prefetch_ahead(at, kChannels * sizeof(v[0]));
-    if constexpr (kChannels == 2) hn::StoreInterleaved2(v[0], v[1], tag, at);
-    if constexpr (kChannels == 3) Triples<T>::store(v.data(), at);
-    if constexpr (kChannels == 4) hn::StoreInterleaved4(v[0], v[1], v[2], v[3], tag, at);
+    prefetch_ahead(to + x * kChannels, kChannels * lanes * sizeof(T));
+    join_vectors(from, x, to + x * kChannels);
   }
 #endif
   for (; x < count; ++x) {
@@ -229,103 +262,11 @@ Split split_of(int channels, bool twice) {
 }
 
 template <class T>
-Join join_of(int channels) {
-  return std::array<Join, 4>{join<T, 1>, join<T, 2>, join<T, 3>, join<T, 4>}[channels - 1];
-}
-
-// How each element type is loaded as, and stored from, a vector of its own kind.
-
-template <class T>
-struct IntegerElements {
-  using Stored = T;
-  static IntVector load(const T* from) { return load_widened(from); }
-  static void store(IntVector v, T* to) { store_narrowed(v, to); }
-  static void store(FloatVector v, T* to) { store_narrowed(round_to<T>(v), to); }
-};
-
-struct Float32Elements {
-  using Stored = float;
-  static FloatVector load(const float* from) { return hn::LoadU(FloatTag(), from); }
-  static void store(FloatVector v, float* to) { hn::StoreU(v, FloatTag(), to); }
-};
-
-struct BFloat16Elements {
-  using Stored = std::uint16_t;
-  static FloatVector load(const Stored* from) {
-    return hn::BitCast(FloatTag(), hn::ShiftLeft<16>(load_widened(from)));
-  }
-  static void store(FloatVector v, Stored* to) {
-    const hn::RebindToUnsigned<IntTag> u;
-    const auto bits = hn::BitCast(u, v);
-    const auto odd = hn::And(hn::ShiftRight<16>(bits), hn::Set(u, 1));
-    const auto rounded = hn::ShiftRight<16>(hn::Add(bits, hn::Add(odd, hn::Set(u, 0x7fff))));
-    const auto is_number = hn::RebindMask(u, hn::Eq(v, v));
-    store_narrowed(hn::BitCast(IntTag(), hn::IfThenElse(is_number, rounded, hn::Set(u, 0x7fff))),
-                   to);
-  }
-};
-
-struct Float16Elements {
-#if HWY_TARGET == HWY_SCALAR
-  using Stored = std::uint16_t;
-  static FloatVector load(const Stored* from) {
-    const std::uint32_t bits = hn::GetLane(load_widened(from));
-    const std::uint32_t shifted = (bits & 0x7fff) << 13;
-    const float size = shifted >= 0x0f800000 ? std::bit_cast<float>(shifted | 0x7f800000)
-                                             : std::bit_cast<float>(shifted) * 0x1p112F;
-    return hn::Set(FloatTag(), (bits & 0x8000) != 0 ? -size : size);
-  }
-  static void store(FloatVector v, Stored* to) {
-    const float size = std::fabs(v.raw);
-    int bits = std::isnan(size) ? 0x7fff : 0x7c00;
-    if (size < 65520.0F) {
-      // Counting in units of the last place carries into the exponent by itself.
-      const int exponent = std::ilogb(std::fmax(size, 0x1p-14F));
-      bits = ((exponent + 14) << 10) +
-             static_cast<int>(std::nearbyint(std::ldexp(size, 10 - exponent)));
-    }
-    store_narrowed(hn::Set(IntTag(), bits | (std::signbit(v.raw) ? 0x8000 : 0)), to);
-  }
-#else
-  using Stored = hwy::float16_t;
-  using Tag = hn::Rebind<Stored, FloatTag>;
-  static FloatVector load(const Stored* from) {
-    return hn::PromoteTo(FloatTag(), hn::LoadU(Tag(), from));
-  }
-  static void store(FloatVector v, Stored* to) { hn::StoreU(hn::DemoteTo(Tag(), v), Tag(), to); }
-#endif
-};
-
-using Int32Elements = IntegerElements<std::int32_t>;
-
-template <class From, class To>
-HWY_FLATTEN void convert(const void* const* inputs, void* const* results, int count) {
-  const auto* from = static_cast<const typename From::Stored*>(inputs[0]);
-  auto* to = static_cast<typename To::Stored*>(results[0]);
-  constexpr int kStep = kLanes == 1 ? 1 : 32;
-  for (int first = 0; first < count; first += kStep) {
-    if constexpr (kLanes > 1) {
-      prefetch_source(from + first, kStep * sizeof(*from));
-      prefetch_ahead(to + first, kStep * sizeof(*to));
-    }
-#pragma GCC unroll 4
-    for (int k = 0; k < kStep; k += kLanes) {
-      const auto v = From::load(from + first + k);
-      if constexpr (requires { To::store(v, to); }) {
-        To::store(v, to + first + k);
-      } else {
-        To::store(hn::ConvertTo(FloatTag(), v), to + first + k);
-      }
-    }
-  }
-}
-
-template <class Elements>
-Stage conversion_of(bool widening, bool wide_float) {
-  if (widening) {
-    return wide_float ? convert<Elements, Float32Elements> : convert<Elements, Int32Elements>;
-  }
-  return wide_float ? convert<Float32Elements, Elements> : convert<Int32Elements, Elements>;
+Join join_of(int channels, bool streaming) {
+  constexpr std::array<Join, 8> kAll{
+      join<T, 1>,           join<T, 2>,           join<T, 3>,           join<T, 4>,
+      join_streaming<T, 1>, join_streaming<T, 2>, join_streaming<T, 3>, join_streaming<T, 4>};
+  return kAll[channels - 1 + (streaming ? 4 : 0)];
 }
 
 }  // namespace
@@ -341,7 +282,7 @@ StreamLines find_line_streamer() {
   return [](const std::uint8_t* from, std::uint8_t* to, std::int64_t bytes) HWY_ATTR {
     const hn::ScalableTag<std::uint8_t> tag;
     for (std::int64_t at = 0; at < bytes; at += hn::MaxLanes(tag)) {
-      prefetch_source(from + at);
+      prefetch_ahead(from + at);
       hn::Stream(hn::LoadU(tag, from + at), tag, to + at);
     }
   };
@@ -355,30 +296,10 @@ Reverse find_reverse(int element_size) {
   return element_size == 2 ? reverse<std::uint16_t> : reverse<std::uint32_t>;
 }
 
-Join find_join(int element_size, int channels) {
-  if (element_size == 1) return join_of<std::uint8_t>(channels);
-  return element_size == 2 ? join_of<std::uint16_t>(channels) : join_of<std::uint32_t>(channels);
-}
-
-Stage find_conversion(DType type, bool widening, bool wide_float) {
-  switch (type) {
-    case DType::int8:
-      return conversion_of<IntegerElements<std::int8_t>>(widening, wide_float);
-    case DType::uint16:
-      return conversion_of<IntegerElements<std::uint16_t>>(widening, wide_float);
-    case DType::int16:
-      return conversion_of<IntegerElements<std::int16_t>>(widening, wide_float);
-    case DType::int32:
-      return conversion_of<Int32Elements>(widening, wide_float);
-    case DType::float16:
-      return conversion_of<Float16Elements>(widening, wide_float);
-    case DType::bfloat16:
-      return conversion_of<BFloat16Elements>(widening, wide_float);
-    case DType::float32:
-      return conversion_of<Float32Elements>(widening, wide_float);
-    default:
-      return conversion_of<IntegerElements<std::uint8_t>>(widening, wide_float);
-  }
+Join find_join(int element_size, int channels, bool streaming) {
+  if (element_size == 1) return join_of<std::uint8_t>(channels, streaming);
+  return element_size == 2 ? join_of<std::uint16_t>(channels, streaming)
+                           : join_of<std::uint32_t>(channels, streaming);
 }
 
 }  // namespace foveal::cpu::HWY_NAMESPACE
@@ -398,15 +319,11 @@ void finish_streaming() { hwy::FlushStream(); }
 Reverse reverser(int element_size) { return FOVEAL_DISPATCH(find_reverse)(element_size); }
 
 Join joiner(int element_size, int channels) {
-  return FOVEAL_DISPATCH(find_join)(element_size, channels);
+  return FOVEAL_DISPATCH(find_join)(element_size, channels, false);
 }
 
-Stage widener(DType type, DType wide) {
-  return FOVEAL_DISPATCH(find_conversion)(type, true, wide == DType::float32);
-}
-
-Stage narrower(DType wide, DType type) {
-  return FOVEAL_DISPATCH(find_conversion)(type, false, wide == DType::float32);
+Join streaming_joiner(int element_size, int channels) {
+  return FOVEAL_DISPATCH(find_join)(element_size, channels, true);
 }
 
 }  // namespace foveal::cpu

@@ -85,12 +85,12 @@ HWY_INLINE Vector sum_lanes(Vector v) {
   }
 }
 
-/// Takes whole vectors, and returns how many elements that is.
-template <int kChannels, class Sum, class Result>
-int sum_vectors_across(const Sum* sums, Result* results, int count, Sum* earlier) {
+/// Calls `store(sums, x)` with the running sums of the terms `load(x)`. It takes whole vectors, and
+/// returns how many elements that is.
+template <int kChannels, class Sum, class Load, class Store>
+HWY_INLINE int scan_vectors(int count, Sum* earlier, Load load, Store store) {
   using Lane = std::make_signed_t<Sum>;
   const hn::ScalableTag<Lane> tag;
-  const hn::ScalableTag<Result> result_tag;
   constexpr int kCount = hn::MaxLanes(tag);
   if constexpr (kChannels > kCount) {
     return 0;
@@ -101,20 +101,45 @@ int sum_vectors_across(const Sum* sums, Result* results, int count, Sum* earlier
     auto carry = hn::LoadU(tag, lanes.data());
     int x = 0;
     for (; x + kCount <= count; x += kCount) {
-      prefetch_ahead(results + x);
-      const auto own =
-          sum_lanes<kChannels, kChannels>(hn::LoadU(tag, reinterpret_cast<const Lane*>(sums) + x));
+      const auto own = sum_lanes<kChannels, kChannels>(load(x));
       const auto all = hn::Add(own, carry);
       carry = kChannels == 3 ? from_lanes(all, last) : hn::Add(carry, from_lanes(own, last));
-      if constexpr (std::is_integral_v<Result>) {
-        hn::StoreU(hn::BitCast(result_tag, all), result_tag, results + x);
-      } else {
-        hn::StoreU(hn::ConvertTo(result_tag, all), result_tag, results + x);
-      }
+      store(all, x);
     }
     hn::StoreU(carry, tag, lanes.data());
     for (int i = 0; i < kChannels; ++i) earlier[(x + i) % kChannels] = lanes[i];
     return x;
+  }
+}
+
+template <int kChannels, class Sum, class Result>
+int sum_vectors_across(const Sum* sums, Result* results, int count, Sum* earlier) {
+  using Lane = std::make_signed_t<Sum>;
+  const hn::ScalableTag<Result> tag;
+  const auto load = [=](int x) HWY_ATTR {
+    return hn::LoadU(hn::ScalableTag<Lane>(), reinterpret_cast<const Lane*>(sums) + x);
+  };
+  return scan_vectors<kChannels>(count, earlier, load, [=](auto all, int x) HWY_ATTR {
+    prefetch_ahead(results + x);
+    if constexpr (std::is_integral_v<Result>) {
+      hn::StoreU(hn::BitCast(tag, all), tag, results + x);
+    } else {
+      hn::StoreU(hn::ConvertTo(tag, all), tag, results + x);
+    }
+  });
+}
+
+template <class Result>
+HWY_INLINE void add_to(IntVector sums, Result* results) {
+  const hn::ScalableTag<Result> tag;
+  const auto add = [&](auto terms, Result* to)
+                       HWY_ATTR { hn::StoreU(hn::Add(hn::LoadU(tag, to), terms), tag, to); };
+  if constexpr (sizeof(Result) == 4) {
+    add(hn::BitCast(tag, sums), results);
+  } else {
+    const hn::Half<IntTag> half;
+    add(hn::PromoteTo(tag, hn::LowerHalf(half, sums)), results);
+    add(hn::PromoteTo(tag, hn::UpperHalf(half, sums)), results + kLanes / 2);
   }
 }
 #endif
@@ -162,6 +187,42 @@ WriteSums write_sums(const Scan& scan, DType result, int channels) {
   if (result == scan.sums) return write_sums_as<std::int64_t, std::int64_t>(scan, channels);
   return result == DType::float64 ? write_sums_as<std::int64_t, double>(scan, channels)
                                   : write_sums_as<std::int64_t, float>(scan, channels);
+}
+
+template <int kChannels, class Result, bool kSquares>
+void add_bytes_across(const std::uint8_t* bytes, void* to, int count, std::uint32_t* earlier) {
+  auto* results = static_cast<Result*>(to);
+  int done = 0;
+#if HWY_TARGET != HWY_SCALAR
+  const auto load = [=](int x) HWY_ATTR {
+    prefetch_ahead(bytes + x);
+    const IntVector terms = load_widened(bytes + x);
+    return kSquares ? multiply_pairs(terms, terms) : terms;
+  };
+  done = scan_vectors<kChannels>(
+      count, earlier, load, [=](IntVector sums, int x) HWY_ATTR { add_to(sums, results + x); });
+#endif
+  for (int i = done; i < count; ++i)
+    results[i] += earlier[i % kChannels] += kSquares ? bytes[i] * bytes[i] : bytes[i];
+}
+
+template <class Result, bool kSquares>
+AddAcross add_across_as(int channels) {
+  return std::array<AddAcross, 4>{
+      add_bytes_across<1, Result, kSquares>, add_bytes_across<2, Result, kSquares>,
+      add_bytes_across<3, Result, kSquares>, add_bytes_across<4, Result, kSquares>}[channels - 1];
+}
+
+template <bool kSquares>
+AddAcross add_across_to(DType result, int channels) {
+  if (result == DType::int32) return add_across_as<std::uint32_t, kSquares>(channels);
+  if (result == DType::int64) return add_across_as<std::int64_t, kSquares>(channels);
+  return result == DType::float64 ? add_across_as<double, kSquares>(channels) : nullptr;
+}
+
+AddAcross add_across(const Scan& scan, DType result, int channels) {
+  if (!scan.across || size_of(scan.type) != 1) return nullptr;
+  return (scan.squares ? add_across_to<true> : add_across_to<false>)(result, channels);
 }
 
 template <class Level>
@@ -230,6 +291,7 @@ void blend_tiles(const std::uint32_t* HWY_RESTRICT levels, const float* HWY_REST
 RunningLoops find_running_loops() {
   return {add_terms,
           write_sums,
+          add_across,
           find_bins,
           {make_levels<std::uint8_t>, make_levels<std::uint16_t>},
           {blend_tiles<std::uint8_t>, blend_tiles<std::uint16_t>}};

@@ -11,6 +11,10 @@ namespace foveal::cpu {
 using AddTerms = void (*)(const std::uint8_t* elements, void* sums, int count);
 /// Converts `count` sums to results. Across, each is first added to its channel's `earlier` sum.
 using WriteSums = void (*)(const void* sums, void* results, int count, void* earlier);
+/// Adds the running sums of `count` bytes, or of their squares, to a row of results. Each channel's
+/// starts from its `earlier` sum, and stays under 2^31.
+using AddAcross = void (*)(const std::uint8_t* bytes, void* results, int count,
+                           std::uint32_t* earlier);
 
 /// Blends packed levels, four for each result: upper left and right, then lower left and right.
 using BlendTiles = void (*)(const std::uint32_t* levels, const float* across, float down,
@@ -20,6 +24,8 @@ using MakeLevels = void (*)(const Levels& how, const int* counts, void* levels);
 struct RunningLoops {
   AddTerms (*add_terms)(const Scan& scan);
   WriteSums (*write_sums)(const Scan& scan, DType result, int channels);
+  /// Null for other sources, and for results that round.
+  AddAcross (*add_across)(const Scan& scan, DType result, int channels);
   /// The even bin of each element of `type`, or -1.
   void (*find_bins)(const std::uint8_t* elements, DType type, dialect::EvenBins bins, int* found,
                     int count);

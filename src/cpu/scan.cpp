@@ -31,7 +31,8 @@ class Scanner final : public Pattern {
         channels_(kernel.outputs[0].channels),
         chain_(kernel, {channels_}),
         add_terms_(running_loops().add_terms(scan)),
-        write_sums_(running_loops().write_sums(scan, result.type, channels_)) {}
+        write_sums_(running_loops().write_sums(scan, result.type, channels_)),
+        add_across_(running_loops().add_across(scan, result.type, channels_)) {}
 
   void run(const Memory& memory) const override {
     std::vector<Band> bands = cut_into_bands();
@@ -43,6 +44,10 @@ class Scanner final : public Pattern {
         Band band = std::move(bands[task]);
         band.columns.resize(item(kernel_.extents, band.image).width * channels_);
         if (scan_.across && band.top == 0) write_row(memory, band, 0, streamer);
+        if (add_across_ != nullptr && item(kernel_.extents, band.image).width <= kWidestAcross) {
+          add_rows_across(memory, band, rows, streamer);
+          continue;
+        }
         for (std::int64_t y = band.top; y < band.bottom; ++y) {
           add_row(rows, band.image, y, band.columns);
           write_row(memory, band, scan_.across ? y + 1 : y, streamer);
@@ -121,7 +126,43 @@ class Scanner final : public Pattern {
     }
   }
 
+  /// Bytes add up across in narrow lanes, so here it is the row of results that moves down.
+  void add_rows_across(const Memory& memory, const Band& band, SourceRows& rows,
+                       Streamer& streamer) const {
+    const int bytes = result_.pixel_bytes();
+    const std::int64_t width = std::ssize(band.columns) / channels_;
+    const Workspace room(kStageBlock + width * bytes);
+    std::uint8_t* sums = room.data() + kStageBlock;
+    std::uint8_t* row = sums - bytes;
+    std::memset(row, 0, bytes);
+    write_sums_(band.columns.data(), sums, static_cast<int>(width * channels_),
+                std::array<Sum, 4>{}.data());
+    const std::int64_t most = streamed_ ? kPieceBytes / std::bit_ceil(1U * bytes) : kPiecePixels;
+    for (std::int64_t y = band.top; y < band.bottom; ++y) {
+      const Cursor to = row_of(memory, result_, band.image, y + 1);
+      const bool streams = streamed_ && to.step == bytes;
+      std::array<std::uint32_t, 4> earlier{};
+      const std::uint8_t* source = nullptr;
+      for (std::int64_t x = 0, sent = 0; x < width; x += most) {
+        if (x % kPiecePixels == 0)
+          source = rows.read(band.image, y, x, std::min<std::int64_t>(width - x, kPiecePixels))[0];
+        const std::int64_t count = std::min(width - x, most);
+        add_across_(source + x % kPiecePixels * channels_, sums + x * bytes,
+                    static_cast<int>(count * channels_), earlier.data());
+        if (!streams) continue;
+        std::int64_t end = (1 + x + count) * bytes;
+        if (x + count < width)
+          end -= static_cast<std::int64_t>(reinterpret_cast<std::uintptr_t>(to.row + end) % 64);
+        streamer.copy(to.row + sent, row + sent, end - sent);
+        sent = end;
+      }
+      if (!streams) copy_pixels(row, bytes, to.row, to.step, 1 + width, bytes);
+    }
+  }
+
   static constexpr std::int64_t kPieceBytes = 2048;
+  /// So many squares of bytes add up to less than 2^31.
+  static constexpr std::int64_t kWidestAcross = 1 << 15;
 
   const Scan& scan_;
   const Kernel& kernel_;
@@ -130,6 +171,7 @@ class Scanner final : public Pattern {
   SourceChain chain_;
   AddTerms add_terms_;
   WriteSums write_sums_;
+  AddAcross add_across_;
   bool streamed_ = is_streamed(kernel_);
 };
 

@@ -36,7 +36,7 @@ SourceRows::SourceRows(const SourceChain& chain, const Memory& memory, std::int6
 std::span<const std::uint8_t* const> SourceRows::read(std::int64_t n, std::int64_t y,
                                                       std::int64_t x, std::int64_t count,
                                                       std::uint8_t* room) {
-  std::vector<Cursor>& inputs = strips_ ? strips_->inputs : inputs_;
+  const std::span<Cursor> inputs = strips_ ? strips_->inputs : inputs_;
   memory_.seek(chain_.kernel_.before.inputs, n, y, inputs.data());
   std::size_t next = 0;
   for (std::size_t k = 0; k < arrays_.size(); ++k) {

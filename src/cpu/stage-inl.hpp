@@ -51,7 +51,7 @@ class StageOf {
   using Numbers = std::array<IntVector, Shape::kInputs>;
 
   template <std::size_t I>
-  static HWY_INLINE auto load(const Inputs& inputs, const Numbers& numbers, int at) {
+  static HWY_INLINE auto load(const Inputs& inputs, const Numbers& numbers, std::ptrdiff_t at) {
     using T = typename Shape::template Input<I>;
     constexpr bool kPixel = I < F::kPixelInputs;
     const hn::DFromV<decltype(T::v)> tag;
@@ -70,19 +70,28 @@ class StageOf {
   }
 
   template <std::size_t... I>
-  static HWY_INLINE Results evaluate(const Inputs& inputs, const Numbers& numbers, int at,
-                                     std::index_sequence<I...>) {
+  static HWY_INLINE Results evaluate(const Inputs& inputs, const Numbers& numbers,
+                                     std::ptrdiff_t at, std::index_sequence<I...>) {
     return {F::template apply<Int, Float>(load<I>(inputs, numbers, at)...)};
   }
 
   static HWY_INLINE IntVector as_bytes(Int value) { return value.v; }
-  static HWY_INLINE IntVector as_bytes(Float value) { return round_to<std::uint8_t>(value.v); }
+  /// On x86, NaN and all that is too low become negative, which store_bytes() makes 0.
+  static HWY_INLINE IntVector as_bytes(Float value) {
+#if HWY_TARGET == HWY_AVX3
+    return IntVector{_mm512_cvtps_epi32(lesser(255.0F, value).v.raw)};
+#elif HWY_TARGET == HWY_AVX2
+    return IntVector{_mm256_cvtps_epi32(lesser(255.0F, value).v.raw)};
+#else
+    return round_to<std::uint8_t>(value.v);
+#endif
+  }
 
 #if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
   /// If neighbours do share all but their first input, what depends on those is computed once.
   template <std::size_t... I>
   static HWY_INLINE bool run_pairs(const Inputs& inputs, Numbers words, const Outputs& outputs,
-                                   int at, std::index_sequence<I...> /*each*/) {
+                                   std::ptrdiff_t at, std::index_sequence<I...> /*each*/) {
     const IntTag tag;
     IntVector changes = hn::Zero(tag);
 #pragma GCC unroll 4
@@ -114,11 +123,8 @@ class StageOf {
  public:
   static HWY_FLATTEN void run(const void* const* input_arrays, void* const* result_arrays,
                               int count) {
-    // Local copies, which the stores cannot alias.
-    Inputs inputs;
-    Outputs outputs;
-    std::copy_n(input_arrays, inputs.size(), inputs.begin());
-    std::copy_n(result_arrays, outputs.size(), outputs.begin());
+    const Inputs inputs = pointers_at<const void, Shape::kInputs>(input_arrays);
+    const Outputs outputs = pointers_at<void, Shape::kResults>(result_arrays);
     Numbers numbers;
 #pragma GCC unroll 12
     for (int i = 0; i < static_cast<int>(Shape::kInputs); ++i) {
@@ -130,15 +136,15 @@ class StageOf {
     constexpr int kStep = (kByteResults ? 4 : 1) * kLanes;
     constexpr int kPixelSize = kBytePixels ? 1 : 4;
     constexpr int kResultSize = kByteResults ? 1 : 4;
-    for (int at = 0; at < count; at += kStep) {
+    for (std::ptrdiff_t at = 0; at < count; at += kStep) {
       if constexpr (kLanes > 1) {
 #pragma GCC unroll 4
         for (int i = 0; i < F::kPixelInputs; ++i)
-          prefetch_source(static_cast<const char*>(inputs[i]) + at * kPixelSize,
-                          kStep * kPixelSize);
-#pragma GCC unroll 4
-        for (const void* output : outputs)
-          prefetch_ahead(static_cast<const char*>(output) + at * kResultSize, kStep * kResultSize);
+          prefetch_ahead(static_cast<const char*>(inputs[i]) + at * kPixelSize, kStep * kPixelSize);
+        // Several results are channels, which nearly always go to strips.
+        if constexpr (Shape::kResults == 1)
+          prefetch_ahead(static_cast<const char*>(outputs[0]) + at * kResultSize,
+                         kStep * kResultSize);
       }
 #if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
       if constexpr (Shape::kOftenPaired) {
@@ -207,7 +213,7 @@ inline void look_up_bytes(const void* const* inputs, void* const* results, int c
 #else
   const ByteTag tag;
   for (int x = 0; x < count; x += 4 * kLanes) {
-    prefetch_source(from + x);
+    prefetch_ahead(from + x);
     prefetch_ahead(to + x);
     hn::StoreU(look_up_among<256>(table, hn::LoadU(tag, from + x)), tag, to + x);
   }

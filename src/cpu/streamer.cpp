@@ -9,7 +9,7 @@ namespace foveal::cpu {
 namespace {
 
 /// A last-level cache seldom has more room for one call.
-constexpr std::int64_t kStreamedBytes = 20 << 20;
+constexpr std::int64_t kStreamedBytes = 12 << 20;
 /// Shorter rows have too few whole lines.
 constexpr std::int64_t kStreamedRowBytes = 1024;
 
@@ -29,9 +29,21 @@ bool is_streamed(const Kernel& kernel) {
          pixels * (kernel.ragged ? 1 : kernel.batch) * bytes >= kStreamedBytes;
 }
 
+int streamed_run(int pixel_bytes) {
+  constexpr int kRunBytes = 1152;
+  return std::max(kRunBytes / pixel_bytes / kStageBlock, 1) * kStageBlock;
+}
+
+int pixels_to_line(const std::uint8_t* first, std::int64_t step) {
+  for (int count = 0; count < kStageBlock; count += 2) {
+    if ((reinterpret_cast<std::uintptr_t>(first) + count * step) % 64 == 0) return count;
+  }
+  return 0;
+}
+
 Streamer::~Streamer() {
   flush();
-  if (end_ != nullptr) finish_streaming();
+  finish_streaming();
 }
 
 void Streamer::flush() {

@@ -12,8 +12,17 @@ namespace foveal::cpu {
 /// Whether the kernel moves so many bytes, and this CPU has such stores.
 bool is_streamed(const Kernel& kernel);
 
+/// How many pixels to take from the source to the result at a time, in whole blocks. So few lines
+/// are read and written in the background, while the next pixels are worked on.
+int streamed_run(int pixel_bytes);
+
+/// How many pixels lie before the first that starts a cache line, or 0 if none does. The number is
+/// even, so that pixels that share their chroma stay together.
+int pixels_to_line(const std::uint8_t* first, std::int64_t step);
+
 /// One thread's writer. It holds back the start of a line in case the next copy continues there, so
-/// the bytes are in place only once it is destroyed.
+/// the bytes are in place only once it is destroyed. So are those that the thread streamed by
+/// itself.
 class Streamer {
  public:
   Streamer() = default;

@@ -1,31 +1,23 @@
 #include "cpu/strips.hpp"
 
 #include <algorithm>
-#include <bit>
-#include <cmath>
 #include <cstring>
-#include <new>
-#include <optional>
+#include <memory>
 #include <utility>
 
 #include "core/arithmetic.hpp"
-#include "core/value_range.hpp"
 #include "cpu/mosaic_reads.hpp"
+#include "cpu/pixels.hpp"
 #include "cpu/stage.hpp"
-#include "plan/graph.hpp"
 
 namespace foveal::cpu {
 namespace {
 
-/// What a strip holds of its chain's widest elements.
-constexpr int kStripRoom = 2048;
-/// Longer strips of colour crowd the first cache, if two threads share it.
-constexpr int kLongestStrip = 1024;
-/// With room for a phase, and so that strips do not share their cache sets.
-constexpr std::ptrdiff_t kStripBytes = kStripRoom + 64;
 /// After the slots, for pixels on their way to a Streamer.
 constexpr int kJoinedStrips = 4;
-constexpr std::align_val_t kAlignment{64};
+/// In shorter runs, a strip more costs more than aligned stores save.
+constexpr std::int64_t kAlignedRun = 8192;
+constexpr std::int64_t kAlignedStreamedRun = 1024;
 
 using Arrays = std::array<void*, 4>;
 
@@ -38,17 +30,6 @@ void gather(const std::uint8_t* row, Offset offset_of, const Arrays& planes, int
 #pragma GCC unroll 4
     for (std::ptrdiff_t c = 0; c < kChannels; ++c) {
       std::memcpy(static_cast<std::uint8_t*>(to[c]) + x * kSize, pixel + c * kSize, kSize);
-    }
-  }
-}
-
-template <int kSize, int kChannels>
-void scatter(const Arrays& planes, std::uint8_t* row, std::int64_t step, int count) {
-  const Arrays from = planes;
-  for (std::ptrdiff_t x = 0; x < count; ++x) {
-    for (std::ptrdiff_t c = 0; c < kChannels; ++c) {
-      std::memcpy(row + x * step + c * kSize, static_cast<std::uint8_t*>(from[c]) + x * kSize,
-                  kSize);
     }
   }
 }
@@ -78,277 +59,149 @@ void with_format(int size, int channels, Use use) {
   return with_size.template operator()<4>();
 }
 
-/// The uniform's values as integers, if they all are whole numbers that fit `narrow`.
-std::optional<Uniform> narrowed(Uniform uniform, DType type, DType narrow) {
-  const ValueRange range = range_of(narrow);
-  for (std::uint32_t& bits : std::span(uniform.bits).first(uniform.period)) {
-    const double value = type == DType::float32 ? std::bit_cast<float>(bits)
-                                                : static_cast<double>(std::bit_cast<int>(bits));
-    if (value < range.low || value > range.high || value != std::floor(value) ||
-        (value == 0 && std::signbit(value))) {
-      return std::nullopt;
+void scatter(int size, int channels, const Arrays& planes, std::uint8_t* row, std::int64_t step,
+             int count) {
+  with_format(size, channels, [=]<int kSize, int kChannels>() {
+    for (std::ptrdiff_t x = 0; x < count; ++x) {
+      for (std::ptrdiff_t c = 0; c < kChannels; ++c) {
+        std::memcpy(row + x * step + c * kSize, static_cast<std::uint8_t*>(planes[c]) + x * kSize,
+                    kSize);
+      }
     }
-    bits = static_cast<int>(value);
-  }
-  return uniform;
+  });
+}
+
+/// `count` cleared elements at `next`, which moves past them.
+template <class T>
+std::span<T> carve(std::uint8_t*& next, std::size_t count) {
+  auto* first = reinterpret_cast<T*>(std::exchange(next, next + count * sizeof(T)));
+  std::uninitialized_value_construct_n(first, count);
+  return {first, count};
 }
 
 }  // namespace
 
-Workspace::Workspace(std::int64_t bytes)
-    : memory_(::operator new(bytes + 4L * kStageBlock, kAlignment)) {}
-
-void Workspace::Free::operator()(void* memory) const { ::operator delete(memory, kAlignment); }
-
-void Memory::seek(std::span<const Operand> operands, std::int64_t n, std::int64_t y,
-                  Cursor* cursors) const {
-  for (const Operand& operand : operands) {
-    const Place& place = item(operand.places, n);
-    const Address& address = addresses[plan.buffers[operand.buffer].address(n)];
-    std::uint8_t* first = static_cast<std::uint8_t*>(address.handle) + address.offset +
-                          place.offset + n * place.batch;
-    *cursors++ = operand.mosaic
-                     ? mosaic_row(first, place, y)
-                     : Cursor{first + ((y + place.phase_y) >> operand.shift_y) * place.row,
-                              place.step, place.phase_x};
-  }
-}
-
-// Slots are strips. The first ones are the program's values; conversions add more.
-Chain::Chain(const Program& program, std::span<const Operand> outputs,
-             std::span<const Uniform> uniforms)
-    : slot_count_(static_cast<int>(program.values.size())), strip_(kLongestStrip) {
-  const int unused = slot_count_++;
-  for (const Operand& input : program.inputs) {
-    const int size = size_of(input.type);
-    make_room(size);
-    loads_.push_back({size,
-                      input.channels,
-                      input.shift_x,
-                      {unused, unused, unused, unused},
-                      splitter(size, input.channels, input.shift_x != 0),
-                      nullptr,
-                      false});
-    const auto still = [](const Place& place) { return place.step == 0; };
-    loads_.back().still =
-        !input.places.empty() && std::all_of(input.places.begin(), input.places.end(), still);
-  }
-  for (int slot = 0; slot < std::ssize(program.values); ++slot) {
-    const Value& value = program.values[slot];
-    if (value.kind == Value::Kind::load) {
-      loads_[value.index].slots[value.channel] = slot;
-      loads_[value.index].used = true;
-    }
-    if (value.kind == Value::Kind::uniform) uniforms_.push_back({slot, uniforms[value.index], 4});
-    if (value.kind == Value::Kind::sample) {
-      samples_.push_back({slot, value.channel, size_of(value.type)});
-    }
-  }
-  for (const Step& step : program.steps) {
-    step.formula ? add_step(program, step, uniforms) : add_lookup(program, step, uniforms);
-  }
-
-  const std::vector<bool> lasting = find_lasting();
-  auto result = program.results.begin();
-  for (const Operand& output : outputs) {
-    const int size = size_of(output.type);
-    make_room(size);
-    const Value& value = program.values[*result];
-    const bool is_split = value.kind == Value::Kind::load && loads_[value.index].splits_in_place();
-    const bool direct = output.channels == 1 && !lasting[*result] &&
-                        (value.kind == Value::Kind::computed || is_split) &&
-                        std::count(program.results.begin(), program.results.end(), *result) == 1;
-    Transfer store{size, output.channels, 0, {}, nullptr, joiner(size, output.channels), direct};
-    std::copy_n(result, output.channels, store.slots.begin());
-    result += output.channels;
-    stores_.push_back(store);
-  }
-  // A number that is only read in a narrower type needs no strip of its own.
-  std::erase_if(uniforms_, [&](const Fixed& fixed) {
-    const auto reads = [&](const Call& call) {
-      return std::count(call.slots.begin(), call.slots.begin() + call.inputs, fixed.slot) != 0;
-    };
-    return std::ranges::none_of(calls_, reads) &&
-           std::ranges::count(program.results, fixed.slot) == 0;
-  });
-  for (const Value& value : program.values) {
-    if (value.kind != Value::Kind::uniform) make_room(size_of(value.type));
-  }
-}
-
-/// Marks the lasting calls, and says which slots they fill.
-std::vector<bool> Chain::find_lasting() {
-  std::vector<bool> lasting(slot_count_);
-  for (const Transfer& load : loads_) {
-    for (int c = 0; c < load.channels; ++c) lasting[load.slots[c]] = load.still;
-  }
-  for (const Fixed& fixed : uniforms_) lasting[fixed.slot] = fixed.uniform.period == 1;
-  for (Call& call : calls_) {
-    call.lasting = call.stage && std::all_of(call.slots.begin(), call.slots.begin() + call.inputs,
-                                             [&](int slot) { return lasting[slot]; });
-    for (int k = 0; k < call.results; ++k) lasting[call.slots[call.inputs + k]] = call.lasting;
-  }
-  return lasting;
-}
-
-void Chain::make_room(int element_size) { strip_ = std::min(strip_, kStripRoom / element_size); }
-
-int Chain::add_conversion(Stage stage, int from, int to) {
-  make_room(4);
-  calls_.push_back({stage, 1, 1, {from, to}});
-  return to;
-}
-
-void Chain::add_step(const Program& program, const Step& step, std::span<const Uniform> uniforms) {
-  const Formula& formula = *step.formula;
-  const auto stored = [&](int index) {
-    const DType type = program.values[index].type;
-    return type == DType::boolean ? DType::uint8 : type;
-  };
-  const auto all_fit = [&](std::int64_t count, DType type) {
-    return std::all_of(step.inputs.begin(), step.inputs.begin() + count, [&](int index) {
-      const Value& value = program.values[index];
-      return stored(index) == type || (value.kind == Value::Kind::uniform &&
-                                       narrowed(uniforms[value.index], value.type, type));
-    });
-  };
-  // So many leading inputs, and perhaps the results, are of type `narrow`.
-  DType narrow = stored(step.results.front());
-  std::int64_t narrow_inputs = std::ssize(step.inputs);
-  bool narrow_results = true;
-  Stage stage = formula.narrow_stage(narrow);
-  if (!stage || !all_fit(narrow_inputs, narrow)) {
-    narrow_results = narrow == DType::uint8;
-    narrow = DType::uint8;
-    bool byte_pixels = all_fit(formula.pixel_inputs, narrow);
-    if (!formula.stage(byte_pixels, narrow_results)) byte_pixels = narrow_results = false;
-    narrow_inputs = byte_pixels ? formula.pixel_inputs : 0;
-    stage = formula.stage(byte_pixels, narrow_results);
-  }
-
-  Call call{stage, 0, 0, {}};
-  for (int slot : step.inputs) {
-    const Value& value = program.values[slot];
-    const DType wide = formula.inputs[call.inputs];
-    if (call.inputs >= narrow_inputs) {
-      if (call.inputs < formula.pixel_inputs || !formula.numbers_only) make_room(4);
-      if (value.type != wide) slot = add_conversion(widener(value.type, wide), slot, slot_count_++);
-    } else if (value.kind == Value::Kind::uniform) {
-      slot = slot_count_++;
-      uniforms_.push_back({slot,
-                           narrowed(uniforms[value.index], value.type, narrow).value_or(Uniform{}),
-                           size_of(narrow)});
-    }
-    call.slots[call.inputs++] = slot;
-  }
-  for (const int result : step.results) {
-    const bool ready =
-        narrow_results || program.values[result].type == formula.results[call.results];
-    call.slots[call.inputs + call.results++] = ready ? result : slot_count_++;
-  }
-  calls_.push_back(call);
-  for (int k = 0; k < call.results; ++k) {
-    const int result = step.results[k];
-    const int slot = call.slots[call.inputs + k];
-    if (slot != result) {
-      add_conversion(narrower(formula.results[k], program.values[result].type), slot, result);
-    }
-  }
-}
-
-void Chain::add_lookup(const Program& program, const Step& step,
-                       std::span<const Uniform> uniforms) {
-  const Table& table = step.table;
-  const auto number = [&](int uniform) { return static_cast<int>(uniforms[uniform].bits[0]); };
-  int index = step.inputs[0];
-  const DType type = program.values[index].type;
-  const bool bytes = type == DType::uint8 && table.last < 0;
-  if (!bytes) make_room(4);
-  if (!bytes && type != DType::int32)
-    index = add_conversion(widener(type, DType::int32), index, slot_count_++);
-  const Lookup lookup{table.input,
-                      loads_[table.input].size,
-                      number(table.stride),
-                      table.last < 0 ? 65535 : number(table.last),
-                      bytes,
-                      slot_count_++};
-  calls_.push_back({nullptr, 1, 1, {index, step.results[0]}, lookup});
-}
-
 Strips::Strips(const Chain& chain, bool streamed)
-    : inputs(chain.loads_.size()),
-      outputs(chain.stores_.size()),
-      chain_(chain),
-      memory_((chain.slot_count_ + kJoinedStrips) * kStripBytes),
-      arrays_(chain.slot_count_),
-      packed_from_(chain.slot_count_),
-      filled_from_(chain.loads_.size()),
-      streamers_(streamed ? outputs.size() : 0) {
+    : chain_(chain),
+      strip_(streamed ? std::min(chain.strip_, streamed_run(chain.widest_pixel_)) : chain.strip_),
+      memory_(static_cast<std::int64_t>(
+          (chain.slot_count_ + kJoinedStrips) * (kStripBytes + 2 * sizeof(void*)) +
+          (chain.loads_.size() + chain.stores_.size()) * (sizeof(Cursor) + sizeof(void*)))),
+      streamers_(streamed ? chain.stores_.size() : 0) {
+  std::uint8_t* next = own(chain.slot_count_ + kJoinedStrips);
+  inputs = carve<Cursor>(next, chain.loads_.size());
+  outputs = carve<Cursor>(next, chain.stores_.size());
+  arrays_ = carve<void*>(next, chain.slot_count_);
+  packed_from_ = carve<const std::uint8_t*>(next, chain.slot_count_);
+  filled_from_ = carve<const std::uint8_t*>(next, inputs.size());
   for (int slot = 0; slot < chain.slot_count_; ++slot) arrays_[slot] = own(slot);
-  for (const auto& [slot, uniform, size] : chain.uniforms_) {
-    // A whole number of periods, at any size.
-    std::array<std::uint8_t, 48> pattern{};
-    for (int i = 0; i * size < std::ssize(pattern); ++i)
-      std::memcpy(pattern.data() + 1L * i * size, &uniform.bits[i % uniform.period], size);
-    for (std::size_t at = 0; at + sizeof(pattern) <= kStripBytes; at += sizeof(pattern)) {
-      std::memcpy(own(slot) + at, pattern.data(), sizeof(pattern));
-    }
-  }
+  for (const Chain::Fixed& fixed : chain.uniforms_) arrays_[fixed.slot] = fixed.strip;
 }
 
 std::uint8_t* Strips::own(int slot) const { return memory_.data() + slot * kStripBytes; }
 
-void Strips::run(std::int64_t x, std::int64_t count) {
-  // Whole blocks can be read and written where they lie; what is left goes through strips, with one
-  // more block so that it fills a vector.
-  while (count > 0) {
-    const std::int64_t blocks =
-        count % kStageBlock == 0 ? count
-                                 : std::max<std::int64_t>(count / kStageBlock - 1, 0) * kStageBlock;
-    const int length =
-        static_cast<int>(blocks == 0 ? count : std::min<std::int64_t>(blocks, chain_.strip_));
-    run_strip(x, length);
-    x += length;
-    count -= length;
+[[gnu::always_inline]] inline void Strips::split(const Chain::Transfer& load, const Cursor& cursor,
+                                                 std::int64_t x, int count) {
+  const std::int64_t first = x + cursor.phase;
+  const int skipped = static_cast<int>(first & load.shift);
+  Arrays planes;
+  for (int c = 0; c < load.channels; ++c) {
+    void*& array = arrays_[load.slots[c]];
+    planes[c] = load.splits_in_place() ? array : own(load.slots[c]);
+    array = static_cast<std::uint8_t*>(planes[c]) + 1L * skipped * load.size;
+  }
+  load.split(cursor.row + (first >> load.shift) * cursor.step, planes.data(),
+             (count + skipped + load.shift) >> load.shift);
+}
+
+[[gnu::always_inline]] inline void Strips::store(std::size_t output, std::int64_t x, int count) {
+  const Chain::Transfer& store = chain_.stores_[output];
+  const Cursor& cursor = outputs[output];
+  std::uint8_t* target = cursor.row + x * cursor.step;
+  if (store.direct && arrays_[store.slots[0]] == target) return;
+  const Arrays planes{arrays_[store.slots[0]], arrays_[store.slots[1]], arrays_[store.slots[2]],
+                      arrays_[store.slots[3]]};
+  if (cursor.step != store.pixel_bytes()) {
+    scatter(store.size, store.channels, planes, target, cursor.step, count);
+  } else if (streamers_.empty()) {
+    store.join(planes.data(), target, count);
+  } else if ((reinterpret_cast<std::uintptr_t>(target) | count) % kStageBlock == 0) {
+    store.stream(planes.data(), target, count);
+  } else {
+    void* pixels = store.channels == 1 ? planes[0] : own(chain_.slot_count_);
+    if (store.channels != 1) store.join(planes.data(), pixels, count);
+    streamers_[output].copy(target, pixels, count * cursor.step);
   }
 }
 
-void Strips::run_strip(std::int64_t x, int count) {
-  for (std::size_t i = 0; i < outputs.size(); ++i) {
-    const Chain::Transfer& store = chain_.stores_[i];
-    if (!store.direct) continue;
-    const bool in_place =
-        streamers_.empty() && outputs[i].step == store.size && count % kStageBlock == 0;
-    arrays_[store.slots[0]] = in_place ? outputs[i].row + x * store.size : own(store.slots[0]);
+[[gnu::always_inline]] inline void Strips::run_strip(std::int64_t x, int count) {
+  const Chain& chain = chain_;
+  void** const arrays = arrays_.data();
+  const bool whole = count % kStageBlock == 0;
+  const Cursor* cursor = outputs.data();
+  for (const Chain::Transfer& store : chain.stores_) {
+    if (store.direct) {
+      const bool in_place = whole && cursor->step == store.size && streamers_.empty();
+      arrays[store.slots[0]] = in_place ? cursor->row + x * store.size : own(store.slots[0]);
+    }
+    ++cursor;
   }
   // A caller may hand in a still input as packed pixels, which fill only `count`.
   bool fills = true;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
-    const Chain::Transfer& input = chain_.loads_[i];
-    if (!input.used || !load(input, inputs[i], x, count) || !input.still) continue;
+    const Chain::Transfer& load = chain.loads_[i];
+    const Cursor& from = inputs[i];
+    if (!load.used) continue;
+    if (from.step != load.pixel_bytes() || from.mosaic.phase != 0) {
+      if (!fetch(i, x, count)) continue;
+    } else if (whole && load.direct) {
+      arrays[load.slots[0]] = from.row + x * load.size;
+    } else {
+      split(load, from, x, count);
+    }
+    // In a list, the next image may step differently and overwrite the strips.
+    if (from.step != 0) filled_from_[i] = nullptr;
+    if (!load.still) continue;
     lasting_filled_ = false;
-    fills = fills && inputs[i].step == 0;
+    fills = fills && from.step == 0;
   }
-  for (const auto& [slot, uniform, size] : chain_.uniforms_) {
-    if (uniform.period != 1) arrays_[slot] = own(slot) + size * (x % uniform.period);
-  }
-  for (const auto& [slot, channel, size] : chain_.samples_) {
-    arrays_[slot] = const_cast<std::uint8_t*>(samples[channel]) + x * size;
-  }
-  for (const Chain::Call& call : chain_.calls_) {
+  for (const Chain::Fixed& fixed : chain.periodic_)
+    arrays[fixed.slot] = fixed.strip + fixed.size * (x % fixed.uniform.period);
+  for (const auto& [slot, channel, size] : chain.samples_)
+    arrays[slot] = const_cast<std::uint8_t*>(samples[channel]) + x * size;
+  const int rounded = (count + kStageBlock - 1) & -kStageBlock;
+  for (const Chain::Call& call : chain.calls_) {
     if (!call.stage) {
       look_up(call, count);
       continue;
     }
     if (call.lasting && lasting_filled_) continue;
-    std::array<void*, kMaxFormulaValues> arrays;
-    for (int i = 0; i < call.inputs + call.results; ++i) arrays[i] = arrays_[call.slots[i]];
-    call.stage(
-        arrays.data(), arrays.data() + call.inputs,
-        call.lasting && fills ? chain_.strip_ : static_cast<int>(round_up(count, kStageBlock)));
+    std::array<void*, kMaxFormulaValues> given;
+    for (int i = 0; i < call.inputs + call.results; ++i) given[i] = arrays[call.slots[i]];
+    call.stage(given.data(), given.data() + call.inputs,
+               call.lasting && fills ? chain.strip_ : rounded);
   }
   lasting_filled_ = fills;
   for (std::size_t i = 0; i < outputs.size(); ++i) store(i, x, count);
+}
+
+void Strips::run(std::int64_t x, std::int64_t count) {
+  std::int64_t head = 0;
+  if (count >= (streamers_.empty() ? kAlignedRun : kAlignedStreamedRun))
+    head = pixels_to_line(outputs[0].row + x * outputs[0].step, outputs[0].step);
+  // Whole blocks can be read and written where they lie; what is left goes through strips, with one
+  // more block so that it fills a vector.
+  const bool in_blocks = chain_.works_in_place_ || !streamers_.empty();
+  while (count > 0) {
+    std::int64_t length =
+        head != 0 ? std::exchange(head, 0) : std::min<std::int64_t>(count, strip_);
+    if (count < strip_ + kStageBlock && count % kStageBlock != 0 && in_blocks &&
+        count > 2L * kStageBlock)
+      length = std::min(length, (count / kStageBlock - 1) * kStageBlock);
+    run_strip(x, static_cast<int>(length));
+    x += length;
+    count -= length;
+  }
 }
 
 void Strips::look_up(const Chain::Call& call, int count) {
@@ -383,46 +236,43 @@ void Strips::look_up(const Chain::Call& call, int count) {
   });
 }
 
-bool Strips::load(const Chain::Transfer& load, const Cursor& cursor, std::int64_t x, int count) {
-  const bool dense = cursor.step == 1L * load.size * load.channels;
-  if (dense && load.channels == 1 && load.shift == 0 && count % kStageBlock == 0) {
-    arrays_[load.slots[0]] = cursor.row + x * load.size;
-    return true;
-  }
-  // In a list, the next image may step differently and overwrite the strips.
-  if (cursor.step != 0) filled_from_[&load - chain_.loads_.data()] = nullptr;
+bool Strips::fetch(std::size_t input, std::int64_t x, int count) {
+  const Chain::Transfer& load = chain_.loads_[input];
+  const Cursor& cursor = inputs[input];
   const std::int64_t first = x + cursor.phase;
-  const int skipped = dense ? static_cast<int>(first & load.shift) : 0;
   Arrays planes{};
-  for (int c = 0; c < load.channels; ++c) {
-    void*& array = arrays_[load.slots[c]];
-    planes[c] = dense && load.splits_in_place() ? array : own(load.slots[c]);
-    array = static_cast<std::uint8_t*>(planes[c]) + 1L * skipped * load.size;
-  }
+  for (int c = 0; c < load.channels; ++c) planes[c] = arrays_[load.slots[c]] = own(load.slots[c]);
   if (cursor.mosaic.phase != 0) {
     read_mosaic_run(cursor, x, count, load.channels, planes);
     return true;
   }
-  if (dense) {
-    load.split(cursor.row + (first >> load.shift) * cursor.step, planes.data(),
-               (count + skipped + load.shift) >> load.shift);
-    return true;
-  }
-  if (cursor.step == -1L * load.size * load.channels && load.shift == 0) {
+  if (cursor.step == -load.pixel_bytes() && load.shift == 0) {
     load.split(cursor.row + (x + count - 1) * cursor.step, planes.data(), count);
     const Reverse reverse = reverser(load.size);
     for (int c = 0; c < load.channels; ++c) reverse(planes[c], count);
     return true;
   }
-  if (cursor.step == 2L * load.size * load.channels && load.shift == 0) {
+  if (cursor.step == 2 * load.pixel_bytes() && load.shift == 0) {
     split_every_other(load.split, load.size, load.channels, cursor.row + first * cursor.step,
                       planes, count);
     return true;
   }
+  if (cursor.step == 2L * load.size && load.channels == 1) {
+    // Interleaved chroma. The other samples go to a strip that is free until the stores.
+    const int skipped = static_cast<int>(first & 1);
+    const int samples = (count + skipped + 1) / 2;
+    const std::uint8_t* from = cursor.row + (first >> 1) * cursor.step;
+    splitter(load.size, 2, true)(from, Arrays{planes[0], own(chain_.slot_count_)}.data(),
+                                 samples - 1);
+    // The last sample may have no other after it.
+    auto* last = static_cast<std::uint8_t*>(planes[0]) + 2L * (samples - 1) * load.size;
+    repeat_pixel(from + (samples - 1) * cursor.step, last, 2, load.size);
+    arrays_[load.slots[0]] = static_cast<std::uint8_t*>(planes[0]) + 1L * skipped * load.size;
+    return true;
+  }
   if (cursor.step == 0) {
     // One pixel serves the row, and often the next rows too.
-    if (std::exchange(filled_from_[&load - chain_.loads_.data()], cursor.row) == cursor.row)
-      return false;
+    if (std::exchange(filled_from_[input], cursor.row) == cursor.row) return false;
     count = chain_.strip_;
   }
   with_format(load.size, load.channels, [&]<int kSize, int kChannels>() {
@@ -432,25 +282,6 @@ bool Strips::load(const Chain::Transfer& load, const Cursor& cursor, std::int64_
     gather<kSize, kChannels>(cursor.row, offset_of, planes, count);
   });
   return true;
-}
-
-void Strips::store(std::size_t output, std::int64_t x, int count) {
-  const Chain::Transfer& store = chain_.stores_[output];
-  const Cursor& cursor = outputs[output];
-  std::uint8_t* target = cursor.row + x * cursor.step;
-  Arrays planes{};
-  for (int c = 0; c < store.channels; ++c) planes[c] = arrays_[store.slots[c]];
-  if (cursor.step != 1L * store.size * store.channels) {
-    with_format(store.size, store.channels, [&]<int kSize, int kChannels>() {
-      scatter<kSize, kChannels>(planes, target, cursor.step, count);
-    });
-  } else if (!streamers_.empty()) {
-    void* pixels = store.channels == 1 ? planes[0] : own(chain_.slot_count_);
-    if (store.channels != 1) store.join(planes.data(), pixels, count);
-    streamers_[output].copy(target, pixels, count * cursor.step);
-  } else if (store.channels != 1 || planes[0] != target) {
-    store.join(planes.data(), target, count);
-  }
 }
 
 }  // namespace foveal::cpu

@@ -1,6 +1,7 @@
 // The move that packs planes into a video frame. See ops/moves.hpp.
 #include <algorithm>
 #include <array>
+#include <optional>
 
 #include "cpu/move_rows.hpp"
 #include "cpu/sweep.hpp"
@@ -72,33 +73,39 @@ class SubsampleRows final : public Pattern {
         packing_(how.packing),
         skips_rows_(packing_ == PACK_QUARTERS || packing_ == PACK_PAIRS),
         skips_columns_(skips_rows_ && can_skip_columns(kernel)),
-        luma_kernel_(with_planes(kernel, 0, 1)),
-        chroma_kernel_(skips_columns_ ? even_columns(with_planes(kernel, 1, 2)) : kernel),
-        luma_(luma_kernel_),
+        chroma_kernel_(skips_columns_ ? even_columns(with_planes(kernel, 1, 2))
+                       : skips_rows_  ? with_planes(kernel, 1, 2)
+                                      : kernel),
         chroma_(chroma_kernel_),
         runs_(cut_into_runs(kernel, kTaskBytes / 4)),
         size_(size_of(kernel.outputs.front().type)),
         split_(splitter(size_, 2, false)),
         join_(joiner(size_, 2)),
-        sum_(pair_summer()) {}
+        sum_(pair_summer()) {
+    if (skips_rows_)
+      luma_.emplace(with_planes(kernel, 0, 1).before, kernel.outputs, kernel.uniforms);
+  }
 
   void run(const Memory& memory) const override {
     run_tasks(std::ssize(runs_), [&](Tasks& tasks) {
-      SourceRows luma(luma_, memory, kPiecePixels);
+      std::optional<Strips> luma;
+      if (luma_) luma.emplace(*luma_, is_streamed(kernel_));
       SourceRows chroma(chroma_, memory, kPiecePixels);
       FrameRows result(kernel_, memory);
-      const Workspace lines(4 * kLineBytes);
+      const Workspace lines(3 * kLineBytes);
       for (std::int64_t task = 0; tasks.next(task);) {
         const std::int64_t image = runs_[task].image;
         runs_[task].for_each_piece([&](std::int64_t x, std::int64_t y, int count) {
-          const bool has_chroma = !skips_rows_ || y % 2 == 0;
-          if (!has_chroma || !skips_columns_) {
-            return pack(image, y, x, count, (has_chroma ? chroma : luma).read(image, y, x, count),
-                        result, lines.data());
-          }
-          const std::uint8_t* first = luma.read(image, y, x, count)[0];
-          const auto rest = chroma.read(image, y, x / 2, count / 2);
-          pack(image, y, x, count, std::array{first, rest[0], rest[1]}, result, lines.data());
+          if (!luma)
+            return pack_all(image, y, x, count, chroma.read(image, y, x, count), result,
+                            lines.data());
+          memory.seek(kernel_.before.inputs, image, y, luma->inputs.data());
+          memory.seek(kernel_.outputs, image, y, luma->outputs.data());
+          luma->run(x, count);
+          if (y % 2 != 0) return;
+          const int shift = skips_columns_ ? 1 : 0;
+          pack_chroma(image, y, x, count, chroma.read(image, y, x >> shift, count >> shift), result,
+                      lines.data());
         });
       }
     });
@@ -107,37 +114,40 @@ class SubsampleRows final : public Pattern {
  private:
   static constexpr std::int64_t kLineBytes = 2L * kPiecePixels;
 
-  void pack(std::int64_t image, std::int64_t y, std::int64_t x, int count,
-            std::span<const std::uint8_t* const> planes, FrameRows& result,
-            std::uint8_t* lines) const {
-    const auto join = [&](std::array<const void*, 2> from, std::int64_t row, int pairs) {
-      join_(from.data(), lines + 3 * kLineBytes, pairs);
-      result.write(1, image, row, x, lines + 3 * kLineBytes, count);
-    };
-    if (packing_ >= PACK_FIRST_EVEN) {
-      sum_(reinterpret_cast<const std::int32_t*>(planes[1]),
-           reinterpret_cast<const std::int32_t*>(planes[2]), lines, count);
-      return packing_ == PACK_FIRST_EVEN ? join({planes[0], lines}, y, count)
-                                         : join({lines, planes[0]}, y, count);
+  void pack_all(std::int64_t image, std::int64_t y, std::int64_t x, int count,
+                std::span<const std::uint8_t* const> planes, FrameRows& result,
+                std::uint8_t* lines) const {
+    if (packing_ == PACK_WHOLE) {
+      for (int i = 0; i < 3; ++i)
+        result.write(i, image, y + i * item(kernel_.extents, image).height, x, planes[i], count);
+      return;
     }
+    sum_(reinterpret_cast<const std::int32_t*>(planes[1]),
+         reinterpret_cast<const std::int32_t*>(planes[2]), lines, count);
+    std::array<const void*, 2> halves{planes[0], lines};
+    if (packing_ == PACK_FIRST_ODD) std::swap(halves[0], halves[1]);
+    join_(halves.data(), lines + kLineBytes, count);
+    result.write(0, image, y, x, lines + kLineBytes, count);
+  }
+
+  void pack_chroma(std::int64_t image, std::int64_t y, std::int64_t x, int count,
+                   std::span<const std::uint8_t* const> planes, FrameRows& result,
+                   std::uint8_t* lines) const {
     const auto [width, height] = item(kernel_.extents, image);
-    result.write(0, image, y, x, planes[0], count);
-    std::array<const void*, 2> even{};
-    for (int i = 1; i < std::ssize(planes); ++i) {
-      if (packing_ == PACK_WHOLE) {
-        result.write(i, image, y + i * height, x, planes[i], count);
-        continue;
-      }
-      const std::array<void*, 2> even_and_odd{lines + i * kLineBytes, lines};
-      if (!skips_columns_) split_(planes[i], even_and_odd.data(), count / 2);
-      even[i - 1] = skips_columns_ ? planes[i] : even_and_odd[0];
-      const std::int64_t half_row = (y + (i - 1) * height) / 2;
-      if (packing_ == PACK_QUARTERS) {
-        result.write(i, image, height + half_row / 2, (x + half_row % 2 * width) / 2, even[i - 1],
-                     count / 2);
-      } else if (i == 2) {
-        join(even, height + y / 2, count / 2);
-      }
+    std::array<const void*, 2> even{planes[0], planes[1]};
+    for (int i = 0; i < 2 && !skips_columns_; ++i) {
+      const std::array<void*, 2> even_and_odd{lines + (i + 1) * kLineBytes, lines};
+      split_(planes[i], even_and_odd.data(), count / 2);
+      even[i] = even_and_odd[0];
+    }
+    if (packing_ == PACK_PAIRS) {
+      join_(even.data(), lines, count / 2);
+      return result.write(0, image, height + y / 2, x, lines, count);
+    }
+    for (int i = 0; i < 2; ++i) {
+      const std::int64_t half_row = (y + i * height) / 2;
+      result.write(i, image, height + half_row / 2, (x + half_row % 2 * width) / 2, even[i],
+                   count / 2);
     }
   }
 
@@ -145,10 +155,9 @@ class SubsampleRows final : public Pattern {
   int packing_;
   bool skips_rows_;
   bool skips_columns_;
-  Kernel luma_kernel_;
-  /// Unless it skips columns, this gives the luma too.
+  std::optional<Chain> luma_;
+  /// Unless it skips rows, this gives the luma too.
   Kernel chroma_kernel_;
-  SourceChain luma_;
   SourceChain chroma_;
   std::vector<Run> runs_;
   int size_;

@@ -31,6 +31,33 @@ HWY_NOINLINE const std::uint8_t* masked(const std::uint8_t* elements, const std:
   return reinterpret_cast<const std::uint8_t*>(to);
 }
 
+/// The whole blocks of a piece, in the order in which to read them. Memory serves four streams a
+/// quarter faster than one.
+class Blocks {
+ public:
+  static constexpr int kBytes = 192;
+
+  Blocks(std::ptrdiff_t bytes, bool in_any_order)
+      : count(bytes / kBytes), interleaved_(in_any_order && count >= 64 ? count & -4 : 0) {}
+
+  /// Also asks for what follows the block.
+  HWY_INLINE const std::uint8_t* block(const std::uint8_t* piece, std::ptrdiff_t i) const {
+    piece += (i < interleaved_ ? (i & 3) * (interleaved_ >> 2) + (i >> 2) : i) * kBytes;
+    // Only Intel's servers gain from that with four streams; AMD's Zen 3 loses a fifth.
+    if (HWY_TARGET != HWY_AVX3 && interleaved_ != 0) return piece;
+#pragma GCC unroll 3
+    for (int line = 0; line < kBytes; line += 64) __builtin_prefetch(piece + kLead + line);
+    return piece;
+  }
+  std::ptrdiff_t bytes() const { return count * kBytes; }
+
+  const std::ptrdiff_t count;
+
+ private:
+  static constexpr int kLead = 1536;
+  std::ptrdiff_t interleaved_;
+};
+
 #define FOVEAL_STEP(name, expression)             \
   struct name {                                   \
     template <class Lane, class T>                \
@@ -50,24 +77,28 @@ FOVEAL_STEP(Greatest, x > lane ? x : lane);
 template <class T, class Lane, class Step>
 class Lanes {
  public:
-  static constexpr int kCount = 3 * 64 / sizeof(T);
+  static constexpr int kCount = Blocks::kBytes / sizeof(T);
 
   HWY_NOINLINE void add(const std::uint8_t* HWY_RESTRICT elements, int count) {
     Lane* HWY_RESTRICT lanes = lanes_.data();
-    if constexpr (sizeof(T) == 1 &&
-                  (std::is_same_v<Step, Plus> || std::is_same_v<Step, PlusNonzero>)) {
-      // A piece's sums of bytes fit 16 bits, so they stay in registers.
-      std::array<std::uint16_t, kCount> narrow{};
-      for (; count >= kCount; count -= kCount, elements += kCount) {
-        prefetch_source(elements, 192);
-        for (int i = 0; i < kCount; ++i) narrow[i] = Step::next(narrow[i], elements[i]);
+    const Blocks blocks(count * sizeof(T), std::is_integral_v<Lane>);
+    for (std::ptrdiff_t k = 0; k < blocks.count;) {
+      if constexpr (sizeof(T) == 1 &&
+                    (std::is_same_v<Step, Plus> || std::is_same_v<Step, PlusNonzero>)) {
+        // The sums of 256 bytes fit 16 bits, so they stay in registers.
+        std::array<std::uint16_t, kCount> narrow{};
+        for (const auto end = std::min(k + 256, blocks.count); k < end; ++k) {
+          const std::uint8_t* block = blocks.block(elements, k);
+          for (int i = 0; i < kCount; ++i) narrow[i] = Step::next(narrow[i], block[i]);
+        }
+        for (int i = 0; i < kCount; ++i) lanes[i] += narrow[i];
+      } else {
+        const std::uint8_t* block = blocks.block(elements, k++);
+        for (int i = 0; i < kCount; ++i) lanes[i] = Step::next(lanes[i], element<T>(block, i));
       }
-      for (int i = 0; i < kCount; ++i) lanes[i] += narrow[i];
     }
-    for (; count >= kCount; count -= kCount, elements += kCount * sizeof(T)) {
-      prefetch_source(elements, 192);
-      for (int i = 0; i < kCount; ++i) lanes[i] = Step::next(lanes[i], element<T>(elements, i));
-    }
+    elements += blocks.bytes();
+    count %= kCount;
     for (int i = 0; i < count; ++i) lanes[i] = Step::next(lanes[i], element<T>(elements, i));
   }
 
@@ -132,30 +163,50 @@ void tally_moments(const Reduce& reduce, SourceRows& rows, const Run& run, Tally
 
 #if HWY_TARGET != HWY_SCALAR
 /// One channel of bytes needs no lanes kept apart, so instructions that add neighbours serve.
-template <bool kSquares>
+template <class Step>
 void tally_gray(const Reduce& /*reduce*/, SourceRows& rows, const Run& run, Tally* tally) {
+  constexpr bool kSquares = std::is_same_v<Step, PlusSquare>;
+  constexpr int kMost = std::is_same_v<Step, PlusNonzero> ? 1 : 255;
   const hn::ScalableTag<std::uint8_t> d;
   const hn::Repartition<std::uint64_t, decltype(d)> wide;
   auto plain = hn::Zero(wide);
   auto squares = hn::Zero(IntTag());
   *tally = {0, 0, run.end - run.first};
-  run.for_each_piece([&](std::int64_t x, std::int64_t y, int count) {
+  run.for_each_piece([&](std::int64_t x, std::int64_t y, int count) HWY_ATTR {
     const std::uint8_t* bytes = rows.read(run.image, y, x, count)[0];
     auto sum = plain;
     auto square_sum = squares;
-    for (; count >= 4 * kLanes; count -= 4 * kLanes, bytes += 4 * kLanes) {
-      prefetch_source(bytes);
-      const auto vector = hn::LoadU(d, bytes);
-      sum = hn::Add(sum, hn::SumsOf8(vector));
-      if constexpr (!kSquares) continue;
+    const auto add = [&](auto vector) HWY_ATTR {
+      sum = hn::Add(sum, hn::SumsOf8(kMost == 1 ? hn::Min(vector, hn::Set(d, 1)) : vector));
+      if constexpr (!kSquares) return;
       const IntVector even = hn::And(hn::BitCast(IntTag(), vector), hn::Set(IntTag(), 0x00ff00ff));
       const IntVector odd = odd_bytes(hn::BitCast(IntTag(), vector));
       square_sum =
           hn::Add(square_sum, hn::Add(multiply_pairs(even, even), multiply_pairs(odd, odd)));
+    };
+    constexpr int kCount = 4 * kLanes;
+    // Loads that cross cache lines take twice as long.
+    int at = count >= 64 * kCount ? -reinterpret_cast<std::uintptr_t>(bytes) % kCount : 0;
+    if (at != 0) add(hn::IfThenElseZero(hn::FirstN(d, at), hn::LoadU(d, bytes)));
+    const Blocks blocks(count - at, true);
+    for (std::ptrdiff_t k = 0; k < blocks.count; ++k) {
+      const std::uint8_t* block = blocks.block(bytes + at, k);
+#pragma GCC unroll 12
+      for (int i = 0; i < Blocks::kBytes; i += kCount) add(hn::LoadU(d, block + i));
+    }
+    for (at += static_cast<int>(blocks.bytes()); at + kCount <= count; at += kCount)
+      add(hn::LoadU(d, bytes + at));
+    if (count >= kCount) {
+      add(hn::IfThenZeroElse(hn::FirstN(d, kCount - (count - at)),
+                             hn::LoadU(d, bytes + count - kCount)));
+      at = count;
     }
     plain = sum;
     squares = square_sum;
-    for (int i = 0; i < count; ++i) tally->first += bytes[i], tally->second += bytes[i] * bytes[i];
+    for (; at < count; ++at) {
+      tally->first += std::min<int>(bytes[at], kMost);
+      tally->second += bytes[at] * bytes[at];
+    }
   });
   tally->first += hn::GetLane(hn::SumOfLanes(wide, plain));
   tally->second += static_cast<std::uint32_t>(hn::GetLane(hn::SumOfLanes(IntTag(), squares)));
@@ -175,7 +226,7 @@ void tally_color(const Reduce& reduce, SourceRows& rows, const Run& run, Tally* 
     for (; count >= kBlock; count -= kBlock) {
 #pragma GCC unroll 3
       for (int v = 0; v < 3; ++v, bytes += 4 * kLanes) {
-        prefetch_source(bytes);
+        prefetch_ahead(bytes);
         auto words = hn::BitCast(IntTag(), hn::LoadU(hn::ScalableTag<std::uint8_t>(), bytes));
 #pragma GCC unroll 4
         for (int k = 4 * v; k < 4 * v + 4; ++k, words = hn::ShiftRight<8>(words)) {
@@ -204,18 +255,22 @@ void tally_color(const Reduce& reduce, SourceRows& rows, const Run& run, Tally* 
 #endif
 
 /// `lanes` has the least of `lows` and then the greatest of `highs`, each as Lanes would.
-template <class T>
+template <class T, bool kMasked>
 HWY_NOINLINE void widen_extremes(const std::uint8_t* HWY_RESTRICT lows,
                                  const std::uint8_t* HWY_RESTRICT highs, int count,
                                  T* HWY_RESTRICT lanes) {
   constexpr int kCount = Lanes<T, T, Plus>::kCount;
   T* greatest = lanes + kCount;
-  for (; count >= kCount; count -= kCount, lows += 192, highs += 192) {
-    prefetch_source(lows, 192);
-    for (int i = 0; i < kCount; ++i) lanes[i] = Least::next(lanes[i], element<T>(lows, i));
-    for (int i = 0; i < kCount; ++i)
-      greatest[i] = Greatest::next(greatest[i], element<T>(highs, i));
+  const Blocks blocks(count * sizeof(T), true);
+  for (std::ptrdiff_t k = 0; k < blocks.count; ++k) {
+    const std::uint8_t* low = blocks.block(lows, k);
+    const std::uint8_t* high = kMasked ? highs + (low - lows) : low;
+    for (int i = 0; i < kCount; ++i) lanes[i] = Least::next(lanes[i], element<T>(low, i));
+    for (int i = 0; i < kCount; ++i) greatest[i] = Greatest::next(greatest[i], element<T>(high, i));
   }
+  lows += blocks.bytes();
+  highs += blocks.bytes();
+  count %= kCount;
   for (int i = 0; i < count; ++i) lanes[i] = Least::next(lanes[i], element<T>(lows, i));
   for (int i = 0; i < count; ++i) greatest[i] = Greatest::next(greatest[i], element<T>(highs, i));
 }
@@ -232,10 +287,10 @@ void tally_extremes(const Reduce& reduce, SourceRows& rows, const Run& run, Tall
   run.for_each_piece([&](std::int64_t x, std::int64_t y, int pixels) {
     const auto arrays = rows.read(run.image, y, x, pixels);
     const int count = pixels * reduce.channels;
-    const auto with = [&](T otherwise, T* room) {
-      return reduce.masked ? masked(arrays[0], arrays[1], otherwise, room, count) : arrays[0];
-    };
-    widen_extremes(with(kTop, kept[0].data()), with(kBottom, kept[1].data()), count, lanes.data());
+    if (!reduce.masked) return widen_extremes<T, false>(arrays[0], arrays[0], count, lanes.data());
+    widen_extremes<T, true>(masked(arrays[0], arrays[1], kTop, kept[0].data(), count),
+                            masked(arrays[0], arrays[1], kBottom, kept[1].data(), count), count,
+                            lanes.data());
   });
   const auto key_of = [](T value) {
     return std::is_floating_point_v<T> ? dialect::key_of_float(value) : static_cast<int>(value);
@@ -273,8 +328,11 @@ TallyRun tally_run_of(const Reduce& reduce) {
 TallyRun tally_run(const Reduce& reduce) {
 #if HWY_TARGET != HWY_SCALAR
   if (size_of(reduce.type) == 1 && !reduce.masked) {
-    if (sums_squares(reduce.how)) return reduce.channels == 1 ? tally_gray<true> : tally_color;
-    if (reduce.how.statistic == dialect::kSum && reduce.channels == 1) return tally_gray<false>;
+    if (sums_squares(reduce.how))
+      return reduce.channels == 1 ? tally_gray<PlusSquare> : tally_color;
+    if (reduce.channels == 1 && !finds_extremes(reduce.how))
+      return reduce.how.statistic == dialect::kNonzeros ? tally_gray<PlusNonzero>
+                                                        : tally_gray<Plus>;
   }
 #endif
   if (size_of(reduce.type) == 1) return tally_run_of<std::uint8_t>(reduce);

@@ -22,6 +22,7 @@ struct Run {
   std::int64_t width;
   std::int64_t first;
   std::int64_t end;
+  std::int64_t longest_piece = kPiecePixels;
 
   /// Calls `use(x, y, count)` for pieces of rows.
   template <class Use>
@@ -30,7 +31,7 @@ struct Run {
     std::int64_t x = first % width;
     std::int64_t y = first / width;
     for (std::int64_t left = end - first; left > 0;) {
-      const std::int64_t count = std::min({width - x, left, std::int64_t{kPiecePixels}});
+      const std::int64_t count = std::min({width - x, left, longest_piece});
       use(x, y, static_cast<int>(count));
       left -= count;
       x += count;
@@ -48,6 +49,19 @@ inline std::vector<Run> cut_into_runs(const Kernel& kernel, std::int64_t length)
     for (std::int64_t first = 0; first < pixels; first += length) {
       runs.push_back({n, size.width, first, std::min(first + length, pixels)});
     }
+  }
+  return runs;
+}
+
+/// The same for work whose order does not matter. Pixels that lie packed in memory, with no gaps
+/// between their rows, are then one row, and each run is one piece.
+inline std::vector<Run> cut_into_long_runs(const Kernel& kernel, std::int64_t length) {
+  std::vector<Run> runs = cut_into_runs(kernel, length);
+  if (!kernel.reads_plainly()) return runs;
+  for (Run& run : runs) {
+    const Place& place = item(kernel.before.inputs[0].places, run.image);
+    if (place.row == run.width * place.step) run.width *= item(kernel.extents, run.image).height;
+    run.longest_piece = length;
   }
   return runs;
 }

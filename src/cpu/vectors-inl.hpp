@@ -8,11 +8,13 @@
 
 #include <hwy/highway.h>
 
+#include <array>
 #include <cmath>
 #include <concepts>
 #include <cstdint>
 #include <cstring>
 #include <limits>
+#include <utility>
 
 HWY_BEFORE_NAMESPACE();
 namespace foveal::cpu::HWY_NAMESPACE {
@@ -71,6 +73,17 @@ inline Float select(Mask mask, Float a, Float b) {
   return hn::IfThenElse(hn::RebindMask(FloatTag(), mask.m), a.v, b.v);
 }
 
+#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
+// These instructions give their second operand unless the first one wins the comparison.
+inline Float lesser(Float a, Float b) { return hn::Min(a.v, b.v); }
+inline Float greater(Float a, Float b) { return hn::Max(b.v, a.v); }
+#endif
+
+inline bool in_all_lanes(Mask mask) { return hn::AllTrue(IntTag(), mask.m); }
+inline Int entry_of(const std::int32_t* table, Int index) {
+  return hn::GatherIndex(IntTag(), table, index.v);
+}
+
 inline Mask operator&(Mask a, Mask b) { return {hn::And(a.m, b.m)}; }
 inline Mask operator|(Mask a, Mask b) { return {hn::Or(a.m, b.m)}; }
 inline Mask operator!(Mask a) { return {hn::Not(a.m)}; }
@@ -110,6 +123,15 @@ HWY_INLINE IntVector round_to(FloatVector v) {
 }
 
 inline Int round_to_int(Float a) { return round_to<std::int32_t>(a.v); }
+
+/// A local copy of pointers, which a loop's stores cannot alias. They are loaded one by one: the
+/// caller has just stored them so, and a wider load would wait for all its earlier stores to end.
+template <class T, std::size_t kCount, class Pointer>
+HWY_INLINE std::array<T*, kCount> pointers_at(const volatile Pointer* given) {
+  return [=]<std::size_t... I>(std::index_sequence<I...> /*each*/) {
+    return std::array<T*, kCount>{static_cast<T*>(given[I])...};
+  }(std::make_index_sequence<kCount>());
+}
 
 template <class T>
 HWY_INLINE IntVector load_widened(const T* from) {

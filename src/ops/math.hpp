@@ -52,16 +52,31 @@ FOVEAL_FORMULA Float polynomial(Float x, float first, Rest... rest) {
   }
 }
 
-/// e^(x + small), within 1 ulp.
+/// A CPU can leave out the steps for special values, where a whole vector has none.
 template <class Float>
-FOVEAL_FORMULA Float exponential(Float x, Float small) {
-  x = select(x < -105.0F, -105.0F, select(89.0F < x, 89.0F, x));
-  // Adding 1.5 * 2^23 leaves the nearest integer in the low bits.
+inline constexpr bool kIsVector = requires(Float x) { in_all_lanes(x < 0.0F); };
+
+/// n + 1.5 * 2^23, which has the integer n in its low bits, and m: e^(x + small) is 2^n * m.
+template <class Float>
+FOVEAL_FORMULA std::array<Float, 2> split_exponential(Float x, Float small) {
   const Float shifted = fma(x, 1.44269504F, 0x1.8p23F);
   const Float n = shifted - 0x1.8p23F;
   const Float r = fma(n, -kLn2High, x) + fma(n, -kLn2Low, small);
-  const Float series =
-      polynomial(r, 1.0F, 1.0F, 1.0F / 2, 1.0F / 6, 1.0F / 24, 1.0F / 120, 1.0F / 720, 1.0F / 5040);
+  return {shifted, polynomial(r, 1.0F, 1.0F, 1.0F / 2, 1.0F / 6, 1.0F / 24, 1.0F / 120, 1.0F / 720,
+                              1.0F / 5040)};
+}
+
+/// e^(x + small), within 1 ulp.
+template <class Float>
+FOVEAL_FORMULA Float exponential(Float x, Float small) {
+  if constexpr (kIsVector<Float>) {
+    if (in_all_lanes(absolute(x) < 86.0F)) {
+      const auto [shifted, series] = split_exponential(x, small);
+      return bits_float(float_bits(series) + (float_bits(shifted) << 23));
+    }
+  }
+  x = select(x < -105.0F, -105.0F, select(89.0F < x, 89.0F, x));
+  const auto [shifted, series] = split_exponential(x, small);
   // Two factors make up 2^n, as it may be out of range when the result is not.
   const auto biased = float_bits(shifted) - (0x4b400000 - 2 * 127);
   const auto half = biased >> 1;
@@ -69,23 +84,34 @@ FOVEAL_FORMULA Float exponential(Float x, Float small) {
 }
 
 /// e and f, such that a positive x is 2^e * (1 + f), with 1 + f between the roots of 1/2 and 2.
-template <class Float>
+template <bool kNormal = false, class Float>
 FOVEAL_FORMULA std::array<Float, 2> split_exponent(Float x) {
   constexpr int kRootHalf = 0x3f3504f3;
   const auto subnormal = x < 0x1p-126F;
-  const auto bits = float_bits(select(subnormal, x * 0x1p24F, x));
+  const auto bits = float_bits(kNormal ? x : select(subnormal, x * 0x1p24F, x));
   const auto exponent = (bits - kRootHalf) & ~0x7fffff;
-  return {fma(to_float(exponent), 0x1p-23F, select(subnormal, -24.0F, 0.0F)),
+  return {kNormal ? to_float(exponent >> 23)
+                  : fma(to_float(exponent), 0x1p-23F, select(subnormal, -24.0F, 0.0F)),
           bits_float(bits - exponent) - 1.0F};
 }
 
-/// The natural logarithm, within 1 ulp. The polynomial is a minimax fit, to 6e-9.
-template <class Float>
-FOVEAL_FORMULA Float logarithm(Float x) {
-  const auto [e, f] = split_exponent(x);
+/// Of a finite, positive number. The polynomial is a minimax fit, to 6e-9.
+template <bool kNormal, class Float>
+FOVEAL_FORMULA Float finite_logarithm(Float x) {
+  const auto [e, f] = split_exponent<kNormal>(x);
   const Float series = polynomial(f, -0.5F, 0.3333333F, -0.2500082F, 0.20001227F, -0.16623357F,
                                   0.14201757F, -0.13160184F, 0.12761582F, -0.076344974F);
-  const Float result = fma(e, kLn2High, fma(f * series, f, e * kLn2Low) + f);
+  return fma(e, kLn2High, fma(f * series, f, e * kLn2Low) + f);
+}
+
+/// The natural logarithm, within 1 ulp.
+template <class Float>
+FOVEAL_FORMULA Float logarithm(Float x) {
+  if constexpr (kIsVector<Float>) {
+    // With its exponent one higher, only a positive, normal float is over this.
+    if (in_all_lanes(0xffffff < float_bits(x) + 0x800000)) return finite_logarithm<true>(x);
+  }
+  const Float result = finite_logarithm<false>(x);
   const Float special = select(x == 0.0F, -kInfinity, fma(x, kInfinity, kInfinity));
   return select((0.0F < x) & (x < kInfinity), result, special);
 }

@@ -1,4 +1,4 @@
-// Steps of formulas that a GPU takes by a shorter way, to the same bits.
+// Steps of formulas that a device takes by a shorter way, to the same bits.
 #pragma once
 
 #include <numeric>
@@ -10,22 +10,36 @@
 
 namespace foveal::ops {
 
-/// The formula `F` of one Int from 0 to F::kEntries - 1, whose result has at most 16 bits. The CPU
-/// computes it, which vectorises; a GPU may look it up in a table that the CPU filled.
+/// The results of the formula `F` for 0 to F::kEntries - 1.
+template <class F>
+[[gnu::noinline]] const std::vector<int>& entries_of() {
+  static_assert(F::kEntries % kStageBlock == 0);
+  static const auto& entries = *[] {
+    auto* made = new std::vector<int>(F::kEntries);
+    std::iota(made->begin(), made->end(), 0);
+    void* array = made->data();
+    cpu::stage_for<F>(false, false)(&array, &array, F::kEntries);
+    return made;
+  }();
+  return entries;
+}
+
+/// The formula `F` of one Int from 0 to F::kEntries - 1, whose result has at most 16 bits. A GPU
+/// may look it up in a table that the CPU filled. So does the CPU if F has `kLong`, which says that
+/// it takes longer than a gather: some 25 steps.
 template <class F, class Float, class Int>
 FOVEAL_FORMULA Int tabulated(Int index) {
-  Int computed = F::template apply<Int, Float>(index);
   if constexpr (std::is_same_v<Int, traced::Int>) {
-    static_assert(F::kEntries % kStageBlock == 0);
-    std::vector<int> entries(F::kEntries);
-    std::iota(entries.begin(), entries.end(), 0);
-    void* array = entries.data();
-    cpu::stage_for<F>(false, false)(&array, &array, F::kEntries);
-    const std::string table = gpu::declare_fixed_table(F::kName, entries);
-    computed = Int(traced::Function::statement(
+    const Int computed = F::template apply<Int, Float>(index);
+    const std::string table = gpu::declare_fixed_table(F::kName, entries_of<F>());
+    return Int(traced::Function::statement(
         Int::kType, "FIXED_ENTRY(" + table + ", " + index.text + ", " + computed.text + ")"));
+  } else if constexpr (requires { F::kLong; }) {
+    static const int* const entries = entries_of<F>().data();
+    return entry_of(entries, index);
+  } else {
+    return F::template apply<Int, Float>(index);
   }
-  return computed;
 }
 
 /// a / b, where each is a whole number of at most 2^31 in size.

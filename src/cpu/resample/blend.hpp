@@ -95,6 +95,8 @@ struct PackedRows {
   std::array<float*, kPackedRows> to;
   /// Rows of the output to ask for meanwhile, so that memory is busy in both passes.
   std::array<const std::uint8_t*, kPackedRows> ahead;
+  /// The rows that are read next, to ask for where windows lie far apart.
+  std::array<const std::uint8_t*, kPackedRows> next;
 };
 
 /// Windows of equal length. They are padded with weights of zero, or for floats NaN, and
@@ -108,6 +110,8 @@ struct PackedTaps {
   const float* weights;
   /// A multiple of kPackedOutputs, and at least the number of outputs.
   std::ptrdiff_t pitch;
+  /// Where windows lie far apart: a power of two of outputs that span at most a cache line. Else 0.
+  int in_line;
 
   std::ptrdiff_t weight_index(std::ptrdiff_t x, int tap) const {
     return channels == 1 ? tap * pitch + x : (tap / 4 * pitch + x) * 4 + tap % 4;

@@ -4,9 +4,9 @@
 #include <array>
 #include <bit>
 #include <cstring>
-#include <utility>
 
 #include "cpu/mosaic_reads.hpp"
+#include "cpu/pixels.hpp"
 
 namespace foveal::cpu {
 namespace {
@@ -34,13 +34,6 @@ void copy_runs(Cursor cursor, int shift, std::span<const int> columns, std::size
   for (; i < columns.size(); i += stride, to += kBytes) {
     std::memcpy(to, row + ((columns[i] + cursor.phase) >> shift) * cursor.step, kBytes);
   }
-}
-
-template <std::size_t... kSizes>
-auto copier(std::size_t bytes) {
-  decltype(&copy_runs<1>) found = nullptr;
-  ((found = bytes == kSizes ? copy_runs<kSizes> : found), ...);
-  return found;
 }
 
 template <std::size_t kBytes>
@@ -110,14 +103,14 @@ void fetch_columns(const Operand& operand, const Cursor& cursor, Columns columns
   }
   const bool dense = operand.shift_x == 0 && cursor.step == operand.pixel_bytes();
   const std::size_t run = dense && columns.in_pairs ? 2 : 1;
-  copier<1, 2, 3, 4, 6, 8, 12, 16, 24, 32>(run * operand.pixel_bytes())(
-      cursor, operand.shift_x, columns.list, run, ahead, packed);
+  with_pixel_bytes(run * operand.pixel_bytes(), [&]<std::size_t kBytes>() {
+    copy_runs<kBytes>(cursor, operand.shift_x, columns.list, run, ahead, packed);
+  });
 }
 
 void copy_columns(const CopiedRows& rows, std::span<const int> columns, int pixel_bytes) {
-  [&]<std::size_t... kSizes>(std::index_sequence<kSizes...> /*sizes*/) {
-    ((pixel_bytes == kSizes ? copy_pixels_of<kSizes>(rows, columns) : void()), ...);
-  }(std::index_sequence<1, 2, 3, 4, 6, 8, 12, 16>());
+  with_pixel_bytes(pixel_bytes,
+                   [&]<std::size_t kBytes>() { copy_pixels_of<kBytes>(rows, columns); });
 }
 
 }  // namespace foveal::cpu

@@ -197,6 +197,11 @@ void packed_across(const PackedRows& given_rows, const PackedTaps& given, int fi
 #pragma GCC unroll 4
       for (const std::uint8_t* row : rows.ahead) __builtin_prefetch(row + x * pixel_bytes, 0, 2);
     }
+    for (std::ptrdiff_t i = x; taps.in_line != 0 && i < x + (kSingle ? kLanes : kLanes / 4);
+         i += taps.in_line) {
+#pragma GCC unroll 4
+      for (const std::uint8_t* row : rows.next) __builtin_prefetch(row + taps.offsets[i], 0, 2);
+    }
     const bool near =
         kSingle &&
         taps.offsets[x + kLanes - 1] - taps.offsets[x] + taps.count * sizeof(T) <= kWindowBytes;

@@ -261,7 +261,7 @@ void RowPort::read(int y, Columns columns, const RowPlanes& planes) {
     for (const Operand& operand : operands)
       fetched_.emplace_back(std::ssize(columns.list) * operand.pixel_bytes());
   }
-  std::vector<Cursor>& cursors = before_fetched_->inputs;
+  const std::span<Cursor> cursors = before_fetched_->inputs;
   seek_sources(y, cursors.data());
   for (std::size_t i = 0; i < operands.size(); ++i) {
     if (cursors[i].step == 0) continue;

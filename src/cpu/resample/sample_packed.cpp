@@ -55,6 +55,10 @@ class PackedSums final : public Sampler {
       PackedRows outer;
       for (int r = 0; r < kPackedRows; ++r, ++made) {
         inner.from[r] = port.plain_row(down_.row(std::min(made, end - 1))) + left_;
+        inner.next[r] = outer.next[r] =
+            taps_.in_line != 0
+                ? port.plain_row(down_.row(std::min(made + kPackedRows, end - 1))) + left_
+                : nullptr;
         outer.from[r] = copies.planes()[r] - copied_from();
         inner.to[r] = outer.to[r] = slot(made);
       }
@@ -99,7 +103,9 @@ class PackedSums final : public Sampler {
     const std::int64_t pitch = round_up(width_, kPackedOutputs);
     offsets_.resize(pitch);
     weights_.assign(round_up(count, 4) * pitch, 0.0F);
-    taps_ = {channels, count, offsets_.data(), weights_.data(), pitch};
+    const std::int64_t apart = end_ / width_;
+    const int in_line = apart > 32 ? 1 : apart > 16 ? 2 : 0;
+    taps_ = {channels, count, offsets_.data(), weights_.data(), pitch, in_line};
     // OpenCV's linear sums of bytes lose four bits.
     const double scale = pairs_down_ != nullptr ? 1.0 / 16 : 1.0;
     const float padding = is_float(type_) ? std::numeric_limits<float>::quiet_NaN() : 0.0F;

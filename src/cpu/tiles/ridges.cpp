@@ -108,19 +108,38 @@ class Spreader {
       return reached_[top * across_ + at] | reached_[y * across_ + at] |
              reached_[bottom * across_ + at];
     };
-    const auto widened = [](std::uint64_t bits) { return bits << 1 | bits | bits >> 1; };
-    const std::uint64_t open = pending(x, y);
-    std::uint64_t gained = open & (column(x - 1) >> 63 | widened(column(x)) | column(x + 1) << 63);
-    if (gained == 0) return;
-    while ((widened(gained) & open) != gained) gained = widened(gained) & open;
-    reached_[y * across_ + x] |= gained;
-    for (std::int64_t row = top; row <= bottom; ++row) {
-      if ((pending(x, row) & widened(gained)) != 0) stack_.emplace_back(x, row);
-      if (x > 0 && (gained << 63 & pending(x - 1, row)) != 0) stack_.emplace_back(x - 1, row);
-      if (x + 1 < across_ && (gained >> 63 & pending(x + 1, row)) != 0) {
-        stack_.emplace_back(x + 1, row);
-      }
+    std::uint64_t gained =
+        pending(x, y) & (column(x - 1) >> 63 | widened(column(x)) | column(x + 1) << 63);
+    // An edge that goes on up or down is followed without the stack.
+    while (gained != 0) {
+      gained = whole_runs(gained, pending(x, y));
+      reached_[y * across_ + x] |= gained;
+      if ((gained << 63 | gained >> 63) != 0) note_sides(x, y, gained);
+      const std::uint64_t above = y > band_.first ? pending(x, y - 1) & widened(gained) : 0;
+      const std::uint64_t below = y + 1 < band_.end ? pending(x, y + 1) & widened(gained) : 0;
+      if (above != 0 && below != 0) stack_.emplace_back(x, y - 1);
+      y += below != 0 ? 1 : -1;
+      gained = below != 0 ? below : above;
     }
+  }
+
+  void note_sides(std::int64_t x, std::int64_t y, std::uint64_t gained) {
+    for (auto row = std::max(y - 1, band_.first); row < std::min(y + 2, band_.end); ++row) {
+      if (x > 0 && (gained << 63 & pending(x - 1, row)) != 0) stack_.emplace_back(x - 1, row);
+      if (x + 1 < across_ && (gained >> 63 & pending(x + 1, row)) != 0)
+        stack_.emplace_back(x + 1, row);
+    }
+  }
+
+  static std::uint64_t widened(std::uint64_t bits) { return bits << 1 | bits | bits >> 1; }
+
+  /// The runs of bits in `open` that have a seed.
+  static std::uint64_t whole_runs(std::uint64_t seeds, std::uint64_t open) {
+    if ((widened(seeds) & open) == seeds) return seeds;
+    // A carry fills each run upwards, and doubling steps fill it downwards.
+    seeds |= ((open + seeds) ^ open) & open;
+    for (int step = 1; step < 64; open &= open >> step, step *= 2) seeds |= seeds >> step & open;
+    return seeds;
   }
 
   Band band_;

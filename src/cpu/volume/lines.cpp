@@ -123,9 +123,9 @@ class LinesWorker {
  private:
   static void turn(const float* from, std::int64_t from_pitch, float* to, std::int64_t to_pitch,
                    std::int64_t width, std::int64_t height) {
-    block_turner(4)(reinterpret_cast<const std::uint8_t*>(from), 4 * from_pitch,
-                    reinterpret_cast<std::uint8_t*>(to), 4 * to_pitch, static_cast<int>(width),
-                    static_cast<int>(height));
+    block_turner(4)({reinterpret_cast<const std::uint8_t*>(from), 4 * from_pitch,
+                     reinterpret_cast<std::uint8_t*>(to), 4 * to_pitch, static_cast<int>(width),
+                     static_cast<int>(height)});
   }
 
   /// Those of the block's first line and part.

@@ -228,9 +228,15 @@ HWY_FLATTEN void pick(const float* from, const Picks& picks, float gap, float* t
 
 HWY_FLATTEN void mix(const float* a, const float* b, const float* weights, int weight_step,
                      std::int64_t count, float* to) {
-  for (std::int64_t i = 0; i < count; i += kLanes) {
-    const Float weight = weight_step == 0 ? Float(*weights) : load(weights + i);
+  const auto mix_at = [=](std::int64_t i, Float weight) HWY_ATTR {
     store(fma(load(b + i), weight, load(a + i) * (1.0F - weight)), to + i);
+  };
+  if (weight_step == 0) {
+    const Float weight = *weights;
+#pragma GCC unroll 2
+    for (std::int64_t i = 0; i < count; i += kLanes) mix_at(i, weight);
+  } else {
+    for (std::int64_t i = 0; i < count; i += kLanes) mix_at(i, load(weights + i));
   }
 }
 

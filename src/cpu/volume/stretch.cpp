@@ -19,8 +19,7 @@ class StretchWorker {
     if (how.greatest) return {1, 1, 32, round_up(kTileElements / how.channels + 1, kMostLanes)};
     if (!runs_across(kernel, how)) return {1, 64 / shape[3], 256, kTileElements};
     const std::int64_t channels = std::min(shape[1], kTileElements / 2);
-    const bool by_column = channels >= kMostLanes;
-    return {1, channels, 32, (by_column ? 8 : 1) * kTileElements / channels};
+    return {1, channels, 32, kTileElements / channels};
   }
   static std::int64_t work_of(const Dims& block, const volume::Stretch& how) {
     return block.product() * (how.greatest ? how.channels : 1);

@@ -2,23 +2,15 @@
 #pragma once
 
 #include <optional>
-#include <utility>
 #include <vector>
 
+#include "cpu/pixels.hpp"
 #include "cpu/source_rows.hpp"
 #include "cpu/warp/runs.hpp"
 #include "gpu/kernels/border.h"
 #include "ops/geometry/warping.hpp"
 
 namespace foveal::cpu::warp {
-
-/// Calls `visit` with the size of a pixel as a constant.
-template <class Visit>
-void with_pixel_bytes(std::size_t bytes, Visit visit) {
-  [&]<std::size_t... kSizes>(std::index_sequence<kSizes...> /*sizes*/) {
-    ((bytes == kSizes ? visit.template operator()<kSizes>() : void()), ...);
-  }(std::index_sequence<1, 2, 3, 4, 6, 8, 12, 16>());
-}
 
 /// The border rule along one axis. Near the image it is looked up, which saves a division.
 class Indices {

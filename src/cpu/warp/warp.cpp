@@ -6,6 +6,7 @@
 
 #include "cpu/after_rows.hpp"
 #include "cpu/bands.hpp"
+#include "cpu/prefetch.hpp"
 #include "cpu/warp/sampler.hpp"
 #include "gpu/kernels/warp/matrices.h"
 
@@ -31,10 +32,6 @@ struct Shared {
   bool planar;
   AfterChain after;
 };
-
-void prefetch_bytes(const std::uint8_t* first, std::int64_t count) {
-  for (std::int64_t at = 0; at < count + 63; at += 64) __builtin_prefetch(first + at, 0, 2);
-}
 
 /// One thread's memory for making tiles.
 class Tiles {

@@ -141,6 +141,7 @@ struct ByteOfLight {
   static constexpr std::string_view kName = "byte_of_light";
   static constexpr int kPixelInputs = 1;
   static constexpr int kEntries = 4096;
+  static constexpr bool kLong = true;
   static constexpr bool kWideOnly = true;
   template <class Int, class Float>
   FOVEAL_FORMULA Int apply(Int light) {

@@ -32,13 +32,34 @@ int move_pairs(const MoveArrays* a, const Pose& pose, int row, int last) {
   return row;
 }
 
+/// As move_by() for rows of adjacent floats, without asking again for each what they are.
+int move_floats(const MoveArrays* a, int columns, const Pose pose, int row, int last) {
+  const bool lags = is_given(a->lag);
+  const float lag = lags ? float_at(a->lag, 0, 0) : 0;
+  const Array points = a->points;
+  const int width = columns + (lags ? 1 : 0);
+  for (float* to = floats(a->moved) + i64{row} * width; row < last; ++row, to += width) {
+    const auto* from = reinterpret_cast<const float*>(element_at(points, row, 0, 0));
+    cpu::prefetch_ahead(from);
+    cpu::prefetch_ahead(to);
+    const Point q = moved(&pose, {from[0], from[1], from[2]});
+    to[0] = q.x, to[1] = q.y, to[2] = q.z;
+#pragma GCC unroll 4
+    for (int k = 3; k < MAX_FIELDS && k < columns; ++k) to[k] = from[k];
+    if (lags) to[columns] = lag;
+  }
+  return row;
+}
+
 void move_run(const MoveArrays* a, const MoveNumbers* n, int run) {
   const Pose pose = pose_of(a->matrix);
   const int end = min((run + 1) * kRun, max(n->rows, 1));
   int row = run * kRun;
   if (row == 0) move_by(a, n, &pose, row++);
-  if (moves_quads(a, n) && a->points.strides[0] == 16)
-    row = move_pairs(a, pose, row, min(end, count_of(a->count, a->points.rows)));
+  const int last = min(end, count_of(a->count, a->points.rows));
+  if (moves_quads(a, n) && a->points.strides[0] == 16) row = move_pairs(a, pose, row, last);
+  if (n->layout.packed == 0 && a->points.strides[1] == 4 && n->layout.columns <= MAX_FIELDS)
+    row = move_floats(a, n->layout.columns, pose, row, last);
   for (; row < end; ++row) move_by(a, n, &pose, row);
 }
 

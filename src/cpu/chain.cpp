@@ -1,0 +1,232 @@
+#include "cpu/chain.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstring>
+#include <optional>
+#include <utility>
+
+#include "core/value_range.hpp"
+
+namespace foveal::cpu {
+namespace {
+
+/// Longer strips of colour crowd the first cache, if two threads share it.
+constexpr int kLongestColourStrip = 1024;
+
+/// The uniform's values as integers, if they all are whole numbers that fit `narrow`.
+std::optional<Uniform> narrowed(Uniform uniform, DType type, DType narrow) {
+  const ValueRange range = range_of(narrow);
+  for (std::uint32_t& bits : std::span(uniform.bits).first(uniform.period)) {
+    const double value = type == DType::float32 ? std::bit_cast<float>(bits)
+                                                : static_cast<double>(std::bit_cast<int>(bits));
+    if (value < range.low || value > range.high || value != std::floor(value) ||
+        (value == 0 && std::signbit(value))) {
+      return std::nullopt;
+    }
+    bits = static_cast<int>(value);
+  }
+  return uniform;
+}
+
+}  // namespace
+
+// Slots are strips. The first ones are the program's values; conversions add more.
+Chain::Chain(const Program& program, std::span<const Operand> outputs,
+             std::span<const Uniform> uniforms)
+    : slot_count_(static_cast<int>(program.values.size())), strip_(kStripRoom) {
+  add_loads(program, uniforms);
+  for (const Step& step : program.steps) {
+    step.formula ? add_step(program, step, uniforms) : add_lookup(program, step, uniforms);
+  }
+  add_stores(program, outputs);
+  fill_constants(program);
+  for (const Value& value : program.values) {
+    if (value.kind != Value::Kind::uniform) make_room(size_of(value.type));
+  }
+  for (const auto* transfers : {&loads_, &stores_}) {
+    for (const Transfer& one : *transfers) {
+      make_room(one.size);
+      if (one.channels > 1 || calls_.size() > 1) strip_ = std::min(strip_, kLongestColourStrip);
+      widest_pixel_ = std::max(widest_pixel_, one.size * one.channels);
+      works_in_place_ = works_in_place_ || one.direct;
+    }
+  }
+}
+
+void Chain::add_loads(const Program& program, std::span<const Uniform> uniforms) {
+  const int unused = slot_count_++;
+  for (const Operand& input : program.inputs) {
+    const int size = size_of(input.type);
+    loads_.push_back({size,
+                      input.channels,
+                      input.shift_x,
+                      {unused, unused, unused, unused},
+                      splitter(size, input.channels, input.shift_x != 0),
+                      nullptr,
+                      nullptr,
+                      input.channels == 1 && input.shift_x == 0});
+    const auto still = [](const Place& place) { return place.step == 0; };
+    loads_.back().still =
+        !input.places.empty() && std::all_of(input.places.begin(), input.places.end(), still);
+  }
+  for (int slot = 0; slot < std::ssize(program.values); ++slot) {
+    const Value& value = program.values[slot];
+    if (value.kind == Value::Kind::load) {
+      loads_[value.index].slots[value.channel] = slot;
+      loads_[value.index].used = true;
+    }
+    if (value.kind == Value::Kind::uniform) uniforms_.push_back({slot, uniforms[value.index], 4});
+    if (value.kind == Value::Kind::sample) {
+      samples_.push_back({slot, value.channel, size_of(value.type)});
+    }
+  }
+}
+
+void Chain::add_stores(const Program& program, std::span<const Operand> outputs) {
+  const std::vector<bool> lasting = find_lasting();
+  auto result = program.results.begin();
+  for (const Operand& output : outputs) {
+    const int size = size_of(output.type);
+    const Value& value = program.values[*result];
+    const bool is_split = value.kind == Value::Kind::load && loads_[value.index].splits_in_place();
+    const bool direct = output.channels == 1 && !lasting[*result] &&
+                        (value.kind == Value::Kind::computed || is_split) &&
+                        std::count(program.results.begin(), program.results.end(), *result) == 1;
+    Transfer store{size,
+                   output.channels,
+                   0,
+                   {},
+                   nullptr,
+                   joiner(size, output.channels),
+                   streaming_joiner(size, output.channels),
+                   direct};
+    std::copy_n(result, output.channels, store.slots.begin());
+    result += output.channels;
+    stores_.push_back(store);
+  }
+}
+
+void Chain::fill_constants(const Program& program) {
+  // A number that is only read in a narrower type needs no strip of its own.
+  std::erase_if(uniforms_, [&](const Fixed& fixed) {
+    const auto reads = [&](const Call& call) {
+      return std::count(call.slots.begin(), call.slots.begin() + call.inputs, fixed.slot) != 0;
+    };
+    return std::ranges::none_of(calls_, reads) &&
+           std::ranges::count(program.results, fixed.slot) == 0;
+  });
+  constants_ = Workspace(std::ssize(uniforms_) * kStripBytes);
+  std::uint8_t* next = constants_.data();
+  for (Fixed& fixed : uniforms_) {
+    fixed.strip = std::exchange(next, next + kStripBytes);
+    std::ptrdiff_t filled = 0;
+    for (int i = 0; i < fixed.uniform.period; ++i, filled += fixed.size)
+      std::memcpy(fixed.strip + filled, &fixed.uniform.bits[i], fixed.size);
+    for (; filled < kStripBytes; filled *= 2)
+      std::memcpy(fixed.strip + filled, fixed.strip, std::min(filled, kStripBytes - filled));
+    if (fixed.uniform.period != 1) periodic_.push_back(fixed);
+  }
+}
+
+/// Marks the lasting calls, and says which slots they fill.
+std::vector<bool> Chain::find_lasting() {
+  std::vector<bool> lasting(slot_count_);
+  for (const Transfer& load : loads_) {
+    for (int c = 0; c < load.channels; ++c) lasting[load.slots[c]] = load.still;
+  }
+  for (const Fixed& fixed : uniforms_) lasting[fixed.slot] = fixed.uniform.period == 1;
+  for (Call& call : calls_) {
+    call.lasting = call.stage && std::all_of(call.slots.begin(), call.slots.begin() + call.inputs,
+                                             [&](int slot) { return lasting[slot]; });
+    for (int k = 0; k < call.results; ++k) lasting[call.slots[call.inputs + k]] = call.lasting;
+  }
+  return lasting;
+}
+
+void Chain::make_room(int element_size) { strip_ = std::min(strip_, kStripRoom / element_size); }
+
+int Chain::add_conversion(Stage stage, int from, int to) {
+  make_room(4);
+  calls_.push_back({stage, 1, 1, {from, to}});
+  return to;
+}
+
+void Chain::add_step(const Program& program, const Step& step, std::span<const Uniform> uniforms) {
+  const Formula& formula = *step.formula;
+  const auto stored = [&](int index) {
+    const DType type = program.values[index].type;
+    return type == DType::boolean ? DType::uint8 : type;
+  };
+  const auto all_fit = [&](std::int64_t count, DType type) {
+    return std::all_of(step.inputs.begin(), step.inputs.begin() + count, [&](int index) {
+      const Value& value = program.values[index];
+      return stored(index) == type || (value.kind == Value::Kind::uniform &&
+                                       narrowed(uniforms[value.index], value.type, type));
+    });
+  };
+  // So many leading inputs, and perhaps the results, are of type `narrow`.
+  DType narrow = stored(step.results.front());
+  std::int64_t narrow_inputs = std::ssize(step.inputs);
+  bool narrow_results = true;
+  Stage stage = formula.narrow_stage(narrow);
+  if (!stage || !all_fit(narrow_inputs, narrow)) {
+    narrow_results = narrow == DType::uint8;
+    narrow = DType::uint8;
+    bool byte_pixels = all_fit(formula.pixel_inputs, narrow);
+    if (!formula.stage(byte_pixels, narrow_results)) byte_pixels = narrow_results = false;
+    narrow_inputs = byte_pixels ? formula.pixel_inputs : 0;
+    stage = formula.stage(byte_pixels, narrow_results);
+  }
+
+  Call call{stage, 0, 0, {}};
+  for (int slot : step.inputs) {
+    const Value& value = program.values[slot];
+    const DType wide = formula.inputs[call.inputs];
+    if (call.inputs >= narrow_inputs) {
+      if (call.inputs < formula.pixel_inputs || !formula.numbers_only) make_room(4);
+      if (value.type != wide) slot = add_conversion(widener(value.type, wide), slot, slot_count_++);
+    } else if (value.kind == Value::Kind::uniform) {
+      slot = slot_count_++;
+      uniforms_.push_back({slot,
+                           narrowed(uniforms[value.index], value.type, narrow).value_or(Uniform{}),
+                           size_of(narrow)});
+    }
+    call.slots[call.inputs++] = slot;
+  }
+  for (const int result : step.results) {
+    const bool ready =
+        narrow_results || program.values[result].type == formula.results[call.results];
+    call.slots[call.inputs + call.results++] = ready ? result : slot_count_++;
+  }
+  calls_.push_back(call);
+  for (int k = 0; k < call.results; ++k) {
+    const int result = step.results[k];
+    const int slot = call.slots[call.inputs + k];
+    if (slot != result) {
+      add_conversion(narrower(formula.results[k], program.values[result].type), slot, result);
+    }
+  }
+}
+
+void Chain::add_lookup(const Program& program, const Step& step,
+                       std::span<const Uniform> uniforms) {
+  const Table& table = step.table;
+  const auto number = [&](int uniform) { return static_cast<int>(uniforms[uniform].bits[0]); };
+  int index = step.inputs[0];
+  const DType type = program.values[index].type;
+  const bool bytes = type == DType::uint8 && table.last < 0;
+  if (!bytes) make_room(4);
+  if (!bytes && type != DType::int32)
+    index = add_conversion(widener(type, DType::int32), index, slot_count_++);
+  const Lookup lookup{table.input,
+                      loads_[table.input].size,
+                      number(table.stride),
+                      table.last < 0 ? 65535 : number(table.last),
+                      bytes,
+                      slot_count_++};
+  calls_.push_back({nullptr, 1, 1, {index, step.results[0]}, lookup});
+}
+
+}  // namespace foveal::cpu

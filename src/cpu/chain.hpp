@@ -1,0 +1,108 @@
+// A program as a chain of precompiled stages. cpu/strips.hpp runs it.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "cpu/memory.hpp"
+#include "cpu/rows.hpp"
+
+namespace foveal::cpu {
+
+/// What a strip holds of its chain's widest elements.
+inline constexpr int kStripRoom = 2048;
+/// With room for a phase, and so that strips do not share their cache sets.
+inline constexpr std::ptrdiff_t kStripBytes = kStripRoom + 64;
+
+/// A program, translated once into stages.
+class Chain {
+ public:
+  /// Only the types and channels of `outputs` count.
+  Chain(const Program& program, std::span<const Operand> outputs,
+        std::span<const Uniform> uniforms);
+
+ private:
+  friend class Strips;
+
+  struct Transfer {
+    int size;
+    int channels;
+    int shift;
+    std::array<int, 4> slots;
+    Split split;
+    Join join;
+    /// Null if this CPU has no such stores.
+    Join stream;
+    /// Stages can read or write it where it lies.
+    bool direct;
+    /// An input that is only a table is not loaded.
+    bool used = false;
+    /// An input of which one pixel serves each row.
+    bool still = false;
+
+    std::int64_t pixel_bytes() const { return 1L * size * channels; }
+    /// An input whose channels can go straight to planar outputs.
+    bool splits_in_place() const { return channels > 1 && shift == 0; }
+  };
+  struct Lookup {
+    int input;
+    int size;
+    int stride;
+    int last;
+    /// The indices are bytes that all lie in the table; otherwise they are int32.
+    bool bytes;
+    /// A slot for a packed copy of a table of 256 bytes.
+    int packed;
+  };
+  struct Call {
+    /// Null for a lookup.
+    Stage stage;
+    int inputs;
+    int results;
+    std::array<int, kMaxFormulaValues> slots;
+    Lookup lookup{};
+    /// It reads only numbers and still inputs, so its results last as long as they do.
+    bool lasting = false;
+  };
+  struct Fixed {
+    int slot;
+    Uniform uniform;
+    int size;
+    /// Where its strip lies in `constants_`.
+    std::uint8_t* strip = nullptr;
+  };
+  struct Sample {
+    int slot;
+    int channel;
+    int size;
+  };
+
+  void add_loads(const Program& program, std::span<const Uniform> uniforms);
+  void add_stores(const Program& program, std::span<const Operand> outputs);
+  void fill_constants(const Program& program);
+  void add_step(const Program& program, const Step& step, std::span<const Uniform> uniforms);
+  void add_lookup(const Program& program, const Step& step, std::span<const Uniform> uniforms);
+  void make_room(int element_size);
+  int add_conversion(Stage stage, int from, int to);
+  std::vector<bool> find_lasting();
+
+  int slot_count_;
+  /// The most positions that pass through the stages together.
+  int strip_;
+  /// The bytes in the largest pixel of any operand.
+  int widest_pixel_ = 1;
+  /// Whether a stage may work on an operand where it lies, which it does in whole blocks.
+  bool works_in_place_ = false;
+  std::vector<Transfer> loads_;
+  std::vector<Fixed> uniforms_;
+  /// Those of them that change from one position to the next.
+  std::vector<Fixed> periodic_;
+  Workspace constants_;
+  std::vector<Sample> samples_;
+  std::vector<Call> calls_;
+  std::vector<Transfer> stores_;
+};
+
+}  // namespace foveal::cpu

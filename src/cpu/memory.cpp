@@ -1,0 +1,41 @@
+#include "cpu/memory.hpp"
+
+#include "cpu/mosaic_reads.hpp"
+#include "plan/graph.hpp"
+
+namespace foveal::cpu {
+
+// The aligned operator new takes several times as long, which shows on small images.
+Workspace::Workspace(std::int64_t bytes) {
+  constexpr std::size_t kAlignment = 64;
+  const std::size_t padded = bytes + 4L * kStageBlock;
+  std::size_t room = padded + kAlignment;
+  memory_.reset(aligned_ = ::operator new(room));
+  std::align(kAlignment, padded, aligned_, room);
+}
+
+// Each member is stored by itself. Copying a Cursor that was just made would wait for all earlier
+// stores, which took a third of the time on short rows.
+void Memory::seek(std::span<const Operand> operands, std::int64_t n, std::int64_t y,
+                  Cursor* cursors) const {
+  for (const Operand& operand : operands) {
+    const Place& place = item(operand.places, n);
+    const Address& address = addresses[plan.buffers[operand.buffer].address(n)];
+    std::uint8_t* first = static_cast<std::uint8_t*>(address.handle) + address.offset +
+                          place.offset + n * place.batch;
+    Cursor& cursor = *cursors++;
+    cursor.row = first + ((y + place.phase_y) >> operand.shift_y) * place.row;
+    cursor.step = place.step;
+    cursor.phase = place.phase_x;
+    cursor.mosaic = {};
+    if (operand.mosaic) cursor = mosaic_row(first, place, y);
+  }
+}
+
+Cursor row_of(const Memory& memory, const Operand& operand, std::int64_t image, std::int64_t y) {
+  Cursor cursor;
+  memory.seek(std::span(&operand, 1), image, y, &cursor);
+  return cursor;
+}
+
+}  // namespace foveal::cpu

@@ -1,0 +1,107 @@
+"""The CPU's ways for large, packed or ordinary inputs give what its plain ways do."""
+
+import cv2
+import foveal as fv
+import numpy as np
+import pytest
+from support import assert_same, noise
+
+#: With its result, an image of this size is stored around the caches.
+LARGE_BYTES = 11 << 20
+
+
+def shifted(shape, dtype, offset):
+    """An array that starts `offset` elements after a cache line, and the memory around it."""
+    size = np.dtype(dtype).itemsize
+    memory = np.full(np.prod(shape) + 256, 7, dtype)
+    first = 64 + -memory.ctypes.data % 64 // size + offset
+    return memory[first : first + np.prod(shape)].reshape(shape), memory
+
+
+def check_everywhere(job, x, wanted):
+    for offset in (0, 1, 22):
+        out, memory = shifted(wanted.shape, wanted.dtype, offset)
+        job(x, out=out)
+        assert np.array_equal(out, wanted)
+        out[...] = 7
+        assert (memory == 7).all()
+
+
+MOVES = {
+    "flip": (lambda x: fv.flip(x, "horizontal"), lambda x: x[:, ::-1]),
+    "transpose": (fv.transpose, lambda x: x.swapaxes(0, 1)),
+    "transpose_computed": (lambda x: fv.transpose(~x), lambda x: ~x.swapaxes(0, 1)),
+    "to_planar": (fv.to_planar, lambda x: x.transpose(2, 0, 1)),
+    "swap_and_invert": (lambda x: ~x[:, :, ::-1], lambda x: ~x[:, :, ::-1]),
+}
+
+
+@pytest.mark.parametrize(
+    ("channels", "dtype"), [(1, "uint8"), (3, "uint8"), (4, "uint8"), (3, "uint16"), (2, "int32")]
+)
+@pytest.mark.parametrize("name", MOVES)
+def test_large_moves(rng, name, channels, dtype):
+    job, oracle = MOVES[name]
+    height = LARGE_BYTES // (2051 * channels * np.dtype(dtype).itemsize) | 1
+    x = noise(rng, (height, 2051, channels), dtype)
+    check_everywhere(fv.fuse(job), x, oracle(x))
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "uint16", "float32"])
+@pytest.mark.parametrize(
+    ("source", "target", "channels"),
+    [("rgb", "bgr", 3), ("rgb", "bgra", 3), ("bgra", "rgb", 4), ("gray", "rgba", 1)],
+)
+def test_channel_shuffles(rng, source, target, channels, dtype):
+    code = getattr(cv2, f"COLOR_{source.upper()}2{target.upper()}")
+    job = fv.fuse(lambda x: fv.convert_color(x, source, target))
+    large = (LARGE_BYTES // (3 * np.dtype(dtype).itemsize * 1501), 1501)
+    for size in [*((3, width) for width in range(1, 40)), large]:
+        x = noise(rng, (size[0], size[1] + 1, channels), dtype)[:, 1:]
+        check_everywhere(job, x, cv2.cvtColor(x, code))
+
+
+@pytest.mark.parametrize("width", [1, 5, 6, 300, 5000])
+def test_channels_swapped_in_place(rng, width):
+    x = noise(rng, (3, width, 3))
+    wanted = x[..., ::-1].copy()
+    assert_same(fv.swap_channels(x, (2, 1, 0), out=x), wanted)
+
+
+def test_large_video_frames(rng):
+    x = noise(rng, (1500, 3302, 3))
+    frame = cv2.cvtColor(x, cv2.COLOR_RGB2YUV_I420)
+    check_everywhere(
+        fv.fuse(lambda x: fv.convert_color(x, "rgb", "i420", matrix="bt601")), x, frame
+    )
+    # With an odd pitch, u and v are read apart.
+    pitched = np.pad(frame, ((0, 0), (0, 1)))[:, :-1]
+    job = fv.fuse(lambda x: fv.convert_color(x, "nv12", "rgb", matrix="bt601"))
+    check_everywhere(job, pitched, cv2.cvtColor(frame, cv2.COLOR_YUV2RGB_NV12))
+
+
+@pytest.mark.parametrize("shape", [(1700, 3301, 1), (700, 3101, 3), (3, 32768, 1), (3, 33100, 1)])
+def test_integrals_of_bytes(rng, shape):
+    x = noise(rng, shape) if shape[0] > 3 else np.full(shape, 255, np.uint8)
+    sums, squares = (part.reshape(*part.shape[:2], -1) for part in cv2.integral2(x))
+    check_everywhere(fv.integral, x, sums)
+    check_everywhere(fv.sqr_integral, x, squares)
+
+
+@pytest.mark.parametrize("channels", [1, 3, 4])
+@pytest.mark.parametrize("offset", [0, 1, 63])
+def test_reductions_over_joined_rows(rng, channels, offset):
+    x, _ = shifted((331, 421, channels), "uint8", offset)
+    for values in (255, noise(rng, x.shape) // 2 + 9, noise(rng, x.shape) & 0x81):
+        x[...] = values
+        assert np.array_equal(fv.sum(x), x.sum((0, 1)))
+        assert np.array_equal(fv.count_nonzero(x), np.count_nonzero(x, (0, 1)))
+        assert np.array_equal(fv.min_max(x), [x.min((0, 1)), x.max((0, 1))])
+        np.testing.assert_allclose(fv.mean_stddev(x)[1], x.std((0, 1)), 1e-12)
+
+
+@pytest.mark.parametrize("function", [fv.exp, fv.log])
+def test_special_values_do_not_change_their_neighbours(function):
+    x = np.arange(0, 1 << 32, 4099).astype(np.uint32).view(np.float32)
+    beside_nan = np.stack([x, np.full_like(x, np.nan)], 1).ravel()
+    assert_same(function(beside_nan)[::2], function(x))
