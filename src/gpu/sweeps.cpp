@@ -90,7 +90,9 @@ gpu::PatternWork Reduce::on_gpu(const Plan& plan, const Kernel& kernel,
   const int used =
       std::min(groups, sweep_groups(work.shape, threads, most_pixels(kernel), kernel.batch,
                                     kReducingThreadsPerUnit * share * traits.compute_units));
-  const bool hand_off = traits.hand_offs && !kernel.ragged && kernel.batch <= kMaxHandingImages;
+  const bool hand_off =
+      traits.hand_offs && !kernel.ragged &&
+      kernel.batch <= std::min<std::int64_t>(kMaxHandingImages, traits.compute_units / 2);
   gpu::PatternLaunch launch{
       "reduce",
       {"kernels/tallies.h", "kernels/sweep.h", "kernels/tally_image.h", "kernels/reduce.h"},
@@ -104,8 +106,8 @@ gpu::PatternWork Reduce::on_gpu(const Plan& plan, const Kernel& kernel,
       threads};
   work.launches.push_back(launch);
   if (used > 1 && hand_off) {
-    work.shape.table_quads += divide_up(
-        kernel.batch * (used * channels + 1) * sizeof(dialect::Tally), sizeof(dialect::Quad));
+    work.shape.table_quads +=
+        divide_up(kernel.batch * used * channels * sizeof(dialect::Tally), sizeof(dialect::Quad));
   } else if (used > 1) {
     launch.groups = launch.parameters[1] = 1;
     work.launches.push_back(launch);

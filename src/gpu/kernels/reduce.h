@@ -1,7 +1,5 @@
 // The reduce pattern. Each work-group leaves a tally per channel, and one work-group merges them in
-// a fixed order: that of a second launch, or with HAND_OFF the last to sign in. So it waits only
-// for work-groups that are running, in whatever order the device starts them. An extra one, with no
-// pixels, tries to be that last one.
+// a fixed order: that of a second launch, or with HAND_OFF an extra one, which waits for them.
 
 #define WARPS (THREADS / 32)
 #define SHARED_TALLIES (PTX_ARCH ? WARPS : THREADS)
@@ -24,18 +22,6 @@ INLINE Tally used_members() {
 // Tallies pass through words that are zero until they arrive, so no fence is needed. No member of a
 // tally has these bits: a sum is never so large, or as a double so small, and no position is -1.
 #define NEVER ((i64)0x80000000ffffffffUL)
-
-// How often the extra work-group looks whether all others have signed in.
-#define PATIENCE 32
-
-// The last leaves `count` zero. The next launch cannot start before all are past begin_kernel().
-INLINE bool signs_in_last(u32* count, u32 groups) {
-  if (THREAD == 0 && GROUP_X == groups) {
-    NO_UNROLL
-    for (int i = 0; i < PATIENCE && *(volatile u32*)count != groups; ++i) continue;
-  }
-  return __syncthreads_or(THREAD == 0 && atomicInc(count, groups) == groups);
-}
 
 INLINE void leave_tally(GLOBAL Tally* to, Tally tally) {
   const Tally used = used_members();
@@ -172,15 +158,6 @@ INLINE Tally merge_group(const Tally* tallies, LOCAL_POINTER Tally (*shared)[CHA
 #endif
 }
 
-INLINE void clear_tallies(Tally* tallies) {
-  UNROLL
-  for (int c = 0; c < CHANNELS; ++c) tallies[c] = empty_tally(reduction());
-}
-
-INLINE i64 share_of_image(const Frame* frame) {
-  return MASKED ? 0 : share_of((i64)frame->tiling.width * frame->tiling.height, reduction());
-}
-
 INLINE void write_results(const Frame* frame, int c, Tally tally, i64 share) {
   if (!MASKED) tally.count = (i64)frame->tiling.width * frame->tiling.height;
   if (MASKED) share = share_of(tally.count, reduction());
@@ -213,20 +190,15 @@ void reduce(KERNEL_PARAMETERS) {
   const int groups = arguments.parameters[0];
   const bool merges = HAND_OFF ? GROUP_X == groups : arguments.parameters[1] != 0;
   if (!merges) fetch_first_spans(&frame);
-  // With HAND_OFF, the count of work-groups that have signed in follows each image's tallies.
-  GLOBAL Tally* partials = HAND_OFF ? (GLOBAL Tally*)tables + IMAGE * (groups * CHANNELS + 1)
+  GLOBAL Tally* partials = HAND_OFF ? (GLOBAL Tally*)tables + IMAGE * groups * CHANNELS
                                     : (GLOBAL Tally*)frame.views[FIRST_OUTPUT].start;
   Tally tallies[CHANNELS];
-  clear_tallies(tallies);
+  UNROLL
+  for (int c = 0; c < CHANNELS; ++c) tallies[c] = empty_tally(reduction());
   const bool writes = merges || groups == 1;
-  const i64 share = writes ? share_of_image(&frame) : 0;
-#if HAND_OFF
-  const bool last = groups > 1 && signs_in_last((u32*)(partials + groups * CHANNELS), groups);
-#endif
+  const i64 share =
+      writes && !MASKED ? share_of((i64)frame.tiling.width * frame.tiling.height, reduction()) : 0;
   begin_kernel();
-#if HAND_OFF
-  if (merges && !last) return;
-#endif
   if (merges) {
     add_partials(partials, groups, tallies);
   } else {
@@ -234,15 +206,10 @@ void reduce(KERNEL_PARAMETERS) {
   }
   const Tally tally = merge_group(tallies, shared);
   const int c = CHANNELS == 1 ? 0 : THREAD / 32;
-  const bool leads = THREAD == 32 * c && c < CHANNELS;
-  if (leads && writes) write_results(&frame, c, tally, share);
-  if (leads && !writes) leave_tally(partials + GROUP_X * CHANNELS + c, tally);
-#if HAND_OFF
-  if (writes || !last) return;
-  clear_tallies(tallies);
-  BARRIER();
-  add_partials(partials, groups, tallies);
-  const Tally all = merge_group(tallies, shared);
-  if (leads) write_results(&frame, c, all, share_of_image(&frame));
-#endif
+  if (THREAD != 32 * c || c >= CHANNELS) return;
+  if (writes) {
+    write_results(&frame, c, tally, share);
+  } else {
+    leave_tally(partials + GROUP_X * CHANNELS + c, tally);
+  }
 }
