@@ -31,25 +31,29 @@ HWY_NOINLINE const std::uint8_t* masked(const std::uint8_t* elements, const std:
   return reinterpret_cast<const std::uint8_t*>(to);
 }
 
+/// Whole vectors and whole pixels.
+constexpr int kBlockBytes = 192;
+
 /// The whole blocks of a piece, in the order in which to read them. Memory serves four streams a
 /// quarter faster than one.
+template <bool kAnyOrder = true>
 class Blocks {
  public:
-  static constexpr int kBytes = 192;
-
-  Blocks(std::ptrdiff_t bytes, bool in_any_order)
-      : count(bytes / kBytes), interleaved_(in_any_order && count >= 64 ? count & -4 : 0) {}
+  explicit Blocks(std::ptrdiff_t bytes)
+      : count(bytes / kBlockBytes), interleaved_(kAnyOrder && count >= 64 ? count & -4 : 0) {}
 
   /// Also asks for what follows the block.
   HWY_INLINE const std::uint8_t* block(const std::uint8_t* piece, std::ptrdiff_t i) const {
-    piece += (i < interleaved_ ? (i & 3) * (interleaved_ >> 2) + (i >> 2) : i) * kBytes;
-    // Only Intel's servers gain from that with four streams; AMD's Zen 3 loses a fifth.
-    if (HWY_TARGET != HWY_AVX3 && interleaved_ != 0) return piece;
+    piece += (i < interleaved_ ? (i & 3) * (interleaved_ >> 2) + (i >> 2) : i) * kBlockBytes;
+    // With four streams, asking costs AMD's Zen 3 a fifth.
+    constexpr int kAsked = HWY_TARGET == HWY_AVX2 && kAnyOrder ? 0 : kBlockBytes;
 #pragma GCC unroll 3
-    for (int line = 0; line < kBytes; line += 64) __builtin_prefetch(piece + kLead + line);
+    for (int line = 0; line < kAsked; line += 64) __builtin_prefetch(piece + kLead + line);
+    // GCC would otherwise merge the loops over two blocks, and then use no vectors.
+    asm volatile("");
     return piece;
   }
-  std::ptrdiff_t bytes() const { return count * kBytes; }
+  std::ptrdiff_t bytes() const { return count * kBlockBytes; }
 
   const std::ptrdiff_t count;
 
@@ -57,6 +61,38 @@ class Blocks {
   static constexpr int kLead = 1536;
   std::ptrdiff_t interleaved_;
 };
+
+/// Adds up to 256 blocks from `first` on, whose sums fit 16 bits, and gives the next.
+template <bool kNonzeros>
+HWY_INLINE std::ptrdiff_t add_bytes(const std::uint8_t* piece, const Blocks<>& blocks,
+                                    std::ptrdiff_t first, std::uint32_t* lanes) {
+  const hn::ScalableTag<std::uint16_t> tag;
+  const hn::ScalableTag<std::uint8_t> bytes;
+  constexpr int kCount = hn::MaxLanes(tag);
+  constexpr int kVectors = kBlockBytes / 2 / kCount;
+  // Whole pairs are added, and may wrap. Taking the odd bytes away leaves the even ones.
+  std::array<hn::Vec<decltype(tag)>, kVectors> pairs;
+  pairs.fill(hn::Zero(tag));
+  auto odd = pairs;
+  const std::ptrdiff_t end = std::min(first + 256, blocks.count);
+  for (std::ptrdiff_t k = first; k < end; ++k) {
+    const std::uint8_t* block = blocks.block(piece, k);
+#pragma GCC unroll 12
+    for (std::ptrdiff_t v = 0; v < kVectors; ++v) {
+      const auto loaded = hn::LoadU(bytes, block + 2 * v * kCount);
+      const auto terms = hn::BitCast(tag, kNonzeros ? hn::Min(loaded, hn::Set(bytes, 1)) : loaded);
+      pairs[v] = hn::Add(pairs[v], terms);
+      odd[v] = hn::Add(odd[v], hn::ShiftRight<8>(terms));
+    }
+  }
+  std::array<std::uint16_t, kBlockBytes> sums;
+#pragma GCC unroll 12
+  for (std::ptrdiff_t v = 0; v < kVectors; ++v)
+    hn::StoreInterleaved2(hn::Sub(pairs[v], hn::ShiftLeft<8>(odd[v])), odd[v], tag,
+                          &sums[2 * v * kCount]);
+  for (int i = 0; i < kBlockBytes; ++i) lanes[i] += sums[i];
+  return end;
+}
 
 #define FOVEAL_STEP(name, expression)             \
   struct name {                                   \
@@ -77,21 +113,14 @@ FOVEAL_STEP(Greatest, x > lane ? x : lane);
 template <class T, class Lane, class Step>
 class Lanes {
  public:
-  static constexpr int kCount = Blocks::kBytes / sizeof(T);
+  static constexpr int kCount = kBlockBytes / sizeof(T);
 
   HWY_NOINLINE void add(const std::uint8_t* HWY_RESTRICT elements, int count) {
     Lane* HWY_RESTRICT lanes = lanes_.data();
-    const Blocks blocks(count * sizeof(T), std::is_integral_v<Lane>);
+    const Blocks<std::is_integral_v<Lane>> blocks(count * sizeof(T));
     for (std::ptrdiff_t k = 0; k < blocks.count;) {
-      if constexpr (sizeof(T) == 1 &&
-                    (std::is_same_v<Step, Plus> || std::is_same_v<Step, PlusNonzero>)) {
-        // The sums of 256 bytes fit 16 bits, so they stay in registers.
-        std::array<std::uint16_t, kCount> narrow{};
-        for (const auto end = std::min(k + 256, blocks.count); k < end; ++k) {
-          const std::uint8_t* block = blocks.block(elements, k);
-          for (int i = 0; i < kCount; ++i) narrow[i] = Step::next(narrow[i], block[i]);
-        }
-        for (int i = 0; i < kCount; ++i) lanes[i] += narrow[i];
+      if constexpr (kLanes > 1 && sizeof(T) == 1 && !std::is_same_v<Step, PlusSquare>) {
+        k = add_bytes<std::is_same_v<Step, PlusNonzero>>(elements, blocks, k, lanes);
       } else {
         const std::uint8_t* block = blocks.block(elements, k++);
         for (int i = 0; i < kCount; ++i) lanes[i] = Step::next(lanes[i], element<T>(block, i));
@@ -188,11 +217,11 @@ void tally_gray(const Reduce& /*reduce*/, SourceRows& rows, const Run& run, Tall
     // Loads that cross cache lines take twice as long.
     int at = count >= 64 * kCount ? -reinterpret_cast<std::uintptr_t>(bytes) % kCount : 0;
     if (at != 0) add(hn::IfThenElseZero(hn::FirstN(d, at), hn::LoadU(d, bytes)));
-    const Blocks blocks(count - at, true);
+    const Blocks blocks(count - at);
     for (std::ptrdiff_t k = 0; k < blocks.count; ++k) {
       const std::uint8_t* block = blocks.block(bytes + at, k);
 #pragma GCC unroll 12
-      for (int i = 0; i < Blocks::kBytes; i += kCount) add(hn::LoadU(d, block + i));
+      for (int i = 0; i < kBlockBytes; i += kCount) add(hn::LoadU(d, block + i));
     }
     for (at += static_cast<int>(blocks.bytes()); at + kCount <= count; at += kCount)
       add(hn::LoadU(d, bytes + at));
@@ -261,7 +290,7 @@ HWY_NOINLINE void widen_extremes(const std::uint8_t* HWY_RESTRICT lows,
                                  T* HWY_RESTRICT lanes) {
   constexpr int kCount = Lanes<T, T, Plus>::kCount;
   T* greatest = lanes + kCount;
-  const Blocks blocks(count * sizeof(T), true);
+  const Blocks blocks(count * sizeof(T));
   for (std::ptrdiff_t k = 0; k < blocks.count; ++k) {
     const std::uint8_t* low = blocks.block(lows, k);
     const std::uint8_t* high = kMasked ? highs + (low - lows) : low;
