@@ -18,8 +18,7 @@
 HWY_BEFORE_NAMESPACE();
 namespace foveal::cpu::HWY_NAMESPACE {
 
-/// Blocks of 16 bytes already move as fast as the second cache does. Each overwrites the excess of
-/// the one before, so `to` is not `from`.
+/// Each block overwrites the excess of the one before, so `to` is not `from`.
 void shuffle_pixels(const ByteOrder& given, const std::uint8_t* from, std::uint8_t* to,
                     std::int64_t count, [[maybe_unused]] std::int64_t room,
                     [[maybe_unused]] const std::uint8_t* ahead) {
@@ -40,6 +39,23 @@ void shuffle_pixels(const ByteOrder& given, const std::uint8_t* from, std::uint8
   };
   // A step needs so many pixels to be left.
   const std::int64_t least = std::max<std::int64_t>(order.reach - (room - count), 1);
+  if (pixels * order.to_step == 16) {
+    // Blocks with no excess make whole vectors.
+    const hn::ScalableTag<std::uint8_t> wide;
+    const auto apart = static_cast<std::int32_t>(pixels * order.from_step);
+    const std::array<std::int32_t, 4> offsets{0, apart, 2 * apart, 3 * apart};
+    const auto all_picks = hn::LoadDup128(wide, order.picks.data());
+    const auto all_constants = hn::LoadDup128(wide, order.constants.data());
+    for (; count >= least + 3 * pixels; count -= 4 * pixels, ahead += 4 * pixels * from_bytes) {
+      prefetch_ahead(ahead);
+      prefetch_ahead(to);
+#pragma GCC unroll 4
+      for (int k = 0; k < 4; k += kLanes / 4, block += 1L * kLanes / 4 * apart, to += 4L * kLanes) {
+        const auto bytes = hn::BitCast(wide, load_blocks(from + block, offsets.data()));
+        hn::StoreU(hn::Or(hn::TableLookupBytesOr0(bytes, all_picks), all_constants), wide, to);
+      }
+    }
+  }
   for (; count >= least + 3 * pixels; ahead += 4 * pixels * from_bytes) {
     prefetch_ahead(ahead);
     prefetch_ahead(to);

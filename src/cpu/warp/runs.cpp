@@ -114,6 +114,52 @@ void locate(const float* xs, const float* ys, int count, const warp::Window& giv
   spots.stray_count = strays;
 }
 
+#if HWY_TARGET != HWY_SCALAR
+/// Block j has the first words at offsets 4j and 4j + 1, and then their second words.
+template <class Tag = hn::ScalableTag<std::uint32_t>>
+HWY_INLINE hn::Vec<Tag> load_word_pairs(const std::uint8_t* from, const std::int32_t* offsets) {
+  if constexpr (hn::MaxLanes(Tag()) == 4) {
+    const auto pair = [&](int i) HWY_ATTR {
+      const hn::Full64<std::uint8_t> bytes;
+      return hn::BitCast(Tag(), hn::ZeroExtendVector(hn::Full128<std::uint8_t>(),
+                                                     hn::LoadU(bytes, from + offsets[i])));
+    };
+    return hn::InterleaveLower(Tag(), pair(0), pair(1));
+  } else {
+    return hn::Combine(Tag(),
+                       load_word_pairs<hn::Half<Tag>>(from, offsets + hn::MaxLanes(Tag()) / 2),
+                       load_word_pairs<hn::Half<Tag>>(from, offsets));
+  }
+}
+#endif
+
+HWY_FLATTEN void fetch_pairs(const std::uint8_t* from, std::ptrdiff_t pitch,
+                             const warp::Spots& spots, std::uint32_t* const* given) {
+  const auto words = pointers_at<std::uint32_t, 4>(given);
+  const std::ptrdiff_t end = spots.end;
+  for (std::ptrdiff_t at = spots.first & -kLanes; at < end; at += kLanes) {
+#if HWY_TARGET == HWY_SCALAR
+    for (std::ptrdiff_t k = 0; k < 4; ++k)
+      std::memcpy(words[k] + at, from + spots.offsets[at] + k / 2 * pitch + k % 2 * 4, 4);
+#else
+    const hn::ScalableTag<std::uint32_t> tag;
+    const hn::ScalableTag<std::uint64_t> wide;
+    std::array<hn::Vec<decltype(wide)>, 4> pairs;
+#pragma GCC unroll 4
+    for (std::ptrdiff_t k = 0; k < 4; ++k)
+      pairs[k] =
+          hn::BitCast(wide, load_word_pairs(from + k / 2 * pitch, &spots.offsets[at + k % 2 * 2]));
+#pragma GCC unroll 2
+    for (int k = 0; k < 4; k += 2) {
+      hn::StoreU(hn::BitCast(tag, hn::InterleaveLower(wide, pairs[k], pairs[k + 1])), tag,
+                 words[k] + at);
+      hn::StoreU(hn::BitCast(tag, hn::InterleaveUpper(wide, pairs[k], pairs[k + 1])), tag,
+                 words[k + 1] + at);
+    }
+#endif
+  }
+}
+
 /// Takes an element out of each word.
 template <class T>
 class Picker {
@@ -184,7 +230,7 @@ void blend(const warp::Channel& given, const warp::Spots& spots, void* plane) {
 
 template <int kTaps>
 warp::RunRoutines blending(DType type) {
-  return {project, locate<kTaps>,
+  return {project, locate<kTaps>, fetch_pairs,
           type == DType::uint8    ? blend<std::uint8_t, kTaps>
           : type == DType::uint16 ? blend<std::uint16_t, kTaps>
           : type == DType::int16  ? blend<std::int16_t, kTaps>
@@ -194,7 +240,7 @@ warp::RunRoutines blending(DType type) {
 }  // namespace
 
 warp::RunRoutines find_run_routines(DType type, int taps) {
-  if (taps == 1) return {project, locate<1>, nullptr};
+  if (taps == 1) return {project, locate<1>, nullptr, nullptr};
   return taps == 2 ? blending<2>(type) : blending<4>(type);
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <cstddef>
 #include <cstdint>
 
 #include "foveal/dtype.hpp"
@@ -57,6 +58,10 @@ struct RunRoutines {
   /// A pixel whose first tap is outside `touching` has only the constant as taps.
   void (*locate)(const float* xs, const float* ys, int count, const Window& window,
                  const Rectangle& touching, Spots& spots);
+  /// The two words at `from` plus each offset from `spots.first` to `spots.end`, in two rows that
+  /// are `pitch` bytes apart. They go to `words[2 * row + word]`.
+  void (*fetch_pairs)(const std::uint8_t* from, std::ptrdiff_t pitch, const Spots& spots,
+                      std::uint32_t* const* words);
   /// Makes the elements from `spots.first` to `spots.end`. Null for one tap.
   void (*blend)(const Channel& channel, const Spots& spots, void* plane);
 };

@@ -131,31 +131,50 @@ void RunSampler::copy_taps(const Window& window, const Spots& spots,
   }
 }
 
-void RunSampler::part_words(const Spots& spots) const {
+/// Chunks of two words go straight to their arrays.
+void RunSampler::fetch_words(const Window& window, const Spots& spots,
+                             const std::uint8_t* strays) const {
+  const std::int64_t row_bytes = 1L * taps_ * plan_.pixel_bytes;
+  for (int word = 0; word < 2 * chunks_; word += 2) {
+    for (int row = 0; row < taps_; row += 2) {
+      const std::array to{words_of(row, word), words_of(row, word + 1), words_of(row + 1, word),
+                          words_of(row + 1, word + 1)};
+      if (window.first)
+        routines_.fetch_pairs(window.first + 1L * row * window.pitch + 4L * word, window.pitch,
+                              spots, to.data());
+      for (int k = 0; k < spots.stray_count; ++k) {
+        const std::uint8_t* from = strays + (k * taps_ + row) * row_bytes + 4L * word;
+        for (std::int64_t i = 0; i < 4; ++i)
+          std::memcpy(to[i] + spots.strays[k], from + i / 2 * row_bytes + i % 2 * 4, 4);
+      }
+    }
+  }
+}
+
+void RunSampler::widen_halves(const Spots& spots) const {
   const int first = spots.first & -16;
   const auto count = static_cast<int>(round_up(spots.end, 16)) - first;
-  for (int chunk = 0; chunk < chunks_ && chunk_words_ > 1; ++chunk) {
+  for (int chunk = 0; chunk < chunks_; ++chunk) {
     for (int row = 0; row < taps_; ++row) {
       const void* from = chunks_of(chunk, row) + 1L * first * chunk_bytes_;
-      if (type_ == DType::float16) {
-        void* floats = floats_.data();
-        widener(type_, DType::float32)(
-            &from, &floats, static_cast<int>(round_up(1L * count * chunk_words_, kStageBlock)));
-        from = floats;
-      }
+      void* floats = floats_.data();
+      widener(type_, DType::float32)(
+          &from, &floats, static_cast<int>(round_up(1L * count * chunk_words_, kStageBlock)));
       std::array<void*, 4> to;
       for (int i = 0; i < chunk_words_; ++i)
         to[i] = words_of(row, chunk * chunk_words_ + i) + first;
-      split_(from, to.data(), count);
+      split_(floats, to.data(), count);
     }
   }
 }
 
 void RunSampler::blend(const Window& window, const Spots& spots, const std::uint8_t* strays,
                        int count, std::span<std::uint8_t* const> planes) const {
-  if (spots.first < spots.end) {
+  if (spots.first < spots.end && chunk_bytes_ == 8 && type_ != DType::float16) {
+    fetch_words(window, spots, strays);
+  } else if (spots.first < spots.end) {
     copy_taps(window, spots, strays);
-    part_words(spots);
+    if (type_ == DType::float16) widen_halves(spots);
   }
   for (std::size_t c = 0; c < planes.size(); ++c) {
     void* plane = planes[c];

@@ -28,7 +28,8 @@ class RunSampler {
   std::uint8_t* chunks_of(int chunk, int row) const;
   std::uint32_t* words_of(int row, int word) const;
   void copy_taps(const Window& window, const Spots& spots, const std::uint8_t* strays) const;
-  void part_words(const Spots& spots) const;
+  void fetch_words(const Window& window, const Spots& spots, const std::uint8_t* strays) const;
+  void widen_halves(const Spots& spots) const;
 
   const SourcePlan& plan_;
   DType type_;
