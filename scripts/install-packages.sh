@@ -1,15 +1,18 @@
 #!/usr/bin/env bash
 # Installs the Debian or Ubuntu packages that are missing: to `build` foveal, to build its `python`
-# package too, or also to `test` it.
+# package too, also to `test` it, or to test it for `arm`.
 set -euo pipefail
 
 packages=(g++ make cmake ninja-build pkgconf libhwy-dev libfmt-dev libcli11-dev libjpeg-dev
   libpng-dev libtiff-dev libwebp-dev opencl-c-headers)
-if [[ ${1:?usage: install-packages.sh build|python|test} != build ]]; then
+if [[ ${1:?usage: install-packages.sh build|python|test|arm} != build ]]; then
   packages+=(git python3-venv python3-dev)
 fi
 if [[ $1 == test ]]; then
   packages+=(ffmpeg libgtest-dev pocl-opencl-icd ocl-icd-libopencl1)
+fi
+if [[ $1 == arm ]]; then
+  packages+=(g++-aarch64-linux-gnu qemu-user-static)
 fi
 
 if ! command -v dpkg-query >/dev/null; then

@@ -78,6 +78,7 @@ ARM_ROOT := $(CURDIR)/build/arm-root
 ARM_CHAINS = $(CHAINS) --devices cpu --cases 4 --no-oracles $(ARGS)
 
 $(ARM_ROOT)/python: $(HERE)/arm-root.sh | $(TOOLS)
+	@scripts/install-packages.sh arm
 	PYTHON=$(BIN)/python $< "$(ARM_ROOT)"
 
 QEMU = qemu-aarch64-static -L "$(ARM_ROOT)"

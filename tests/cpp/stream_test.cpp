@@ -17,7 +17,9 @@ void on_threads(int count, const std::function<void(int)>& work) {
 
 /// Inverts `x` in place, with enough work that a stream that fails to wait would overtake it.
 void invert_slowly(const Tensor& x) {
-  for (int i = 0; i < 41; ++i) invert(x, x);
+  // The CPU's work is done when its call returns.
+  const int times = x.device().kind() == DeviceKind::cpu ? 1 : 41;
+  for (int i = 0; i < times; ++i) invert(x, x);
 }
 
 Tensor large_image(std::uint8_t value) { return filled({2048, 2048}, value); }
