@@ -2,7 +2,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
-#include <deque>
+#include <vector>
 
 #include "core/backend.hpp"
 #include "core/fail.hpp"
@@ -53,9 +53,11 @@ void bind_device(nb::module_& module) {
   module.def("add_nvrtc_folder", cuda::add_nvrtc_folder);
 }
 
+/// Those of this thread's `with` blocks. Any that are open when it ends must not be destroyed, as
+/// the library's own list of them may be gone by then.
+thread_local std::vector<StreamScope*> scopes;
+
 void bind_stream(nb::module_& module) {
-  // Scopes end in the reverse order of their start, as `with` blocks do.
-  static thread_local std::deque<StreamScope> scopes;
   nb::class_<Stream>(
       module, "Stream",
       "An ordered queue of work. Inside `with stream:`, this thread's calls on its device use it.")
@@ -90,13 +92,14 @@ void bind_stream(nb::module_& module) {
       .def("__hash__", [](const Stream& self) { return self.queue().id(); })
       .def("__enter__",
            [](nb::handle self) {
-             scopes.emplace_back(nb::cast<const Stream&>(self));
+             scopes.push_back(new StreamScope(nb::cast<const Stream&>(self)));
              return nb::borrow(self);
            })
       .def("__exit__", [](const Stream& self, const nb::args& /*error*/) {
         if (scopes.empty() || Stream::current(self.device()) != self) {
           fail("a stream must be left on the thread that entered it, innermost first");
         }
+        delete scopes.back();
         scopes.pop_back();
       });
   module.def("synchronize", synchronize, Unlocked(),
