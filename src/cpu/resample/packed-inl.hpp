@@ -167,6 +167,23 @@ HWY_INLINE void add_pixel_taps(const PackedRows& rows, const PackedTaps& taps, s
   }
 }
 
+/// The same for a linear blend of bytes, whose weights are sixteenths: in integers, which take a
+/// third of the steps. `picks` widens both pixels of a block, channel by channel.
+HWY_INLINE void blend_byte_pixels(const PackedRows& rows, const PackedTaps& taps, std::ptrdiff_t x,
+                                  Int picks, std::array<FloatVector, kPackedRows>& sums) {
+  const Int both = truncate(Float(hn::LoadU(FloatTag(), taps.weights + 4 * x)) * 16.0F);
+  const IntVector weights = hn::TableLookupBytes(both.v, Int(0x05040100).v);
+  std::array<std::int32_t, kLanes / 4> offsets;
+#pragma GCC unroll 4
+  for (int j = 0; j < kLanes / 4; ++j) offsets[j] = taps.offsets[x + j];
+#pragma GCC unroll 4
+  for (int r = 0; r < kPackedRows; ++r) {
+    const IntVector pairs =
+        hn::TableLookupBytesOr0(load_blocks(rows.from[r], offsets.data()), picks.v);
+    sums[r] = bits_float(Int(multiply_pairs(pairs, weights)) >> 4).v;
+  }
+}
+
 template <class T, int kTaps, bool kFused, bool kSingle>
 void packed_across(const PackedRows& given_rows, const PackedTaps& given, int first, int end) {
   const PackedRows rows = given_rows;
@@ -210,13 +227,15 @@ void packed_across(const PackedRows& given_rows, const PackedTaps& given, int fi
       if constexpr (kSingle) {
         near ? add_near_taps<T, kTaps, kFused>(rows, taps, x, tap, sums)
              : add_far_taps<T, kTaps, kFused>(rows, taps, x, tap, sums);
+      } else if constexpr (sizeof(T) == 1 && kTaps == 2) {
+        blend_byte_pixels(rows, taps, x, (Int(picks[0]) & 0xffff) | Int(picks[1]) << 16, sums);
       } else {
         add_pixel_taps<T, kTaps, kFused>(rows, taps, x, tap, picks, sums);
       }
     } while (kTaps > 2 && (tap += kTaps) < taps.count);
 #pragma GCC unroll 4
     for (int r = 0; r < kPackedRows; ++r) {
-      if (sizeof(T) == 1 && kTaps == 2) sums[r] = bits_float(truncate(sums[r])).v;
+      if (sizeof(T) == 1 && kTaps == 2 && kSingle) sums[r] = bits_float(truncate(sums[r])).v;
       hn::StoreU(kSingle ? sums[r] : hn::TableLookupLanes(sums[r], close), FloatTag(),
                  rows.to[r] + x * taps.channels);
     }
