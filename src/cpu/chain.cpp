@@ -148,7 +148,6 @@ std::vector<bool> Chain::find_lasting() {
 void Chain::make_room(int element_size) { strip_ = std::min(strip_, kStripRoom / element_size); }
 
 int Chain::add_conversion(Stage stage, int from, int to) {
-  make_room(4);
   calls_.push_back({stage, 1, 1, {from, to}});
   return to;
 }
@@ -171,7 +170,24 @@ void Chain::add_step(const Program& program, const Step& step, std::span<const U
   std::int64_t narrow_inputs = std::ssize(step.inputs);
   bool narrow_results = true;
   Stage stage = formula.narrow_stage(narrow);
-  if (!stage || !all_fit(narrow_inputs, narrow)) {
+  const bool fits = stage != nullptr && all_fit(narrow_inputs, narrow);
+  const auto is_short = [&](int index) {
+    const Value& value = program.values[index];
+    if (value.kind != Value::Kind::uniform)
+      return size_of(value.type) == 1 || value.type == DType::int16;
+    return narrowed(uniforms[value.index], value.type, DType::int16).has_value();
+  };
+  // Bytes that need passes of their own anyway take half as long to int16 as to int32.
+  const bool in_shorts = !fits && formula.narrow_stage(DType::int16) != nullptr &&
+                         !(narrow == DType::uint8 && all_fit(formula.pixel_inputs, narrow)) &&
+                         is_short(step.results.front()) &&
+                         std::ranges::all_of(step.inputs, is_short);
+  if (in_shorts) {
+    narrow_results = narrow == DType::int16;
+    narrow = DType::int16;
+    make_room(2);
+    stage = formula.narrow_stage(narrow);
+  } else if (!fits) {
     narrow_results = narrow == DType::uint8;
     narrow = DType::uint8;
     bool byte_pixels = all_fit(formula.pixel_inputs, narrow);
@@ -185,13 +201,16 @@ void Chain::add_step(const Program& program, const Step& step, std::span<const U
     const Value& value = program.values[slot];
     const DType wide = formula.inputs[call.inputs];
     if (call.inputs >= narrow_inputs) {
-      if (call.inputs < formula.pixel_inputs || !formula.numbers_only) make_room(4);
+      if (call.inputs < formula.pixel_inputs || !formula.numbers_only || value.type != wide)
+        make_room(4);
       if (value.type != wide) slot = add_conversion(widener(value.type, wide), slot, slot_count_++);
     } else if (value.kind == Value::Kind::uniform) {
       slot = slot_count_++;
       uniforms_.push_back({slot,
                            narrowed(uniforms[value.index], value.type, narrow).value_or(Uniform{}),
                            size_of(narrow)});
+    } else if (in_shorts && value.type != narrow) {
+      slot = add_conversion(widener(value.type, narrow), slot, slot_count_++);
     }
     call.slots[call.inputs++] = slot;
   }
@@ -205,7 +224,9 @@ void Chain::add_step(const Program& program, const Step& step, std::span<const U
     const int result = step.results[k];
     const int slot = call.slots[call.inputs + k];
     if (slot != result) {
-      add_conversion(narrower(formula.results[k], program.values[result].type), slot, result);
+      if (!in_shorts) make_room(4);
+      add_conversion(narrower(in_shorts ? narrow : formula.results[k], program.values[result].type),
+                     slot, result);
     }
   }
 }

@@ -1,4 +1,5 @@
-// The stages of rows.hpp that convert between element types.
+// The stages of rows.hpp that convert between element types. For bytes, the wide type may also be
+// int16.
 #include <bit>
 
 #include "cpu/highway.hpp"
@@ -102,6 +103,29 @@ HWY_FLATTEN void convert(const void* const* inputs, void* const* results, int co
   }
 }
 
+/// Between bytes and int16.
+template <class From, class To>
+void convert_short(const void* const* inputs, void* const* results, int count) {
+  const auto* from = static_cast<const From*>(inputs[0]);
+  auto* to = static_cast<To*>(results[0]);
+  const hn::ScalableTag<std::int16_t> shorts;
+  const hn::Rebind<To, decltype(shorts)> tag;
+  for (std::ptrdiff_t at = 0; at < count; at += hn::MaxLanes(shorts)) {
+    if constexpr (kLanes > 1) prefetch_ahead(from + at);
+    const auto v = hn::LoadU(hn::Rebind<From, decltype(shorts)>(), from + at);
+    if constexpr (sizeof(To) == 2) {
+      hn::StoreU(hn::PromoteTo(tag, v), tag, to + at);
+    } else {
+      hn::StoreU(hn::DemoteTo(tag, v), tag, to + at);
+    }
+  }
+}
+
+template <class Byte>
+Stage short_conversion_of(bool widening) {
+  return widening ? convert_short<Byte, std::int16_t> : convert_short<std::int16_t, Byte>;
+}
+
 template <class Elements>
 Stage conversion_of(bool widening, bool wide_float) {
   if (widening) {
@@ -112,7 +136,12 @@ Stage conversion_of(bool widening, bool wide_float) {
 
 }  // namespace
 
-Stage find_conversion(DType type, bool widening, bool wide_float) {
+Stage find_conversion(DType type, bool widening, DType wide) {
+  if (wide == DType::int16) {
+    return type == DType::int8 ? short_conversion_of<std::int8_t>(widening)
+                               : short_conversion_of<std::uint8_t>(widening);
+  }
+  const bool wide_float = wide == DType::float32;
   switch (type) {
     case DType::int8:
       return conversion_of<IntegerElements<std::int8_t>>(widening, wide_float);
@@ -139,12 +168,10 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace foveal::cpu {
 
-Stage widener(DType type, DType wide) {
-  return FOVEAL_DISPATCH(find_conversion)(type, true, wide == DType::float32);
-}
+Stage widener(DType type, DType wide) { return FOVEAL_DISPATCH(find_conversion)(type, true, wide); }
 
 Stage narrower(DType wide, DType type) {
-  return FOVEAL_DISPATCH(find_conversion)(type, false, wide == DType::float32);
+  return FOVEAL_DISPATCH(find_conversion)(type, false, wide);
 }
 
 }  // namespace foveal::cpu

@@ -10,6 +10,7 @@ namespace {
 struct ThroughInt {
   static constexpr std::string_view kName = "through_int";
   static constexpr int kPixelInputs = 1;
+  static constexpr bool kKeepsRange = true;
   template <class Int, class Float>
   FOVEAL_FORMULA Int apply(Int x) {
     return x;
