@@ -174,10 +174,10 @@ std::shared_ptr<Queue> CudaBackend::wrap(Handle stream, std::shared_ptr<void> ow
     if (auto queue = id == 0 || id == known.id ? known.queue.lock() : nullptr) return queue;
   }
   std::erase_if(queues_, [](const auto& entry) { return entry.second.queue.expired(); });
-  auto queue = make_cuda_queue(*this, stream, owner);
   // The handle of a thread's default stream is the same on all threads.
-  if (!owner && reinterpret_cast<std::uintptr_t>(stream) != kPerThreadStream)
-    dropped = std::exchange(kept_[kept_count_++ % kept_.size()], queue);
+  const bool keeps = !owner && reinterpret_cast<std::uintptr_t>(stream) != kPerThreadStream;
+  auto queue = make_cuda_queue(*this, stream, std::move(owner));
+  if (keeps) dropped = std::exchange(kept_[kept_count_++ % kept_.size()], queue);
   queues_[stream] = {id, queue};
   return queue;
 }
