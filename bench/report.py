@@ -8,7 +8,7 @@ from typing import Any
 from .charts import draw_headline, draw_targets
 from .measure import Result
 from .row import HOST_PEER, Row
-from .rows import ROWS
+from .rows import FAMILIES, ROWS
 
 
 def describe(result: Result) -> str:
@@ -121,6 +121,30 @@ def opencl_table(results: dict[str, Any]) -> str:
     return text + table("Row|foveal:|x CUDA:", lines)
 
 
+def families_table(results: dict[str, Any]) -> str:
+    def cells(rows: list[Row], section: dict[str, Any]) -> list[str]:
+        timed = [section["rows"][row.name] for row in rows if row.name in section["rows"]]
+        leads = [ratio for result in timed if (ratio := lead(result))]
+        return (
+            [f"{statistics.geometric_mean(leads):.2f}", f"{min(leads):.2f}"] if leads else ["", ""]
+        )
+
+    def away_from_copy(row: Row) -> bool:
+        result = results["cpu_one"]["rows"].get(row.name)
+        return bool(result and result["foveal"] > 1.15 * result["copy"])
+
+    lines = [
+        [
+            name,
+            *cells(rows, results["cpu_one"]),
+            cells(list(filter(away_from_copy, rows)), results["cpu_one"])[0],
+            *cells(rows, results["cpu"]),
+        ]
+        for name, rows in FAMILIES.items()
+    ]
+    return table("Family|One thread:|Least:|Away from the copy:|All threads:|Least:", lines)
+
+
 def cpu_table(section: dict[str, Any]) -> str:
     lines = [
         [
@@ -176,6 +200,8 @@ def write_report(results: dict[str, Any], folder: Path) -> None:
         draw_headline(results["cuda"]["rows"], results["cuda"]["device"], folder / "headline.png")
         if "opencl" in results:
             tables["opencl"] = opencl_table(results)
+    if "cpu" in results and "cpu_one" in results:
+        tables["families"] = families_table(results)
     if "calls" in results:
         tables["calls"] = calls_table(results["calls"])
     page = folder / "performance.md"

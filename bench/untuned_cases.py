@@ -67,13 +67,13 @@ def voxelize(points: Any) -> Any:
     return fv.lidar.voxelize(points, grid, max_points=32, max_voxels=count * 4 // 25)
 
 
-def colours(source: str, target: str) -> Subject:
+def colours(source: Any, target: Any) -> Subject:
     return Subject(
         f"{source}_to_{target}", lambda x: fv.convert_color(x, source, target), images(3)
     )
 
 
-def to_video(target: str) -> Subject:
+def to_video(target: Any) -> Subject:
     def job(x: Any) -> Any:
         width, height = (side // 2 * 2 for side in size_of(x))
         return fv.convert_color(x[..., :height, :width, :], "rgb", target, matrix="bt601")

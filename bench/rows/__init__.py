@@ -9,6 +9,7 @@ _families = sorted(
     (module.name for module in pkgutil.iter_modules(__path__)),
     key=lambda name: (name != "workloads", name),
 )
-ROWS: list[Row] = [
-    row for name in _families for row in importlib.import_module(f"{__name__}.{name}").ROWS
-]
+FAMILIES: dict[str, list[Row]] = {
+    name: importlib.import_module(f"{__name__}.{name}").ROWS for name in _families
+}
+ROWS = [row for rows in FAMILIES.values() for row in rows]
