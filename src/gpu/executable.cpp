@@ -1,10 +1,12 @@
 // A plan's kernels, compiled, with their arguments laid out for launching.
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "core/arithmetic.hpp"
 #include "core/fail.hpp"
 #include "core/storage.hpp"
+#include "gpu/layered_map.hpp"
 #include "gpu/resample/shapes.hpp"
 #include "gpu/source.hpp"
 #include "plan/pattern.hpp"
@@ -26,26 +28,17 @@ void append_bytes(std::vector<std::byte>& bytes, const T& value) {
 
 class CompiledKernel {
  public:
-  CompiledKernel(GpuBackend& backend, const Plan& plan, const Kernel& kernel)
+  CompiledKernel(GpuBackend& backend, const Plan& plan, const Kernel& kernel,
+                 std::optional<LayeredMap> layered)
       : backend_(backend), plan_(plan), kernel_(kernel), buffers_(buffers_of(kernel)) {
     Kernel::for_each_operand(kernel,
                              [&](const Operand& operand) { operands_.push_back(&operand); });
     if (kernel.resampling) {
       add_resampling(*kernel.resampling);
     } else if (kernel.pattern) {
-      PatternWork work = kernel.pattern->on_gpu(plan, kernel, backend.traits());
-      shape_ = std::move(work.shape);
-      constants_ = std::move(work.constants);
-      live_slot_ = work.live_slot;
-      shape_.table_quads = std::max(shape_.table_quads,
-                                    shape_.descriptor_quads + divide_up(std::ssize(constants_), 4));
-      if (!work.arrays.empty()) use_arrays(std::move(work.arrays));
-      for (const PatternLaunch& launch : work.launches) {
-        add_launch(arrays_.empty() ? generate_source(kernel, shape_, launch)
-                                   : KernelSource{launch.entry, launch.options, launch.formulas, "",
-                                                  launch.files, launch.threads},
-                   launch.groups, launch.parameters);
-      }
+      add_work(kernel.pattern->on_gpu(plan, kernel, backend.traits()));
+    } else if (layered) {
+      add_work(std::move(layered->work));
     } else {
       shape_ = choose_launch_shape(plan, kernel, backend.traits());
       add_launch(generate_source(kernel, shape_), shape_.groups, {});
@@ -89,6 +82,21 @@ class CompiledKernel {
     std::size_t parameters;
     int threads;
   };
+
+  void add_work(PatternWork work) {
+    shape_ = std::move(work.shape);
+    constants_ = std::move(work.constants);
+    live_slot_ = work.live_slot;
+    shape_.table_quads = std::max(shape_.table_quads,
+                                  shape_.descriptor_quads + divide_up(std::ssize(constants_), 4));
+    if (!work.arrays.empty()) use_arrays(std::move(work.arrays));
+    for (const PatternLaunch& launch : work.launches) {
+      add_launch(arrays_.empty() ? generate_source(kernel_, shape_, launch)
+                                 : KernelSource{launch.entry, launch.options, launch.formulas, "",
+                                                launch.files, launch.threads},
+                 launch.groups, launch.parameters);
+    }
+  }
 
   void use_arrays(std::vector<Operand> arrays) {
     arrays_ = std::move(arrays);
@@ -251,7 +259,11 @@ class GpuExecutable final : public Executable {
  public:
   GpuExecutable(GpuBackend& backend, const Plan& plan) {
     kernels_.reserve(plan.kernels.size());
-    for (const Kernel& kernel : plan.kernels) kernels_.emplace_back(backend, plan, kernel);
+    for (std::size_t i = 0; i < plan.kernels.size();) {
+      std::optional<LayeredMap> layered = layered_map(plan, i, backend.traits());
+      const std::size_t first = std::exchange(i, i + (layered ? layered->kernels : 1));
+      kernels_.emplace_back(backend, plan, plan.kernels[first], std::move(layered));
+    }
   }
 
   std::unique_ptr<Prepared> prepare(std::span<const Address> buffers, Queue& queue) const override {

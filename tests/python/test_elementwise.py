@@ -142,6 +142,19 @@ def test_a_view_of_high_rank_whose_axes_do_not_join(device, rng):
     assert_same(actual, x[key].transpose(4, 0, 5, 2, 1, 3).astype(np.float32))
 
 
+@pytest.mark.parametrize("shape", [(13, 3, 21, 30), (2, 7, 5, 9, 12), (9001, 38)])
+def test_short_rows_and_many_planes_in_place(device, rng, shape):
+    whole = noise(rng, shape, np.int16) >> 1
+    window = (slice(None),) * (len(shape) - 2) + (slice(1, None), slice(1, -2))
+    along = np.int16(rng.integers(-99, 99, whole[window].shape[1]))
+    along = along.reshape(1, -1, *[1] * (len(shape) - 2))
+    tensor = fv.asarray(whole.copy(), device)
+    whole[window] += along
+    assert_same(fv.add(tensor[window], fv.asarray(along, device)).numpy(), whole[window])
+    fv.add(tensor[window], fv.asarray(along, device), out=tensor[window])
+    assert_same(tensor.numpy(), whole)
+
+
 def test_elements_at_odd_addresses(rng):
     records = np.zeros(200, [("tag", "u1"), ("value", "<f4")])
     records["value"] = noise(rng, 200, "float32")
