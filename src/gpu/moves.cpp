@@ -19,6 +19,7 @@ constexpr int kTurnTileBytes = 16 << 10;
 constexpr int kWidenedRowPixels = 128;
 /// Of a thread. One, and four, took 2% to 6% longer on an H100.
 constexpr int kPickedRows = 2;
+constexpr int kShiftedRowBytes = 64;
 
 /// Kernels number their threads in an int.
 std::int64_t groups_for(std::int64_t threads) {
@@ -168,23 +169,28 @@ PatternWork shape_move(const MoveRequest& request, const moves::PickRows& how) {
   const Extent& size = kernel.extents.front();
   const int element = kernel.outputs.front().pixel_bytes();
   std::int64_t bits = size.width * element;
+  bool dense = true;
   LaunchShape shape;
   Kernel::for_each_operand(kernel, [&](const Operand& operand) {
     const int alignment = row_alignment(request.plan, operand);
     shape.alignments.push_back(std::min(alignment, operand.pixel_bytes()));
-    if (&operand != &kernel.after.inputs[1])
-      bits |= stepping_of(operand) == Stepping::dense ? alignment : 1;
+    if (&operand == &kernel.after.inputs[1]) return;
+    bits |= alignment;
+    dense = dense && stepping_of(operand) == Stepping::dense;
   });
-  const int bytes = static_cast<int>(bits & -bits);
-  const int unit = bytes < 4 ? 1 : std::max(bytes / element, 1);
-  const auto threads = std::bit_ceil<unsigned>(std::min<std::int64_t>(size.width / unit, kThreads));
-  const std::int64_t across = divide_up(size.width / unit, threads);
+  const int bytes = dense ? static_cast<int>(bits & -bits) : 1;
+  const bool shifted = dense && bytes < 8 && size.width * element >= kShiftedRowBytes &&
+                       size.width * element < 1 << 30;
+  const int unit = shifted ? 16 / element : bytes < 4 ? 1 : std::max(bytes / element, 1);
+  const std::int64_t units = divide_up(size.width, unit) + (shifted ? 1 : 0);
+  const auto threads = std::bit_ceil<unsigned>(std::min<std::int64_t>(units, kThreads));
+  const std::int64_t across = divide_up(units, threads);
   shape.tilings = {tiling_of(size, 1)};
   shape.spans = kPickedRows;
   PatternLaunch launch{
       "pick_rows",
       {"kernels/pick_rows.h"},
-      fmt::format("#define UNIT {}\n", unit),
+      fmt::format("#define UNIT {}\n#define SHIFTED {:d}\n", unit, shifted),
       across * divide_up(size.height, kThreads / threads * shape.spans),
       {how.length, how.count, std::countr_zero(threads), static_cast<int>(across)}};
   return {std::move(shape), {std::move(launch)}};

@@ -179,6 +179,16 @@ def test_take_matches_numpy(device, rng, shape, dtype, picks, axis):
     assert_same(run(fv.take, device, x, indices, axis), np.take(x, indices, axis))
 
 
+@pytest.mark.parametrize("columns", [65, 79, 80, 81, 4099])
+def test_take_moves_unaligned_rows_and_nothing_beside_them(device, rng, columns):
+    x, indices = noise(rng, (17, columns)), rng.integers(-1, 17, 33)
+    expected = np.full((33, columns + 3), 99, np.uint8)
+    wide = fv.asarray(expected.copy(), device)
+    fv.take(unaligned(x, device), fv.asarray(indices, device), out=wide[:, 1:-2])
+    expected[:, 1:-2] = np.where(indices[:, None] < 0, 0, x[indices])
+    assert_same(wide.numpy(), expected)
+
+
 @pytest.mark.parametrize(("dtype", "huge"), [("int32", 2**31 - 1), ("int64", 2**32 + 1)])
 def test_take_gives_zeros_outside(device, rng, dtype, huge):
     boxes = noise(rng, (5, 9), "float32")
