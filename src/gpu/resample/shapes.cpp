@@ -107,7 +107,7 @@ int Shaper::ring_taps() const {
 void Shaper::shape_ring(int taps) {
   run_ = ring_ = taps;
   const int values = taps * channels_ * (layout_ == AS_DOUBLES ? 2 : 1);
-  shape_.span = std::clamp(static_cast<int>(std::bit_floor(24U / values)), 1, 4);
+  shape_.span = std::clamp(static_cast<int>(std::bit_floor(24U / values)), 1, 2);
   narrow_ = has_many_narrow(2 * kLanes);
   if (narrow_) shape_.span = 1;
   align_operands(1, 1);

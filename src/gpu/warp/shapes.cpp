@@ -26,6 +26,8 @@ constexpr int kArenaWords = 10200;
 constexpr int kGroupsPerUnit = 5;
 /// Tiles get shorter until each compute unit has this many.
 constexpr int kLeastTilesPerUnit = 2;
+constexpr int kLeastDirectTilesPerUnit = 10;
+constexpr int kLongRowPixels = 512;
 /// With at most this many pixels for each compute unit, a thread makes only one.
 constexpr int kTinyPixels = 1024;
 constexpr int kTinyThreads = 64;
@@ -69,11 +71,17 @@ Tiles choose_tiles(const Kernel& kernel, Positions positions, const gpu::Traits&
     return {false, false, words, kThreads, ratio < 2 * kSparseRatio ? 2 : 1, kThreads / kLanes};
   // A staged tile is about square, so that the source under it is small at any angle.
   Tiles tiles{false, true, words, kThreads, words == 1 ? 2 : 1, words <= 2 ? 64 : 32};
-  if (positions == Positions::maps || traits.local_bytes < 4 * kArenaWords + 128)
-    tiles = {false, false, words, kThreads, words == 1 ? 4 : 2, 32};
+  if (positions == Positions::maps || traits.local_bytes < 4 * kArenaWords + 128) {
+    // Four columns pay only as aligned spans of long rows.
+    const bool spans = words == 1 && std::ranges::all_of(kernel.result_extents, [](Extent size) {
+                         return size.width % kSpan == 0 && size.width >= kLongRowPixels;
+                       });
+    tiles = {false, false, words, kThreads, spans ? kSpan : 2, 32};
+  }
+  const int least = tiles.staged ? kLeastTilesPerUnit : kLeastDirectTilesPerUnit;
   while (tiles.height > kThreads / kLanes && in_all(kernel.result_extents, [&](const Extent& size) {
                                                return tiles.count(size);
-                                             }) < 1L * kLeastTilesPerUnit * traits.compute_units) {
+                                             }) < 1L * least * traits.compute_units) {
     tiles.height /= 2;
   }
   return tiles;
