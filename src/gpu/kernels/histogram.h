@@ -108,6 +108,8 @@ INLINE void count_image(const Frame* frame, const Counting* how, Counter* counte
   FOR_EACH_SPANS(at, how->groups) {
     Spans spans;
     load_spans(frame, at, &spans);
+    // Such a work-group has its unit to itself, so no other loads while it counts.
+    if (HAS_LARGE_ARENA) fetch_spans(frame, at + how->groups * SPANS * THREADS);
     UNROLL
     for (int s = 0; s < SPANS; ++s) {
       if (spans.positions[s] < 0) continue;
@@ -175,7 +177,9 @@ INLINE void count_tile(const Frame* frame, const Counting* how, Counter* counter
 INLINE void add_counts(const Frame* frame, const Counting* how, LOCAL_POINTER u32* arena,
                        GLOBAL volatile u32* handed) {
   const int copies = 1 << how->copy_bits;
-  for (int at = THREAD; at < CHANNELS * counters_of(how); at += THREADS) {
+  for (int next = THREAD; next < CHANNELS * counters_of(how); next += THREADS) {
+    // Work-groups start at different counters of a slice, or their atomics would queue.
+    const int at = SLICES > 1 ? (u32)(next + SWEEP_GROUP * 544) % ARENA_WORDS : next;
     u32 count = 0;
     // Each lane starts in another bank.
     if (copies >= 4) {
@@ -260,7 +264,7 @@ void histogram(KERNEL_PARAMETERS) {
   how.bins = arguments.parameters[1];
   how.tiles_x = arguments.parameters[2];
   how.tiles_y = arguments.parameters[3];
-  how.copy_bits = BY_VALUE ? BYTE_COPY_BITS : arguments.parameters[4];
+  how.copy_bits = BY_VALUE ? BYTE_COPY_BITS : SLICES > 1 ? 0 : arguments.parameters[4];
   how.alone = arguments.parameters[5] != 0;
   how.first_row = TILED ? SWEEP_GROUP / max(how.groups, 1) * CHANNELS : 0;
   UNROLL

@@ -28,6 +28,8 @@ INLINE i64 sum_upto(i64 value, i64* total, LOCAL_POINTER i64* shared) {
 // The same over the whole row, and without this thread. It holds after the pass that `notes` it.
 INLINE i64 sum_before(i64 value, i64* total, GLOBAL i64* note, bool notes,
                       LOCAL_POINTER i64* shared) {
+  // The last pass of a split reads nothing but its notes.
+  if (LEVELLING == kBestSplit && PASS == 2) return *total = 0;
   i64 sum = sum_upto(value, total, shared) - value;
   if (PARTS == 1) return sum;
   if (notes && THREAD == 0) note[PART] = *total;
@@ -80,6 +82,7 @@ KERNEL void levels(KERNEL_PARAMETERS) {
   if (THREAD == 0) {
     fetch_ahead(frame.views[FIRST_INPUT].start);
     fetch_ahead(frame.views[FIRST_OUTPUT].start);
+    if (PARTS > 1) fetch_ahead((GLOBAL const u8*)tables);
   }
   begin_kernel();
   const int row = GROUP_X / PARTS;
@@ -134,11 +137,15 @@ KERNEL void levels(KERNEL_PARAMETERS) {
     i64 sum = sum_before(own_sum, &total_sum, notes[1], PASS == 0, shared);
     i64 score = 0;
     int best = 0;
-    UNROLL
+    // Fetching the code of several divisions would take longer than running it.
+    NO_UNROLL
     for (int i = 0; i < STEP; ++i) {
-      if (counts[i] == 0) continue;
-      upto += counts[i];
-      sum += (i64)counts[i] * (level + i);
+      const u32 count = counts[0];
+      UNROLL
+      for (int k = 1; k < STEP; ++k) counts[k - 1] = counts[k];
+      if (count == 0) continue;
+      upto += count;
+      sum += (i64)count * (level + i);
       keep_best(&score, &best, double_bits(split_score(upto, sum, total, total_sum)), level + i);
     }
     if (PASS == 2) score = notes[2][THREAD % PARTS], best = notes[3][THREAD % PARTS];

@@ -50,16 +50,21 @@ INLINE void load_spans(const Frame* frame, u32 at, Spans* spans) {
   }
 }
 
-// For a call before begin_kernel().
-INLINE void fetch_first_spans(const Frame* frame) {
+// Asks for what load_spans() will load.
+INLINE void fetch_spans(const Frame* frame, u32 at) {
   UNROLL
   for (int s = 0; s < SPANS; ++s) {
-    const u32 index = (SWEEP_GROUP * SPANS + s) * THREADS + THREAD;
+    const u32 index = at + s * THREADS;
     const int y = row_of_span(frame, index);
     const int x = (index - y * frame->tiling.columns) * SPAN;
-    if (!IN_FIRST_WAVE(EACH_SOURCE) || index >= span_count(frame)) continue;
+    if (index >= span_count(frame)) continue;
     EACH_SOURCE(FETCH_SPAN)
   }
+}
+
+// For a call before begin_kernel().
+INLINE void fetch_first_spans(const Frame* frame) {
+  if (IN_FIRST_WAVE(EACH_SOURCE)) fetch_spans(frame, SWEEP_GROUP * SPANS * THREADS + THREAD);
 }
 
 INLINE void run_span(const Frame* frame, u32 words[][SPAN_WORDS], u32 samples[][SAMPLES]) {

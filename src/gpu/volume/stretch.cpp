@@ -37,7 +37,11 @@ PatternWork shape_volume(const VolumeRequest& request, const volume::Stretch& ho
     launch.define("PARTS", parts);
     counts[3] = divide_up(counts[3], parts);
     part_columns = static_cast<int>(counts[3]) * (axis == 3 ? launch.span : 1);
-    const int results = parts == 1 && how.linear && axis == 3 ? 64 : 32;
+    // Of a thread. Parts across channels write far apart, which only blending makes up for.
+    const int results = parts == 1   ? (how.linear && axis == 3 ? 64 : 32)
+                        : axis == 3  ? 32
+                        : how.linear ? 64
+                                     : 16;
     rows = launch.rows_for(counts, 2, std::min(results / (launch.span * parts), 32));
   }
   counts[2] = divide_up(counts[2], rows);

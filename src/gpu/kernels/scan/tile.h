@@ -83,6 +83,17 @@ INLINE void read_segment(const Frame* frame, int left, int y, bool whole, u32* p
     }
     return;
   }
+  // Unaligned rows seldom end on a whole segment, so there its loads are worth unrolling.
+#define ADD_ALIGNMENT(i, buffer, format) +alignment_of(format)
+  if (PLAIN && 0 EACH_SOURCE(ADD_ALIGNMENT) < 16) {
+    UNROLL
+    for (int k = 0; k < SEGMENT; ++k) {
+      u32 samples[SAMPLES] = {0};
+      if (k < count) read_source(frame, left + k, y, samples);
+      put_pixel(packed, k, samples, format);
+    }
+    return;
+  }
   // The pixels enter at the end and move down, which keeps them in registers.
   const int words = SEGMENT * pixel_size(format) / 4;
   UNROLL
