@@ -150,8 +150,10 @@ def test_a_nan_stays_within_its_window(device):
         ((41, 101), (9, 30), "uint8", 1),
         ((5, 5), (0, 0), "uint16", 2),
         ((7, 5), (1.3, 0), "uint16", 3),
+        ((3, 67), (0.7, 12), "uint16", 1),
         ((5, 3), (0.9, 0), "int16", 1),
         ((13, 13), (3, 0), "float32", 3),
+        ((3, 141), (0, 0), "float32", 1),
     ],
 )
 def test_gaussian(device, rng, size, sigma, dtype, channels):
@@ -173,7 +175,7 @@ def test_gaussian_is_not_a_level_off(device):
         ((2, 5), True, "uint8", "int16", 2, (4, 0), 3),
         ((7, 7), False, "float32", "float32", 1, (-1, -1), 0),
         ((4, 3), False, "int16", "int16", 3, (0, 3), -7.5),
-        ((11, 17), False, "uint8", "uint8", 3, (-1, -1), 0),
+        ((11, 21), False, "uint8", "uint8", 3, (-1, -1), 0),
         ((40, 70), False, "float32", "float32", 4, (3, 39), 0),
         ((1, 30), False, "uint16", "float32", 1, (-1, -1), 1),
     ],
@@ -196,7 +198,7 @@ def test_sep_filter2d(device, rng, size, source, dtype, channels, anchor):
     check_sizes(device, rng, source, channels, *case)
 
 
-@pytest.mark.parametrize("size", [3, 16])
+@pytest.mark.parametrize("size", [3, 20])
 def test_weights_may_lie_on_the_device(device, rng, size):
     x = noise(rng, (2, 30, 48, 1))
     kernel = weights((size, size + 1))

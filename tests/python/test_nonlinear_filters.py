@@ -25,6 +25,7 @@ def median(x, size):
         (5, "uint16", 1),
         (5, "float32", 1),
         (7, "uint8", 1),
+        (9, "uint8", 2),
         (15, "uint8", 3),
         (17, "uint8", 4),
         (21, "uint8", 3),

@@ -35,6 +35,24 @@ HWY_INLINE Vector<T> load(const uint8_t* row, Index x) {
   return hn::LoadU(hn::ScalableTag<T>(), reinterpret_cast<const T*>(row) + x);
 }
 
+/// Left alone, GCC keeps an index register for each vector from there on.
+template <class T>
+HWY_INLINE const uint8_t* place_in(const uint8_t* row, Index x) {
+  row += x * sizeof(T);
+  asm("" : "+r"(row));
+  return row;
+}
+
+/// Left alone, GCC loads a value again for each of its uses.
+template <class T>
+HWY_INLINE Vector<T> load_once(const uint8_t* row, Index x) {
+  Vector<T> value = load<T>(row, x);
+#if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
+  asm("" : "+v"(value.raw));
+#endif
+  return value;
+}
+
 template <class T>
 HWY_INLINE void store(Vector<T> value, uint8_t* row, Index x) {
   hn::StoreU(value, hn::ScalableTag<T>(), reinterpret_cast<T*>(row) + x);
@@ -49,13 +67,19 @@ HWY_INLINE Vector<T> spread(uint32_t bits) {
   }
 }
 
+template <class T>
+HWY_INLINE void fetch_ahead(const Wanted& row, Index x, int vectors) {
+  const uint8_t* at = row.start + x * row.element_size;
+  if (vectors == 1) return __builtin_prefetch(at, 0, 2);
+  for (Index i = 0; i < vectors * kWidth<T> * row.element_size; i += 64)
+    __builtin_prefetch(at + i, 0, 2);
+}
+
 /// For a loop's step of `vectors` of T at `x`.
 template <class T>
 HWY_INLINE void fetch_ahead(const Stretch& stretch, Index x, int vectors = 1) {
-#pragma GCC unroll 8
-  for (Index i = 0; i < vectors * kWidth<T>; i += 64 / sizeof(T)) {
-    __builtin_prefetch(stretch.ahead + (x + i) * stretch.ahead_size, 0, 2);
-  }
+  fetch_ahead<T>(stretch.source, x, vectors);
+  fetch_ahead<T>(stretch.target, x, vectors);
 }
 
 }  // namespace

@@ -14,6 +14,9 @@ namespace {
 
 using stencil::Finish;
 
+/// Fewer bytes are copied sooner than a pass is split in three.
+constexpr int kLeastBorrowed = 1024;
+
 /// An odd number of cache lines, so that rows do not share their cache sets.
 std::int64_t plane_pitch(std::int64_t elements, int size) {
   return round_up((elements + 2 * kStageBlock) * size, 64) | 64;
@@ -47,6 +50,7 @@ FilterRows::FilterRows(const Setup& setup, DType type, int planes)
       finishing_{filter_.kind, filter_.input, filter_.result, {}},
       terms_{std::bit_cast<std::uint32_t>(filter_.finish.scale),
              std::bit_cast<std::uint32_t>(filter_.finish.delta)},
+      ordering_(setup.reads_floats ? filter_.to_ordered->stage(false, false) : nullptr),
       supply_(setup.supply),
       ahead_(setup.ahead),
       slot_bytes_(planes * pitch_),
@@ -54,13 +58,9 @@ FilterRows::FilterRows(const Setup& setup, DType type, int planes)
       ring_(window_.height * slot_bytes_),
       spare_(4 * spare_pitch_),
       result_(spare_pitch_),
-      middles_(window_.height) {
+      shifts_(window_.height) {
   finishing_.finish = filter_.finish;
   if (filter_.exact) finishing_.exact = sum_range(filter_);
-  std::array<std::uint8_t, 4 * kStageBlock> given{};
-  const std::int64_t size = size_of(filter_.input);
-  for (int c = 0; c < channels_; ++c) std::memcpy(given.data() + c * size, &window_.value[c], size);
-  convert(given.data(), constant_.data(), kStageBlock);
   if (filter_.steps.empty()) return;
   std::vector<Uniform> numbers;
   const Program program = program_of(filter_, numbers);
@@ -78,6 +78,23 @@ void FilterRows::start(const Strip& strip) {
   count_ = (strip.end - strip.first) * channels_;
   padded_count_ = count_ + (window_.width - 1) * channels_;
   next_row_ = -1;
+  lead_ = -(supplied_.first - strip.first + window_.reach_x()) * pixel_bytes_ & 63;
+  const auto end = static_cast<int>(round_up(window_.reach_x() * channels_, kStageBlock));
+  const int last = (count_ - (window_.width - 1) * channels_) / kStageBlock * kStageBlock;
+  const bool borrows =
+      borrows_rows_ && !converts() &&
+      (last - end) * size_of(type_) >= kLeastBorrowed + 8 * window_.width * pixel_bytes_;
+  middle_ = borrows ? Stretch{end, last} : Stretch{};
+
+  if (window_.border != Border::constant) return;
+  std::array<std::uint8_t, 4 * kStageBlock> given{};
+  const std::int64_t size = size_of(filter_.input);
+  for (int c = 0; c < channels_; ++c) std::memcpy(given.data() + c * size, &window_.value[c], size);
+  if (ordering_) {
+    std::ranges::copy(given, constant_.begin());
+  } else {
+    convert(given.data(), constant_.data(), kStageBlock);
+  }
 }
 
 void FilterRows::convert(const std::uint8_t* from, std::uint8_t* to, int count) {
@@ -93,36 +110,33 @@ void FilterRows::convert(const std::uint8_t* from, std::uint8_t* to, int count) 
     from = block.data();
     count = kStageBlock;
   }
-  if (size_of(type_) == 4) return run_stage(widener(input, type_), from, input, to, type_, count);
+  if (size_of(type_) == 4)
+    return run_stage(ordering_ ? ordering_ : widener(input, type_), from, input, to, type_, count);
   static const Mix widen = byte_widener();
-  in_blocks(count, [&](int first, int end) {
-    widen({&from, 1}, nullptr, to, {first, end, nullptr, 0});
-  });
+  in_blocks(count, [&](int first, int end) { widen({&from, 1}, &offset_, to, {first, end}); });
 }
 
-/// Row `y`, which may lie outside the image, from reach_x() pixels before the strip. It gives its
-/// middle().
-const std::uint8_t* FilterRows::fetch(int y, std::uint8_t* row) {
+/// Row `y`, which may lie outside the image, from reach_x() pixels before the strip.
+void FilterRows::fetch(int y, std::uint8_t* row) {
   const auto border = static_cast<int>(window_.border);
   const auto width = static_cast<int>(strip_.size.width);
   const int first = strip_.first - window_.reach_x();
   const int end = strip_.end + window_.reach_x();
   const auto pixel = [&](std::int64_t x) { return row + (x - first) * pixel_bytes_; };
   y = dialect::border_index(y, static_cast<int>(strip_.size.height), border);
-  const std::int64_t block = 1L * kStageBlock * size_of(type_);
-  const std::uint8_t* middle = row + block;
-  if (y < 0) {
-    repeat_pixel(constant_.data(), row, end - first, pixel_bytes_);
-    return middle;
-  }
+  std::intptr_t& shift = shifts_[keeps_rows_ ? (row - ring_.data()) / slot_bytes_ : 0];
+  shift = 0;
+  if (y < 0) return repeat_pixel(constant_.data(), row, end - first, pixel_bytes_);
   const int count = supplied_.end - supplied_.first;
   const std::uint8_t* given =
       supply_.read(y, supplied_.first, count, converts() ? nullptr : pixel(supplied_.first));
   std::uint8_t* own = pixel(supplied_.first);
-  if (given != own && borrows_rows_ && count_ > 4 * kStageBlock) {
-    for (const std::int64_t at : {0L, 1L * count * pixel_bytes_ - 2 * block})
-      std::memcpy(own + at, given + at, 2 * block);
-    middle = given + (middle - own);
+  if (given != own && middle_.end != 0) {
+    const std::int64_t size = size_of(type_);
+    const std::int64_t tail = middle_.end * size - 1L * window_.reach_x() * pixel_bytes_;
+    std::memcpy(own, given, middle_.first * size + 2L * window_.reach_x() * pixel_bytes_);
+    std::memcpy(own + tail, given + tail, 1L * count * pixel_bytes_ - tail);
+    shift = reinterpret_cast<std::intptr_t>(given) - reinterpret_cast<std::intptr_t>(own);
   } else if (given != own) {
     convert(given, own, count * channels_);
   }
@@ -137,7 +151,6 @@ const std::uint8_t* FilterRows::fetch(int y, std::uint8_t* row) {
       std::copy_n(source, pixel_bytes_, pixel(x));
     }
   }
-  return middle;
 }
 
 const std::uint8_t* FilterRows::read(int y, int /*x*/, int /*count*/, std::uint8_t* room) {
@@ -152,8 +165,8 @@ void FilterRows::write(int y, std::uint8_t* out) {
   first_slot_ = fresh || first_slot_ + 1 == window_.height ? 0 : first_slot_ + 1;
   const int skipped = (window_.reach_x() - window_.left) * pixel_bytes_;
   for (int row = fresh ? 0 : window_.height - 1; row < window_.height; ++row) {
-    std::uint8_t* padded = keeps_rows_ ? slot(row) : spare(3);
-    middles_[(first_slot_ + row) % window_.height] = fetch(y - window_.top + row, padded);
+    std::uint8_t* padded = keeps_rows_ ? slot(row) : spare(3) + lead_;
+    fetch(y - window_.top + row, padded);
     take(padded + skipped, slot(row));
   }
   if (count_ >= kStageBlock && !steps_) return give(y, fresh, out);
@@ -166,22 +179,42 @@ void FilterRows::write(int y, std::uint8_t* out) {
   std::memmove(out, result_.data(), 1L * count_ * size_of(filter_.result));
 }
 
-Stretch FilterRows::stretch_to(int end, const std::uint8_t* out) {
-  if (ahead_.count == 0) return {0, end, out, 0};
-  const auto [start, size] = ahead_.rows[--ahead_.count];
-  return {0, end, start, size};
+bool FilterRows::borrow_rows() {
+  if (middle_.end == 0) return false;
+  const auto first = reinterpret_cast<std::uintptr_t>(keeps_rows_ ? ring_.data() : spare(3));
+  const std::uint64_t bytes = keeps_rows_ ? window_.height * slot_bytes_ : pitch_;
+  std::intptr_t any = 0;
+  borrowed_.resize(std::max(borrowed_.size(), rows_.size()));
+  for (std::size_t k = 0; k < rows_.size(); ++k) {
+    const std::uint64_t at = reinterpret_cast<std::uintptr_t>(rows_[k]) - first;
+    const std::intptr_t shift = at < bytes ? shifts_[keeps_rows_ ? at / slot_bytes_ : 0] : 0;
+    borrowed_[k] = rows_[k] + shift;
+    any |= shift;
+  }
+  return any != 0;
+}
+
+void FilterRows::run(Mix routine, const std::uint32_t* numbers, std::uint8_t* out, int end,
+                     Wanted target) {
+  const Wanted source = std::exchange(ahead_.source, {});
+  const int joined = std::exchange(joined_, 0);
+  if (!borrow_rows()) return routine(rows_, numbers, out, {0, end, source, target, joined});
+  routine(rows_, numbers, out, {0, middle_.first, source, target, joined});
+  routine({borrowed_.data(), rows_.size()}, numbers, out,
+          {middle_.first, middle_.end, source, target, joined});
+  routine(rows_, numbers, out, {middle_.end, end, source, target, joined});
 }
 
 void FilterRows::mix(Mix routine, const std::uint32_t* numbers, std::uint8_t* out, int count) {
-  routine(rows_, numbers, out, stretch_to(static_cast<int>(round_up(count, kStageBlock)), out));
+  run(routine, numbers, out, static_cast<int>(round_up(count, kStageBlock)), {});
 }
 
-void FilterRows::mix_results(Mix routine, const std::uint32_t* numbers, std::uint8_t* out,
-                             int first) {
+void FilterRows::mix_results(Mix routine, const std::uint32_t* numbers, std::uint8_t* out) {
   const int whole = count_ / kStageBlock * kStageBlock;
-  routine(rows_, numbers, out, first == 0 ? stretch_to(whole, out) : Stretch{first, whole, out, 0});
+  const int joined = joined_;
+  run(routine, numbers, out, whole, std::exchange(ahead_.target, {}));
   if (whole == count_) return;
-  routine(rows_, numbers, spare(2), {whole, whole + kStageBlock, out, 0});
+  routine(rows_, numbers, spare(2), {whole, whole + kStageBlock, {}, {}, joined});
   const std::int64_t size = size_of(filter_.result);
   std::memcpy(out + whole * size, spare(2) + whole * size, (count_ - whole) * size);
 }
@@ -200,8 +233,8 @@ void FilterRows::mix_sums(Mix routine, const std::uint32_t* numbers, std::uint8_
   mix(routine, numbers, spare(0), count);
   rows_.assign(1, spare(0));
   if (finish.kind == Finish::Kind::fixed) {
-    return mix_results(fixer(type, result),
-                       std::array{top_multiplier(finishing_), finish.addend}.data(), out);
+    return mix_results(size_of(type) == 2 ? fixed_mixer(stencil::Filter::Kind::sum) : fixer(result),
+                       fixed_terms(finishing_).data(), out);
   }
   if (size_of(type) == 2) {
     run_stage(widener(type, DType::int32), spare(0), type, spare(1), DType::int32, count);
@@ -225,7 +258,7 @@ void FilterRows::aim_across(const std::uint8_t* row, int count, int pixels) {
 }
 
 void FilterRows::aim_down() {
-  rows_.clear();
+  begin_pass();
   for (int y = 0; y < window_.height; ++y) rows_.push_back(slot(y));
 }
 

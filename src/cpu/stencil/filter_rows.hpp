@@ -18,15 +18,11 @@ struct Strip {
   int end;
 };
 
-/// The rows that the next rows of results will read and write. The passes over this one ask for
-/// one each.
+/// The rows that the next rows of results will read and write. The first pass over this one asks
+/// for the source, and one that makes results for both.
 struct Ahead {
-  struct Row {
-    const std::uint8_t* start;
-    int element_size;
-  };
-  std::array<Row, 2> rows{};
-  int count = 0;
+  Wanted source{};
+  Wanted target{};
 };
 
 /// Packed pixels, which come quickest in the order of their rows.
@@ -50,6 +46,9 @@ class FilterRows : public RowSupply {
     int channels;
     /// The widest strip, in pixels.
     int capacity;
+    /// See ordering.hpp.
+    bool reads_floats;
+    bool writes_floats;
   };
 
   void start(const Strip& strip) final;
@@ -70,23 +69,22 @@ class FilterRows : public RowSupply {
 
   std::uint8_t* slot(int row) const {
     const int index = first_slot_ + row;
-    return ring_.data() + (index < window_.height ? index : index - window_.height) * slot_bytes_;
+    return ring_.data() + (index < window_.height ? index : index - window_.height) * slot_bytes_ +
+           (keeps_rows_ ? lead_ : 0);
   }
-  /// The row of that slot from position kStageBlock on, wherever it lies.
-  const std::uint8_t* middle(int row) const {
-    return middles_[(first_slot_ + row) % window_.height];
-  }
-  /// The stretch up to `end` of a pass that writes `out`.
-  Stretch stretch_to(int end, const std::uint8_t* out);
   /// Mixes `rows_` into elements that have room for whole blocks.
   void mix(Mix routine, const std::uint32_t* numbers, std::uint8_t* out, int count);
-  /// Mixes `rows_` into the strip's results, from position `first` on.
-  void mix_results(Mix routine, const std::uint32_t* numbers, std::uint8_t* out, int first = 0);
+  /// Mixes `rows_` into the strip's results.
+  void mix_results(Mix routine, const std::uint32_t* numbers, std::uint8_t* out);
+  /// Leaves `rows_` to be mixed with the next pass, into the last of the rows that that adds.
+  void join() { joined_ = static_cast<int>(rows_.size()); }
+  /// Empties `rows_` for a new pass, but for those that join it.
+  void begin_pass() { rows_.resize(joined_); }
   /// The same for sums, which it finishes.
   void mix_sums(Mix routine, const std::uint32_t* numbers, std::uint8_t* out);
   /// Sets `rows_` to `count` taps from `row` on, `pixels` apart.
   void aim_across(const std::uint8_t* row, int count, int pixels = 1);
-  /// Sets `rows_` to the slots.
+  /// Begins a pass over the slots.
   void aim_down();
 
   const stencil::Filter& filter_;
@@ -97,8 +95,11 @@ class FilterRows : public RowSupply {
   /// Of a plane, which holds a row with its border.
   const std::int64_t pitch_;
   bool keeps_rows_ = false;
-  /// Lets a slot have just two blocks at each end of a row whose middle is in the image's memory.
+  /// Lets just the ends of a row be copied, if all its passes go through mix() or mix_results(),
+  /// with each position reading only its own window.
   bool borrows_rows_ = false;
+  /// What is taken from each byte as it becomes a uint16.
+  std::uint32_t offset_ = 0;
   /// The type of the sums, and how they are finished.
   DType sum_type_ = type_;
   stencil::Filter finishing_;
@@ -112,12 +113,17 @@ class FilterRows : public RowSupply {
   std::uint8_t* spare(int k) const { return spare_.data() + k * spare_pitch_; }
 
  private:
-  const std::uint8_t* fetch(int y, std::uint8_t* row);
+  void fetch(int y, std::uint8_t* row);
+  /// Sets `borrowed_`, and says whether any of those rows is borrowed.
+  bool borrow_rows();
+  void run(Mix routine, const std::uint32_t* numbers, std::uint8_t* out, int end, Wanted target);
   bool converts() const {
-    return size_of(filter_.input) != size_of(type_) || is_float(filter_.input) != is_float(type_);
+    return ordering_ || size_of(filter_.input) != size_of(type_) ||
+           is_float(filter_.input) != is_float(type_);
   }
   void convert(const std::uint8_t* from, std::uint8_t* to, int count);
 
+  const Stage ordering_;
   RowSupply& supply_;
   Ahead& ahead_;
   const std::int64_t slot_bytes_;
@@ -125,19 +131,36 @@ class FilterRows : public RowSupply {
   Workspace ring_;
   Workspace spare_;
   Workspace result_;
-  std::vector<const std::uint8_t*> middles_;
+  /// For each place in the ring, or just for the last row, the bytes from the row to its borrowed
+  /// middle, or 0.
+  std::vector<std::intptr_t> shifts_;
+  /// `rows_`, shifted so.
+  std::vector<const std::uint8_t*> borrowed_;
+  int joined_ = 0;
+  /// The positions whose windows lie in the middle of a row. It is empty if none is borrowed.
+  Stretch middle_{};
   std::optional<Chain> chain_;
   std::optional<Strips> steps_;
   std::array<std::uint8_t, 4 * 4 * kStageBlock> constant_{};
   Strip strip_{};
   /// What the supply was asked for.
   Strip supplied_{};
+  /// The bytes before a row with its border that put its first pixel at the start of a cache line.
+  int lead_ = 0;
   int next_row_ = -1;
   int first_slot_ = 0;
 };
 
+/// The numbers of a fixed finish, as mix.hpp wants them.
+inline std::array<std::uint32_t, 2> fixed_terms(const stencil::Filter& filter) {
+  return {top_multiplier(filter), filter.finish.addend};
+}
+
 std::unique_ptr<FilterRows> make_filter_rows(const FilterRows::Setup& setup);
 /// About how many bytes the filter keeps for each element of a strip's width.
 int ring_bytes(const stencil::Filter& filter);
+/// The same two for a median or a bilateral filter.
+std::unique_ptr<FilterRows> make_nonlinear_rows(const FilterRows::Setup& setup);
+int nonlinear_ring_bytes(const stencil::Filter& filter);
 
 }  // namespace foveal::cpu

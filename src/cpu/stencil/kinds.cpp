@@ -1,4 +1,4 @@
-// What each kind of filter keeps of a row, and how it makes a result from those.
+// What the extremes and sums keep of a row, and how they make a result from those.
 #include <algorithm>
 #include <bit>
 #include <cstring>
@@ -13,8 +13,8 @@ using stencil::Filter;
 
 /// Windows up to this long are mixed in one go.
 constexpr int kMaxDirect = 6;
-/// The weights of a larger disc would not stay in the cache.
-constexpr int kMaxKeptRadius = 3;
+/// The same for the height of a minimum or maximum, whose other way takes three passes.
+constexpr int kMaxDirectExtreme = 9;
 
 /// Whether the sums down are taken in halves, which keeps them as narrow as those across.
 bool sums_halves(const Filter& filter) {
@@ -50,57 +50,104 @@ class Rectangle final : public FilterRows {
   explicit Rectangle(const Setup& setup)
       : FilterRows(setup, working_type(setup.filter), 1),
         mix_(mixer(filter_.kind, type_)),
+        last_mix_(setup.writes_floats ? float_mixer(filter_.kind) : mix_),
         prefix_(2 * pitch_) {
     keeps_rows_ = window_.width == 1;
+    borrows_rows_ = !keeps_rows_ || is_direct_;
     if (filter_.exact && arithmetic_of(filter_) != Arithmetic::pairs) sum_type_ = DType::int32;
   }
 
  private:
   void take(const std::uint8_t* row, std::uint8_t* slot) override {
-    if (keeps_rows_) return;
+    if (keeps_rows_) return rows_.assign(1, slot);
     const int most = filter_.compares() ? 4 : kMaxDirect;
+    const int radix = window_.width <= 9 ? 3 : 4;
     std::array<const std::uint8_t*, 4> levels{row};
     int level = 0;
-    for (; window_.width > (level == 0 ? kMaxDirect : most) << 2 * level; ++level) {
-      aim_across(levels[level], 4, 1 << 2 * level);
-      mix(mix_, nullptr, spare(level), padded_count_ - ((4 << 2 * level) - 1) * channels_);
+    int span = 1;
+    for (; window_.width > (level == 0 ? kMaxDirect : most) * span; ++level, span *= radix) {
+      aim_across(levels[level], radix, span);
+      mix(mix_, nullptr, spare(level), padded_count_ - (radix * span - 1) * channels_);
       levels[level + 1] = spare(level);
     }
     rows_.clear();
-    for (int x = 0; x < window_.width; x += 1 << 2 * level) {
+    for (int x = 0; x < window_.width; x += span) {
       // The last window of a minimum or maximum may overlap the one before it.
-      if (filter_.compares()) x = std::min(x, window_.width - (1 << 2 * level));
-      while (x + (1 << 2 * level) > window_.width) --level;
+      if (filter_.compares()) x = std::min(x, window_.width - span);
+      for (; x + span > window_.width; span /= radix) --level;
       rows_.push_back(levels[level] + 1L * x * pixel_bytes_);
     }
-    mix(mix_, nullptr, slot, count_);
+    // The last row goes across in the pass down.
+    if (slot != this->slot(window_.height - 1) || !(is_direct_ || filter_.compares())) {
+      mix(mix_, nullptr, slot, count_);
+    } else if (!filter_.compares()) {
+      join();
+    }
   }
 
   void give(int y, bool fresh, std::uint8_t* out) override {
-    const int height = window_.height;
-    if (height <= kMaxDirect) {
+    if (filter_.compares()) return give_extreme(y, fresh, out);
+    if (is_direct_) {
       aim_down();
+      if (sum_type_ == DType::uint16 && makes_bytes(filter_, stencil::Finish::Kind::fixed))
+        return mix_results(fixed_mixer(filter_.kind), fixed_terms(filter_).data(), out);
       return mix_sums(mix_, nullptr, out);
     }
     if (filter_.exact) return give_running_sum(fresh, out);
-    // Blocks start at multiples of the height, so that a float sum does not depend on the bands.
-    const int next_block = height - y % height;
-    const auto join = [&](const std::uint8_t* a, const std::uint8_t* b, std::uint8_t* to) {
+    const std::uint8_t* prefix = scan_blocks(y, fresh, window_.height);
+    rows_.assign(1, slot(0));
+    if (prefix) rows_.push_back(prefix);
+    mix_sums(mix_, nullptr, out);
+  }
+
+  /// Brings the block that ends in the window, and the next one up to row `end`, into slot 0 and
+  /// the row that it gives, if any. Blocks start at multiples of the height, so that a float sum
+  /// does not depend on the bands.
+  const std::uint8_t* scan_blocks(int y, bool fresh, int end) {
+    const int next_block = window_.height - y % window_.height;
+    const auto combine = [&](const std::uint8_t* a, const std::uint8_t* b, std::uint8_t* to) {
       rows_ = {a, b};
       mix(mix_, nullptr, to, count_);
     };
-    if (fresh || next_block == height) {
-      for (int row = next_block - 2; row >= 0; --row) join(slot(row), slot(row + 1), slot(row));
+    if (fresh || next_block == window_.height) {
+      for (int row = next_block - 2; row >= 0; --row) combine(slot(row), slot(row + 1), slot(row));
     }
-    const auto prefix = [&](int end) {
-      return end == next_block + 1 ? slot(next_block) : prefix_.data();
+    const auto prefix = [&](int stop) {
+      return stop == next_block + 1 ? slot(next_block) : prefix_.data();
     };
-    for (int row = std::max(next_block + 1, fresh ? 0 : height - 1); row < height; ++row) {
-      join(prefix(row), slot(row), prefix_.data());
+    for (int row = std::max(next_block + 1, fresh ? 0 : window_.height - 1); row < end; ++row)
+      combine(prefix(row), slot(row), prefix_.data());
+    return next_block < end ? prefix(end) : nullptr;
+  }
+
+  /// `rows_` are the last row's taps across. One pass takes them through all that they change.
+  void give_extreme(int y, bool fresh, std::uint8_t* out) {
+    const int last = window_.height - 1;
+    std::uint32_t kept = 0;
+    const auto keep = [&](const std::uint8_t* row) {
+      kept |= 1U << rows_.size();
+      rows_.push_back(row);
+    };
+    if (is_direct_) {
+      if (!keeps_rows_ && last > 0) keep(slot(last));
+      // Two windows share all their rows but one.
+      is_next_ = !fresh && !is_next_ && last > 2;
+      for (int row = 1; row < last && !is_next_; ++row) rows_.push_back(slot(row));
+      if (!is_next_ && last > 2) keep(prefix_.data());
+      if (last > 0) rows_.push_back(is_next_ ? prefix_.data() : slot(0));
+    } else if (fresh || y % window_.height == 0) {
+      if (!keeps_rows_) mix(mix_, nullptr, slot(last), count_);
+      const std::uint8_t* prefix = scan_blocks(y, fresh, window_.height);
+      rows_ = {slot(0), prefix ? prefix : slot(0)};
+    } else {
+      if (!keeps_rows_) keep(slot(last));
+      if (const std::uint8_t* prefix = scan_blocks(y, false, last)) {
+        rows_.push_back(prefix);
+        keep(prefix_.data());
+      }
+      rows_.push_back(slot(0));
     }
-    rows_.assign(1, slot(0));
-    if (next_block < height) rows_.push_back(prefix(height));
-    mix_sums(mix_, nullptr, out);
+    mix_results(last_mix_, &kept, out);
   }
 
   void give_running_sum(bool fresh, std::uint8_t* out) {
@@ -123,6 +170,9 @@ class Rectangle final : public FilterRows {
   }
 
   Mix mix_;
+  Mix last_mix_;
+  bool is_direct_ = window_.height <= (filter_.compares() ? kMaxDirectExtreme : kMaxDirect);
+  bool is_next_ = false;
   Workspace prefix_;
 };
 
@@ -141,6 +191,7 @@ class Masked final : public FilterRows {
   Masked(const Setup& setup, std::vector<Tap> taps)
       : FilterRows(setup, setup.filter.input, levels_of(taps)),
         mix_(mixer(filter_.kind, type_)),
+        last_mix_(setup.writes_floats ? float_mixer(filter_.kind) : mix_),
         levels_(levels_of(taps)),
         taps_(std::move(taps)) {
     keeps_rows_ = true;
@@ -177,10 +228,11 @@ class Masked final : public FilterRows {
     rows_.clear();
     for (const auto [level, x, y] : taps_)
       rows_.push_back(slot(y) + skipped_ + level * pitch_ + 1L * x * pixel_bytes_);
-    mix_results(mix_, nullptr, out);
+    mix_results(last_mix_, nullptr, out);
   }
 
   Mix mix_;
+  Mix last_mix_;
   int levels_;
   std::vector<Tap> taps_;
   std::ptrdiff_t skipped_ = 0;
@@ -193,13 +245,23 @@ class Weighted final : public FilterRows {
         across_(mixer(filter_.kind, type_)),
         down_(across_) {
     keeps_rows_ = !filter_.separable;
+    borrows_rows_ = filter_.separable || window_.height <= kMaxDirect;
+    const bool is_fixed = makes_bytes(filter_, stencil::Finish::Kind::fixed);
+    if (is_dotted_) {
+      offset_ = 128;
+      to_bytes_ = dot_mixer();
+    } else if (sums_halves(filter_)) {
+      down_ = halves_mixer();
+      finishing_.finish.shift /= 2;
+      finishing_.finish.addend = 1U << (finishing_.finish.shift - 1);
+    } else if (type_ == DType::uint16 && is_fixed) {
+      to_bytes_ = fixed_mixer(filter_.kind);
+    } else if (type_ == DType::float32 && makes_bytes(filter_, stencil::Finish::Kind::as_it_is)) {
+      to_bytes_ = byte_mixer();
+    }
     if (!filter_.has_tables())
       set_weights(
           weight_bits(filter_, type_ == DType::float32 ? Arithmetic::floats : Arithmetic::words));
-    if (!sums_halves(filter_)) return;
-    down_ = halves_mixer(type_);
-    finishing_.finish.shift /= 2;
-    finishing_.finish.addend = 1U << (finishing_.finish.shift - 1);
   }
 
   void set_weights(const std::vector<std::uint32_t>& weights) override {
@@ -221,11 +283,16 @@ class Weighted final : public FilterRows {
         passes_[pass].weights.push_back(weight);
       }
     }
-    joined_ = to_bytes_ && filter_.separable && !passes_[0].taps.empty() &&
-              !passes_[1].taps.empty() && passes_[1].taps.back().y == window_.height - 1;
-    numbers_.assign(1, joined_ ? passes_[0].taps.size() : 0);
-    for (int pass = joined_ ? 0 : 1; pass < 2; ++pass)
-      numbers_.insert(numbers_.end(), passes_[pass].weights.begin(), passes_[pass].weights.end());
+    auto& [taps, down] = passes_[1];
+    if (is_dotted_ && taps.size() % 2 != 0) {
+      taps.insert(taps.begin(), taps.front());
+      down.insert(down.begin(), 0);
+    }
+    for (std::size_t k = 0; is_dotted_ && k < down.size(); k += 2) down[k] |= down[k + 1] << 16;
+    joins_ = down_ == across_ && !passes_[0].taps.empty() && !taps.empty() &&
+             taps.back().y == window_.height - 1;
+    if (joins_) down.insert(down.begin(), passes_[0].weights.begin(), passes_[0].weights.end());
+    for (const std::uint32_t term : fixed_terms(filter_)) down.push_back(term);
   }
 
  private:
@@ -241,156 +308,28 @@ class Weighted final : public FilterRows {
     }
     rows_.clear();
     for (const stencil::Tap tap : passes_[0].taps) rows_.push_back(row + 1L * tap.x * pixel_bytes_);
-    if (joined_ && slot == this->slot(window_.height - 1)) return;
+    if (joins_ && slot == this->slot(window_.height - 1)) return join();
     mix(across_, passes_[0].weights.data(), slot, count_);
   }
 
   void give(int /*y*/, bool /*fresh*/, std::uint8_t* out) override {
-    if (!joined_) rows_.clear();
+    begin_pass();
     for (const auto [x, y] : passes_[1].taps)
       rows_.push_back(slot(y) + skipped_ + 1L * x * pixel_bytes_);
-    if (to_bytes_) return mix_results(byte_mixer(), numbers_.data(), out);
+    if (to_bytes_) return mix_results(to_bytes_, passes_[1].weights.data(), out);
     mix_sums(down_, passes_[1].weights.data(), out);
   }
 
   Mix across_;
   Mix down_;
+  /// Stands for `down_` and the finish, if there is such a routine.
+  Mix to_bytes_ = nullptr;
+  /// The second's weights are all the numbers of its routine.
   std::array<Pass, 2> passes_;
-  bool to_bytes_ = type_ == DType::float32 && makes_bytes(filter_, stencil::Finish::Kind::as_it_is);
-  /// The last row goes across in the pass down, so that the two wait for the cache together.
-  bool joined_ = false;
-  /// Of byte_mixer().
-  std::vector<std::uint32_t> numbers_;
+  bool is_dotted_ = sums_halves(filter_) && type_ == DType::uint16;
+  /// Whether the last row goes across in the pass down.
+  bool joins_ = false;
   std::ptrdiff_t skipped_ = 0;
-};
-
-/// The ring has plain rows, since sorted ones would not fit the nearest cache.
-class SmallMedian final : public FilterRows {
- public:
-  explicit SmallMedian(const Setup& setup)
-      : FilterRows(setup, setup.filter.input, 1), sorted_(window_.height * pitch_) {
-    keeps_rows_ = true;
-    borrows_rows_ = window_.width == 3;
-  }
-
- private:
-  void give(int /*y*/, bool /*fresh*/, std::uint8_t* out) override {
-    const std::uint32_t apart = window_.width == 3 ? pixel_bytes_ : pitch_;
-    aim_down();
-    if (window_.width == 3) return give_three(&apart, out);
-    mix(networks_.sort_five, &apart, sorted_.data(), padded_count_);
-    aim_across(sorted_.data(), window_.width);
-    mix_results(networks_.median_of_five, &apart, out);
-  }
-
-  /// It is so near the speed of a copy that the ends of the rows alone come from the ring.
-  void give_three(const std::uint32_t* step, std::uint8_t* out) {
-    const Mix median = networks_.median_of_three;
-    const int inner = std::max(count_ - channels_, 0) / kStageBlock * kStageBlock;
-    if (inner > 0) {
-      median(rows_, step, out, {0, kStageBlock, out, 0});
-      median(std::array{middle(0), middle(1), middle(2)}, step,
-             out + 1L * kStageBlock * size_of(type_), stretch_to(inner - kStageBlock, out));
-    }
-    mix_results(median, step, out, inner);
-  }
-
-  Networks networks_ = networks(type_);
-  Workspace sorted_;
-};
-
-class LargeMedian final : public FilterRows {
- public:
-  explicit LargeMedian(const Setup& setup)
-      : FilterRows(setup, DType::uint8, 1),
-        columns_(1L * (setup.capacity + window_.width) * channels_) {
-    keeps_rows_ = true;
-  }
-
- private:
-  void give(int /*y*/, bool fresh, std::uint8_t* out) override {
-    if (fresh) std::fill_n(columns_.begin(), padded_count_, ColumnCounts{});
-    for (int row = fresh ? 0 : window_.height - 1; row < window_.height; ++row) {
-      routines_.count(slot(row), true, columns_.data(), padded_count_);
-    }
-    routines_.pick(columns_.data(), window_.width, channels_, out, count_);
-    routines_.count(slot(0), false, columns_.data(), padded_count_);
-  }
-
-  Ranking routines_ = ranking();
-  std::vector<ColumnCounts> columns_;
-};
-
-/// Of a bilateral filter's taps, those below the middle row, if it is worth keeping their weights.
-int kept_taps(const Filter& filter) {
-  const int radius = filter.window.top;
-  return radius <= kMaxKeptRadius ? static_cast<int>(taps_of(filter).size()) / 2 - radius : 0;
-}
-
-/// A slot has a plane for each channel. Two pixels weigh each other alike, so a tap's weights are
-/// kept for the opposite tap of a later row.
-class Bilateral final : public FilterRows {
- public:
-  explicit Bilateral(const Setup& setup)
-      : FilterRows(setup, DType::float32, setup.channels),
-        taps_(taps_of(filter_)),
-        numbers_{static_cast<std::uint32_t>(pitch_), std::bit_cast<std::uint32_t>(filter_.color),
-                 0},
-        planes_(channels_ * pitch_),
-        kept_(kept_taps(filter_)),
-        weights_(kept_ * (window_.top + 1L) * pitch_) {
-    keeps_rows_ = channels_ == 1;
-    for (const auto [x, y] : taps_) {
-      const int square =
-          (x - window_.left) * (x - window_.left) + (y - window_.top) * (y - window_.top);
-      numbers_.push_back(std::bit_cast<std::uint32_t>(static_cast<float>(square) * filter_.space));
-    }
-  }
-
- private:
-  /// Those that row `y` keeps for tap number `k` of the ones below it.
-  const std::uint8_t* weights_at(int y, std::int64_t k) const {
-    return weights_.data() + (1L * y % (window_.top + 1) * kept_ + k) * pitch_;
-  }
-
-  std::array<void*, 4> planes_at(std::uint8_t* first) const {
-    std::array<void*, 4> planes{};
-    for (int c = 0; c < channels_; ++c) planes[c] = first + c * pitch_;
-    return planes;
-  }
-
-  void take(const std::uint8_t* row, std::uint8_t* slot) override {
-    if (!keeps_rows_)
-      splitter(4, channels_, false)(row, planes_at(slot).data(), padded_count_ / channels_);
-  }
-
-  void give(int y, bool fresh, std::uint8_t* out) override {
-    if (fresh) first_row_ = y;
-    numbers_[2] = std::max(count_ / channels_ - window_.left, 0);
-    rows_.assign(1, slot(window_.top) + 4L * window_.left);
-    // Opposite taps come in the opposite order.
-    int below = 0;
-    int above = kept_;
-    for (const auto [column, row] : taps_) {
-      const int other = y + row - window_.top;
-      const std::uint8_t* known = nullptr;
-      if (other < y && --above >= 0 && other >= first_row_)
-        known = weights_at(other, above) + 4L * (column - window_.left);
-      rows_.insert(rows_.end(), {slot(row) + 4L * column, known,
-                                 other > y && kept_ > 0 ? weights_at(y, below++) : nullptr});
-    }
-    const Mix routine = bilateral_mixer(channels_, filter_.of_bytes);
-    if (keeps_rows_) return mix_results(routine, numbers_.data(), out);
-    mix(routine, numbers_.data(), planes_.data(), count_ / channels_);
-    joiner(4, channels_)(planes_at(planes_.data()).data(), out, count_ / channels_);
-  }
-
-  std::vector<stencil::Tap> taps_;
-  std::vector<std::uint32_t> numbers_;
-  Workspace planes_;
-  int kept_;
-  Workspace weights_;
-  int first_row_ = 0;
 };
 
 }  // namespace
@@ -399,18 +338,14 @@ std::unique_ptr<FilterRows> make_filter_rows(const FilterRows::Setup& setup) {
   const Filter& filter = setup.filter;
   if (filter.is_rectangle()) return std::make_unique<Rectangle>(setup);
   if (filter.kind == Filter::Kind::weighted) return std::make_unique<Weighted>(setup);
-  if (filter.kind == Filter::Kind::bilateral) return std::make_unique<Bilateral>(setup);
-  if (filter.kind != Filter::Kind::median) return std::make_unique<Masked>(setup);
-  if (filter.window.width <= 5) return std::make_unique<SmallMedian>(setup);
-  return std::make_unique<LargeMedian>(setup);
+  if (filter.kind >= Filter::Kind::median) return make_nonlinear_rows(setup);
+  return std::make_unique<Masked>(setup);
 }
 
 int ring_bytes(const Filter& filter) {
+  if (filter.kind >= Filter::Kind::median) return nonlinear_ring_bytes(filter);
   const stencil::Window& window = filter.window;
   const int rows = window.height * size_of(working_type(filter));
-  if (filter.kind == Filter::Kind::median) return window.width <= 5 ? 2 * rows : rows + 64;
-  if (filter.kind == Filter::Kind::bilateral)
-    return rows + 4 * kept_taps(filter) * (window.top + 1);
   return filter.mask.empty() ? rows
                              : rows * static_cast<int>(std::bit_width<unsigned>(window.width));
 }

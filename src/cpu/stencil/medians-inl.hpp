@@ -1,4 +1,4 @@
-// The medians of mix.hpp: sorting networks for small windows, and histograms for large ones.
+// The medians of mix.hpp: sorting networks for small windows, then counting, then histograms.
 #if defined(FOVEAL_CPU_STENCIL_MEDIANS_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef FOVEAL_CPU_STENCIL_MEDIANS_INL
 #undef FOVEAL_CPU_STENCIL_MEDIANS_INL
@@ -9,7 +9,7 @@
 #include <algorithm>
 #include <array>
 
-#include "cpu/stencil/elements-inl.hpp"
+#include "cpu/stencil/mixes-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace foveal::cpu::HWY_NAMESPACE {
@@ -20,35 +20,43 @@ namespace {
   HWY_INLINE
 #define lesser(a, b) (static_cast<void>(type), hn::Min(a, b))
 #define greater hn::Max
-#define TAKES_THREE (HWY_TARGET == HWY_AVX3)
+#define TAKES_THREE 0
+#define XORS_BESIDE (HWY_TARGET == HWY_AVX3)
 #include "gpu/kernels/stencil/networks.h"
 #undef lesser
 #undef greater
 
-/// Left alone, GCC loads a value again for each of its two comparisons.
 template <class T>
-HWY_INLINE Vector<T> load_once(const uint8_t* row, Index x) {
-  Vector<T> value = load<T>(row, x);
-#if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
-  asm("" : "+v"(value.raw));
-#endif
-  return value;
+HWY_INLINE std::array<Vector<T>, 5> sorted_three(const uint8_t* row, Index step, Index x) {
+  std::array<Vector<T>, 5> values;
+  UNROLL
+  for (int i = 0; i < 3; ++i) values[i] = load_once<T>(row + i * step, x);
+  sort_row(values.data(), 3, 0);
+  return values;
 }
 
-template <class T>
+template <class T, bool kNext>
 void median_of_three_rows(RowList rows, const uint32_t* numbers, uint8_t* out, Stretch stretch) {
   const Index step = numbers[0];
-  const std::array from{rows[0], rows[1], rows[2]};
-  for (Index x = stretch.first; x < stretch.end; x += kWidth<T>) {
-    fetch_ahead<T>(stretch, x);
-    std::array<std::array<Vector<T>, 5>, 3> sorted;
+  const std::array from{rows[0], rows[1], rows[kNext ? 1 : 2]};
+  auto* const kept = const_cast<uint8_t*>(rows.back());
+  constexpr Index kLine = std::min<Index>(64 / sizeof(T), kUnroll * kWidth<T>);
+  for (Index line = stretch.first; line < stretch.end; line += kLine) {
+    fetch_ahead<T>(stretch, line);
     UNROLL
-    for (int y = 0; y < 3; ++y) {
+    for (Index x = line; x < line + kLine; x += kWidth<T>) {
+      std::array<Vector<T>, 4> four;
+      if (!kNext) {
+        pair_rows(four.data(), sorted_three<T>(from[1], step, x).data(),
+                  sorted_three<T>(from[2], step, x).data(), 0);
+      }
       UNROLL
-      for (int i = 0; i < 3; ++i) sorted[y][i] = load_once<T>(from[y] + i * step, x);
-      sort_row(sorted[y].data(), 3, 0);
+      for (int i = 0; i < 4; ++i) {
+        if (kNext) four[i] = load<T>(kept, 4 * x + i * kWidth<T>);
+        if (!kNext) store<T>(four[i], kept, 4 * x + i * kWidth<T>);
+      }
+      store<T>(median_of_9(four.data(), sorted_three<T>(from[0], step, x).data(), 0), out, x);
     }
-    store<T>(median_of_9(sorted[0].data(), sorted[1].data(), sorted[2].data(), 0), out, x);
   }
 }
 
@@ -88,13 +96,58 @@ void median_of_five_sorted(RowList rows, const uint32_t* numbers, uint8_t* out, 
 }
 
 template <class T>
-constexpr Networks kNetworks{median_of_three_rows<T>, sort_five_rows<T>, median_of_five_sorted<T>};
+constexpr Networks kNetworks{median_of_three_rows<T, false>, median_of_three_rows<T, true>,
+                             sort_five_rows<T>, median_of_five_sorted<T>};
 
 Networks networks_for(DType type) {
   if (type == DType::uint8) return kNetworks<uint8_t>;
   if (type == DType::int32) return kNetworks<std::int32_t>;
   return type == DType::uint16 ? kNetworks<uint16_t> : kNetworks<std::int16_t>;
 }
+
+/// Finds a median's bits from the top, by counting the values that are less than each guess.
+struct Counted {
+  static constexpr int kLeast = 1;
+
+  static HWY_INLINE Vector<uint8_t> count_less(Vector<uint8_t> count, Vector<uint8_t> value,
+                                               Vector<uint8_t> guess) {
+    const auto is_less = hn::Lt(value, guess);
+    if (HWY_TARGET == HWY_AVX3)
+      return hn::IfThenElse(is_less, hn::Add(count, spread<uint8_t>(1)), count);
+    return hn::Sub(count, hn::VecFromMask(hn::ScalableTag<uint8_t>(), is_less));
+  }
+
+  template <int kCount>
+  static HWY_INLINE void at(RowList rows, const uint32_t* numbers, uint8_t* out, Index x) {
+    if constexpr (kCount > 4) {
+      at<4>(rows, numbers, out, x);
+      return at<kCount - 4>(rows, numbers, out, x + 4 * kWidth<uint8_t>);
+    }
+    const auto rank = spread<uint8_t>(rows.size() / 2);
+    std::array<Vector<uint8_t>, kCount> guesses;
+    guesses.fill(spread<uint8_t>(128));
+    for (uint32_t bit = 128; bit != 0; bit /= 2) {
+      std::array<Vector<uint8_t>, kCount> counts;
+      UNROLL
+      for (auto& count : counts) count = spread<uint8_t>(0);
+#pragma GCC unroll 2
+      for (const uint8_t* row : rows) {
+        row = place_in<uint8_t>(row, x);
+        UNROLL
+        for (int i = 0; i < kCount; ++i)
+          counts[i] = count_less(counts[i], load<uint8_t>(row, i * kWidth<uint8_t>), guesses[i]);
+      }
+      UNROLL
+      for (int i = 0; i < kCount; ++i) {
+        const auto is_too_high = hn::Lt(rank, counts[i]);
+        guesses[i] = hn::Xor(guesses[i], hn::IfThenElse(is_too_high, spread<uint8_t>(bit + bit / 2),
+                                                        spread<uint8_t>(bit / 2)));
+      }
+    }
+    UNROLL
+    for (int i = 0; i < kCount; ++i) store<uint8_t>(guesses[i], out, x + i * kWidth<uint8_t>);
+  }
+};
 
 /// Sixteen running totals.
 class Totals {
@@ -182,6 +235,16 @@ void pick_ranks(const ColumnCounts* columns, int size, int step, uint8_t* out, i
       coarse.subtract(column(x)->coarse);
     }
   }
+}
+
+Ranking ranking_for() {
+  constexpr Index kBytes = kWidth<uint8_t>;
+  return {mix<Kind::median, uint8_t, Counted>,
+          kBytes >= 64   ? 13
+          : kBytes >= 32 ? 11
+          : kBytes >= 16 ? 7
+                         : 0,
+          count_bytes, pick_ranks};
 }
 
 }  // namespace

@@ -12,119 +12,11 @@
 
 #include "cpu/stencil/elements-inl.hpp"
 #include "cpu/stencil/medians-inl.hpp"
+#include "cpu/stencil/mixes-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace foveal::cpu::HWY_NAMESPACE {
 namespace {
-
-using Kind = stencil::Filter::Kind;
-
-template <class T>
-HWY_INLINE Vector<T> add_product(Vector<T> sum, Vector<T> value, Vector<T> weight) {
-  if constexpr (std::is_same_v<T, float>) {
-    return fma(Float(value), Float(weight), Float(sum)).v;
-  } else {
-    return hn::Add(sum, hn::Mul(value, weight));
-  }
-}
-
-template <Kind kKind, class T, int kCount>
-HWY_INLINE std::array<Vector<T>, kCount> mixed_at(RowList rows, const uint32_t* weights, Index x) {
-  std::array<Vector<T>, kCount> results;
-  constexpr bool kWeighted = kKind == Kind::weighted;
-#pragma GCC unroll 8
-  for (int i = 0; i < kCount; ++i) {
-    results[i] = kWeighted ? spread<T>(0) : load<T>(rows[0], x + i * kWidth<T>);
-  }
-  for (std::size_t k = kWeighted ? 0 : 1; k < rows.size(); ++k) {
-    const uint8_t* row = rows[k];
-#pragma GCC unroll 8
-    for (int i = 0; i < kCount; ++i) {
-      const Vector<T> value = load<T>(row, x + i * kWidth<T>);
-      if constexpr (kKind == Kind::minimum) results[i] = hn::Min(results[i], value);
-      if constexpr (kKind == Kind::maximum) results[i] = hn::Max(results[i], value);
-      if constexpr (kKind == Kind::sum) results[i] = hn::Add(results[i], value);
-      if constexpr (kWeighted)
-        results[i] = add_product<T>(results[i], value, spread<T>(weights[k]));
-    }
-  }
-  return results;
-}
-
-/// Rounds four vectors.
-HWY_INLINE void store_as_bytes(const FloatVector* four, uint8_t* to) {
-  store_bytes(round_to<uint8_t>(four[0]), round_to<uint8_t>(four[1]), round_to<uint8_t>(four[2]),
-              round_to<uint8_t>(four[3]), to);
-}
-
-template <Kind kKind, class T, int kCount>
-HWY_INLINE void mix_at(RowList rows, const uint32_t* weights, uint8_t* out, Index x) {
-  const auto results = mixed_at<kKind, T, kCount>(rows, weights, x);
-#pragma GCC unroll 8
-  for (int i = 0; i < kCount; ++i) store<T>(results[i], out, x + i * kWidth<T>);
-}
-
-template <Kind kKind, class T>
-void mix(RowList rows, const uint32_t* weights, uint8_t* out, Stretch stretch) {
-  Index x = stretch.first;
-  for (; x + kUnroll * kWidth<T> <= stretch.end; x += kUnroll * kWidth<T>) {
-    fetch_ahead<T>(stretch, x, kUnroll);
-    mix_at<kKind, T, kUnroll>(rows, weights, out, x);
-  }
-  for (; x < stretch.end; x += kWidth<T>) {
-    fetch_ahead<T>(stretch, x);
-    mix_at<kKind, T, 1>(rows, weights, out, x);
-  }
-}
-
-template <int kCount>
-HWY_INLINE void mix_to_bytes_at(RowList rows, const uint32_t* numbers, uint8_t* out, Index x) {
-  const uint32_t across = numbers[0];
-  if (across != 0) {
-    mix_at<Kind::weighted, float, kCount>(rows.first(across), numbers + 1,
-                                          const_cast<uint8_t*>(rows.back()), x);
-  }
-  const auto sums =
-      mixed_at<Kind::weighted, float, kCount>(rows.subspan(across), numbers + 1 + across, x);
-  UNROLL
-  for (Index i = 0; i < kCount; i += 4) store_as_bytes(&sums[i], out + x + i * kLanes);
-}
-
-void mix_to_bytes(RowList rows, const uint32_t* numbers, uint8_t* out, Stretch stretch) {
-  constexpr Index kCount = std::max(kUnroll, 4);
-  Index x = stretch.first;
-  for (; x + kCount * kLanes <= stretch.end; x += kCount * kLanes) {
-    fetch_ahead<uint8_t>(stretch, x, std::max<int>(kCount / 4, 1));
-    mix_to_bytes_at<kCount>(rows, numbers, out, x);
-  }
-  for (; x < stretch.end; x += 4L * kLanes) mix_to_bytes_at<4>(rows, numbers, out, x);
-}
-
-template <class T>
-void mix_halves(RowList rows, const uint32_t* weights, uint8_t* out, Stretch stretch) {
-  constexpr int kHalf = 4 * sizeof(T);
-  constexpr int kCount = std::min<Index>(kStageBlock / kWidth<T>, std::min(kUnroll, 4));
-  for (Index x = stretch.first; x < stretch.end; x += kCount * kWidth<T>) {
-    std::array<Vector<T>, kCount> highs;
-    std::array<Vector<T>, kCount> wrapped;
-    fetch_ahead<T>(stretch, x, kCount);
-    highs.fill(spread<T>(0));
-    wrapped.fill(spread<T>(0));
-    for (std::size_t k = 0; k < rows.size(); ++k) {
-#pragma GCC unroll 4
-      for (int i = 0; i < kCount; ++i) {
-        const Vector<T> value = load<T>(rows[k], x + i * kWidth<T>);
-        highs[i] = add_product<T>(highs[i], hn::ShiftRight<kHalf>(value), spread<T>(weights[k]));
-        wrapped[i] = add_product<T>(wrapped[i], value, spread<T>(weights[k]));
-      }
-    }
-#pragma GCC unroll 4
-    for (int i = 0; i < kCount; ++i) {
-      const Vector<T> lows = hn::Sub(wrapped[i], hn::ShiftLeft<kHalf>(highs[i]));
-      store<T>(hn::Add(highs[i], hn::ShiftRight<kHalf>(lows)), out, x + i * kWidth<T>);
-    }
-  }
-}
 
 /// The sums that a slider gives at `x`.
 template <class Row, class T>
@@ -168,26 +60,16 @@ void slide_to_bytes(RowList rows, const uint32_t* numbers, uint8_t* out, Stretch
   }
 }
 
-void widen_bytes(RowList rows, const uint32_t* /*numbers*/, uint8_t* out, Stretch stretch) {
+void widen_bytes(RowList rows, const uint32_t* numbers, uint8_t* out, Stretch stretch) {
   const hn::ScalableTag<uint16_t> wide;
   const uint8_t* row = rows[0];
-  for (Index x = stretch.first; x < stretch.end; x += kWidth<uint16_t>) {
-    store<uint16_t>(hn::PromoteTo(wide, hn::LoadU(hn::Rebind<uint8_t, decltype(wide)>(), row + x)),
-                    out, x);
-  }
-}
-
-void fix_pairs(RowList rows, const uint32_t* numbers, uint8_t* out, Stretch stretch) {
-  const hn::ScalableTag<std::int16_t> signed_tag;
-  const hn::Rebind<uint8_t, decltype(signed_tag)> bytes;
-  const uint8_t* row = rows[0];
-  const auto low = spread<uint16_t>(numbers[0]);
-  const auto high = spread<uint16_t>(numbers[0] >> 16);
-  const auto addend = spread<uint16_t>(numbers[1]);
-  for (Index x = stretch.first; x < stretch.end; x += kWidth<uint16_t>) {
-    const auto sum = hn::Add(load<uint16_t>(row, x), addend);
-    const auto top = hn::ShiftRight<8>(hn::Add(hn::Mul(sum, high), hn::MulHigh(sum, low)));
-    hn::StoreU(hn::DemoteTo(bytes, hn::BitCast(signed_tag, top)), bytes, out + x);
+  const auto less = spread<uint16_t>(numbers[0]);
+  for (Index x = stretch.first; x < stretch.end; x += kStageBlock) {
+    UNROLL
+    for (Index i = x; i < x + kStageBlock; i += kWidth<uint16_t>) {
+      const auto bytes = hn::LoadU(hn::Rebind<uint8_t, decltype(wide)>(), row + i);
+      store<uint16_t>(hn::Sub(hn::PromoteTo(wide, bytes), less), out, i);
+    }
   }
 }
 
@@ -318,8 +200,17 @@ Mix mixer_for(Kind kind, DType type) {
   return kind == Kind::sum ? sum_mixer<Kind::sum>(type) : sum_mixer<Kind::weighted>(type);
 }
 
-Mix halves_mixer_for(DType type) {
-  return type == DType::int32 ? mix_halves<uint32_t> : mix_halves<uint16_t>;
+Mix byte_mixer_for() { return mix<Kind::weighted, float, Rounded>; }
+Mix dot_mixer_for() { return mix<Kind::weighted, uint16_t, Dotted>; }
+
+Mix float_mixer_for(Kind kind) {
+  return kind == Kind::minimum ? mix<Kind::minimum, std::int32_t, Unordered<Kind::minimum>>
+                               : mix<Kind::maximum, std::int32_t, Unordered<Kind::maximum>>;
+}
+
+Mix fixed_mixer_for(Kind kind) {
+  return kind == Kind::sum ? mix<Kind::sum, uint16_t, Fixed<Kind::sum>>
+                           : mix<Kind::weighted, uint16_t, Fixed<Kind::weighted>>;
 }
 
 Mix slider_for(DType rows, DType sums) {
@@ -327,8 +218,7 @@ Mix slider_for(DType rows, DType sums) {
   return rows == DType::uint16 ? slide<uint16_t, uint32_t> : slide<uint32_t, uint32_t>;
 }
 
-Mix fixer_for(DType sums, DType result) {
-  if (sums == DType::uint16) return fix_pairs;
+Mix fixer_for(DType result) {
   return result == DType::uint8 ? fix_words<uint8_t> : fix_words<uint16_t>;
 }
 
@@ -352,18 +242,21 @@ HWY_AFTER_NAMESPACE();
 namespace foveal::cpu {
 
 Mix mixer(stencil::Filter::Kind kind, DType type) { return FOVEAL_DISPATCH(mixer_for)(kind, type); }
-Mix byte_mixer() { return FOVEAL_DISPATCH(mix_to_bytes); }
-Mix halves_mixer(DType type) { return FOVEAL_DISPATCH(halves_mixer_for)(type); }
+Mix byte_mixer() { return FOVEAL_DISPATCH(byte_mixer_for)(); }
+Mix fixed_mixer(stencil::Filter::Kind kind) { return FOVEAL_DISPATCH(fixed_mixer_for)(kind); }
+Mix dot_mixer() { return FOVEAL_DISPATCH(dot_mixer_for)(); }
+Mix float_mixer(stencil::Filter::Kind kind) { return FOVEAL_DISPATCH(float_mixer_for)(kind); }
+Mix halves_mixer() { return FOVEAL_DISPATCH(mix_halves); }
 Mix slider(DType rows, DType sums) { return FOVEAL_DISPATCH(slider_for)(rows, sums); }
 Mix byte_slider() { return FOVEAL_DISPATCH(slide_to_bytes); }
 Mix byte_widener() { return FOVEAL_DISPATCH(widen_bytes); }
-Mix fixer(DType sums, DType result) { return FOVEAL_DISPATCH(fixer_for)(sums, result); }
+Mix fixer(DType result) { return FOVEAL_DISPATCH(fixer_for)(result); }
 Mix scaler(bool floats, bool is_signed) { return FOVEAL_DISPATCH(scaler_for)(floats, is_signed); }
 Networks networks(DType type) { return FOVEAL_DISPATCH(networks_for)(type); }
 Mix bilateral_mixer(int channels, bool of_bytes) {
   return FOVEAL_DISPATCH(bilateral_mixer_for)(channels, of_bytes);
 }
-Ranking ranking() { return {FOVEAL_DISPATCH(count_bytes), FOVEAL_DISPATCH(pick_ranks)}; }
+Ranking ranking() { return FOVEAL_DISPATCH(ranking_for)(); }
 
 }  // namespace foveal::cpu
 #endif

@@ -9,6 +9,7 @@
 #include "cpu/bands.hpp"
 #include "cpu/source_rows.hpp"
 #include "cpu/stencil/filter_rows.hpp"
+#include "cpu/stencil/ordering.hpp"
 #include "cpu/threads.hpp"
 namespace foveal::cpu {
 namespace {
@@ -18,27 +19,40 @@ constexpr int kRingBytes = 256 << 10;
 
 class ImageSupply final : public RowSupply {
  public:
-  ImageSupply(const SourceChain& chain, const Memory& memory, int capacity)
-      : rows_(chain, memory, capacity) {}
+  ImageSupply(const Kernel& kernel, const SourceChain& chain, const Memory& memory, int capacity)
+      : memory_(memory),
+        rows_(chain, memory, capacity),
+        plain_(kernel.reads_plainly() ? kernel.before.inputs.data() : nullptr) {}
 
-  void start(const Strip& strip) override { image_ = strip.image; }
+  void start(const Strip& strip) override {
+    image_ = strip.image;
+    if (!plain_) return;
+    top_ = row_of(memory_, *plain_, image_, 0);
+    pitch_ = item(plain_->places, image_).row;
+  }
   const std::uint8_t* read(int y, int x, int count, std::uint8_t* room) override {
-    return rows_.read(image_, y, x, count, room)[0];
+    return plain_ ? top_.row + y * pitch_ + x * top_.step
+                  : rows_.read(image_, y, x, count, room)[0];
   }
 
  private:
+  const Memory& memory_;
   SourceRows rows_;
+  /// The input, if its pixels are read as they lie.
+  const Operand* plain_;
   std::int64_t image_ = 0;
+  Cursor top_{};
+  std::int64_t pitch_ = 0;
 };
 
 class Stencil final : public Pattern {
  public:
   Stencil(const Kernel& kernel, const stencil::Chain& chain)
-      : kernel_(kernel),
+      : ordered_(take_over_ordering(kernel, chain)),
         chain_(chain),
         channels_(kernel.samples.front().channels),
-        sources_(kernel, {channels_}),
-        after_(kernel) {
+        sources_(kernel_, {channels_}),
+        after_(kernel_) {
     int bytes = 0;
     for (const stencil::Filter& filter : chain.filters) {
       bytes += ring_bytes(filter) * channels_;
@@ -85,8 +99,14 @@ class Stencil final : public Pattern {
         const Strip strip{image, size, static_cast<int>(x),
                           static_cast<int>(std::min(x + width, size.width))};
         for (FilterRows* last : lasts_) last->start(strip);
+        const auto rows_of = [&](const std::vector<Operand>& operands) {
+          return operands.empty() ? Rows()
+                                  : Rows(memory_, operands.front(), strip, stencil_.channels_);
+        };
+        const Rows sources = rows_of(stencil_.kernel_.before.inputs);
+        const Rows targets = stencil_.streamed_ ? Rows() : rows_of(stencil_.kernel_.outputs);
         for (int y = first; y < end; ++y) {
-          look_ahead(strip, y + 1);
+          ahead_ = {sources.at(y + 1 + stencil_.reach_y_), targets.at(y + 1)};
           const auto arrays = results_.open(image, y, x);
           for (std::size_t k = 0; k < lasts_.size(); ++k) lasts_[k]->write(y, arrays[k]);
           results_.close(strip.end - strip.first);
@@ -95,28 +115,41 @@ class Stencil final : public Pattern {
     }
 
    private:
-    void look_ahead(const Strip& strip, int y) {
-      const Kernel& kernel = stencil_.kernel_;
-      ahead_.count = 0;
-      const auto add = [&](const Operand& operand, std::int64_t row) {
-        if (row >= strip.size.height) return;
-        const Cursor cursor = row_of(memory_, operand, strip.image, row);
-        ahead_.rows[ahead_.count++] = {cursor.row + (strip.first >> operand.shift_x) * cursor.step,
-                                       operand.pixel_bytes() / stencil_.channels_};
-      };
-      if (!stencil_.streamed_) add(kernel.outputs.front(), y);
-      if (!kernel.before.inputs.empty())
-        add(kernel.before.inputs.front(), y + stencil_.reach_y_ + 1);
-    }
+    /// The strip's part of an operand's rows.
+    class Rows {
+     public:
+      Rows() = default;
+      Rows(const Memory& memory, const Operand& operand, const Strip& strip, int channels)
+          : pitch_(item(operand.places, strip.image).row),
+            shift_(operand.shift_y),
+            count_(strip.size.height) {
+        const Cursor top = row_of(memory, operand, strip.image, 0);
+        first_ = {top.row + (strip.first >> operand.shift_x) * top.step,
+                  operand.pixel_bytes() / channels};
+      }
+      Wanted at(std::int64_t y) const {
+        return y < count_ ? Wanted{first_.start + (y >> shift_) * pitch_, first_.element_size}
+                          : Wanted{};
+      }
+
+     private:
+      Wanted first_;
+      std::int64_t pitch_ = 0;
+      int shift_ = 0;
+      std::int64_t count_ = 0;
+    };
 
     void add_chain(const stencil::Filter& last) {
       const std::vector<stencil::Filter>& filters = stencil_.chain_.filters;
       const int capacity = stencil_.strip_ + 2 * stencil_.reach_x_;
-      supplies_.push_back(std::make_unique<ImageSupply>(stencil_.sources_, memory_, capacity));
+      supplies_.push_back(
+          std::make_unique<ImageSupply>(stencil_.kernel_, stencil_.sources_, memory_, capacity));
       for (const stencil::Filter& filter : filters) {
         const bool is_last = &filter == &filters.back();
-        auto rows = make_filter_rows(
-            {is_last ? last : filter, *supplies_.back(), ahead_, stencil_.channels_, capacity});
+        auto rows = make_filter_rows({is_last ? last : filter, *supplies_.back(), ahead_,
+                                      stencil_.channels_, capacity,
+                                      stencil_.ordered_.reads_floats && &filter == filters.data(),
+                                      stencil_.ordered_.writes_floats && is_last});
         if (is_last) lasts_.push_back(rows.get());
         supplies_.push_back(std::move(rows));
       }
@@ -161,7 +194,8 @@ class Stencil final : public Pattern {
                      std::min(work / (3 * kTaskBytes), size.height / (reach_y_ + 1)), 1, wanted);
   }
 
-  const Kernel& kernel_;
+  const OrderedKernel ordered_;
+  const Kernel& kernel_ = ordered_.kernel;
   const stencil::Chain& chain_;
   int channels_;
   SourceChain sources_;

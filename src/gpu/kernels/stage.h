@@ -41,17 +41,34 @@ INLINE int pixel_of(int element) {
   return (element < 0 ? element + 1 - CHANNELS : element) / CHANNELS;
 }
 
+// NVIDIA's OpenCL would turn a choice into an index, and keep all the parameters in memory for it.
 INLINE u32 channel_of(const u32* pixel, int channel) {
-  u32 element = pixel[0];
+  u32 element = CHANNELS == 1 ? pixel[0] : 0;
   UNROLL
-  for (int c = 1; c < CHANNELS; ++c) element = channel == c ? pixel[c] : element;
+  for (int c = 0; c < CHANNELS; ++c) element |= pixel[c] & (0 - (u32)(channel == c));
   return element;
+}
+
+// Whether the last unit of a row is staged as the others are, even if it is not whole.
+#define CUTS_UNITS (PLAIN && !COPIES)
+
+// Of a unit at any address, the aligned words that hold any of its first `bytes`.
+INLINE void load_cut_unit(u32* words, GLOBAL const u8* from, int bytes, int alignment) {
+  const int skipped = alignment >= 4 ? 0 : (u32)(size_t)from & 3;
+  GLOBAL const u32* aligned = (GLOBAL const u32*)(alignment >= 4 ? from : word_start(from));
+  u32 raw[5];
+  UNROLL
+  for (int i = 0; i < 5; ++i) raw[i] = i == 0 || 4 * i - skipped < min(bytes, 16) ? aligned[i] : 0;
+  UNROLL
+  for (int i = 0; i < 4; ++i)
+    words[i] = alignment >= 4 ? raw[i] : shift_bytes(raw[i], raw[i + 1], skipped);
 }
 
 #if PLAIN
 #define UNIT_AT(i, format) (pixel_at(frame->views[i], format, 0, y) + element * SOURCE_SIZE)
-#define LOAD_UNIT(i, buffer, format) \
-  load_bytes(words[i], UNIT_AT(i, format), 16, alignment_of(format));
+#define LOAD_UNIT(i, buffer, format)          \
+  load_cut_unit(words[i], UNIT_AT(i, format), \
+                (frame->tiling.width * CHANNELS - element) * SOURCE_SIZE, alignment_of(format));
 #else
 #define UNIT_AT(i, format) pixel_at(frame->views[i], format, (u32)element / CHANNELS, y)
 #define LOAD_UNIT(i, buffer, format) \
@@ -89,7 +106,7 @@ INLINE void store_unit(const Frame* frame, u32 words[][SPAN_WORDS], Local to) {
 }
 
 // The thread's share of one column of units, in `rows` rows of the image from `y` on. It loads
-// SPANS of them before it uses any. If `rows` is a constant, `known_rows` is too; otherwise 0.
+// SPANS of them before it uses any. `known_rows` is a constant limit on `rows`, or 0.
 INLINE void stage_column(const Frame* frame, Share share, int element, int y, int rows,
                          int known_rows, Local to, int pitch) {
 #if COPIES
@@ -98,7 +115,7 @@ INLINE void stage_column(const Frame* frame, Share share, int element, int y, in
   const CopyTarget target = copy_target(to + share.row * pitch);
   UNROLL
   for (int row = 0; row < known_rows; row += share.step, from += stride) {
-    if (row + share.step <= rows || share.row < rows - row) start_copy(target + row * pitch, from);
+    if (row < rows - share.row) start_copy(target + row * pitch, from);
   }
   NO_UNROLL
   for (int row = 0; known_rows == 0 && share.row < rows - row; row += share.step, from += stride) {
@@ -170,9 +187,10 @@ INLINE Local staged_at(Region region, int element, int row) {
          along % PLANES * CHANNEL_BYTES;
 }
 
-// The elements of a row that fill whole units.
+// The elements of a row that are staged in units.
 INLINE int whole_elements(const Frame* frame) {
-  return (u32)(frame->tiling.width * CHANNELS) / UNIT * UNIT;
+  const u32 elements = frame->tiling.width * CHANNELS;
+  return CUTS_UNITS ? elements : elements / UNIT * UNIT;
 }
 
 // Stages the thread's share of the column of units at `element`, under the border of `filter`.
@@ -201,24 +219,44 @@ INLINE int twin_of(const Frame* frame, const int* filter, Region region, int ele
   return column >= 0 && column != x && twin >= region.first && twin < region.end ? twin : -1;
 }
 
+// No load may pass a store, so several rows are loaded at a time.
+INLINE void copy_column(Region region, int from, int to, Share share, int rows) {
+  NO_UNROLL
+  for (int first = share.row; first < rows; first += 4 * share.step) {
+    u32 values[4];
+    UNROLL
+    for (int i = 0; i < 4; ++i) {
+      const int y = first + i * share.step;
+      values[i] = y < rows ? load_local_element(staged_at(region, from, y), SOURCE_SIZE) : 0;
+    }
+    UNROLL
+    for (int i = 0; i < 4; ++i) {
+      const int y = first + i * share.step;
+      if (y < rows) store_local_element(values[i], staged_at(region, to, y), SOURCE_SIZE);
+    }
+  }
+}
+
 // Stages the elements that fill no unit, and waits for the work-group and its copies. First come
 // the image's own. For those beside it each load would be another trip to memory, so twins are then
-// copied within the plane.
-INLINE void complete_region(const Frame* frame, const int* filter, Region region, int rows) {
+// copied within the plane, unless they are so `few` that their loads hide behind the copies.
+INLINE void complete_region(const Frame* frame, const int* filter, Region region, int rows,
+                            bool few) {
   const int elements = frame->tiling.width * CHANNELS;
   const int tail = max(region.first, whole_elements(frame));
-  Ends ends = ends_of(tail, min(region.end, elements), tail);
+  Ends ends = few ? ends_of(region.first, region.end, tail)
+                  : ends_of(tail, min(region.end, elements), tail);
   NO_UNROLL
-  for (int beside = 0; beside < 2; ++beside) {
+  for (int beside = 0; beside < (few ? 1 : 2); ++beside) {
     if (ends.count > 0) {
       EACH_COLUMN(share, ends.count) {
         const int element = end_at(ends, share.column);
-        const int twin = twin_of(frame, filter, region, element);
+        const int twin = few ? -1 : twin_of(frame, filter, region, element);
+        if (twin >= 0) copy_column(region, twin, element, share, rows);
         NO_UNROLL
-        for (int y = share.row; y < rows; y += share.step) {
-          const u32 value = twin < 0 ? read_outer_element(frame, filter, element, region.y + y)
-                                     : load_local_element(staged_at(region, twin, y), SOURCE_SIZE);
-          store_local_element(value, staged_at(region, element, y), SOURCE_SIZE);
+        for (int y = share.row; twin < 0 && y < rows; y += share.step) {
+          store_local_element(read_outer_element(frame, filter, element, region.y + y),
+                              staged_at(region, element, y), SOURCE_SIZE);
         }
       }
     }
@@ -230,11 +268,36 @@ INLINE void complete_region(const Frame* frame, const int* filter, Region region
   }
 }
 
+// Stages the rest of a region, and waits for the work-group.
+INLINE void end_region(const Frame* frame, const int* filter, Region region, int rows, bool few) {
+  if (PTX_ARCH && (rows == 0 || (region.first >= 0 && region.end <= whole_elements(frame)))) {
+    await_copies();
+    BARRIER();
+    return;
+  }
+  complete_region(frame, filter, region, rows, COPIES && few);
+}
+
 // Stages all of a region, and waits for the work-group.
 INLINE void stage_region(const Frame* frame, const int* filter, Region region, int rows) {
   const int units = (u32)(region.end - region.origin + UNIT - 1) / UNIT;
   EACH_COLUMN(share, units) {
     stage_units(frame, filter, region, share, region.origin + share.column * UNIT, rows);
   }
-  complete_region(frame, filter, region, rows);
+  end_region(frame, filter, region, rows, false);
+}
+
+// Starts to stage a region of up to so many `units` from its origin and `most_rows`, both
+// constants. That spares most regions all arithmetic on addresses.
+INLINE void start_region(const Frame* frame, const int* filter, Region region, int units, int rows,
+                         int most_rows) {
+  const Share share = fixed_share(units);
+  const int element = region.origin + share.column * UNIT;
+  const bool has_rows = COPIES && region.y >= 0 && region.y + rows <= frame->tiling.height;
+  if (share.column < units && (u32)element < whole_elements(frame) && has_rows) {
+    stage_column(frame, share, element, region.y, rows, most_rows, staged_at(region, element, 0),
+                 region.plane.pitch);
+  } else if (share.column < units && rows > 0 && !has_rows) {
+    stage_units(frame, filter, region, share, element, rows);
+  }
 }

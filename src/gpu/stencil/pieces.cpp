@@ -2,8 +2,10 @@
 #include <algorithm>
 #include <bit>
 #include <numeric>
+#include <utility>
 
 #include "core/arithmetic.hpp"
+#include "gpu/stencil/bands.hpp"
 #include "gpu/stencil/masks.hpp"
 #include "gpu/stencil/tiles.hpp"
 namespace foveal::gpu {
@@ -34,9 +36,12 @@ class PiecedLaunch {
     const int channels = tiles_.channels;
     const int piece_rows = std::min(window_.height, kPieceRows);
     const int most = (window_.height == 1 ? 256 : 64) / channels;
+    const bool is_row = window_.height == 1 && !filter_.has_tables() &&
+                        (filter_.weights.empty() || filter_.weights.back() == 1);
+    tiles_.define("GOES_DOWN", is_row ? 0 : 1);
     begin("separable", {"kernels/stencil/line.h", "kernels/stencil/separable.h"}, most, kLineRows,
           window_.width, kPieceRows);
-    return finish(4, [&](Tiling& tiling) {
+    PatternWork work = finish(4, [&](Tiling& tiling) {
       tiling.tile_width = tiles_.even_width(tiling.width, most, kLineRows);
       const int columns = tiling.tile_width * channels;
       tiling.stage_pitch = pitch_for(tiling.tile_width, window_.width, 4) | 4;
@@ -49,6 +54,10 @@ class PiecedLaunch {
       tiling.ring_groups = static_cast<int>(divide_up(rows, divide_up(rows, room)));
       tiling.x.table = tiling.ring_groups * tiling.stage_pitch;
     });
+    // The column's weights start with a quad too.
+    if (!work.constants.empty())
+      work.constants.insert(work.constants.begin() + window_.width, -window_.width & 3, 0);
+    return work;
   }
 
   PatternWork running() {
@@ -81,11 +90,59 @@ class PiecedLaunch {
     });
   }
 
+  std::optional<PatternWork> matrices() {
+    const int channels = tiles_.channels;
+    const int elements = channels == 3 ? 96 : tiles_.largest().width * channels <= 64 ? 64 : 128;
+    const int most = elements / channels;
+    WeightBands bands = bands_of(filter_, channels, skipped_at(0) % 8);
+    const std::int64_t units =
+        divide_up(skipped_at(0) + elements + (window_.width - 1) * channels, tiles_.unit);
+    // Four rows of 32 bytes then lie in different banks.
+    const int pitch = static_cast<int>(round_up(units * tiles_.unit, 32)) | 32;
+    const int step_bytes = 32 * (2 * pitch + elements + 16);
+    const int batch = std::min((bytes_ - 2 * kSlack) / step_bytes, 2);
+    threads_ = 2 * elements;
+    if (batch == 0 || units > threads_) return std::nullopt;
+    const std::int64_t halves = divide_up(window_.height + 15, 16);
+    // The bands' registers leave a compute unit room for four work-groups, then three, then two,
+    // of which there are then two waves.
+    const int groups = halves == 3 ? 3 : 4;
+    tiles_.define("ACROSS", bands.across);
+    tiles_.define("DOWN_HALVES", halves);
+    tiles_.define("UNITS", units);
+    tiles_.define("PITCH", pitch);
+    tiles_.define("BATCH", batch);
+    begin("matrices", {"kernels/stencil/matrices.h"}, most, 1, window_.width, 32 * batch);
+    use_only(batch * step_bytes + 2 * kSlack);
+    PatternWork work = finish(16, [&](Tiling& tiling) {
+      tiling.tile_width = tiles_.even_width(tiling.width, most, 1);
+      const int height = tiles_.even_height(tiling, std::max(2 * window_.height, 128),
+                                            groups * kThreads / threads_);
+      tiling.tile_height = static_cast<int>(round_up(height, 32));
+    });
+    work.constants = std::move(bands.words);
+    return work;
+  }
+
   PatternWork dense() {
-    tiles_.define("BAND", std::min(window_.height, stencil::kBandRows));
+    const int band = std::min(window_.height, stencil::kBandRows);
+    tiles_.define("BAND", band);
     tiles_.define("LAST_BAND", (window_.height - 1) % stencil::kBandRows + 1);
-    return in_pieces("dense", {"kernels/stencil/line.h", "kernels/stencil/dense.h"}, kLineRows,
-                     tiles_.source_size, 64, stencil::kBandRows);
+    // A single column has the same order in any bands, so a piece takes all that it has room for.
+    const int pitch = pitch_for(tiles_.even_width(1 << 20, 64 / tiles_.channels, 1), 1, 16);
+    const int room = bytes_ / pitch - 3 * kLineRows + 1;
+    const int rows = window_.width > 1 ? band : band * std::max(room / band, 1);
+    PatternWork work = in_pieces("dense", {"kernels/stencil/line.h", "kernels/stencil/dense.h"},
+                                 kLineRows, tiles_.source_size, 64, rows);
+    if (filter_.has_tables()) return work;
+    const std::int64_t words = round_up(band, 4);
+    const std::vector<std::uint32_t> weights = std::exchange(work.constants, {});
+    work.constants.resize(divide_up(window_.height, band) * window_.width * words);
+    for (const auto [x, y] : taps_of(filter_)) {
+      work.constants[(y / band * window_.width + x) * words + y % band] =
+          weights[y * window_.width + x];
+    }
+    return work;
   }
 
   PatternWork bilateral() {
@@ -97,7 +154,7 @@ class PiecedLaunch {
   PatternWork chords() {
     const int pixel = tiles_.channels * tiles_.source_size;
     const int phases = 4 / std::gcd(pixel, 4);
-    const int rows = 8;
+    const int rows = tiles_.source_size == 4 ? 16 : 8;
     const int columns = 64;
     const int most = tiles_.even_width(1 << 20, (columns - (phases > 1 ? 1 : 0)) * 4 / pixel, 1);
     const int height = rows * fit_pieces(most, rows, threads_ / columns, kPieceRows);
@@ -124,10 +181,13 @@ class PiecedLaunch {
     const int side = std::max(128 / tiles_.channels / 32, 1) * 32;
     const int pitch = pitch_for(side, 33, 16) | 16;
     const int row_bytes = pitch + (side + 32) * tiles_.channels;
-    const int height = std::min(32, bytes_ / row_bytes - window_.height + 1);
+    // Rows go in twos or threes.
+    const int height = std::min(48, bytes_ / row_bytes - window_.height + 1) / 6 * 6;
     const int rows = height + window_.height - 1;
     threads_ = side * tiles_.channels;
-    tiles_.define("WORDS", divide_up(window_.width * window_.height, 32));
+    const std::int64_t words = divide_up(window_.width * window_.height, 32);
+    tiles_.define("WORDS", words);
+    tiles_.define("WHOLE_ROWS", divide_up(window_.height, words) * window_.width <= 32 ? 1 : 0);
     begin("bit_planes", {"kernels/bits.h", "kernels/stencil/bit_planes.h"}, side, 1, window_.width,
           window_.height);
     use_only(rows * row_bytes);
@@ -166,7 +226,7 @@ class PiecedLaunch {
     launch.files.emplace_back("kernels/stencil/pieces.h");
     launch.files.insert(launch.files.end(), files);
     // Floats are as exact for sums that fit them, and twice as fast.
-    if (filter_.kind == Filter::Kind::weighted &&
+    if (filter_.kind == Filter::Kind::weighted && launch.entry != "matrices" &&
         (!filter_.exact || std::max(-sum_range(filter_).low, sum_range(filter_).high) < 0x1p24)) {
       arithmetic_ = Arithmetic::floats;
     } else if (arithmetic_ == Arithmetic::pairs && filter_.mask.empty()) {
@@ -184,7 +244,7 @@ class PiecedLaunch {
 
   PatternWork finish(int row_alignment, const std::function<void(Tiling&)>& tile) {
     PatternWork work = tiles_.finish(arena_bytes_, row_alignment, tile);
-    work.constants = weight_bits(filter_, arithmetic_);
+    work.constants = kernel_weights(filter_, arithmetic_);
     return work;
   }
 
@@ -204,7 +264,7 @@ class PiecedLaunch {
     const std::int64_t result_pitch =
         round_up(tiling.tile_width * tiles_.channels * tiles_.result_size, 16);
     const std::int64_t groups =
-        std::min<std::int64_t>({kThreads / columns, divide_up(tiling.height, rows), most / rows,
+        std::min<std::int64_t>({threads_ / columns, divide_up(tiling.height, rows), most / rows,
                                 bytes_ / result_pitch / rows});
     tiling.tile_height = rows * static_cast<int>(std::max<std::int64_t>(groups, 1));
   }
@@ -230,20 +290,27 @@ class PiecedLaunch {
     const int pixel = tiles_.channels * tiles_.source_size;
     const int most = tiles_.even_width(1 << 20, columns * column_bytes / pixel, 1);
     const int piece_rows = std::min(window_.height, most_piece_rows);
-    fit_pieces(most, rows, kThreads / (most * pixel / column_bytes), most_piece_rows);
+    fit_pieces(most, rows, threads_ / (most * pixel / column_bytes), most_piece_rows);
+    const int pitch = pitch_for(most, piece_width_, 16);
+    if (entry == "dense") tiles_.define("PITCH", pitch);
     begin(std::move(entry), files, most, rows, piece_width_, most_piece_rows);
     return finish(16, [&](Tiling& tiling) {
       tiling.tile_width = tiles_.even_width(tiling.width, most, 1);
-      tiling.stage_pitch = pitch_for(tiling.tile_width, piece_width_, 16);
+      tiling.stage_pitch = pitch;
       set_height(tiling, static_cast<int>(divide_up(tiling.tile_width * pixel, column_bytes)), rows,
                  bytes_ / tiling.stage_pitch - piece_rows + 1);
     });
   }
 
+  /// The elements that are staged before those of a piece that starts in column `left`.
+  int skipped_at(int left) const {
+    const int first = (left - window_.left) * tiles_.channels;
+    return (first % tiles_.unit + tiles_.unit) % tiles_.unit;
+  }
+
   /// Of the piece that starts at (left, top).
   std::vector<Chord> chords_of(int left, int top, int pitch) const {
-    const int first = (left - window_.left) * tiles_.channels;
-    const int skipped = (first % tiles_.unit + tiles_.unit) % tiles_.unit;
+    const int skipped = skipped_at(left);
     std::vector<Chord> chords;
     for (int x = left; x < std::min(left + piece_width_, window_.width); ++x) {
       const int byte = (skipped + (x - left) * tiles_.channels) * tiles_.source_size;
@@ -266,7 +333,19 @@ class PiecedLaunch {
 
 }  // namespace
 
+std::optional<PatternWork> shape_matrices(Tiles& tiles, const Filter& filter) {
+  return PiecedLaunch(tiles, filter).matrices();
+}
+
 PatternWork shape_pieces(Tiles& tiles, const Filter& filter) {
+  if (filter.separable && filter.window.width == 1 && !filter.has_tables() &&
+      filter.weights.front() == 1) {
+    // With nothing to do across, it is a dense column.
+    Filter column = filter;
+    column.separable = false;
+    column.weights.erase(column.weights.begin());
+    if (arithmetic_of(column) != Arithmetic::halves) return PiecedLaunch(tiles, column).dense();
+  }
   PiecedLaunch launch(tiles, filter);
   if (filter.kind == Filter::Kind::median)
     return filter.window.width <= kMaxBitPlanes ? launch.bit_planes() : launch.rank();

@@ -2,6 +2,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <bit>
 #include <numeric>
 
 #include "core/arithmetic.hpp"
@@ -40,8 +41,8 @@ bool is_unrolled_rectangle(const Filter& filter, int channels) {
   const int size = size_of(filter.input);
   const int side = std::max(window.width, window.height);
   if (window.width == 1 || window.height == 1) return side * size <= 260;
-  // Past that, running sums are faster.
-  if (filter.kind == Filter::Kind::sum) return side <= (channels * size == 1 ? 31 : 19);
+  // Past that, matrices and running sums are faster.
+  if (filter.kind == Filter::Kind::sum) return side <= (channels > 1 ? 15 : size == 1 ? 23 : 19);
   return side <= 64 / size + 1 && window.reach_x() * window.reach_y() * channels * size <= 1024;
 }
 
@@ -58,7 +59,7 @@ bool is_better_split(const Filter& filter) {
   if (!parts) return false;
   if (filter.is_rectangle())
     return filter.window.height > 5 || arithmetic_of(filter) != arithmetic_of(parts->first);
-  if (filter.window.height > 9) return true;
+  if (filter.window.height > (arithmetic_of(filter) == Arithmetic::halves ? 3 : 9)) return true;
   return arithmetic_of(filter) != Arithmetic::pairs &&
          arithmetic_of(parts->first) == Arithmetic::pairs && parts->first.result == DType::uint16;
 }
@@ -93,14 +94,15 @@ void size_work(Stage& stage, int channels) {
     stage.rows = halo > 16 ? 1 : 2;
   } else if (filter.kind == Filter::Kind::weighted && (!paired || window.height > 9)) {
     const int taps = filter.separable ? window.width + window.height : window.width * window.height;
-    const bool is_heavy = taps > (filter.separable ? 16 : 25);
-    stage.run = std::min(stage.run, is_heavy && !paired ? 4 : taps > 9 ? 8 : 16);
-    if (filter.separable ? window.height > (input == 4 ? 5 : 3)
-                         : is_heavy && taps <= 49 && input < 4)
-      stage.rows = 8;
+    const bool is_heavy =
+        taps > (filter.separable ? 16 : 25) || stage.arithmetic == Arithmetic::halves;
+    const bool is_light = taps <= 49 && input < 4 && !filter.separable;
+    stage.run = std::min(stage.run, is_heavy && !paired && !is_light ? 4 : taps >= 9 ? 8 : 16);
+    if (filter.separable && window.height > (input == 4 ? 5 : 3)) stage.rows = 8;
     if (taps > 121) stage.rows = 2;
   } else if (window.height > 5 && filter.mask.empty()) {
-    const bool is_tall = window.height > 16 && window.width == 1 && (filter.compares() || !paired);
+    const bool is_tall = window.height > 16 && window.width == 1 &&
+                         (filter.compares() || stage.arithmetic == Arithmetic::words);
     stage.run = std::min(stage.run, paired && !is_tall ? 8 : 4);
     stage.rows = is_tall ? 16 : 8;
   } else if (window.height > 9) {
@@ -166,10 +168,14 @@ class StagedLaunch {
   }
 
   std::optional<PatternWork> finish() {
-    // A filter in two stages waits at a barrier, so smaller work-groups serve it better.
-    const bool is_halved = last_ == 1 && !stages_[1].has_border && halo_y_ <= 7;
-    tiles_.launch.threads = is_halved ? kThreads / 2 : kThreads;
-    const Extent tile = choose_tile();
+    const int pixel = tiles_.channels * tiles_.source_size;
+    const int usual = pixel > 4 || halo_x_ * pixel > 16 ? 512 : 256;
+    // Narrow images take narrow tiles. A chain still wants all its threads, for the borders.
+    const auto row_bytes = static_cast<int>(std::clamp<std::uint64_t>(
+        std::bit_ceil<std::uint64_t>(tiles_.largest().width * pixel), 64, usual));
+    tiles_.launch.threads =
+        std::max(wanted_threads() * row_bytes / usual, last_ > 1 ? kThreads : 64 * (last_ + 1));
+    const Extent tile = choose_tile(row_bytes);
     if (tile.width == 0) return std::nullopt;
     tiles_.launch.entry = "stages";
     tiles_.launch.files.emplace_back("kernels/stencil/planes.h");
@@ -196,11 +202,24 @@ class StagedLaunch {
     return tiles_.finish(bytes, 16, [&](dialect::Tiling& tiling) {
       tiling.tile_width =
           tiles_.even_width(tiling.width, static_cast<int>(tile.width), run_pixels_);
-      tiling.tile_height = static_cast<int>(tile.height);
+      tiling.tile_height =
+          tiles_.busy_height(tiling, static_cast<int>(tile.height), stages_[last_].rows);
     });
   }
 
  private:
+  /// Smaller work-groups serve a filter that waits at a barrier between its two stages, and those
+  /// whose threads take many registers. Measured on an H100.
+  int wanted_threads() const {
+    const Filter& last = stages_.back().filter;
+    const bool waits = last_ == 1 && !stages_[1].has_border && halo_y_ <= 7 &&
+                       (tiles_.source_size < 4 || tiles_.copies());
+    const bool is_median = last.kind == Filter::Kind::median;
+    const bool is_crowded =
+        last_ == 0 && (is_median ? last.window.width == 3 : results_ == 2 && last.compares());
+    return waits || is_crowded ? kThreads / 2 : kThreads;
+  }
+
   void add_stage(int s) {
     const Stage& stage = stages_[s];
     const Filter& filter = stage.filter;
@@ -211,7 +230,7 @@ class StagedLaunch {
     };
     define("FILTER", parameters.size());
     tiles_.add_filter(filter);
-    const std::vector<std::uint32_t> weights = weight_bits(filter, stage.arithmetic);
+    const std::vector<std::uint32_t> weights = kernel_weights(filter, stage.arithmetic);
     parameters.insert(parameters.end(), weights.begin(), weights.end());
     for (int y = 0; takes_dots(filter) && y <= window.height; ++y) {
       const auto weight = [&](int row) {
@@ -261,6 +280,10 @@ class StagedLaunch {
       if (value.kind == Value::Kind::uniform)
         value = {Value::Kind::sample, value.type, 0, value.index + 1};
     }
+    const bool is_wide =
+        filter.result == DType::uint8 && filter.steps.back().formula->results[0] == DType::int32;
+    if (is_wide) program.values[program.results[0]].type = DType::int32;
+    tiles_.define(fmt::format("WIDE_STEPS_{}", s), is_wide ? 1 : 0);
     tiles_.define(fmt::format("STEPS_{}", s), fmt::format("program_{}", launch.programs.size()));
     tiles_.define(fmt::format("NUMBERS_{}", s), numbers.size() + 1);
     tiles_.define(fmt::format("NUMBERS_AT_{}", s), launch.parameters.size());
@@ -292,12 +315,11 @@ class StagedLaunch {
 
   /// The tile that costs the least for each of its results. Threads that have no run in a stage's
   /// last round count as busy. It is empty if none fits.
-  Extent choose_tile() const {
+  Extent choose_tile(int row_bytes) const {
     const int threads = tiles_.launch.threads;
     const int step = std::max(run_pixels_, tiles_.unit_pixels);
     const int pixel = tiles_.channels * tiles_.source_size;
     const int rows = stages_[last_].rows;
-    const int row_bytes = pixel > 4 || halo_x_ * pixel > 16 ? 512 : 256;
     Extent best{};
     double least = 0;
     // Under a tall halo, a narrower tile may have room for enough more rows.
@@ -328,7 +350,7 @@ class StagedLaunch {
           cost += static_cast<double>(divide_up(height + 2 * stage.reach_y, round) * stage.run *
                                       stage.rows);
         }
-        cost /= width * height;
+        cost *= static_cast<double>(divide_up(tiles_.largest().height, height)) / width;
         if (best.width == 0 || cost < least) best = {width, height}, least = cost;
       }
       // A narrower tile beats one that is mostly halo.
@@ -357,16 +379,16 @@ bool is_unrolled(const Filter& filter, int channels) {
   if (is_small(filter)) return true;
   const Window& window = filter.window;
   const Arithmetic arithmetic = arithmetic_of(filter);
-  if (filter.kind >= Filter::Kind::median || arithmetic == Arithmetic::halves) return false;
+  if (filter.kind >= Filter::Kind::median) return false;
   const int side = std::max(window.width, window.height);
-  // slide() would add floats in an order that depends on the tile.
   if (filter.is_rectangle() && arithmetic != Arithmetic::floats)
     return is_unrolled_rectangle(filter, channels);
   if (!filter.mask.empty())
     return side <= (filter.input == DType::uint8 ? kMaxByteMask : kMaxMask) &&
            parts_of(filter).count <= kMaxMaskParts;
   if (!filter.separable || filter.has_tables()) {
-    return side <= (filter.kind == Filter::Kind::sum ? 9 : stencil::kMaxRowOrder);
+    return filter.kind == Filter::Kind::sum ? side <= (channels == 1 ? 27 : 15)
+                                            : has_row_order(filter);
   }
   const int pixel = channels * size_of(filter.input);
   return side <= (window.width == 1 || window.height == 1 ? 65 : 33) &&

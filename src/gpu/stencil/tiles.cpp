@@ -2,11 +2,15 @@
 
 #include <algorithm>
 #include <bit>
+#include <climits>
+#include <cmath>
 #include <numeric>
 
 #include "core/arithmetic.hpp"
 #include "core/fail.hpp"
 #include "gpu/kernels/stencil/kinds.h"
+#include "gpu/stencil/bands.hpp"
+
 namespace foveal::gpu {
 namespace {
 
@@ -21,6 +25,8 @@ constexpr int kSpanBytes = 32;
 constexpr int kLoadAheadBytes = 96;
 /// Threads of each compute unit whose tiles are asked for at once. More would crowd the cache.
 constexpr int kWaveThreads = 768;
+/// Fewer small images would not repay a kernel of their own.
+constexpr int kManyImages = 32;
 
 /// The span of the steps before and after, which the tile's own pixels must suit too.
 int span_for(const Kernel& kernel, DType source) {
@@ -42,7 +48,24 @@ int span_for(const Kernel& kernel, DType source) {
   return std::max(span, word_span(operands));
 }
 
+/// See lift() in kernels/stencil/arithmetic.h. In this range no weight or sum loses a bit by it.
+bool is_lifted(const Filter& filter, Arithmetic arithmetic) {
+  const auto is_moderate = [](float weight) {
+    return weight == 0 || (std::abs(weight) >= 0x1p-27F && std::abs(weight) < 0x1p27F);
+  };
+  return arithmetic == Arithmetic::floats && !filter.weights.empty() &&
+         (filter.input == DType::uint8 || filter.input == DType::uint16) &&
+         std::ranges::all_of(filter.weights, is_moderate);
+}
+
 }  // namespace
+
+std::vector<std::uint32_t> kernel_weights(Filter filter, Arithmetic arithmetic) {
+  if (!is_lifted(filter, arithmetic)) return weight_bits(filter, arithmetic);
+  for (int i = 0; i < std::ssize(filter.weights); ++i)
+    filter.weights[i] *= filter.separable && i >= filter.window.width ? 0x1p49F : 0x1p100F;
+  return weight_bits(filter, arithmetic);
+}
 
 Tiles::Tiles(const Plan& plan, const Kernel& kernel, const Traits& traits, DType source)
     : channels(kernel.samples.front().channels),
@@ -78,6 +101,10 @@ Tiles::Tiles(const Plan& plan, const Kernel& kernel, const Traits& traits, DType
                   "kernels/stencil/write_tile.h",
                   "kernels/stencil/arithmetic.h"};
   define("PLAIN", plain ? 1 : 0);
+  int alignment = std::gcd(unit_pixels * channels * result_size, 16);
+  for (const Operand& output : kernel.outputs)
+    alignment = std::min(alignment, row_alignment(plan, output));
+  define("RESULT_ALIGNMENT", !kernel.writes_plainly() ? 0 : alignment == 16 ? 16 : 1);
 }
 
 void Tiles::add_filter(const Filter& filter) {
@@ -105,6 +132,7 @@ void Tiles::define_arithmetic(const Filter& filter, Arithmetic arithmetic,
   define(named("KIND"), static_cast<int>(filter.kind));
   define(named("ARITHMETIC"), static_cast<int>(arithmetic));
   define(named("FINISH"), takes_high_half ? HIGH_HALF : static_cast<int>(finish.kind));
+  define(named("LIFTED"), is_lifted(filter, arithmetic) ? 1 : 0);
   define(named("SIGNED"), filter.exact && sum_range(filter).low < 0 ? 1 : 0);
 }
 
@@ -132,6 +160,25 @@ int Tiles::even_height(const dialect::Tiling& tiling, int wanted, int groups) co
   const std::int64_t waves = std::max<std::int64_t>(columns * tiling.height / wanted / wave, 1);
   const std::int64_t bands = std::max<std::int64_t>(waves * wave / columns, 1);
   return static_cast<int>(std::max<std::int64_t>(divide_up(tiling.height, bands), wanted / 8));
+}
+
+Extent Tiles::largest() const {
+  Extent most{};
+  for (const Extent& size : kernel_.extents)
+    most = {std::max(most.width, size.width), std::max(most.height, size.height)};
+  const auto limit = [&](std::int64_t side) -> std::int64_t {
+    if (kernel_.batch < kManyImages || side > 256) return INT_MAX;
+    return static_cast<std::int64_t>(
+        std::bit_ceil<std::uint64_t>(std::max<std::int64_t>(side, 16)));
+  };
+  return {limit(most.width), limit(most.height)};
+}
+
+int Tiles::busy_height(const dialect::Tiling& tiling, int most, int rows) const {
+  const std::int64_t columns = divide_up(tiling.width, tiling.tile_width) * kernel_.batch;
+  const std::int64_t share = divide_up(columns * tiling.height, 2 * units_);
+  return static_cast<int>(
+      std::min<std::int64_t>(round_up(std::max<std::int64_t>(share, most / 4 + 1), rows), most));
 }
 
 bool Tiles::stores_runs(int run) const {
@@ -173,6 +220,13 @@ PatternWork shape_stencil(const Plan& plan, const Kernel& kernel, const Traits& 
                           const stencil::Chain& chain) {
   const Filter& first = chain.filters.front();
   Tiles tiles(plan, kernel, traits, first.input);
+  // Measured on an H100. Matrices cost about as much for any small window.
+  const int side = std::max(first.window.width, first.window.height);
+  const bool is_large = first.kind == Filter::Kind::sum ? !is_unrolled(first, tiles.channels)
+                                                        : side > (tiles.copies() ? 9 : 13);
+  if (traits.matrices && is_large && has_bands(first)) {
+    if (std::optional<PatternWork> work = shape_matrices(tiles, first)) return std::move(*work);
+  }
   if (is_unrolled(first, tiles.channels)) {
     if (std::optional<PatternWork> work = shape_stages(tiles, chain)) return std::move(*work);
     if (is_small(first))

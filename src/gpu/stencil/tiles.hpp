@@ -30,6 +30,10 @@ class Tiles {
   /// A height near `wanted` at which the tiles just fill whole waves, of so many `groups` on each
   /// compute unit.
   int even_height(const dialect::Tiling& tiling, int wanted, int groups) const;
+  /// Each way, a power of two that no image passes, if they are many and small; or else no limit.
+  Extent largest() const;
+  /// `most` rows or, if that would leave compute units idle, a smaller multiple of `rows`.
+  int busy_height(const dialect::Tiling& tiling, int most, int rows) const;
   /// Whether the source can be copied to local memory as it is.
   bool copies() const;
   /// Whether runs of so many elements can be stored as they are made.
@@ -57,10 +61,15 @@ class Tiles {
   const Kernel& kernel_;
 };
 
+/// The bits of the weights, as a kernel with Tiles::define_arithmetic() wants them.
+std::vector<std::uint32_t> kernel_weights(stencil::Filter filter, stencil::Arithmetic arithmetic);
+
 /// Whether the filter's window is compiled into its kernel.
 bool is_unrolled(const stencil::Filter& filter, int channels);
 /// Nothing if local memory is too small.
 std::optional<PatternWork> shape_stages(Tiles& tiles, const stencil::Chain& chain);
 PatternWork shape_pieces(Tiles& tiles, const stencil::Filter& filter);
+/// Of a filter that has_bands(); nothing if it is too wide.
+std::optional<PatternWork> shape_matrices(Tiles& tiles, const stencil::Filter& filter);
 
 }  // namespace foveal::gpu

@@ -135,4 +135,12 @@ Window to_ordered(Window window, DType type) {
   return window;
 }
 
+Filter to_ordered(Filter filter, DType type) {
+  if (type != DType::float32) return filter;
+  filter.window = to_ordered(filter.window, type);
+  filter.to_ordered = &formula<ToOrdered>();
+  filter.from_ordered = &formula<FromOrdered>();
+  return filter;
+}
+
 }  // namespace foveal::ops::filters

@@ -51,5 +51,7 @@ NodeRef to_ordered(const NodeRef& x);
 NodeRef from_ordered(const NodeRef& x);
 /// The same for the constant of a window over `type`.
 Window to_ordered(Window window, DType type);
+/// The same for a minimum or maximum with such a window.
+Filter to_ordered(Filter filter, DType type);
 
 }  // namespace foveal::ops::filters

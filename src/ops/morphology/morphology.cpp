@@ -48,7 +48,7 @@ class Element {
       filter.window.value.fill(
           element_bits(kind == Filter::Kind::minimum ? FLT_MAX : -FLT_MAX, x_.dtype));
     }
-    filter.window = to_ordered(filter.window, x_.dtype);
+    filter = to_ordered(std::move(filter), x_.dtype);
     if (mask_.empty()) return apply_rectangle(filter, x);
     for (int i = 0; i < iterations_; ++i) x = stencil::apply(filter, x);
     return x;

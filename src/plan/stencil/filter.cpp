@@ -134,11 +134,16 @@ bool is_small(const Filter& filter) {
          arithmetic_of(filter) != Arithmetic::halves;
 }
 
+bool has_row_order(const Filter& filter) {
+  // A GPU's kernel with all of them compiled in is faster up to here.
+  return std::max(filter.window.width, filter.window.height) <=
+         (filter.input == DType::float32 ? 19 : 15);
+}
+
 std::vector<Tap> taps_of(const Filter& filter) {
   const Window& window = filter.window;
   const bool is_disc = filter.kind == Filter::Kind::bilateral;
-  const int band =
-      !is_disc && std::max(window.width, window.height) <= kMaxRowOrder ? 1 : kBandRows;
+  const int band = !is_disc && has_row_order(filter) ? 1 : kBandRows;
   std::vector<Tap> taps;
   for (int first = 0; first < window.height; first += band) {
     for (int x = 0; x < window.width; ++x) {

@@ -17,9 +17,7 @@
 namespace foveal::stencil {
 
 inline constexpr int kMaxWindow = 255;
-/// Dense windows up to this size add their taps row by row.
-inline constexpr int kMaxRowOrder = 15;
-/// Larger ones add them column by column, in bands of this many rows.
+/// Dense windows without a row order add their taps column by column, in bands of this many rows.
 inline constexpr int kBandRows = 32;
 
 struct Window {
@@ -96,6 +94,10 @@ struct Filter {
   /// What happens to each result before the next filter of a chain reads it. The last keeps the
   /// type.
   std::vector<Pointwise> steps{};
+  /// If a minimum's or maximum's integers stand for floats, the formulas there and back. The second
+  /// flips all but the sign of the negative ones.
+  const Formula* to_ordered = nullptr;
+  const Formula* from_ordered = nullptr;
 
   bool compares() const { return kind < Kind::sum || kind == Kind::median; }
   bool is_rectangle() const { return kind <= Kind::sum && mask.empty(); }
@@ -119,6 +121,9 @@ std::optional<std::pair<Filter, Filter>> split(const Filter& filter);
 
 /// Whether every back end can run it in a chain, or beside another.
 bool is_small(const Filter& filter);
+
+/// Whether a dense window is so small that it adds its taps row by row.
+bool has_row_order(const Filter& filter);
 
 struct Tap {
   int x;

@@ -112,6 +112,10 @@ int tallest_in_one_pass(const Filter& filter, std::int64_t channels) {
   // Exact sums run on from row to row.
   if (filter.kind == Filter::Kind::sum) return filter.exact ? kMaxWindow : 47;
   if (filter.kind != Filter::Kind::weighted) return size_of(filter.input) == 1 ? 31 : 33;
+  // A matrix instruction takes bytes through both passes in its registers, if a tile has room
+  // for their rows.
+  if (filter.exact && filter.input == DType::uint8 && filter.window.width * channels <= 460)
+    return kMaxWindow;
   return channels * size_of(filter.input) > 4 ? 15 : 21;
 }
 

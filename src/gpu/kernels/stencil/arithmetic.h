@@ -31,9 +31,23 @@ INLINE u32 add_product(u32 sum, u32 value, u32 weight, int arithmetic) {
   return float_bits(fma(bits_float(value), bits_float(weight), bits_float(sum)));
 }
 
+// If weights are LIFTED, unsigned elements are not converted: as floats, their bits are subnormal,
+// and 2^149 times too small. The first weights are 2^100 times too large, and the rest is made up
+// by the second of a separable filter, or else by this. Each product and sum rounds as it would.
+INLINE u32 lift(u32 sum) { return float_bits(multiply32(bits_float(sum), 0x1p49f)); }
+
 // One element's bits as a register.
 INLINE u32 widen(u32 bits, int arithmetic, int type) {
   return arithmetic == IN_FLOATS ? float_bits(to_float(bits, type)) : to_int(bits, type);
+}
+
+// What a sum stands for before it is rounded, unless its finish is FIXED.
+INLINE float real_of(u32 sum, const int* filter, int finish, int arithmetic, bool is_signed) {
+  const float real = arithmetic == IN_FLOATS ? bits_float(sum)
+                     : is_signed             ? (float)(int)sum
+                                             : (float)sum;
+  if (finish == AS_IT_IS) return real;
+  return fma(real, bits_float(filter[FINISH_AT]), bits_float(filter[FINISH_AT + 1]));
 }
 
 // The element of `type` that a sum stands for. A FIXED one is left in the top bytes of the word.
@@ -43,9 +57,34 @@ INLINE u32 finish_sum(u32 sum, const int* filter, int finish, int arithmetic, bo
   const u32 first = filter[FINISH_AT];
   const u32 second = filter[FINISH_AT + 1];
   if (finish >= FIXED) return (floats ? (u32)bits_float(sum) : sum) * first + first * second;
-  if (finish == AS_IT_IS) return floats ? from_float(bits_float(sum), type) : from_int(sum, type);
-  const float real = floats ? bits_float(sum) : is_signed ? (float)(int)sum : (float)sum;
-  return from_float(fma(real, bits_float(first), bits_float(second)), type);
+  if (finish == AS_IT_IS && !floats) return from_int(sum, type);
+  return from_float(real_of(sum, filter, finish, arithmetic, is_signed), type);
+}
+
+// Four integers as a word of UINT8, saturated.
+INLINE u32 pack_bytes(const u32* four) {
+  u32 word = 0;
+#if PTX_ARCH >= 75
+  // One instruction packs two, and even rounds them if they were floats.
+  UNROLL
+  for (int i = 2; i >= 0; i -= 2)
+    asm("cvt.pack.sat.u8.s32.b32 %0, %1, %2, %0;" : "+r"(word) : "r"(four[i + 1]), "r"(four[i]));
+#else
+  UNROLL
+  for (int i = 0; i < 4; ++i) word |= from_int(four[i], UINT8) << 8 * i;
+#endif
+  return word;
+}
+
+// What four sums stand for, as a word of UINT8.
+INLINE u32 finish_bytes(const u32* sums, const int* filter, int finish, int arithmetic,
+                        bool is_signed) {
+  u32 four[4];
+  UNROLL
+  for (int i = 0; i < 4; ++i)
+    four[i] = finish_sum(sums[i], filter, finish, arithmetic, is_signed, INT32);
+  if (finish < FIXED) return pack_bytes(four);
+  return pick_bytes(pick_bytes(four[0], four[1], 0x73), pick_bytes(four[2], four[3], 0x73), 0x5410);
 }
 
 // Two signed sums, each in its own half.
@@ -58,6 +97,15 @@ INLINE u32 finish_pair(u32 sums) { return (sums + 0x8000) ^ 0x8000; }
 INLINE void slide(u32* results, int stride, u32* tail, int block, int length, int position,
                   u32 value, int kind, int arithmetic, int type) {
   if (position < 0 || position >= length + block - 1) return;
+  if (kind == SUM && arithmetic != IN_FLOATS) {
+    // An exact sum runs on, with any `block`. Until its turn, a result holds the value that leaves.
+    u32* result = results + max(position - length + 1, 0) * stride;
+    *result = position == 0       ? value
+              : position < length ? *result + value
+                                  : result[-stride] + value - *result;
+    if (position + 1 < block) results[(position + 1) * stride] = value;
+    return;
+  }
   if (position >= length) {
     u32* result = results + (position - length + 1) * stride;
     *tail = position == length ? value : combine(*tail, value, kind, arithmetic, type);

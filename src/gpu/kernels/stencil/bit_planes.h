@@ -25,25 +25,32 @@ INLINE void slice_block(Local pixels, Local to) {
   store_local(words, to, 32, 16);
 }
 
-// Shifts `count` pixels, from number `first` of a block on, into the top of the window.
+// Shifts `count` pixels, from number `first` of a block on, into the top of the window. If its
+// words have room for WHOLE_ROWS, they take the rows in turn, and only one of them shifts.
 INLINE void push_row(u32 window[][WORDS], Local block, int first, int count) {
   u32 row[16];
   load_local(row, block, 64, 16);
   UNROLL
   for (int bit = 0; bit < 8; ++bit) {
     u32* words = window[bit];
+    const u32 turning = words[WHOLE_ROWS ? 0 : WORDS - 1];
     UNROLL
-    for (int i = 0; i < WORDS - 1; ++i) words[i] = shift_bits(words[i], words[i + 1], count);
-    words[WORDS - 1] =
-        shift_bits(words[WORDS - 1], shift_bits(row[bit], row[8 + bit], first), count);
+    for (int i = 0; i < WORDS - 1; ++i)
+      words[i] = WHOLE_ROWS ? words[i + 1] : shift_bits(words[i], words[i + 1], count);
+    words[WORDS - 1] = shift_bits(turning, shift_bits(row[bit], row[8 + bit], first), count);
   }
 }
 
-// Of the top `area` values of the window.
-INLINE u8 median_of(u32 window[][WORDS], int area) {
+// Of the last `size` rows of the window.
+INLINE u8 median_of(u32 window[][WORDS], int size) {
+  const int area = size * size;
   u32 matching[WORDS];
   UNROLL
-  for (int i = 0; i < WORDS; ++i) matching[i] = i == 0 ? ~0U << (32 * WORDS - area) : ~0U;
+  for (int i = 0; i < WORDS; ++i) {
+    matching[i] = ~0U << (WHOLE_ROWS ? 32 - (size + i) / WORDS * size
+                          : i == 0   ? 32 * WORDS - area
+                                     : 0);
+  }
   u32 rank = area / 2;
   int median = 0;
   UNROLL
@@ -80,9 +87,16 @@ KERNEL void bit_planes(KERNEL_PARAMETERS) {
   Local block = element_at(sliced, 32, channel * BLOCKS + x / 32, 0);
   u32 window[8][WORDS] = {{0}};
   NO_UNROLL
-  for (int y = 1 - size; y < (x < tile.width ? tile.height : -size); ++y, block += SLICED_PITCH) {
-    push_row(window, block, x % 32, size);
-    if (y >= 0) *element_at(results, 1, x * CHANNELS + channel, y) = median_of(window, size * size);
+  for (int y = 1; y < size; ++y, block += SLICED_PITCH) push_row(window, block, x % 32, size);
+  // After WORDS rows, each word is back in its register.
+  const int turns = WHOLE_ROWS && WORDS <= 3 ? WORDS : 1;
+  NO_UNROLL
+  for (int first = 0; first < (x < tile.width ? tile.height : 0); first += turns) {
+    UNROLL
+    for (int y = first; y < first + turns; ++y, block += SLICED_PITCH) {
+      push_row(window, block, x % 32, size);
+      *element_at(results, 1, x * CHANNELS + channel, y) = median_of(window, size);
+    }
   }
   write_tile(&frame, tile, results);
 }

@@ -2,6 +2,7 @@
 // plane to the other.
 
 // Takes a run's elements through the STEPS between this filter and the next, if there are any.
+// WIDE_STEPS leave their bytes to be saturated here.
 INLINE void OWN(take_steps_)(u32* words, const int* parameters) {
 #if OWN(NUMBERS_)
   u32 samples[OWN(NUMBERS_)];
@@ -10,10 +11,13 @@ INLINE void OWN(take_steps_)(u32* words, const int* parameters) {
   for (int i = 1; i < OWN(NUMBERS_); ++i) samples[i] = parameters[OWN(NUMBERS_AT_) + i - 1];
   UNROLL
   for (int i = 0; i < RUN_WORDS; ++i) given[i] = words[i];
+  u32 results[RUN];
   UNROLL
   for (int i = 0; i < RUN; ++i) {
     samples[0] = get_element(given, i, BYTES_OF(OUTPUT));
-    put_element(words, i, BYTES_OF(OUTPUT), OWN(STEPS_)(samples));
+    results[i] = OWN(STEPS_)(samples);
+    if (!OWN(WIDE_STEPS_)) put_element(words, i, BYTES_OF(OUTPUT), results[i]);
+    if (OWN(WIDE_STEPS_) && i % 4 == 3) words[i / 4] = pack_bytes(results + i - 3);
   }
 #endif
 }

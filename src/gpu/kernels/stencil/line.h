@@ -1,38 +1,53 @@
 // ROWS adjacent windows along a line of elements of `type`, which lie `step` bytes apart in local
 // memory. The line may run across or down.
 
+// The host's weights come in aligned quads.
+#define WEIGHT_UNIT (FIRST_TABLE ? 4 : 16)
+
 INLINE u32 load_along(Local line, int step, int i, int type, int arithmetic) {
-  return widen(load_local_element(line + i * step, BYTES_OF(type)), arithmetic, type);
+  const u32 bits = load_local_element(line + i * step, BYTES_OF(type));
+  return LIFTED ? bits : widen(bits, arithmetic, type);
+}
+
+// Takes a tap of each window, from a ring of registers that gets one more value for it.
+INLINE void take_tap(u32* results, u32* ring, int tap, u32 value, u32 weight, bool fresh, int type,
+                     int arithmetic) {
+  ring[(tap + ROWS - 1) % ROWS] = value;
+  UNROLL
+  for (int i = 0; i < ROWS; ++i) {
+    value = ring[(tap + i) % ROWS];
+    results[i] = KIND == WEIGHTED    ? add_product(results[i], value, weight, arithmetic)
+                 : tap == 0 && fresh ? value
+                                     : combine(results[i], value, KIND, arithmetic, type);
+  }
 }
 
 // Takes each of `length` taps in order. WEIGHTED adds to `results`, and so do the other kinds
-// unless `fresh`. The values go round a ring of registers, so that each is loaded once.
+// unless `fresh`. Those have fewer than ROWS taps.
 INLINE void tap_line(u32* results, bool fresh, Local line, int step, int length,
                      GLOBAL const u32* weights, int type, int arithmetic) {
   u32 ring[ROWS];
   UNROLL
   for (int i = 0; i < ROWS - 1; ++i) ring[i] = load_along(line, step, i, type, arithmetic);
-  // A weight is loaded a tap early, as nothing else would hide the wait.
-  u32 next = KIND == WEIGHTED ? weights[0] : 0;
   NO_UNROLL
-  for (int first = 0; first < length; first += ROWS) {
+  for (; KIND == WEIGHTED && length >= ROWS; length -= ROWS, line += ROWS * step, weights += ROWS) {
+    u32 factors[ROWS];
+    load_words(factors, (GLOBAL const u8*)weights, 4 * ROWS, WEIGHT_UNIT);
     UNROLL
     for (int tap = 0; tap < ROWS; ++tap) {
-      if (first + tap >= length) break;
-      ring[(tap + ROWS - 1) % ROWS] =
-          load_along(line, step, first + tap + ROWS - 1, type, arithmetic);
-      const u32 weight = next;
-      ++weights;
-      if (KIND == WEIGHTED && first + tap + 1 < length) next = *weights;
-      UNROLL
-      for (int i = 0; i < ROWS; ++i) {
-        const u32 value = ring[(tap + i) % ROWS];
-        results[i] = KIND == WEIGHTED ? add_product(results[i], value, weight, arithmetic)
-                     : tap == 0 && first == 0 && fresh
-                         ? value
-                         : combine(results[i], value, KIND, arithmetic, type);
-      }
+      take_tap(results, ring, tap, load_along(line, step, tap + ROWS - 1, type, arithmetic),
+               factors[tap], false, type, arithmetic);
     }
+  }
+  // A weight is loaded a tap early, as nothing else would hide the wait.
+  u32 next = KIND == WEIGHTED && length > 0 ? weights[0] : 0;
+  UNROLL
+  for (int tap = 0; tap < ROWS - 1; ++tap) {
+    if (tap >= length) break;
+    const u32 weight = next;
+    if (KIND == WEIGHTED && tap + 1 < length) next = weights[tap + 1];
+    take_tap(results, ring, tap, load_along(line, step, tap + ROWS - 1, type, arithmetic), weight,
+             fresh, type, arithmetic);
   }
 }
 
@@ -76,7 +91,7 @@ INLINE GLOBAL const u32* weights_of(const Frame* frame, GLOBAL const Quad* table
 #if FIRST_TABLE
   return (GLOBAL const u32*)frame->views[FIRST_INPUT + table].start;
 #else
-  return (GLOBAL const u32*)tables + window.constants + table * window.width;
+  return (GLOBAL const u32*)tables + window.constants + table * ROUND_UP(window.width, 4);
 #endif
 }
 

@@ -16,7 +16,10 @@ INLINE void OWN(stage_)(u32 words[][RUN_WORDS], Plane run, const int* filter) {
       for (int x = 0; x < WIDTH; ++x) rows[y][x] = taps[i + x * CHANNELS];
       sort_row(rows[y], WIDTH, INPUT);
 #if WIDTH == 3
-      if (y >= 2) results[y - 2][i] = median_of_9(rows[y - 2], rows[y - 1], rows[y], INPUT);
+      if (y < 2) continue;
+      u32 four[4];
+      pair_rows(four, rows[y - 2], rows[y - 1], INPUT);
+      results[y - 2][i] = median_of_9(four, rows[y], INPUT);
 #else
       if (y >= 2 && y % 2 == 0) merge_sorted(pairs[i][y / 2 - 1], rows[y - 1], rows[y], 5, INPUT);
       if (y < 5 || y % 2 == 0) continue;

@@ -3,15 +3,17 @@
 #ifdef FOVEAL_KERNEL
 typedef u32 Lanes;
 #define NETWORK INLINE
-// Whether one instruction takes the exclusive or of three values.
+// Whether one instruction compares three values.
 #define TAKES_THREE 1
+// Whether the exclusive or of three values has a unit of its own, beside those that compare.
+#define XORS_BESIDE 0
 #define lesser(a, b) extreme_of(a, b, MINIMUM, type == INT32 ? IN_WORDS : IN_PAIRS, type)
 #define greater(a, b) extreme_of(a, b, MAXIMUM, type == INT32 ? IN_WORDS : IN_PAIRS, type)
 #endif
 
 NETWORK void order(Lanes* values, int i, int j, int type) {
   const Lanes low = lesser(values[i], values[j]);
-  values[j] = greater(values[i], values[j]);
+  values[j] = XORS_BESIDE ? values[i] ^ values[j] ^ low : greater(values[i], values[j]);
   values[i] = low;
 }
 
@@ -34,12 +36,22 @@ NETWORK void sort_row(Lanes* v, int count, int type) {
 }
 
 NETWORK Lanes middle_of(Lanes a, Lanes b, Lanes c, int type) {
-  return greater(lesser(a, b), lesser(greater(a, b), c));
+  Lanes two[2] = {a, b};
+  order(two, 0, 1, type);
+  return greater(two[0], lesser(two[1], c));
 }
 
-NETWORK Lanes median_of_9(const Lanes* a, const Lanes* b, const Lanes* c, int type) {
-  return middle_of(greater(greater(a[0], b[0]), c[0]), middle_of(a[1], b[1], c[1], type),
-                   lesser(lesser(a[2], b[2]), c[2]), type);
+// The four values of two sorted rows that can be the median of those and a third.
+NETWORK void pair_rows(Lanes* four, const Lanes* a, const Lanes* b, int type) {
+  four[0] = greater(a[0], b[0]);
+  four[1] = a[1], four[2] = b[1];
+  order(four, 1, 2, type);
+  four[3] = lesser(a[2], b[2]);
+}
+
+NETWORK Lanes median_of_9(const Lanes* four, const Lanes* three, int type) {
+  return middle_of(greater(four[0], three[0]), greater(four[1], lesser(four[2], three[1])),
+                   lesser(four[3], three[2]), type);
 }
 
 // Batcher's merge of two sorted lists of 5 or 10. It is the network for 8 or 16, less the

@@ -43,6 +43,7 @@ INLINE u32 OWN(tap_)(const u32* words, int element) {
   const int size = BYTES_OF(INPUT);
   const int byte = element * size % 4;
   const u32 word = words[element * size / 4];
+  if (OWN(LIFTED_)) return get_element(words, element, size);
   if (ARITHMETIC == IN_FLOATS && (INPUT == UINT8 || INPUT == UINT16)) {
     // Under the exponent of 2^23, the low bits count in ones.
     const u32 picks = size == 1 ? 0x7440 + byte : 0x7410 + 0x11 * byte;
@@ -76,6 +77,7 @@ INLINE void OWN(pack_row_)(u32* words, const u32* registers, const int* filter) 
   const bool paired = ARITHMETIC == IN_PAIRS;
   const bool same_halves = FINISH == AS_IT_IS && OUTPUT == (is_signed ? INT16 : UINT16);
   const bool stay_paired = paired && (COMPARES || same_halves || FINISH == HIGH_HALF);
+  const bool in_fours = OUTPUT == UINT8 && !stay_paired;
   u32 elements[RUN];
   UNROLL
   for (int i = 0; i < RUN; ++i) {
@@ -85,7 +87,7 @@ INLINE void OWN(pack_row_)(u32* words, const u32* registers, const int* filter) 
     if (paired && !stay_paired) {
       value = to_int(i < REGISTERS ? value & 0xffff : value >> 16, is_signed ? INT16 : UINT16);
     }
-    elements[i] = stay_paired || COMPARES
+    elements[i] = stay_paired || COMPARES || in_fours || ARITHMETIC == IN_HALVES
                       ? value
                       : finish_sum(value, filter, FINISH, ARITHMETIC, is_signed, OUTPUT);
   }
@@ -98,7 +100,8 @@ INLINE void OWN(pack_row_)(u32* words, const u32* registers, const int* filter) 
     if (size == 4) words[i] = own[0];
     if (size == 2)
       words[i] = pick_bytes(own[0], own[1], 0x5410 + 0x1111 * (4 * i < RUN ? near : far));
-    if (size != 1) continue;
+    if (in_fours) words[i] = finish_bytes(own, filter, FINISH, ARITHMETIC, is_signed);
+    if (size != 1 || in_fours) continue;
     // Both halves of the run share these two picks.
     const u32 picks = 0x4040 + 0x11 * near + 0x1100 * far;
     words[i] = pick_bytes(pick_bytes(own[0], own[1], picks), pick_bytes(own[2], own[3], picks),

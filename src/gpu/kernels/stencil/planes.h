@@ -57,36 +57,20 @@ INLINE void stage_tile(const Frame* frame, const Arguments* arguments, const int
                        Local arena) {
   const Plane plane = stage_plane(arena, 0, SOURCE_SIZE);
   const int origin = tile.x * CHANNELS;
-  const Region region = {{plane.origin - HALO_Y * plane.pitch, plane.pitch},
-                         origin,
+  const int halo = ROUND_UP(HALO_X * CHANNELS, UNIT);
+  const Region region = {{element_at(plane, SOURCE_SIZE, -halo, -HALO_Y), plane.pitch},
+                         origin - halo,
                          origin - HALO_X * CHANNELS,
                          origin + (tile.width + HALO_X) * CHANNELS,
                          tile.y - HALO_Y};
   const int rows = RAGGED && tile.height == 0 ? 0 : tile.height + 2 * HALO_Y;
-  const int halo = ROUND_UP(HALO_X * CHANNELS, UNIT);
-  const int units = (TILE_ELEMENTS + 2 * halo) / UNIT;
-  const Share share = fixed_share(units);
   fetch_first_tile(frame, arguments, tile);
   begin_kernel();
-  const int element = origin - halo + share.column * UNIT;
-  // Most tiles are far from every edge, and then all that follows is constant.
-  const bool is_inner = origin >= halo && origin + TILE_ELEMENTS + halo <= whole_elements(frame) &&
-                        region.y >= 0 && tile.y + TILE_ROWS + HALO_Y <= frame->tiling.height;
-  if (COPIES && is_inner) {
-    if (share.column < units) {
-      stage_column(frame, share, element, region.y, TILE_ROWS + 2 * HALO_Y, TILE_ROWS + 2 * HALO_Y,
-                   staged_at(region, element, 0), plane.pitch);
-    }
-  } else if (share.column < units) {
-    stage_units(frame, filter, region, share, element, rows);
-  }
+  start_region(frame, filter, region, (TILE_ELEMENTS + 2 * halo) / UNIT, rows,
+               TILE_ROWS + 2 * HALO_Y);
   fetch_later_tile(frame, arguments);
-  if (PTX_ARCH && COPIES && is_inner) {
-    await_copies();
-    BARRIER();
-    return;
-  }
-  complete_region(frame, filter, region, rows);
+  end_region(frame, filter, region, rows,
+             HALO_X * CHANNELS * (TILE_ROWS + 2 * HALO_Y) <= 2 * THREADS);
 }
 
 // Runs the statement for each `element` that starts a run of the tile or of the REACH around it,

@@ -1,12 +1,14 @@
 // A stage: the minimum, maximum or sum over a rectangle.
 #ifndef BLOCK
-// Short windows do best alone, as one instruction combines three values.
-#define BLOCK(length, count)           \
-  ((length) <= 5 || (count) < 2    ? 1 \
-   : (count) < 3                   ? 2 \
-   : (length) < 8 || (count) < 5   ? 4 \
-   : (length) < 16 || (count) < 16 ? 8 \
-                                   : 16)
+// Short windows do best alone, as one instruction combines three values. Floats must be added in
+// an order that does not depend on the tile.
+#define BLOCK(length, count)                                           \
+  (KIND == SUM && ARITHMETIC != IN_FLOATS                    ? (count) \
+   : (length) <= 5 || (count) < 2 || ARITHMETIC == IN_FLOATS ? 1       \
+   : (count) < 3                                             ? 2       \
+   : (length) < 8 || (count) < 5                             ? 4       \
+   : (length) < 16 || (count) < 16                           ? 8       \
+                                                             : 16)
 #define PER_CHANNEL ((REGISTERS + CHANNELS - 1) / CHANNELS)
 #define ACROSS BLOCK(WIDTH, PER_CHANNEL)
 #define DOWN BLOCK(HEIGHT, ROWS)

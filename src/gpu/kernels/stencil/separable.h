@@ -1,6 +1,6 @@
 // A window of any size that is a line across and then a line down. Batches of staged rows go
 // through the first into a plane of words. Threads next to each other take rows next to each other
-// there, so both pitches are an odd number of words.
+// there, so both pitches are an odd number of words. Unless it GOES_DOWN, that is all.
 #define EACH_PASS (ARITHMETIC == IN_HALVES ? IN_WORDS : ARITHMETIC)
 #define MIDDLE_TYPE (ARITHMETIC == IN_FLOATS ? FLOAT32 : INT32)
 
@@ -29,7 +29,7 @@ KERNEL void separable(KERNEL_PARAMETERS) {
   u32 sums[ROWS] = {0};
   u32 low_sums[ROWS] = {0};
   NO_UNROLL
-  for (int dy = 0; dy < window.height; dy += window.piece_height) {
+  for (int dy = 0; dy < (GOES_DOWN ? window.height : 1); dy += window.piece_height) {
     const int taps = min(window.piece_height, window.height - dy);
     NO_UNROLL
     for (int first = 0; first < tile.height + taps - 1; first += batch) {
@@ -43,7 +43,13 @@ KERNEL void separable(KERNEL_PARAMETERS) {
     if (own.row < tile.height) {
       const Local line = element_at(middle, 4, own.column, own.row);
       GLOBAL const u32* weights = weights_of(&frame, tables, window, 1) + dy;
-#if ARITHMETIC == IN_HALVES
+#if !GOES_DOWN
+      UNROLL
+      for (int i = 0; i < ROWS; ++i) {
+        sums[i] = load_local_element(line + i * middle.pitch, 4);
+        if (LIFTED) sums[i] = lift(sums[i]);
+      }
+#elif ARITHMETIC == IN_HALVES
       take_line(sums, dy == 0, line + 2, middle.pitch, taps, weights, UINT16, IN_WORDS);
       take_line(low_sums, dy == 0, line, middle.pitch, taps, weights, UINT16, IN_WORDS);
 #else

@@ -42,20 +42,24 @@ INLINE Tile tile_of(const Frame* frame, int group) {
   const Tile tile = tile_of(&frame, GROUP_X); \
   LEAVE_EMPTY_TILE
 
-// Stages `rows` rows from the tile's row `dy` on, for `columns` columns of a window whose first is
-// `dx` pixels away, and waits for the work-group. It gives the offset in the arena of what the
-// tile's first element reads first.
-INLINE int stage_piece(const Frame* frame, const int* filter, Local arena, Tile tile, int dx,
-                       int dy, int columns, int rows) {
+// From the tile's row `dy` on, for `columns` columns of a window whose first is `dx` pixels away.
+INLINE Region region_of(Local to, int pitch, Tile tile, int dx, int dy, int columns) {
   const int first = (tile.x + dx) * CHANNELS;
-  const int skipped = (first % UNIT + UNIT) % UNIT;
-  const Region region = {{arena, frame->tiling.stage_pitch},
-                         first - skipped,
+  const Region region = {{to, pitch},
+                         first - (first % UNIT + UNIT) % UNIT,
                          first,
                          first + (tile.width + columns - 1) * CHANNELS,
                          tile.y + dy};
+  return region;
+}
+
+// Stages `rows` rows of such a region, and waits for the work-group. It gives the offset in the
+// arena of what the tile's first element reads first.
+INLINE int stage_piece(const Frame* frame, const int* filter, Local arena, Tile tile, int dx,
+                       int dy, int columns, int rows) {
+  const Region region = region_of(arena, frame->tiling.stage_pitch, tile, dx, dy, columns);
   if (tile.height == 0) rows = 0;
   begin_kernel();
   stage_region(frame, filter, region, rows);
-  return skipped * SOURCE_SIZE;
+  return (region.first - region.origin) * SOURCE_SIZE;
 }

@@ -1,4 +1,7 @@
 // A stage: a weighted sum, row by row. If it is SEPARABLE, the weights are a row and then a column.
+//
+// IN_HALVES, a sum down has 48 bits, and its result is the top 16, rounded. The low 32 are a sum
+// that wraps. A float sum runs beside it on another unit, and is near enough to tell the rest.
 
 INLINE u32 OWN(across_)(u32 sum, const u32* taps, const int* weights) {
   UNROLL
@@ -10,6 +13,7 @@ INLINE u32 OWN(across_)(u32 sum, const u32* taps, const int* weights) {
 INLINE void OWN(stage_)(u32 words[][RUN_WORDS], Plane run, const int* filter) {
   const int* weights = filter + WEIGHTS_AT;
   u32 sums[ROWS][REGISTERS];
+  float near[ROWS][REGISTERS] = {{0}};
   UNROLL
   for (int y = 0; y < ROWS + HEIGHT - 1; ++y) {
     u32 taps[TAPS];
@@ -23,9 +27,20 @@ INLINE void OWN(stage_)(u32 words[][RUN_WORDS], Plane run, const int* filter) {
         const u32 sum = y == r ? 0 : sums[r][i];
         sums[r][i] = OWN(SEPARABLE_) ? add_product(sum, row, weights[WIDTH + y - r], ARITHMETIC)
                                      : OWN(across_)(sum, taps + i, weights + (y - r) * WIDTH);
+        if (ARITHMETIC == IN_HALVES)
+          near[r][i] = fma((float)row, (float)weights[WIDTH + y - r], near[r][i]);
       }
     }
   }
   UNROLL
-  for (int y = 0; y < ROWS; ++y) OWN(pack_row_)(words[y], sums[y], filter);
+  for (int y = 0; y < ROWS; ++y) {
+    UNROLL
+    for (int i = 0; i < REGISTERS; ++i) {
+      if (OWN(LIFTED_) && !OWN(SEPARABLE_)) sums[y][i] = lift(sums[y][i]);
+      if (ARITHMETIC != IN_HALVES) continue;
+      // Adding 1.5 * 2^55 leaves the nearest multiple of 2^32 in the low bits.
+      sums[y][i] = float_bits(near[y][i] - (float)(int)sums[y][i] + 0x1.8p55f) << 16;
+    }
+    OWN(pack_row_)(words[y], sums[y], filter);
+  }
 }
