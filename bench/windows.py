@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import math
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -12,10 +13,10 @@ import foveal as fv
 from .measure import Case, rotating
 from .row import Row
 from .rows import filters
-from .timing import in_cuda_graph
+from .timing import by_wall_clock, in_cuda_graph
 
 DOCS = Path(__file__).parents[1] / "docs"
-SIZES = (3, 5, 7, 9, 11, 13, 15, 17, 19, 21, 23, 31, 33, 47, 63)
+SIZES = (3, 5, 7, 9, 11, 13, 15, 17, 19, 21, 23, 27, 31, 33, 47, 63)
 FILTERS: dict[str, Callable[[int], Row]] = {
     "erode, rectangle": filters.erode_row,
     "erode, ellipse": lambda size: filters.erode_row(size, shape="ellipse"),
@@ -23,16 +24,21 @@ FILTERS: dict[str, Callable[[int], Row]] = {
     "Gaussian": filters.gaussian_row,
     "median": filters.median_row,
 }
+HOST_COPIES = 8
+ROUND_SECONDS = 0.005
+SLOW_SECONDS = 0.2
 COLOURS = {"foveal": "#1b7f5c", "NPP": "#555555", "foveal, CPU": "#7fd1b4", "OpenCV": "#b5b5b5"}
 
 
-def best_of_two(call: Callable[[], object]) -> float:
-    def once() -> float:
-        start = time.perf_counter()
-        call()
-        return (time.perf_counter() - start) * 1e6
-
-    return min(once(), once())
+def on_host(call: Callable[[Any, Any], object], pool: list[Any]) -> float:
+    """A slow call, which little can disturb, is timed just once."""
+    start = time.perf_counter()
+    call(*pool[0])
+    seconds = time.perf_counter() - start
+    if seconds > SLOW_SECONDS:
+        return seconds * 1e6
+    count = min(math.ceil(ROUND_SECONDS / seconds), len(pool))
+    return by_wall_clock(lambda i: call(*pool[i]), count)
 
 
 def measure(row: Row) -> dict[str, float]:
@@ -40,11 +46,11 @@ def measure(row: Row) -> dict[str, float]:
 
     case = Case(row, None)
     pool = case.pool(lambda x: torch.from_numpy(x).cuda())
-    out = case.job(case.input)
+    images = [(case.input.copy(), case.job(case.input)) for _ in range(HOST_COPIES)]
     times = {
         "foveal": in_cuda_graph(*rotating(lambda x, out: case.job(x, out=out), pool)),
-        "foveal, CPU": best_of_two(lambda: case.job(case.input, out=out)),
-        "OpenCV": best_of_two(lambda: row.cpu["OpenCV"](case.input, out)),
+        "foveal, CPU": on_host(lambda x, out: case.job(x, out=out), images),
+        "OpenCV": on_host(row.cpu["OpenCV"], images),
     }
     if row.npp:
         # Its long calls need no help from a pool to miss the cache.
@@ -84,7 +90,7 @@ def main() -> None:
                 times = measure(FILTERS[name](size))
                 results[name][size] = {key: round(us, 1) for key, us in times.items()}
                 print(name, size, results[name][size], flush=True)
-        options.results.write_text(json.dumps(results, indent=1) + "\n")
+            options.results.write_text(json.dumps(results, indent=1) + "\n")
     draw(json.loads(options.results.read_text()), options.results.with_suffix(".png"))
 
 
