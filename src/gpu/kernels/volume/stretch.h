@@ -62,10 +62,7 @@ KERNEL void stretch(KERNEL_PARAMETERS) {
 
   int y = digits[2] * work.division.rows;
   const int end = min(y + work.division.rows, work.y.result);
-  Spot spots[PARTS];
-  FOR_EACH_PART {
-    spots[part] = spot_at(volume, digits[0], digits[1], y, digits[3] + part * work.part_columns);
-  }
+  Spot spot = spot_at(volume, digits[0], digits[1], y, digits[3]);
   float upper[PARTS][SPAN], lower[PARTS][SPAN] = {{0.0f}};
   Between held = {-2, -2, 0.0f};
   NO_UNROLL
@@ -89,12 +86,11 @@ KERNEL void stretch(KERNEL_PARAMETERS) {
       UNROLL
       for (int k = 0; k < SPAN; ++k)
         results[k] = mix_two(upper[part][k], lower[part][k], rows.weight);
-      // Blending has no registers to spare for each part's addresses.
       const int further = part * work.part_columns;
-      const Spot spot = LINEAR ? moved(volume, spots[0], 3, further) : spots[part];
-      if (part == 0 || digits[3] + further < work.x.result) write_run(volume, &kept, spot, results);
+      if (part == 0 || digits[3] + further < work.x.result)
+        write_run(volume, &kept, moved(volume, spot, 3, further), results);
     }
-    FOR_EACH_PART spots[part] = moved(volume, spots[part], 2, 1);
+    spot = moved(volume, spot, 2, 1);
   } while (++y < end);
 }
 
