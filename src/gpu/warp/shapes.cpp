@@ -76,7 +76,7 @@ Tiles choose_tiles(const Kernel& kernel, Positions positions, const gpu::Traits&
     const bool spans = words == 1 && std::ranges::all_of(kernel.result_extents, [](Extent size) {
                          return size.width % kSpan == 0 && size.width >= kLongRowPixels;
                        });
-    tiles = {false, false, words, kThreads, spans ? kSpan : 2, 32};
+    tiles = {false, false, words, kThreads, spans ? kSpan : 2, spans ? 32 : 64};
   }
   const int least = tiles.staged ? kLeastTilesPerUnit : kLeastDirectTilesPerUnit;
   while (tiles.height > kThreads / kLanes && in_all(kernel.result_extents, [&](const Extent& size) {

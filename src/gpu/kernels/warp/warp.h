@@ -26,7 +26,12 @@ INLINE int column_of(const Frame* frame, Tile tile, int k) {
   return min(tile.left + LANE + k * LANES, frame->tiling.width - 1);
 }
 
-INLINE void store_results(const Frame* frame, Tile tile, bool whole, int y,
+// Whether a thread steps the address of its results from row to row. That saves a tenth of its
+// instructions, but takes registers.
+#define STEPS_DOWN (POSITIONS == MAPS && !SPANNED)
+
+// With STEPS_DOWN, `stepped` is the thread's first pixel of row `y` in the first output.
+INLINE void store_results(const Frame* frame, Tile tile, bool whole, int y, GLOBAL u8* stepped,
                           u32 results[][SAMPLES]) {
   const int x = tile.left + LANE;
 #if SPANNED
@@ -49,7 +54,8 @@ INLINE void store_results(const Frame* frame, Tile tile, bool whole, int y,
     for (int c = 0; c < SAMPLES; ++c) samples[c] = to_sample(results[k][c]);
     if (!whole && x + k * LANES >= frame->tiling.width) continue;
     if (PLAIN_RESULT) {
-      store_pixel(samples, rows_below(start, view, y) + skipped, OUTPUT_FORMAT_0);
+      store_pixel(samples, (STEPS_DOWN ? stepped : rows_below(start, view, y)) + skipped,
+                  OUTPUT_FORMAT_0);
     } else {
       write_pixel(frame, frame->uniforms, x + k * LANES, y, samples);
     }
@@ -93,8 +99,10 @@ INLINE void make_directly(const Frame* frame, const Warp* warp, Tile tile, bool 
   int y = tile.top + TEAM;
   float next[COLUMNS][2];
   if (READS_AHEAD && y < tile.bottom) find_positions(frame, warp, tile, y, next);
+  const View view = frame->views[FIRST_OUTPUT];
+  GLOBAL u8* to = STEPS_DOWN ? pixel_at(view, OUTPUT_FORMAT_0, tile.left + LANE, y) : view.start;
   NO_UNROLL
-  for (; y < tile.bottom; y += ROWS_AT_ONCE) {
+  for (; y < tile.bottom; y += ROWS_AT_ONCE, to += ROWS_AT_ONCE * view.row) {
     u32 results[COLUMNS][SAMPLES] = {{0}};
     if (only_border) {
       UNROLL
@@ -112,7 +120,7 @@ INLINE void make_directly(const Frame* frame, const Warp* warp, Tile tile, bool 
         sample_direct(frame, warp, positions, results);
       }
     }
-    store_results(frame, tile, !TINY && is_whole(frame, tile), y, results);
+    store_results(frame, tile, !TINY && is_whole(frame, tile), y, to, results);
     if (TINY) return;
   }
 }
@@ -160,7 +168,7 @@ INLINE void make_from_stage(const Frame* frame, const Warp* warp, Tile tile, Box
     UNROLL
     for (int k = 0; k < COLUMNS; ++k)
       sample_staged(warp, box, stage, columns[k], (float)y, coarse, results[k]);
-    store_results(frame, tile, whole, y, results);
+    store_results(frame, tile, whole, y, 0, results);
   }
 }
 
