@@ -27,9 +27,9 @@ void finish_streaming();
 /// The same for a Join, of whole blocks.
 Join streaming_joiner(int element_size, int channels);
 
-/// A stage from `type` to int32 or float32.
+/// A stage from `type` to int32 or float32, or from bytes to int16.
 Stage widener(DType type, DType wide);
-/// A stage from int32 or float32 to `type`: half to even, saturated, and NaN to the integer 0.
+/// A stage back to `type`: half to even, saturated, and NaN to the integer 0.
 Stage narrower(DType wide, DType type);
 
 }  // namespace foveal::cpu

@@ -76,16 +76,7 @@ class StageOf {
   }
 
   static HWY_INLINE IntVector as_bytes(Int value) { return value.v; }
-  /// On x86, NaN and all that is too low become negative, which store_bytes() makes 0.
-  static HWY_INLINE IntVector as_bytes(Float value) {
-#if HWY_TARGET == HWY_AVX3
-    return IntVector{_mm512_cvtps_epi32(lesser(255.0F, value).v.raw)};
-#elif HWY_TARGET == HWY_AVX2
-    return IntVector{_mm256_cvtps_epi32(lesser(255.0F, value).v.raw)};
-#else
-    return round_to<std::uint8_t>(value.v);
-#endif
-  }
+  static HWY_INLINE IntVector as_bytes(Float value) { return round_to_byte(value.v); }
 
 #if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
   /// If neighbours do share all but their first input, what depends on those is computed once.

@@ -122,6 +122,18 @@ HWY_INLINE IntVector round_to(FloatVector v) {
   }
 }
 
+/// As round_to<std::uint8_t>(), but for what store_bytes() does anyway: a NaN and all that is too
+/// low come out negative.
+HWY_INLINE IntVector round_to_byte(FloatVector v) {
+#if HWY_TARGET == HWY_AVX3
+  return IntVector{_mm512_cvtps_epi32(_mm512_min_ps(_mm512_set1_ps(255), v.raw))};
+#elif HWY_TARGET == HWY_AVX2
+  return IntVector{_mm256_cvtps_epi32(_mm256_min_ps(_mm256_set1_ps(255), v.raw))};
+#else
+  return round_to<std::uint8_t>(v);
+#endif
+}
+
 inline Int round_to_int(Float a) { return round_to<std::int32_t>(a.v); }
 
 /// A local copy of pointers, which a loop's stores cannot alias. They are loaded one by one: the

@@ -31,8 +31,6 @@ class CompiledKernel {
   CompiledKernel(GpuBackend& backend, const Plan& plan, const Kernel& kernel,
                  std::optional<LayeredMap> layered)
       : backend_(backend), plan_(plan), kernel_(kernel), buffers_(buffers_of(kernel)) {
-    Kernel::for_each_operand(kernel,
-                             [&](const Operand& operand) { operands_.push_back(&operand); });
     if (kernel.resampling) {
       add_resampling(*kernel.resampling);
     } else if (kernel.pattern) {
@@ -240,7 +238,7 @@ class CompiledKernel {
   const Kernel& kernel_;
   LaunchShape shape_;
   std::vector<int> buffers_;
-  std::vector<const Operand*> operands_;
+  std::vector<const Operand*> operands_ = kernel_.operands();
   std::vector<Operand> arrays_;
   std::vector<std::uint32_t> constants_;
   int live_slot_ = -1;

@@ -24,12 +24,6 @@ constexpr std::int64_t kFewPixels = 1 << 18;
 /// From here on, a launch for each of several kernels costs little.
 constexpr std::int64_t kPixelsOfOwnLaunch = 1 << 21;
 
-std::vector<const Operand*> operands_of(const Kernel& kernel) {
-  std::vector<const Operand*> operands;
-  Kernel::for_each_operand(kernel, [&](const Operand& operand) { operands.push_back(&operand); });
-  return operands;
-}
-
 /// A map in which no step depends on where its pixel lies, and no result is read.
 bool is_plain_map(const Kernel& kernel) {
   const auto is_output = [&](const Operand& input) {
@@ -37,7 +31,7 @@ bool is_plain_map(const Kernel& kernel) {
   };
   return !kernel.pattern && !kernel.resampling && !kernel.ragged &&
          std::ranges::all_of(
-             operands_of(kernel),
+             kernel.operands(),
              [](const Operand* one) { return one->shift_x + one->shift_y == 0 && !one->mosaic; }) &&
          std::ranges::all_of(kernel.uniforms, [](const Uniform& one) { return one.period == 1; }) &&
          std::ranges::all_of(kernel.after.steps, [](const Step& one) { return one.formula; }) &&
@@ -47,15 +41,15 @@ bool is_plain_map(const Kernel& kernel) {
 /// The text of its program, which no alignment changes.
 std::string text_of(const Kernel& kernel) {
   LaunchShape shape;
-  shape.alignments.resize(operands_of(kernel).size());
+  shape.alignments.resize(kernel.operands().size());
   const KernelSource source = generate_source(kernel, shape);
   return source.options + source.programs;
 }
 
 /// How far each operand of `next` lies from that of `kernel`, if nothing else tells them apart.
 std::optional<std::vector<std::int64_t>> offsets_to(const Kernel& kernel, const Kernel& next) {
-  const std::vector<const Operand*> own = operands_of(kernel);
-  const std::vector<const Operand*> other = operands_of(next);
+  const std::vector<const Operand*> own = kernel.operands();
+  const std::vector<const Operand*> other = next.operands();
   if (!is_plain_map(next) || own.size() != other.size() || kernel.batch != next.batch ||
       kernel.extents[0].width != next.extents[0].width ||
       kernel.extents[0].height != next.extents[0].height ||
@@ -79,7 +73,7 @@ struct Layers {
 };
 
 Layers find_layers(std::span<const Kernel> kernels) {
-  Layers layers{1, std::vector<std::int64_t>(operands_of(kernels[0]).size())};
+  Layers layers{1, std::vector<std::int64_t>(kernels[0].operands().size())};
   for (; layers.count < std::ssize(kernels); ++layers.count) {
     const auto offsets = offsets_to(kernels[layers.count - 1], kernels[layers.count]);
     if (!offsets || (layers.count > 1 && *offsets != layers.strides)) break;
@@ -98,7 +92,7 @@ bool has_short_rows(const Plan& plan, const Kernel& kernel, const Traits& traits
 std::optional<PatternWork> shape_layers(const Plan& plan, const Kernel& kernel,
                                         const Layers& layers) {
   PatternWork work;
-  const std::vector<const Operand*> operands = operands_of(kernel);
+  const std::vector<const Operand*> operands = kernel.operands();
   unsigned shared = 0;
   int loaded = 0;
   std::vector<int> strides;

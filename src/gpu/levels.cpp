@@ -109,7 +109,7 @@ gpu::PatternWork TileLookup::on_gpu(const Plan& plan, const Kernel& kernel,
                                 reached(patch.height, size.height, tiles_y));
   }
   const int room = std::min(kCellBytes, traits.local_bytes - 64) / 4;
-  const bool exact = std::max(largest(kernel).width, largest(kernel).height) <= kMaxPackedSide;
+  const bool exact = std::max(kernel.largest().width, kernel.largest().height) <= kMaxPackedSide;
   if (result.type == DType::uint8 && exact && cells * result.channels * BYTE_LEVELS <= room)
     shape.arena_words = room;
   return {std::move(shape),

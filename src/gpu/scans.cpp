@@ -37,7 +37,7 @@ class Launches {
         tracks_(scan.second ? 2 : 1),
         kernel_(kernel),
         traits_(traits),
-        size_(sweeps::largest(kernel)),
+        size_(kernel.largest()),
         work_{span_shape(plan, kernel, traits), {}},
         options_(option("PLAIN", +kernel.reads_plainly()) + option("TRACKS", tracks_) +
                  option("SQUARES", scan.squares + 2 * scans_[1]->squares)) {

@@ -70,7 +70,7 @@ int sweep_threads(const LaunchShape& shape, const Kernel& kernel, const Traits& 
 std::string sweep_options(const Kernel& kernel, bool masked) {
   // Not for lists, which would need twice the kernels.
   return option("MASKED", +masked) +
-         option("ONE_ROW", +(!kernel.ragged && largest(kernel).height == 1));
+         option("ONE_ROW", +(!kernel.ragged && kernel.largest().height == 1));
 }
 
 }  // namespace

@@ -29,12 +29,4 @@ inline std::int64_t most_pixels(const Kernel& kernel) {
   return most;
 }
 
-inline Extent largest(const Kernel& kernel) {
-  Extent most{0, 0};
-  for (const Extent& size : kernel.extents) {
-    most = {std::max(most.width, size.width), std::max(most.height, size.height)};
-  }
-  return most;
-}
-
 }  // namespace foveal::gpu::sweeps

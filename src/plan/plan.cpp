@@ -102,14 +102,26 @@ bool Plan::allows_in_place(int input) const {
       });
 }
 
+std::vector<const Operand*> Kernel::operands() const {
+  std::vector<const Operand*> all;
+  for_each_operand(*this, [&](const Operand& operand) { all.push_back(&operand); });
+  return all;
+}
+
+Extent Kernel::largest() const {
+  Extent most{0, 0};
+  for (const Extent& size : extents)
+    most = {std::max(most.width, size.width), std::max(most.height, size.height)};
+  return most;
+}
+
 PlanSummary summarize(const Plan& plan) {
   const std::size_t count = plan.kernels.size();
   std::string text = fmt::format("{} kernel{}, {} bytes of scratch", count, count == 1 ? "" : "s",
                                  plan.scratch_bytes);
   for (std::size_t i = 0; i < count; ++i) {
     const Kernel& kernel = plan.kernels[i];
-    std::vector<const Operand*> operands;
-    Kernel::for_each_operand(kernel, [&](const Operand& one) { operands.push_back(&one); });
+    const std::vector<const Operand*> operands = kernel.operands();
     const auto outputs = operands.end() - std::ssize(kernel.outputs);
     text += fmt::format(
         "\n  {}. {}\n     runs   {}\n     reads  {}\n     writes {}", i + 1, describe_work(kernel),

@@ -130,6 +130,10 @@ struct Kernel {
     for (auto& operand : kernel.after.inputs) visit(operand);
     for (auto& operand : kernel.outputs) visit(operand);
   }
+  /// In that order.
+  std::vector<const Operand*> operands() const;
+  /// The greatest width and the greatest height among `extents`.
+  Extent largest() const;
 };
 
 // The planner splits work so that back ends can count in 32 bits and pass operands as arguments.

@@ -55,18 +55,6 @@ HWY_INLINE std::array<Vector<T>, kCount> mixed_at(RowList rows, const uint32_t* 
   return results;
 }
 
-/// As round_to<uint8_t>(), but for what store_bytes() does anyway: a NaN and all that is too low
-/// come out negative.
-HWY_INLINE IntVector round_to_byte(FloatVector v) {
-#if HWY_TARGET == HWY_AVX3
-  return IntVector{_mm512_cvtps_epi32(_mm512_min_ps(_mm512_set1_ps(255), v.raw))};
-#elif HWY_TARGET == HWY_AVX2
-  return IntVector{_mm256_cvtps_epi32(_mm256_min_ps(_mm256_set1_ps(255), v.raw))};
-#else
-  return round_to<uint8_t>(v);
-#endif
-}
-
 /// Rounds four vectors.
 HWY_INLINE void store_as_bytes(const FloatVector* four, uint8_t* to) {
   store_bytes(round_to_byte(four[0]), round_to_byte(four[1]), round_to_byte(four[2]),

@@ -163,9 +163,7 @@ int Tiles::even_height(const dialect::Tiling& tiling, int wanted, int groups) co
 }
 
 Extent Tiles::largest() const {
-  Extent most{};
-  for (const Extent& size : kernel_.extents)
-    most = {std::max(most.width, size.width), std::max(most.height, size.height)};
+  const Extent most = kernel_.largest();
   const auto limit = [&](std::int64_t side) -> std::int64_t {
     if (kernel_.batch < kManyImages || side > 256) return INT_MAX;
     return static_cast<std::int64_t>(

@@ -36,7 +36,6 @@ inline dialect::Divisor divisor_of(std::int64_t value) {
 class Launch {
  public:
   explicit Launch(const VolumeRequest& request) : request_(request), kernel_(request.kernel) {
-    Kernel::for_each_operand(kernel_, [&](const Operand& one) { operands_.push_back(&one); });
     packed_.resize(operands_.size());
   }
 
@@ -210,7 +209,7 @@ class Launch {
 
   const VolumeRequest& request_;
   const Kernel& kernel_;
-  std::vector<const Operand*> operands_;
+  std::vector<const Operand*> operands_ = kernel_.operands();
   std::vector<bool> packed_;
   std::string options_;
 };
