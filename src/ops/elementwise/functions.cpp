@@ -47,7 +47,9 @@ struct Sigmoid {
   FOVEAL_FORMULA Float apply(Float x) {
     // This exponential cannot overflow.
     const Float e = math::exponential(0.0F - math::absolute(x), Float(0.0F));
-    return select(x < 0.0F, e, 1.0F) / (1.0F + e);
+    // Far down, 1 + e is 1. Dividing a subnormal by it would be slow.
+    const auto far = x < -20.0F;
+    return select(far, e, select((x < 0.0F) & !far, e, 1.0F) / (1.0F + e));
   }
 };
 
