@@ -321,6 +321,13 @@ def test_remap_with_one_map_or_one_per_camera(device, rng):
     assert_same(run(fv.remap, device, images, pairs[..., 0], pairs[..., 1]), shared)
 
 
+def test_remap_of_rows_that_end_in_a_few_columns(gpu, rng):
+    image = noise(rng, (300, 540, 3))
+    for width in 513, 515, 517, 527, 529, 641:
+        maps = np.float32(positions(turn(5, 3.5), width, 301))
+        assert_as_on_cpu(gpu, fv.remap, image, *maps)
+
+
 def test_lists(device, rng):
     sizes = [(40, 52), (131, 7), (9, 200), (77, 77)]
     images = [noise(rng, (*size, 3)) for size in sizes]

@@ -72,11 +72,11 @@ Tiles choose_tiles(const Kernel& kernel, Positions positions, const gpu::Traits&
   // A staged tile is about square, so that the source under it is small at any angle.
   Tiles tiles{false, true, words, kThreads, words == 1 ? 2 : 1, words <= 2 ? 64 : 32};
   if (positions == Positions::maps || traits.local_bytes < 4 * kArenaWords + 128) {
-    // Four columns pay only as aligned spans of long rows.
-    const bool spans = words == 1 && std::ranges::all_of(kernel.result_extents, [](Extent size) {
-                         return size.width % kSpan == 0 && size.width >= kLongRowPixels;
-                       });
-    tiles = {false, false, words, kThreads, spans ? kSpan : 2, spans ? 32 : 64};
+    // Four columns pay only in long rows.
+    const bool wide = words == 1 && std::ranges::all_of(kernel.result_extents, [](Extent size) {
+                        return size.width >= kLongRowPixels;
+                      });
+    tiles = {false, false, words, kThreads, wide ? kSpan : 2, wide ? 32 : 64};
   }
   const int least = tiles.staged ? kLeastTilesPerUnit : kLeastDirectTilesPerUnit;
   while (tiles.height > kThreads / kLanes && in_all(kernel.result_extents, [&](const Extent& size) {

@@ -95,14 +95,22 @@ INLINE void find_positions(const Frame* frame, const Warp* warp, Tile tile, int 
 // Whether the next row's maps are read while this one's taps are. Cubic has no registers to spare.
 #define READS_AHEAD (POSITIONS == MAPS && TAPS <= 2 && !TINY)
 
+// It costs each row some instructions, which only wide tiles repay.
+#define FOLDS (STEPS_DOWN && COLUMNS > 2)
+
 INLINE void make_directly(const Frame* frame, const Warp* warp, Tile tile, bool only_border) {
-  int y = tile.top + TEAM;
+  // Where a row ends in a few columns, the spare lanes take further rows.
+  const int rest = frame->tiling.width - tile.left;
+  const int folds = !FOLDS || rest > LANES / 2 ? 0 : rest > LANES / 8 ? 1 : 3;
+  const int step = ROWS_AT_ONCE << folds;
+  int y = tile.top + (TEAM << folds) + (LANE << folds) / LANES;
+  tile.left -= LANE & -(LANES >> folds);
   float next[COLUMNS][2];
   if (READS_AHEAD && y < tile.bottom) find_positions(frame, warp, tile, y, next);
   const View view = frame->views[FIRST_OUTPUT];
   GLOBAL u8* to = STEPS_DOWN ? pixel_at(view, OUTPUT_FORMAT_0, tile.left + LANE, y) : view.start;
   NO_UNROLL
-  for (; y < tile.bottom; y += ROWS_AT_ONCE, to += ROWS_AT_ONCE * view.row) {
+  for (; y < tile.bottom; y += step, to += step * view.row) {
     u32 results[COLUMNS][SAMPLES] = {{0}};
     if (only_border) {
       UNROLL
@@ -112,8 +120,7 @@ INLINE void make_directly(const Frame* frame, const Warp* warp, Tile tile, bool 
       if (!READS_AHEAD) find_positions(frame, warp, tile, y, next);
       UNROLL
       for (int i = 0; i < 2 * COLUMNS; ++i) positions[i / 2][i % 2] = next[i / 2][i % 2];
-      if (READS_AHEAD && y + ROWS_AT_ONCE < tile.bottom)
-        find_positions(frame, warp, tile, y + ROWS_AT_ONCE, next);
+      if (READS_AHEAD && y + step < tile.bottom) find_positions(frame, warp, tile, y + step, next);
       if (TINY) {
         sample_anywhere(frame, warp, positions[0], results[0]);
       } else {
