@@ -94,5 +94,5 @@ arm: $(ARM_ROOT)/python
 	PYTHONPATH=build/arm/site "$(ARM_ROOT)/python" $(ARM_CHAINS) --digests build/arm/bits-arm
 	$(BIN)/python $(ARM_CHAINS) --digests build/arm/bits-host
 	diff build/arm/bits-host build/arm/bits-arm
-	env -u CI PYTHONPATH="$(CURDIR)/build/arm/site:$(CURDIR)/$(HERE)" PYTEST_PLUGINS=host_oracles \
-	    "$(ARM_ROOT)/python" -m pytest --numprocesses $$(nproc)
+	env -u CI PYTHONPATH="$(CURDIR)/build/arm/site:$(CURDIR)/$(HERE):$(CURDIR)/tests/python" \
+	    PYTEST_PLUGINS=host_oracles "$(ARM_ROOT)/python" -m pytest --numprocesses $$(nproc)

@@ -1,4 +1,4 @@
-"""A pytest plugin for runs under QEMU, which calls OpenCV and ONNX Runtime in the host's Python.
+"""A pytest plugin for runs under QEMU, which calls the oracles in the host's Python.
 
 So Arm's results are held against the very bits of the x86-64 oracles, and only foveal is emulated.
 FOVEAL_HOST_PYTHON names that Python, which runs this file as a program.
@@ -90,6 +90,9 @@ class Remote:
     def __call__(self, *arguments, **keywords):
         return call(self, *arguments, **keywords)
 
+    def __array__(self, dtype=None, copy=None):
+        return call(np.asarray, self, dtype)
+
 
 class Module(types.ModuleType):
     def __getattr__(self, name):
@@ -97,6 +100,11 @@ class Module(types.ModuleType):
             raise AttributeError(name)
         module = call(importlib.import_module, self.__name__)
         return vars(self).setdefault(name, getattr(module, name))
+
+
+def pytest_configure():
+    """Pillow's wheel for Arm fuses the products of its resize, and so gives other pixels."""
+    importlib.import_module("oracles").Image = Module("PIL.Image")
 
 
 if __name__ == "__main__":
