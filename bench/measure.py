@@ -21,6 +21,8 @@ POOL_BYTES = 400 << 20
 #: An input so small that this many fit in a cache would be there in real use too.
 MAX_COPIES = 128
 CALLS = 12
+#: Short calls that are timed by the wall clock queue up to this many.
+QUEUED_CALLS = 256
 #: The longest round of calls that run on the host, or wait for it.
 ROUND_SECONDS = 0.04
 #: Batches are cut to this on the CPU, where they are already much larger than its caches.
@@ -214,7 +216,9 @@ def measure_by_wall_clock(row: Row, device: fv.Device) -> Result:
 
     pool = case.pool(upload)
     bound = [(case.job.bind(x, out=out), None) for x, out in pool]
-    ours = by_wall_clock(*rotating(lambda call, _out: call.run(), bound))
+    call, count = rotating(lambda call, _out: call.run(), bound)
+    # Enough that starting the device and waiting for it count for little, as in a graph.
+    ours = by_wall_clock(call, max(count, min(QUEUED_CALLS, int(5e3 / by_wall_clock(call, count)))))
     same_card = has_cuda_tools() and fv.Device("cuda").description == device.description
     return {"foveal": ours, "copy": cuda_copy(case) if same_card else None, "peers": {}}
 
