@@ -4,10 +4,11 @@
 #include <cstring>
 #include <mutex>
 
+#include "cpu/levels.hpp"
 #include "cpu/pattern.hpp"
 #include "cpu/running_loops.hpp"
 #include "cpu/threads.hpp"
-#include "gpu/kernels/border.h"
+#include "cpu/tile_grid.hpp"
 
 namespace foveal {
 namespace cpu {
@@ -38,48 +39,13 @@ void count_kept_bytes(const std::uint8_t* bytes, const std::uint8_t* mask, int c
   }
 }
 
-/// The pixels of one tile, as a Run has them. Those of the padding are their mirror images.
-class Tile {
- public:
-  Tile(const Histogram& histogram, const Extent& size, int tile)
-      : image_width_(static_cast<int>(size.width)), image_height_(static_cast<int>(size.height)) {
-    const bool padded =
-        dialect::pads_tiles(image_width_, image_height_, histogram.tiles_x, histogram.tiles_y);
-    width_ = dialect::tile_side(image_width_, histogram.tiles_x, padded);
-    height_ = dialect::tile_side(image_height_, histogram.tiles_y, padded);
-    left_ = tile % histogram.tiles_x * width_;
-    top_ = tile / histogram.tiles_x * height_;
-  }
-
-  template <class Use>
-  void for_each_piece(Use use) const {
-    for (int y = top_; y < top_ + height_; ++y) {
-      for (int x = left_; x < left_ + width_;) {
-        const int count = std::clamp(std::min(left_ + width_, image_width_) - x, 1, kPiecePixels);
-        use(dialect::border_index(x, image_width_, BORDER_REFLECT101),
-            dialect::border_index(y, image_height_, BORDER_REFLECT101), count);
-        x += count;
-      }
-    }
-  }
-
- private:
-  int image_width_;
-  int image_height_;
-  int width_;
-  int height_;
-  int left_;
-  int top_;
-};
-
 class Counter final : public Pattern {
  public:
   Counter(const Histogram& histogram, const Kernel& kernel)
       : histogram_(histogram),
         kernel_(kernel),
         chain_(kernel, std::vector(histogram.masked ? 2 : 1, histogram.channels)) {
-    if (histogram.tiles() == 1)
-      runs_ = cut_into_runs(kernel, std::max(kTaskBytes / 4, 4L * histogram.bins));
+    if (in_parts()) runs_ = cut_into_runs(kernel, std::max(kTaskBytes / 4, 4L * histogram.bins));
     if (histogram.binning == dialect::kEvenBins) {
       even_ = dialect::even_bins(histogram.bins, histogram.edges[0], histogram.edges[1]);
     }
@@ -87,30 +53,32 @@ class Counter final : public Pattern {
 
   void run(const Memory& memory) const override {
     const int tiles = histogram_.tiles();
-    if (tiles == 1) clear(memory);
+    if (in_parts()) clear(memory);
     const std::vector<float> edges = read_edges(memory);
     // Threads take turns to add, since an atomic for each of many bins costs more than counting.
     std::array<std::mutex, 16> turns;
-    run_tasks(tiles == 1 ? std::ssize(runs_) : kernel_.batch * tiles, [&](Tasks& tasks) {
+    run_tasks(in_parts() ? std::ssize(runs_) : kernel_.batch * tiles, [&](Tasks& tasks) {
       SourceRows rows(chain_, memory, kPiecePixels);
       Counts counts;
       std::int64_t task = 0;
       for (bool more = tasks.next(task); more;) {
-        const std::int64_t n = tiles == 1 ? runs_[task].image : task / tiles;
+        const std::int64_t n = in_parts() ? runs_[task].image : task / tiles;
         const int tile = static_cast<int>(task % tiles);
+        const int across = histogram_.tiles_x;
+        const TileGrid grid(item(kernel_.extents, n), across, histogram_.tiles_y);
         counts.binned.assign(1L * histogram_.channels * pitch(), 0);
         if (by_value()) counts.of_bytes = {};
         do {
           const auto count = [&](std::int64_t x, std::int64_t y, int pixels) {
             count_piece(rows.read(n, y, x, pixels), pixels * histogram_.channels, edges, counts);
           };
-          tiles == 1 ? runs_[task].for_each_piece(count)
-                     : Tile(histogram_, item(kernel_.extents, n), tile).for_each_piece(count);
+          in_parts() ? runs_[task].for_each_piece(count)
+                     : grid.for_each_piece(tile / across, tile % across, tile % across + 1, count);
           more = tasks.next(task);
-        } while (more && tiles == 1 && runs_[task].image == n);
+        } while (more && in_parts() && runs_[task].image == n);
         if (by_value()) put_in_bins(counts, edges);
         std::unique_lock turn(turns[n % turns.size()], std::defer_lock);
-        if (tiles == 1) turn.lock();
+        if (in_parts()) turn.lock();
         write(memory, counts.binned, n, tile);
       }
     });
@@ -125,6 +93,8 @@ class Counter final : public Pattern {
     std::vector<int> found;
   };
 
+  /// Whether an image is counted in parts, which add up. Otherwise each tile is counted whole.
+  bool in_parts() const { return histogram_.tiles() == 1 && !histogram_.levelled; }
   int pitch() const { return histogram_.bins + 1; }
   bool by_value() const { return histogram_.type == DType::uint8; }
 
@@ -157,13 +127,16 @@ class Counter final : public Pattern {
     return reached == edges.end() ? -1 : static_cast<int>(reached - edges.begin()) - 1;
   }
 
-  /// A tile is counted whole, but an image in parts, which add up.
   void write(const Memory& memory, const std::vector<std::uint32_t>& counts, std::int64_t n,
              int tile) const {
     for (int c = 0; c < histogram_.channels; ++c) {
       const Cursor to = row_of(memory, kernel_.outputs[0], n, tile * histogram_.channels + c);
       const std::uint32_t* own = counts.data() + c * pitch() + 1;
-      if (histogram_.tiles() > 1) {
+      if (histogram_.levelled) {
+        write_levels(*histogram_.levelled, reinterpret_cast<const int*>(own), to.row);
+        continue;
+      }
+      if (!in_parts()) {
         copy_pixels(reinterpret_cast<const std::uint8_t*>(own), 4, to.row, to.step, histogram_.bins,
                     4);
         continue;

@@ -226,28 +226,29 @@ AddAcross add_across(const Scan& scan, DType result, int channels) {
 }
 
 template <class Level>
-HWY_FLATTEN void make_levels(const Levels& how, const int* counts, void* to) {
+HWY_FLATTEN void make_levels(const Levels& how, const int* counts, void* to, int begin, int end) {
   constexpr int kLevels = 1 << 8 * sizeof(Level);
   constexpr int kPiece = std::min(kLevels, 2048);
   int total = 0;
-  for (int v = 0; v < kLevels; ++v) total += counts[v];
+  for (int v = begin; v < end; ++v) total += counts[v];
   const bool clips = how.levelling == dialect::kClipped;
   const int limit = clips ? dialect::clip_count(how.clip_limit, total, kLevels) : total;
   int excess = total;
-  for (int v = 0; v < kLevels; ++v) excess -= std::min(counts[v], limit);
+  for (int v = begin; v < end; ++v) excess -= std::min(counts[v], limit);
   int lowest = 0;
-  for (int v = 0; !clips && v < kLevels && lowest == 0; ++v) lowest = counts[v];
+  for (int v = begin; !clips && v < end && lowest == 0; ++v) lowest = counts[v];
   std::uint32_t earlier = 0;
   std::array<int, kPiece> upto;
-  for (int first = 0; first < kLevels; first += kPiece) {
+  for (int first = begin; first < end; first += kPiece) {
+    const int count = std::min(kPiece, end - first);
     auto* HWY_RESTRICT levels = static_cast<Level*>(to) + first;
-    for (int i = 0; i < kPiece; ++i) upto[i] = std::min(counts[first + i], limit);
-    sum_across<1, std::uint32_t, std::uint32_t>(upto.data(), upto.data(), kPiece, &earlier);
+    for (int i = 0; i < count; ++i) upto[i] = std::min(counts[first + i], limit);
+    sum_across<1, std::uint32_t, std::uint32_t>(upto.data(), upto.data(), count, &earlier);
     if (clips) {
-      for (int i = 0; i < kPiece; ++i)
+      for (int i = 0; i < count; ++i)
         levels[i] = dialect::clipped_level(first + i, upto[i], excess, total, kLevels);
     } else {
-      for (int i = 0; i < kPiece; ++i)
+      for (int i = 0; i < count; ++i)
         levels[i] = dialect::equalized_level(first + i, upto[i], lowest, total, kLevels);
     }
   }

@@ -19,7 +19,8 @@ using AddAcross = void (*)(const std::uint8_t* bytes, void* results, int count,
 /// Blends packed levels, four for each result: upper left and right, then lower left and right.
 using BlendTiles = void (*)(const std::uint32_t* levels, const float* across, float down,
                             void* results, int count);
-using MakeLevels = void (*)(const Levels& how, const int* counts, void* levels);
+/// For the values from `first` up to `end`, between which all that were counted lie.
+using MakeLevels = void (*)(const Levels& how, const int* counts, void* levels, int first, int end);
 
 struct RunningLoops {
   AddTerms (*add_terms)(const Scan& scan);

@@ -24,6 +24,8 @@ struct Traits {
   bool matrices = false;
   /// Local memory that a kernel may have in one LARGE_ARENA, if that is more than it may declare.
   int large_arena_bytes = 0;
+  /// Whether a work-group may have 1,024 threads, and not just kThreads.
+  bool large_groups = false;
 };
 
 inline constexpr int kThreads = 256;

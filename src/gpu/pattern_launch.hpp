@@ -27,7 +27,7 @@ struct PatternLaunch {
   std::string options;
   std::int64_t groups = 0;
   std::vector<int> parameters;
-  /// Of a work-group. Only NVIDIA's devices promise more than kThreads.
+  /// Of a work-group. More than kThreads need Traits::large_groups.
   int threads = kThreads;
   /// The text of formulas that its files call.
   std::vector<const std::string*> formulas{};

@@ -7,6 +7,7 @@
 
 #include "core/arithmetic.hpp"
 #include "gpu/sweeps.hpp"
+#include "gpu/tile_counts.hpp"
 #include "plan/histogram.hpp"
 #include "plan/reduce.hpp"
 
@@ -64,7 +65,7 @@ int sweep_threads(const LaunchShape& shape, const Kernel& kernel, const Traits& 
   const std::int64_t threads = most_pixels(kernel) * kernel.batch / shape.span / shape.spans;
   const bool large = threads >= 1L * most * traits.compute_units * 3 / 4 &&
                      most_pixels(kernel) >= 1L * most * shape.span * shape.spans;
-  return traits.hand_offs && large ? most : kThreads;
+  return traits.large_groups && large ? most : kThreads;
 }
 
 std::string sweep_options(const Kernel& kernel, bool masked) {
@@ -84,7 +85,7 @@ gpu::PatternWork Reduce::on_gpu(const Plan& plan, const Kernel& kernel,
   const bool plain_bytes = !masked && type == DType::uint8 && kernel.reads_plainly();
   // One channel of those needs so few registers that twice the threads fit, each with half the
   // bytes.
-  const int share = plain_bytes && channels == 1 && traits.hand_offs ? 2 : 1;
+  const int share = plain_bytes && channels == 1 && traits.large_groups ? 2 : 1;
   gpu::PatternWork work{sweep_shape(plan, kernel, traits, kReducedBytesInFlight / share), {}};
   const int threads = sweep_threads(work.shape, kernel, traits, kReducingThreads * share);
   const int used =
@@ -118,6 +119,7 @@ gpu::PatternWork Reduce::on_gpu(const Plan& plan, const Kernel& kernel,
 gpu::PatternWork Histogram::on_gpu(const Plan& plan, const Kernel& kernel,
                                    const gpu::Traits& traits) const {
   using namespace gpu::sweeps;
+  if (levelled) return tile_levels(*this, *levelled, plan, kernel, traits);
   require_float64(traits, binning == dialect::kEvenBins);
   gpu::PatternWork work{sweep_shape(plan, kernel, traits, kCountedBytesInFlight), {}};
   const bool bytes = type == DType::uint8 || widened;
@@ -151,16 +153,17 @@ gpu::PatternWork Histogram::on_gpu(const Plan& plan, const Kernel& kernel,
       traits.hand_offs && count_per_counter && tiles() == 1 && !kernel.ragged &&
       kernel.batch * takers <= std::min(kMaxHandedCounts / 32, traits.compute_units / 2);
 
-  gpu::PatternLaunch launch{
-      "histogram",
-      {"kernels/bins.h", "kernels/border.h", "kernels/sweep.h", "kernels/histogram.h"},
-      option("BINNING", static_cast<int>(binning)) + sweep_options(kernel, masked) +
-          option("TILED", +(tiles() > 1)) + option("BYTE_COPY_BITS", bytes ? copy_bits : 0) +
-          option("HAND_OFF", +hand_off) + option("SLICES", slices) + option("BY_VALUE", +bytes) +
-          option("HAS_LARGE_ARENA", +large),
-      divide_up(1L * tiles() * channels * bins, threads),
-      {0, bins, tiles_x, tiles_y, copy_bits, alone},
-      threads};
+  gpu::PatternLaunch launch{"histogram",
+                            {"kernels/bins.h", "kernels/border.h", "kernels/sweep.h",
+                             "kernels/tile_sweep.h", "kernels/histogram.h"},
+                            option("BINNING", static_cast<int>(binning)) +
+                                sweep_options(kernel, masked) + option("TILED", +(tiles() > 1)) +
+                                option("BYTE_COPY_BITS", bytes ? copy_bits : 0) +
+                                option("HAND_OFF", +hand_off) + option("SLICES", slices) +
+                                option("BY_VALUE", +bytes) + option("HAS_LARGE_ARENA", +large),
+                            divide_up(1L * tiles() * channels * bins, threads),
+                            {0, bins, tiles_x, tiles_y, copy_bits, alone},
+                            threads};
   if (large) launch.large_arena_bytes = 4 * room + static_cast<int>(sizeof(dialect::Quad));
   for (std::size_t i = 0; i < MAX_LISTED_EDGES; ++i) {
     launch.parameters.push_back(std::bit_cast<int>(i < edges.size() ? edges[i] : INFINITY));

@@ -6,6 +6,34 @@
 
 namespace foveal {
 
+/// With its padding.
+inline Extent tile_size(const Extent& image, int tiles_x, int tiles_y) {
+  const int width = static_cast<int>(image.width);
+  const int height = static_cast<int>(image.height);
+  const bool padded = dialect::pads_tiles(width, height, tiles_x, tiles_y);
+  return {dialect::tile_side(width, tiles_x, padded), dialect::tile_side(height, tiles_y, padded)};
+}
+
+inline std::int64_t tile_pixels(const Extent& image, int tiles_x, int tiles_y) {
+  const Extent tile = tile_size(image, tiles_x, tiles_y);
+  return tile.width * tile.height;
+}
+
+/// From a packed table of counts, (N, rows, levels, 1), to packed uint8 or uint16 levels of that
+/// shape, or for kBestSplit to one level a row.
+struct Levels final : Pattern {
+  dialect::Levelling levelling = dialect::kBestSplit;
+  int levels = BYTE_LEVELS;
+  double clip_limit = 0;
+
+  int level_bytes() const { return levels == BYTE_LEVELS ? 1 : 2; }
+
+  std::string_view name() const override { return "levels"; }
+  std::unique_ptr<cpu::Pattern> on_cpu(const Kernel& kernel) const override;
+  gpu::PatternWork on_gpu(const Plan& plan, const Kernel& kernel,
+                          const gpu::Traits& traits) const override;
+};
+
 /// Its sources are uint8, uint16, int16 or float32 images and, if `masked`, bytes of their shape.
 /// kStoredEdges takes a float32 table of (N, 1, bins + 1, 1). Its result is int32, of
 /// (N, tiles * C, bins, 1). Tiles are for kBinPerValue with no mask.
@@ -21,6 +49,9 @@ struct Histogram final : Pattern {
   std::vector<float> edges;
   int tiles_x = 1;
   int tiles_y = 1;
+  /// If set, its result is that of these Levels, and the counts stay on chip. One work-group or
+  /// thread then counts a whole tile.
+  std::optional<Levels> levelled;
 
   int tiles() const { return tiles_x * tiles_y; }
 
@@ -31,31 +62,17 @@ struct Histogram final : Pattern {
                           const gpu::Traits& traits) const override;
 };
 
-/// From a packed table of counts, (N, rows, levels, 1), to packed uint8 or uint16 levels of that
-/// shape, or for kBestSplit to one level a row.
-struct Levels final : Pattern {
-  dialect::Levelling levelling = dialect::kBestSplit;
-  int levels = BYTE_LEVELS;
-  double clip_limit = 0;
-
-  std::string_view name() const override { return "levels"; }
-  std::unique_ptr<cpu::Pattern> on_cpu(const Kernel& kernel) const override;
-  gpu::PatternWork on_gpu(const Plan& plan, const Kernel& kernel,
-                          const gpu::Traits& traits) const override;
-};
-
 /// Looks images up in the Levels of their tiles, and blends those of the nearest four.
 struct TileLookup final : Pattern {
-  /// Up to these, it can make the levels of bytes itself: pixels in a tile, tiles in an image, and
-  /// tiles times channels in a row of them.
-  static constexpr int kSmallTilePixels = 1024;
-  static constexpr int kSmallTiles = 256;
-  static constexpr int kSmallRowTables = 24;
-
   int tiles_x = 1;
   int tiles_y = 1;
-  /// If set it has no table, and counts for itself. Counts in memory would outweigh small tiles.
+  /// If set it has no table, and counts for itself. Tables in memory would outweigh small tiles.
   std::optional<Levels> own_levels;
+
+  /// Whether a work-group can count and level many such tiles at once.
+  static bool has_small_tiles(const Levels& how, std::int64_t tile_pixels) {
+    return how.levelling == dialect::kClipped && how.levels == BYTE_LEVELS && tile_pixels <= 1024;
+  }
 
   std::string_view name() const override { return "tile lookup"; }
   std::unique_ptr<cpu::Pattern> on_cpu(const Kernel& kernel) const override;

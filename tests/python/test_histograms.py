@@ -191,13 +191,72 @@ def test_levels_of_uint16(device, rng, bits):
             assert_same(run(fv.clahe, device, x, limit, grid), expected)
 
 
+def equalized(x):
+    top = np.iinfo(x.dtype).max
+    upto = np.bincount(x.ravel(), minlength=top + 1).cumsum()
+    above = upto - upto[x.min()]
+    if above[-1] == 0:
+        return x
+    return np.rint(np.float32(above) * (np.float32(top) / np.float32(above[-1])))[x].astype(x.dtype)
+
+
 def test_equalize_hist_of_uint16(device, rng):
     x = deepened(rng, SIZES[-1], 14)
     x[:100] = 9000
-    upto = np.bincount(x.ravel(), minlength=65536).cumsum()
-    above = upto - upto[x.min()]
-    expected = np.rint(np.float32(above) * (np.float32(65535) / np.float32(above[-1])))[x]
-    assert_same(run(fv.equalize_hist, device, x), np.uint16(expected))
+    assert_same(run(fv.equalize_hist, device, x), equalized(x))
+
+
+def wide_contents(rng, shape):
+    """All values; a narrow band high up; two bands far apart; and the two ends alone."""
+    x = deepened(rng, shape, 16)
+    return [
+        x,
+        x // 64 + 50000,
+        x // 128 + (x > 30000) * np.uint16(61000),
+        (x > 999) * np.uint16(65535),
+    ]
+
+
+# Tiles with fewer pixels than levels, with a few more, and with over three times as many.
+@pytest.mark.parametrize("size", [(1, 1), (9, 300), (255, 257), (301, 283), (449, 451)])
+def test_uint16_levels_at_each_size_of_tile(device, rng, size):
+    for x in wide_contents(rng, size):
+        assert run(fv.otsu, device, x) == otsu_level(x)
+        assert_same(run(fv.equalize_hist, device, x), equalized(x))
+    for x in wide_contents(rng, (2 * size[0], 3 * size[1] + 1)):
+        for limit in 40, 0:
+            expected = cv2.createCLAHE(limit, (3, 2)).apply(x)
+            assert_same(run(fv.clahe, device, x, limit, (3, 2)), expected)
+
+
+def test_uint16_levels_of_a_list_with_steps_around_them(device, rng):
+    images = [deepened(rng, (*size, 2), 13) for size in [(3, 5), (300, 401), (64, 64), (1, 70)]]
+    job = fv.fuse(lambda x: fv.convert(fv.clahe(fv.bitwise_not(x), 3, (4, 3)), "float32"))
+    expected = [np.float32(by_plane(cv2.createCLAHE(3, (4, 3)).apply, ~x)) for x in images]
+    assert_same(run(job, device, images), expected)
+    mask = images[1][..., 0] % 3 == 0
+    x = images[1][..., 1]
+    assert run(fv.otsu, device, x, mask=mask) == otsu_level(x[mask])
+
+
+@pytest.mark.parametrize(
+    ("size", "grid"), [((50, 70), (9, 7)), ((150, 170), (30, 21)), ((330, 390), (19, 17))]
+)
+def test_clahe_of_small_tiles_with_many_channels(device, rng, size, grid):
+    x = blotchy(rng, (*size, 4))
+    assert_same(run(fv.clahe, device, x, 3, grid), by_plane(cv2.createCLAHE(3, grid).apply, x))
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "uint16"])
+@pytest.mark.parametrize(
+    "operator", [fv.otsu, fv.equalize_hist, fv.clahe, lambda x: fv.clahe(x, 2, (32, 30))]
+)
+def test_levels_need_less_scratch_than_their_input(operator, dtype):
+    job = fv.fuse(operator)
+    for side in sorted({*(round(1.05**k) for k in range(180)), *(1 << k for k in range(13))}):
+        for channels in 1, 3, 4:
+            x = np.empty((side, side, channels), dtype)
+            assert job.plan(x).scratch_bytes < x.nbytes, x.shape
 
 
 def test_levels_of_a_megapixel_of_uint16(device, rng):

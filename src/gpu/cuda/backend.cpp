@@ -93,7 +93,7 @@ CudaBackend::CudaBackend(int ordinal, const Nvrtc& compiler)
           DeviceKind::cuda, ordinal, total_memory(ordinal),
           {attribute(ordinal, kMultiprocessorCount), attribute(ordinal, kSharedMemoryPerBlock),
            true, true, true, attribute(ordinal, kComputeCapabilityMajor) >= 8,
-           attribute(ordinal, kSharedMemoryOnRequest)}),
+           attribute(ordinal, kSharedMemoryOnRequest), true}),
       compiler_(compiler),
       architecture_(10 * attribute(ordinal, kComputeCapabilityMajor) +
                     attribute(ordinal, kComputeCapabilityMinor)),

@@ -26,6 +26,25 @@ INLINE float among_tiles(int at, float per_pixel) {
   return multiply32((float)at, per_pixel) - 0.5f;
 }
 
+// A cell is the part between the centres of tiles, so there is one more cell than `count` tiles.
+INLINE int cell_at(float position, int count) { return min((int)floor(position) + 1, count); }
+
+// The first pixel of a cell, or `length` after the last.
+INLINE int cell_start(int cell, int side, int count, int length) {
+  if (cell == 0 || cell > count) return cell == 0 ? 0 : length;
+  const float per_pixel = 1.0f / (float)side;
+  int at = min(cell * side - side / 2, length);
+  // Rounding may have moved the edge.
+  while (at > 0 && cell_at(among_tiles(at - 1, per_pixel), count) >= cell) --at;
+  while (at < length && cell_at(among_tiles(at, per_pixel), count) < cell) ++at;
+  return at;
+}
+
+// The first or the second tile of a cell.
+INLINE int tile_of_cell(int cell, int second, int count) {
+  return min(max(cell - 1 + second, 0), count - 1);
+}
+
 INLINE float blend_levels(float a, float b, float weight) {
   return multiply32(a, 1.0f - weight) + multiply32(b, weight);
 }

@@ -124,51 +124,26 @@ INLINE void count_image(const Frame* frame, const Counting* how, Counter* counte
   }
 }
 
-// Each tile has `groups` work-groups. They stride over the image's whole spans that reach into it,
-// and then over what is left of it on the right, which may be padding.
+// Each tile has `groups` work-groups.
 INLINE void count_tile(const Frame* frame, const Counting* how, Counter* counter) {
-  const int width = frame->tiling.width;
-  const int height = frame->tiling.height;
-  const bool padded = pads_tiles(width, height, how->tiles_x, how->tiles_y);
-  const int tile_width = tile_side(width, how->tiles_x, padded);
-  const int tile_height = tile_side(height, how->tiles_y, padded);
-  const int tile = SWEEP_GROUP / how->groups;
-  const int left = tile % how->tiles_x * tile_width;
-  const int top = tile / how->tiles_x * tile_height;
-  const int rest = max(min(width / SPAN * SPAN, left + tile_width), left);
-  const u32 columns = rest == left ? 0 : (rest - 1) / SPAN - left / SPAN + 1;
+  const Box box = box_of_tile(frame, how->tiles_x, how->tiles_y, SWEEP_GROUP / how->groups);
   const u32 stride = how->groups * THREADS;
   const u32 own = SWEEP_GROUP % how->groups * THREADS + THREAD;
   u32 samples[SPAN][SAMPLES];
-  for (u32 first = own; first < columns * tile_height; first += SPANS * stride) {
+  FOR_EACH_TILE_SPANS(first, box, own, stride) {
     Spans spans;
-    UNROLL
-    for (int s = 0; s < SPANS; ++s) {
-      const u32 at = first + s * stride;
-      const int x = (left / SPAN + at % columns) * SPAN;
-      int y = top + at / columns;
-      u32(*words)[SPAN_WORDS] = spans.words[s];
-      spans.positions[s] = -1;
-      if (at >= columns * tile_height) continue;
-      if (y >= height) y = border_index(y, height, BORDER_REFLECT101);
-      spans.positions[s] = x;
-      EACH_SOURCE(LOAD_SPAN)
-    }
+    load_tile_spans(frame, box, first, stride, &spans);
     UNROLL
     for (int s = 0; s < SPANS; ++s) {
       if (spans.positions[s] < 0) continue;
       run_span(frame, spans.words[s], samples);
       UNROLL
-      for (int k = 0; k < SPAN; ++k) {
-        const bool inside = (u32)(spans.positions[s] + k - left) < (u32)tile_width;
-        count_pixel(frame, how, samples[k], inside, counter);
-      }
+      for (int k = 0; k < SPAN; ++k)
+        count_pixel(frame, how, samples[k], has_column(box, spans.positions[s] + k), counter);
     }
   }
-  const u32 pixels = left + tile_width - rest;
-  for (u32 at = own; at < pixels * tile_height; at += stride) {
-    read_source(frame, border_index(rest + at % pixels, width, BORDER_REFLECT101),
-                border_index(top + at / pixels, height, BORDER_REFLECT101), samples[0]);
+  FOR_EACH_TILE_LEFTOVER(at, box, own, stride) {
+    read_tile_leftover(frame, box, at, samples[0]);
     count_pixel(frame, how, samples[0], true, counter);
   }
 }

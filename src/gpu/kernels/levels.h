@@ -6,62 +6,27 @@
 #define STEP (LEVELS / PARTS / THREADS)
 #define PART (GROUP_X % PARTS)
 
-// The sum of `value` over this thread and those before it, and in `total` over all.
-INLINE i64 sum_upto(i64 value, i64* total, LOCAL_POINTER i64* shared) {
-  LOCAL_POINTER i64* sixteens = shared + THREADS;
-  shared[THREAD] = value;
-  BARRIER();
-  i64 sum = 0;
-  UNROLL
-  for (int i = 0; i < 16; ++i) sum += i <= THREAD % 16 ? shared[THREAD / 16 * 16 + i] : 0;
-  if (THREAD % 16 == 15) sixteens[THREAD / 16] = sum;
-  BARRIER();
-  *total = 0;
-  UNROLL
-  for (int i = 0; i < THREADS / 16; ++i) {
-    sum += i < THREAD / 16 ? sixteens[i] : 0;
-    *total += sixteens[i];
-  }
-  return sum;
-}
+STRUCT(Parts) {
+  // Each note has a number for each part, and each of the first threads has read one part's.
+  GLOBAL int* notes;
+  int noted[LEVEL_NOTES];
+  LOCAL_POINTER int* scan;
+  LOCAL_POINTER int* earlier;
+};
 
-// The same over the whole row, and without this thread. It holds after the pass that `notes` it.
-INLINE i64 sum_before(i64 value, i64* total, GLOBAL i64* note, bool notes,
-                      LOCAL_POINTER i64* shared) {
-  // The last pass of a split reads nothing but its notes.
-  if (LEVELLING == kBestSplit && PASS == 2) return *total = 0;
-  i64 sum = sum_upto(value, total, shared) - value;
+// The sum of `value` over the threads before this one in the whole row, and in `total` over all. It
+// holds after the `pass` that writes `note`.
+INLINE int sum_before(int value, int* total, const Parts* parts, int note, int pass) {
+  const int sum = scan_group(value, parts->scan, total);
   if (PARTS == 1) return sum;
-  if (notes && THREAD == 0) note[PART] = *total;
-  *total = 0;
-  UNROLL
-  for (int part = 0; part < PARTS && !notes; ++part) {
-    sum += part < PART ? note[part] : 0;
-    *total += note[part];
+  if (PASS == pass) {
+    if (THREAD == 0) parts->notes[note * PARTS + PART] = *total;
+    return sum;
   }
-  return sum;
-}
-
-// Keeps the greatest score, which is not negative, and of equal ones the first.
-INLINE void keep_best(i64* score, int* level, i64 other_score, int other_level) {
-  if (other_score > *score) *score = other_score, *level = other_level;
-}
-
-// Thread 0 gets the best of all threads'.
-INLINE void find_best(i64* score, int* level, LOCAL_POINTER i64* scores,
-                      LOCAL_POINTER int* levels) {
-  UNROLL
-  for (int stride = 1; stride < THREADS; stride *= 16) {
-    BARRIER();
-    scores[THREAD] = *score;
-    levels[THREAD] = *level;
-    BARRIER();
-    UNROLL
-    for (int i = 1; i < 16; ++i) {
-      if (THREAD % (16 * stride) != 0 || i * stride >= THREADS) continue;
-      keep_best(score, level, scores[THREAD + i * stride], levels[THREAD + i * stride]);
-    }
-  }
+  const int earlier = scan_group(parts->noted[note], parts->scan, total);
+  if (THREAD == PART) *parts->earlier = earlier;
+  BARRIER();
+  return sum + *parts->earlier;
 }
 
 INLINE void store_levels(const u32* levels, GLOBAL u8* row, int level) {
@@ -74,9 +39,10 @@ INLINE void store_levels(const u32* levels, GLOBAL u8* row, int level) {
 }
 
 KERNEL void levels(KERNEL_PARAMETERS) {
-  LOCAL i64 shared[THREADS + THREADS / 16];
-  LOCAL int found[THREADS];
-  if (THREAD == 0) found[0] = 0;
+  LOCAL int scan[SCAN_WORDS + 1];
+  LOCAL u32 found[3];
+  if (THREAD < 3) found[THREAD] = 0;
+  BARRIER();
   OPEN_FRAME_EARLY
   // The kernel is little more than a load and a store, which wait less on pages that were read.
   if (THREAD == 0) {
@@ -85,10 +51,18 @@ KERNEL void levels(KERNEL_PARAMETERS) {
     if (PARTS > 1) fetch_ahead((GLOBAL const u8*)tables);
   }
   begin_kernel();
-  const int row = GROUP_X / PARTS;
+  // The last pass of a split has a work-group for each row, which reads only notes.
+  const bool settles = LEVELLING == kBestSplit && PASS == 2;
+  const int row = settles ? GROUP_X : GROUP_X / PARTS;
   const int level = (PART * THREADS + THREAD) * STEP;
-  GLOBAL i64(*notes)[PARTS] =
-      (GLOBAL i64(*)[PARTS])tables + ((i64)IMAGE * frame.tiling.height + row) * LEVEL_NOTES;
+  Parts parts;
+  parts.notes =
+      (GLOBAL int*)tables + ((i64)IMAGE * frame.tiling.height + row) * LEVEL_NOTES * PARTS;
+  parts.scan = scan;
+  parts.earlier = scan + SCAN_WORDS;
+  UNROLL
+  for (int i = 0; i < LEVEL_NOTES; ++i)
+    parts.noted[i] = PASS != 0 && THREAD < PARTS ? parts.notes[i * PARTS + THREAD] : 0;
   GLOBAL u8* to = pixel_at(frame.views[FIRST_OUTPUT], OUTPUT_FORMAT_0, 0, row);
   u32 counts[STEP];
   load_words(counts, pixel_at(frame.views[FIRST_INPUT], INPUT_FORMAT_0, 0, row) + 4 * level,
@@ -103,40 +77,53 @@ KERNEL void levels(KERNEL_PARAMETERS) {
     own += counts[i];
     own_sum += (i64)counts[i] * (level + i);
   }
-  i64 total;
-  int upto = (int)sum_before(own, &total, notes[0], PASS == 0, shared);
+#if HAS_FLOAT64
+  if (settles) {
+    const Split split = {(u32)parts.noted[3], (u32)parts.noted[4], (u32)parts.noted[5]};
+    const u32 best = best_of_all(split, found).level;
+    if (THREAD == 0) store_element(best, to, OUTPUT_FORMAT_0);
+    return;
+  }
+#endif
+  int total;
+  int upto = sum_before(own, &total, &parts, 0, 0);
   if (LEVELLING == kEqualized) {
     if (PASS == 0 && own != 0 && upto == 0) found[0] = lowest;
+    if (PASS != 0) {
+      int all;
+      if (scan_group(parts.noted[0], scan, &all) == 0 && parts.noted[0] != 0)
+        found[0] = parts.noted[1];
+    }
     BARRIER();
     lowest = found[0];
-    if (PASS != LAST_PASS && THREAD == 0) notes[1][PART] = lowest;
-    for (int part = 0; part < PARTS && PASS != 0 && lowest == 0; ++part) lowest = notes[1][part];
+    if (PASS != LAST_PASS && THREAD == 0) parts.notes[PARTS + PART] = lowest;
     UNROLL
     for (int i = 0; i < STEP; ++i)
-      levels[i] = equalized_level(level + i, upto += counts[i], lowest, (int)total, LEVELS);
+      levels[i] = equalized_level(level + i, upto += counts[i], lowest, total, LEVELS);
     if (PASS == LAST_PASS) store_levels(levels, to, level);
   }
 #if HAS_FLOAT64
   if (LEVELLING == kClipped && (PARTS == 1 || PASS != 0)) {
     const u32 limit =
-        clip_count(double_of(arguments.parameters[0], arguments.parameters[1]), (int)total, LEVELS);
+        clip_count(double_of(arguments.parameters[0], arguments.parameters[1]), total, LEVELS);
     own = 0;
     UNROLL
     for (int i = 0; i < STEP; ++i) own += min(counts[i], limit);
-    i64 kept;
-    upto = (int)sum_before(own, &kept, notes[1], PASS == 1, shared);
+    int kept;
+    upto = sum_before(own, &kept, &parts, 1, 1);
     UNROLL
     for (int i = 0; i < STEP; ++i) {
       upto += min(counts[i], limit);
-      levels[i] = clipped_level(level + i, upto, (int)(total - kept), (int)total, LEVELS);
+      levels[i] = clipped_level(level + i, upto, total - kept, total, LEVELS);
     }
     if (PASS == LAST_PASS) store_levels(levels, to, level);
   }
   if (LEVELLING == kBestSplit) {
-    i64 total_sum;
-    i64 sum = sum_before(own_sum, &total_sum, notes[1], PASS == 0, shared);
-    i64 score = 0;
-    int best = 0;
+    int high, low;
+    i64 sum = joined(sum_before(high_part(own_sum), &high, &parts, 1, 0), 0);
+    sum += sum_before(low_part(own_sum), &low, &parts, 2, 0);
+    if (PASS == 0 && PARTS > 1) return;
+    Split best = {0, 0, 0};
     // Fetching the code of several divisions would take longer than running it.
     NO_UNROLL
     for (int i = 0; i < STEP; ++i) {
@@ -146,12 +133,14 @@ KERNEL void levels(KERNEL_PARAMETERS) {
       if (count == 0) continue;
       upto += count;
       sum += (i64)count * (level + i);
-      keep_best(&score, &best, double_bits(split_score(upto, sum, total, total_sum)), level + i);
+      keep_best(&best, split_score(upto, sum, total, joined(high, low)), level + i);
     }
-    if (PASS == 2) score = notes[2][THREAD % PARTS], best = notes[3][THREAD % PARTS];
-    if (PARTS == 1 || PASS != 0) find_best(&score, &best, shared, found);
-    if (PASS == 1 && THREAD == 0) notes[2][PART] = score, notes[3][PART] = best;
-    if (PASS == LAST_PASS && THREAD + PART == 0) store_element(best, to, OUTPUT_FORMAT_0);
+    best = best_of_all(best, found);
+    if (THREAD == 0 && PARTS == 1) store_element(best.level, to, OUTPUT_FORMAT_0);
+    if (THREAD == 0 && PARTS > 1) {
+      GLOBAL int* own_notes = parts.notes + 3 * PARTS + PART;
+      own_notes[0] = best.high, own_notes[PARTS] = best.low, own_notes[2 * PARTS] = best.level;
+    }
   }
 #endif
 }

@@ -1,5 +1,5 @@
 // Copies a region of the fused sources, with its border, into local memory. It follows border.h
-// and stencil/local.h.
+// and local.h.
 //
 // UNIT elements are staged together: 16 bytes if the source is PLAIN, and otherwise a span. Rows
 // of local memory start at multiples of ROW_ALIGNMENT bytes. With COPIES, both sides are aligned,

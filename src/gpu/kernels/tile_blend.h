@@ -1,4 +1,4 @@
-// Blending the levels of the four nearest tiles. A cell is the part between their centres.
+// Blending the levels of the four nearest tiles.
 
 // The tiles along one axis.
 STRUCT(Tiles) {
@@ -23,13 +23,8 @@ INLINE Tiles tiles_along(const Frame* frame, int tiles_x, int tiles_y, bool acro
 
 INLINE Between between_tiles(int at, Tiles tiles) {
   const float position = among_tiles(at, tiles.per_pixel);
-  const Between between = {min((int)floor(position) + 1, tiles.count), position - floor(position)};
+  const Between between = {cell_at(position, tiles.count), position - floor(position)};
   return between;
-}
-
-// The first or the second tile of a cell.
-INLINE int tile_of_cell(int cell, int second, Tiles tiles) {
-  return min(max(cell - 1 + second, 0), tiles.count - 1);
 }
 
 // A level as the low bits of 2^23 becomes a float sooner than by a conversion.

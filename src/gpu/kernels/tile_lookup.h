@@ -1,10 +1,9 @@
-// Looks pixels up in the levels of their tiles. A work-group takes a patch LANES spans wide, and a
+// Looks bytes up in the levels of their tiles. A work-group takes a patch LANES spans wide, and a
 // thread one span of SPANS rows.
 //
 // If the cells of a patch fit the arena, their four levels are packed into words there, so that a
 // pixel needs one lookup.
 
-#define LEVELS (SAMPLE_TYPE == UINT8 ? BYTE_LEVELS : 65536)
 #define PATCH_WIDTH (LANES * SPAN)
 #define PATCH_HEIGHT (THREADS / LANES * SPANS)
 
@@ -21,9 +20,9 @@ STRUCT(Patch) {
 
 // Where the levels of tile `k` of a cell start: upper left and right, then lower left and right.
 INLINE u32 first_level(const Patch* patch, int cell_x, int cell_y, int k) {
-  return (tile_of_cell(cell_y, k / 2, patch->down) * patch->across.count +
-          tile_of_cell(cell_x, k % 2, patch->across)) *
-         SAMPLES * LEVELS;
+  return (tile_of_cell(cell_y, k / 2, patch->down.count) * patch->across.count +
+          tile_of_cell(cell_x, k % 2, patch->across.count)) *
+         SAMPLES * BYTE_LEVELS;
 }
 
 // For the pixels from (left, top) to (right, bottom). A thread packs four levels at a time.
@@ -32,7 +31,7 @@ INLINE void pack_cells(Patch* patch, int left, int top, int right, int bottom) {
   patch->first_y = between_tiles(top, patch->down).cell;
   patch->columns = between_tiles(right, patch->across).cell - patch->first_x + 1;
   const int rows = between_tiles(bottom, patch->down).cell - patch->first_y + 1;
-  const int each = SAMPLES * LEVELS / 4;
+  const int each = SAMPLES * BYTE_LEVELS / 4;
   const float per_cell = 1.0f / (float)patch->columns;
   _Pragma("unroll 2") for (int at = THREAD; at < rows * patch->columns * each; at += THREADS) {
     const int cell = (u32)at / each;
@@ -60,14 +59,13 @@ INLINE void blend_pixel(u32* pixel, const Patch* patch, Between across, Between 
   UNROLL
   for (int c = 0; c < SAMPLES; ++c) {
     const u32 packed =
-        ARENA_WORDS != 0 ? patch->arena[(cell * SAMPLES + c) * LEVELS + pixel[c]] : 0;
+        ARENA_WORDS != 0 ? patch->arena[(cell * SAMPLES + c) * BYTE_LEVELS + pixel[c]] : 0;
     u32 four[4];
     UNROLL
     for (int k = 0; k < 4; ++k) {
-      const u32 at = first_level(patch, across.cell, down.cell, k) + c * LEVELS + pixel[c];
-      four[k] = ARENA_WORDS != 0        ? pick_bytes(packed, LEVEL_BIAS, 0x7440 + k)
-                : LEVELS == BYTE_LEVELS ? patch->levels[at] | LEVEL_BIAS
-                                        : ((GLOBAL const u16*)patch->levels)[at] | LEVEL_BIAS;
+      const u32 at = first_level(patch, across.cell, down.cell, k) + c * BYTE_LEVELS + pixel[c];
+      four[k] = ARENA_WORDS != 0 ? pick_bytes(packed, LEVEL_BIAS, 0x7440 + k)
+                                 : patch->levels[at] | LEVEL_BIAS;
     }
     pixel[c] = blend_four(four, across, down);
   }

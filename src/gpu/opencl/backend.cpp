@@ -29,6 +29,9 @@ gpu::Traits traits_of(cl_device_id device) {
   const bool matrices = architecture_of(device) >= 80 || std::getenv("FOVEAL_MATRICES") != nullptr;
   const bool float64 =
       has_extension(device, "cl_khr_fp64") && std::getenv("FOVEAL_NO_FLOAT64") == nullptr;
+  // NVIDIA's compiler fits a kernel's registers to the size that it requires.
+  const bool large_groups = architecture_of(device) != 0 &&
+                            device_info<std::size_t>(device, CL_DEVICE_MAX_WORK_GROUP_SIZE) >= 1024;
   const auto local_bytes =
       std::min<cl_ulong>(device_info<cl_ulong>(device, CL_DEVICE_LOCAL_MEM_SIZE), 1 << 20);
   return {static_cast<int>(device_info<cl_uint>(device, CL_DEVICE_MAX_COMPUTE_UNITS)),
@@ -36,7 +39,9 @@ gpu::Traits traits_of(cl_device_id device) {
           float64,
           false,
           false,
-          matrices};
+          matrices,
+          0,
+          large_groups};
 }
 
 void build_program(const Program& program, cl_device_id device, const std::string& options) {

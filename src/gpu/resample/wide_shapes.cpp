@@ -125,13 +125,13 @@ void Shaper::shape_separable() {
   // Few staged rows fit, and then each needs threads of its own.
   rows_ = staged_ ? 1 : 2;
   align_operands(1, 1);
-  add_tilings(
-      "separable",
-      {"kernels/resample/products.h", "kernels/resample/patch.h", "kernels/resample/separable.h"},
-      [&](Image& image) {
-        for (Axis* axis : {&image.x, &image.y}) axis->stride = stride_for(taps(*axis));
-        return tile_separable(image);
-      });
+  add_tilings("separable",
+              {"kernels/local.h", "kernels/resample/products.h", "kernels/resample/patch.h",
+               "kernels/resample/separable.h"},
+              [&](Image& image) {
+                for (Axis* axis : {&image.x, &image.y}) axis->stride = stride_for(taps(*axis));
+                return tile_separable(image);
+              });
 }
 
 std::int64_t Shaper::batch_capacity(const Image& image, std::int64_t width, bool staged) const {

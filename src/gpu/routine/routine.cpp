@@ -46,7 +46,7 @@ gpu::PatternWork Routine::on_gpu(const Plan& /*plan*/, const Kernel& kernel,
     launch.files.insert(launch.files.end(), files_.begin(), files_.end());
     launch.files.emplace_back("kernels/routine/entry.h");
     launch.formulas = formulas;
-    launch.threads = traits.hand_offs ? step.threads : std::min(step.threads, gpu::kThreads);
+    launch.threads = traits.large_groups ? step.threads : std::min(step.threads, gpu::kThreads);
     launch.options = fmt::format("{}\n#define ENTRY {}\n#define STEP {}\n{}", shared, launch.entry,
                                  step.function, step.options);
     if (!step.room.empty()) launch.options += fmt::format("#define ROOM {}\n", step.room);

@@ -154,10 +154,15 @@ class PiecedLaunch {
   PatternWork chords() {
     const int pixel = tiles_.channels * tiles_.source_size;
     const int phases = 4 / std::gcd(pixel, 4);
-    const int rows = tiles_.source_size == 4 ? 16 : 8;
     const int columns = 64;
     const int most = tiles_.even_width(1 << 20, (columns - (phases > 1 ? 1 : 0)) * 4 / pixel, 1);
-    const int height = rows * fit_pieces(most, rows, threads_ / columns, kPieceRows);
+    const auto fit = [&](int rows) {
+      return rows * fit_pieces(most, rows, threads_ / columns, kPieceRows);
+    };
+    // A taller tile has less halo, but pays only while the window stays in one piece.
+    fit(16);
+    const int rows = tiles_.source_size == 4 && piece_width_ == window_.width ? 16 : 8;
+    const int height = fit(rows);
     const int pitch = pitch_for(most, piece_width_, 16);
     tiles_.define("PHASES", phases);
     tiles_.define("COLUMNS", columns);

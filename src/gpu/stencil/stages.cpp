@@ -209,11 +209,13 @@ class StagedLaunch {
 
  private:
   /// Smaller work-groups serve a filter that waits at a barrier between its two stages, and those
-  /// whose threads take many registers. Measured on an H100.
+  /// whose threads take many registers. A single wave ends sooner if more threads write its tiles.
+  /// Measured on an H100.
   int wanted_threads() const {
     const Filter& last = stages_.back().filter;
     const bool waits = last_ == 1 && !stages_[1].has_border && halo_y_ <= 7 &&
-                       (tiles_.source_size < 4 || tiles_.copies());
+                       (tiles_.source_size < 4 || tiles_.copies()) &&
+                       (direct_ || tiles_.has_waves());
     const bool is_median = last.kind == Filter::Kind::median;
     const bool is_crowded =
         last_ == 0 && (is_median ? last.window.width == 3 : results_ == 2 && last.compares());

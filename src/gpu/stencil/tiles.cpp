@@ -25,6 +25,8 @@ constexpr int kSpanBytes = 32;
 constexpr int kLoadAheadBytes = 96;
 /// Threads of each compute unit whose tiles are asked for at once. More would crowd the cache.
 constexpr int kWaveThreads = 768;
+/// About what the tiles on a compute unit hold together.
+constexpr int kWaveBytes = 64 << 10;
 /// Fewer small images would not repay a kernel of their own.
 constexpr int kManyImages = 32;
 
@@ -94,7 +96,7 @@ Tiles::Tiles(const Plan& plan, const Kernel& kernel, const Traits& traits, DType
   launch.files = {"kernels/border.h",
                   "kernels/result_span.h",
                   "kernels/stencil/kinds.h",
-                  "kernels/stencil/local.h",
+                  "kernels/local.h",
                   "kernels/stage.h",
                   "kernels/stencil/tile.h",
                   "kernels/stencil/fetch.h",
@@ -145,6 +147,12 @@ void Tiles::define_tables(const Filter& filter) {
 }
 
 bool Tiles::copies() const { return kernel_.reads_plainly() && shape.alignments.front() == 16; }
+
+bool Tiles::has_waves() const {
+  const Extent size = kernel_.largest();
+  return size.width * size.height * channels * source_size * kernel_.batch >
+         1L * kWaveBytes * units_;
+}
 
 int Tiles::even_width(std::int64_t width, int most, int multiple) const {
   multiple = std::max(multiple, unit_pixels);

@@ -34,6 +34,8 @@ class Tiles {
   Extent largest() const;
   /// `most` rows or, if that would leave compute units idle, a smaller multiple of `rows`.
   int busy_height(const dialect::Tiling& tiling, int most, int rows) const;
+  /// Whether there are more tiles than the device runs at once.
+  bool has_waves() const;
   /// Whether the source can be copied to local memory as it is.
   bool copies() const;
   /// Whether runs of so many elements can be stored as they are made.

@@ -66,7 +66,7 @@ gpu::PatternWork Edges::on_gpu(const Plan& plan, const Kernel& kernel,
   std::vector launches{staged(kernel, shape, plane_bytes, ridges),
                        tiled(launch("link_cells", {"kernels/edges/link_cells.h"}, "", tiles)),
                        tiled(launch("paint_edges", {"kernels/edges/paint_edges.h"}, "", tiles))};
-  if (traits.hand_offs) launches[1].threads = kLinkingThreads;
+  if (traits.large_groups) launches[1].threads = kLinkingThreads;
   return {std::move(shape), std::move(launches)};
 }
 
@@ -96,7 +96,7 @@ gpu::PatternWork Regions::on_gpu(const Plan& plan, const Kernel& kernel,
       option("MOST_LINKS", kListedLinks) + option("PLAIN", kernel.reads_plainly()));
   // Few tiles leave the device idle while each thread follows its links in turn.
   const bool shares =
-      traits.hand_offs && tiles * kernel.batch <= kSharedTilesPerUnit * traits.compute_units;
+      traits.large_groups && tiles * kernel.batch <= kSharedTilesPerUnit * traits.compute_units;
   if (shares) work.launches.back().threads = kSharingThreads;
   add("link_seams", {"kernels/regions/link_seams.h"}, divide_up(most(kernel, seams), gpu::kThreads),
       option("SEAM_PIXELS", kSeamPixels));

@@ -68,7 +68,7 @@ PatternLaunch staged(const Kernel& kernel, const LaunchShape& shape, int plane_b
                      PatternLaunch launch) {
   const bool plain = kernel.reads_plainly() && kernel.before.results.size() == 1;
   launch.files.insert(launch.files.begin(),
-                      {"kernels/stencil/local.h", "kernels/stage.h", "kernels/tiles/stage.h"});
+                      {"kernels/local.h", "kernels/stage.h", "kernels/tiles/stage.h"});
   launch.options += option("PLAIN", plain) + option("COPIES", plain && shape.alignments[0] == 16) +
                     option("ROW_ALIGNMENT", 16) + option("CHANNEL_BYTES", plane_bytes);
   return tiled(std::move(launch));

@@ -158,7 +158,7 @@ class Launch {
     for (const int word : std::bit_cast<std::array<int, sizeof(Work) / 4>>(work))
       parameters.push_back(word);
     describe_operands(result.shape.alignments);
-    files.insert(files.begin(), {"kernels/stencil/local.h", "kernels/volume/axes.h",
+    files.insert(files.begin(), {"kernels/local.h", "kernels/volume/axes.h",
                                  "kernels/volume/work.h", "kernels/volume/volume.h"});
     result.launches.push_back({std::move(entry), std::move(files), options_,
                                divide_up(work.division.threads, members == 0 ? threads : members),

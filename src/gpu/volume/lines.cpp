@@ -9,7 +9,7 @@ namespace {
 constexpr int kLinesLeadBytes = 6 << 20;
 /// For elements that lie apart, so that the lines of a work-group fill two sectors of memory.
 constexpr int kWideThreads = 512;
-constexpr int kMostCudaThreads = 1024;
+constexpr int kMostThreads = 1024;
 
 /// As in kernels/volume/lines.h.
 enum class Pass : std::uint8_t { whole, tally, finish };
@@ -48,7 +48,7 @@ PatternWork shape_pass(const VolumeRequest& request, const volume::Lines& how, P
   };
   // Small work-groups spend less time at barriers, but a GPU starts only so many a second.
   const bool small = (stage_source || stage_result) && keep > 8;
-  const bool wide = !adjacent && team == kLanes && request.traits.hand_offs &&
+  const bool wide = !adjacent && team == kLanes && request.traits.large_groups &&
                     counts.product() * team >= 2L * kWideThreads * request.traits.compute_units;
   launch.threads = std::max(small  ? 64
                             : wide ? kWideThreads
@@ -75,7 +75,7 @@ PatternWork shape_pass(const VolumeRequest& request, const volume::Lines& how, P
     division.lead = launch.lead(whole, groups, kLinesLeadBytes);
     // Large work-groups load and compute in turns, so each asks for what follows it on its unit.
     if (launch.threads > kThreads && !how.greatest)
-      division.lead.later = request.traits.compute_units * kMostCudaThreads / launch.threads;
+      division.lead.later = request.traits.compute_units * kMostThreads / launch.threads;
   }
   return launch.finish(
       "lines",
@@ -96,9 +96,9 @@ PatternWork shape_volume(const VolumeRequest& request, const volume::Lines& how)
   // A large work-group saves reading a line again for its shares, but few of those leave the GPU
   // idle.
   const bool large =
-      !how.greatest && request.traits.hand_offs && 2 * lines >= request.traits.compute_units;
+      !how.greatest && request.traits.large_groups && 2 * lines >= request.traits.compute_units;
   if (teams == 1 || (volumes::has_adjacent_elements(volumes::Launch(request)) &&
-                     teams * how.lanes() <= (large ? volumes::kMostCudaThreads : kThreads))) {
+                     teams * how.lanes() <= (large ? volumes::kMostThreads : kThreads))) {
     return volumes::shape_pass(request, how, Pass::whole, teams);
   }
   PatternWork work = volumes::shape_pass(request, how, Pass::tally, how.parts());

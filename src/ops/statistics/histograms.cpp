@@ -14,6 +14,8 @@ namespace {
 constexpr std::int64_t kMaxBins = 1 << 20;
 constexpr int kMaxTiles = 256;
 constexpr int kMaxWideTiles = 1024;
+/// Up to this many small tiles are quicker in one kernel, even where tables would be affordable.
+constexpr int kFewTiles = 256;
 
 /// (N, tiles * C, bins, 1).
 NodeRef count(Histogram pattern, const Measured& x, const std::vector<NodeRef>& sources,
@@ -21,26 +23,62 @@ NodeRef count(Histogram pattern, const Measured& x, const std::vector<NodeRef>& 
   pattern.type = x.node()->dtype;
   pattern.channels = x.channels();
   pattern.masked = sources.size() == 2;
-  const Dims shape{x.batch(), pattern.tiles() * x.channels(), pattern.bins, 1};
+  const bool splits = pattern.levelled && pattern.levelled->levelling == dialect::kBestSplit;
+  const Dims shape{x.batch(), pattern.tiles() * x.channels(), splits ? 1 : pattern.bins, 1};
+  const DType type = pattern.levelled ? pattern.type : DType::int32;
   return apply_pattern(std::make_shared<Histogram>(std::move(pattern)), sources, tables,
-                       {{DType::int32, {shape}}})[0];
+                       {{type, {shape}}})[0];
 }
 
-Levels levelled_by(dialect::Levelling levelling, int levels, double clip_limit) {
+Levels levelled_by(dialect::Levelling levelling, const Measured& x, double clip_limit = 0) {
   Levels pattern;
   pattern.levelling = levelling;
-  pattern.levels = levels;
+  pattern.levels = 1 << 8 * size_of(x.node()->dtype);
   pattern.clip_limit = clip_limit;
   return pattern;
 }
 
-NodeRef levels(const NodeRef& counts, dialect::Levelling levelling, double clip_limit = 0) {
+/// Whether the images take more memory than `bytes` for each level of each tile.
+bool outweighs(const Measured& x, const Levels& how, int tiles, int bytes) {
+  std::int64_t pixels = 0;
+  for (const Dims& shape : x.node()->shapes) pixels += shape[1] * shape[2];
+  return pixels * how.level_bytes() > std::ssize(x.node()->shapes) * tiles * how.levels * bytes;
+}
+
+/// (N, tiles * C, levels, 1), or one level a row for a split.
+NodeRef levels(const Levels& how, const Measured& x, const std::vector<NodeRef>& sources,
+               int tiles_x = 1, int tiles_y = 1) {
+  Histogram pattern;
+  pattern.bins = how.levels;
+  pattern.tiles_x = tiles_x;
+  pattern.tiles_y = tiles_y;
+  if (!outweighs(x, how, pattern.tiles(), 4 + how.level_bytes())) {
+    pattern.levelled = how;
+    return count(pattern, x, sources);
+  }
+  const NodeRef counts = count(pattern, x, sources);
   Dims shape = counts->shape();
-  const auto pattern =
-      std::make_shared<Levels>(levelled_by(levelling, static_cast<int>(shape[2]), clip_limit));
-  const DType type = shape[2] == BYTE_LEVELS ? DType::uint8 : DType::uint16;
-  if (levelling == dialect::kBestSplit) shape[2] = 1;
-  return apply_pattern(pattern, {}, {counts}, {{type, {shape}}})[0];
+  if (how.levelling == dialect::kBestSplit) shape[2] = 1;
+  return apply_pattern(std::make_shared<Levels>(how), {}, {counts},
+                       {{x.node()->dtype, {shape}}})[0];
+}
+
+NodeRef look_up_in_tiles(const Levels& how, const Measured& x, int tiles_x, int tiles_y) {
+  const auto blend = std::make_shared<TileLookup>();
+  blend->tiles_x = tiles_x;
+  blend->tiles_y = tiles_y;
+  std::int64_t largest = 0;
+  for (const Dims& shape : x.node()->shapes)
+    largest = std::max(largest, tile_pixels({shape[2], shape[1]}, tiles_x, tiles_y));
+  std::vector<NodeRef> tables;
+  if (!outweighs(x, how, tiles_x * tiles_y, how.level_bytes()) ||
+      (tiles_x * tiles_y <= kFewTiles && TileLookup::has_small_tiles(how, largest))) {
+    blend->own_levels = how;
+  } else {
+    tables = {levels(how, x, {x.node()}, tiles_x, tiles_y)};
+  }
+  const PatternResult result{x.node()->dtype, x.node()->shapes, x.node()->list};
+  return x.images().restore(apply_fusing(blend, {x.node()}, tables, result));
 }
 
 Measured levelled(const Call& call) {
@@ -48,12 +86,6 @@ Measured levelled(const Call& call) {
   if (type != DType::uint8 && type != DType::uint16)
     fail("x must be uint8 or uint16, got {}; convert it first", type);
   return Measured(call);
-}
-
-Histogram per_value(DType type) {
-  Histogram pattern;
-  pattern.bins = 1 << 8 * size_of(type);
-  return pattern;
 }
 
 std::vector<float> increasing(std::string_view name, const std::vector<double>& numbers) {
@@ -96,7 +128,7 @@ Histogram in_even_bins(const Call& call) {
   pattern.edges = range_of(call);
   const DType type = call.tensor("x")->dtype;
   const bool by_value = (type == DType::uint8 || type == DType::uint16) &&
-                        bins == per_value(type).bins &&
+                        bins == 1 << 8 * size_of(type) &&
                         pattern.edges == std::vector{0.0F, static_cast<float>(bins)};
   pattern.binning = by_value ? dialect::kBinPerValue : dialect::kEvenBins;
   return pattern;
@@ -138,35 +170,21 @@ NodeRef build_histogram(const Call& call) {
 
 NodeRef build_otsu(const Call& call) {
   const Measured x = levelled(call);
-  const NodeRef counts = count(per_value(x.node()->dtype), x, x.with_mask(call));
-  return x.restore(levels(counts, dialect::kBestSplit), 1);
+  return x.restore(levels(levelled_by(dialect::kBestSplit, x), x, x.with_mask(call)), 1);
 }
 
 NodeRef build_equalize_hist(const Call& call) {
   const Measured x = levelled(call);
   x.require_pixels();
-  const NodeRef rows =
-      levels(count(per_value(x.node()->dtype), x, {x.node()}), dialect::kEqualized);
+  const Levels how = levelled_by(dialect::kEqualized, x);
+  if (!outweighs(x, how, 1, how.level_bytes())) return look_up_in_tiles(how, x, 1, 1);
+  const NodeRef rows = levels(how, x, {x.node()});
   ViewOp channels_last = identity_view(4);
   channels_last.axes[1].follows = 2;
   channels_last.axes[2].follows = 1;
   channels_last.axes[3].follows = -1;
   const NodeRef tables = view(rows, channels_last, {{x.batch(), rows->shape()[2], x.channels()}});
   return x.images().restore(lookup(x.node(), tables, 1));
-}
-
-bool has_small_tiles(const Measured& x, int tiles_x, int tiles_y) {
-  const auto is_small = [&](const Dims& shape) {
-    const int width = static_cast<int>(shape[2]);
-    const int height = static_cast<int>(shape[1]);
-    const bool padded = dialect::pads_tiles(width, height, tiles_x, tiles_y);
-    return 1L * dialect::tile_side(width, tiles_x, padded) *
-               dialect::tile_side(height, tiles_y, padded) <=
-           TileLookup::kSmallTilePixels;
-  };
-  return x.node()->dtype == DType::uint8 && tiles_x * tiles_y <= TileLookup::kSmallTiles &&
-         tiles_x * x.channels() <= TileLookup::kSmallRowTables &&
-         std::ranges::all_of(x.node()->shapes, is_small);
 }
 
 NodeRef build_clahe(const Call& call) {
@@ -183,25 +201,12 @@ NodeRef build_clahe(const Call& call) {
     fail("tile_grid_size must be (across, down), whole numbers from 1 to {}, got ({})", kMaxTiles,
          fmt::join(grid, ", "));
   }
-  const DType type = x.node()->dtype;
-  Histogram pattern = per_value(type);
-  pattern.tiles_x = static_cast<int>(grid[0]);
-  pattern.tiles_y = static_cast<int>(grid[1]);
-  if (type == DType::uint16 && pattern.tiles() > kMaxWideTiles) {
+  if (x.node()->dtype == DType::uint16 && grid[0] * grid[1] > kMaxWideTiles) {
     fail("uint16 takes at most {} tiles in all, as each has 65,536 levels; got ({})", kMaxWideTiles,
          fmt::join(grid, ", "));
   }
-  const auto blend = std::make_shared<TileLookup>();
-  blend->tiles_x = pattern.tiles_x;
-  blend->tiles_y = pattern.tiles_y;
-  std::vector<NodeRef> tables;
-  if (has_small_tiles(x, pattern.tiles_x, pattern.tiles_y)) {
-    blend->own_levels = levelled_by(dialect::kClipped, BYTE_LEVELS, limit[0]);
-  } else {
-    tables = {levels(count(pattern, x, {x.node()}), dialect::kClipped, limit[0])};
-  }
-  const PatternResult result{type, x.node()->shapes, x.node()->list};
-  return x.images().restore(apply_fusing(blend, {x.node()}, tables, result));
+  return look_up_in_tiles(levelled_by(dialect::kClipped, x, limit[0]), x, static_cast<int>(grid[0]),
+                          static_cast<int>(grid[1]));
 }
 
 const Operator& histogram() {

@@ -2,21 +2,6 @@
 // share no cache line. The kernel is then STAGED: the work-group first copies the rows of each
 // dense operand to local memory.
 
-#if PTX_ARCH >= 80 && defined(__CUDA_ARCH__)
-INLINE void start_copy(LOCAL_POINTER u8* to, GLOBAL const u8* from) {
-  asm volatile("cp.async.cg.shared.global [%0], [%1], 16;"
-               :
-               : "r"((u32)__cvta_generic_to_shared(to)), "l"(from)
-               : "memory");
-}
-INLINE void finish_copies() { asm volatile("cp.async.wait_all;" ::: "memory"); }
-#else
-INLINE void start_copy(LOCAL_POINTER u8* to, GLOBAL const u8* from) {
-  *(LOCAL_POINTER Quad*)to = *(GLOBAL const Quad*)from;
-}
-INLINE void finish_copies() {}
-#endif
-
 // A staged pixel lies at origin + row * pitch + column * its size, which is its address modulo 16.
 STRUCT(Patch) {
   LOCAL_POINTER u8* arena;
@@ -81,7 +66,7 @@ INLINE void copy_rows(const Patch* patch, int i, View view, int format) {
   for (int row = team; row < rows; row += THREADS / LANES) {
     NO_UNROLL
     for (int at = lane_start - (to & 15); at < (int)bytes; at += LANES * 16)
-      start_copy(patch->arena + (to + at), from + at);
+      start_copy(copy_target(patch->arena + (to + at)), from + at);
     to += THREADS / LANES * patch->pitches[i];
     from += THREADS / LANES * view.row;
   }
@@ -93,7 +78,7 @@ INLINE void copy_rows(const Patch* patch, int i, View view, int format) {
 // A barrier must follow.
 INLINE void stage_rows(const Frame* frame, const Patch* patch) {
   EACH_SOURCE(COPY_ROWS)
-  finish_copies();
+  await_copies();
 }
 
 // The packed words of `count` adjacent pixels from (x, y). Staged ones may pass the row's end.
