@@ -6,7 +6,6 @@
 #include <limits>
 
 #include "core/arithmetic.hpp"
-#include "gpu/source.hpp"
 
 namespace foveal::gpu {
 namespace layered {
@@ -38,47 +37,18 @@ bool is_plain_map(const Kernel& kernel) {
          std::ranges::none_of(kernel.after.inputs, is_output);
 }
 
-/// The text of its program, which no alignment changes.
-std::string text_of(const Kernel& kernel) {
-  LaunchShape shape;
-  shape.alignments.resize(kernel.operands().size());
-  const KernelSource source = generate_source(kernel, shape);
-  return source.options + source.programs;
-}
-
-/// How far each operand of `next` lies from that of `kernel`, if nothing else tells them apart.
-std::optional<std::vector<std::int64_t>> offsets_to(const Kernel& kernel, const Kernel& next) {
-  const std::vector<const Operand*> own = kernel.operands();
-  const std::vector<const Operand*> other = next.operands();
-  if (!is_plain_map(next) || own.size() != other.size() || kernel.batch != next.batch ||
-      kernel.extents[0].width != next.extents[0].width ||
-      kernel.extents[0].height != next.extents[0].height ||
-      !std::ranges::equal(kernel.uniforms, next.uniforms, {}, &Uniform::bits, &Uniform::bits)) {
-    return std::nullopt;
-  }
-  std::vector<std::int64_t> offsets;
-  for (std::size_t i = 0; i < own.size(); ++i) {
-    Place place = other[i]->places[0];
-    offsets.push_back(place.offset - own[i]->places[0].offset);
-    place.offset -= offsets.back();
-    if (own[i]->buffer != other[i]->buffer || place != own[i]->places[0]) return std::nullopt;
-  }
-  return text_of(kernel) == text_of(next) ? std::optional(offsets) : std::nullopt;
-}
-
 struct Layers {
   std::int64_t count;
   /// Of each operand.
   std::vector<std::int64_t> strides;
 };
 
-Layers find_layers(std::span<const Kernel> kernels) {
-  Layers layers{1, std::vector<std::int64_t>(kernels[0].operands().size())};
-  for (; layers.count < std::ssize(kernels); ++layers.count) {
-    const auto offsets = offsets_to(kernels[layers.count - 1], kernels[layers.count]);
-    if (!offsets || (layers.count > 1 && *offsets != layers.strides)) break;
-    layers.strides = *offsets;
-  }
+Layers layers_of(std::span<const Kernel> kernels) {
+  Layers layers{std::ssize(kernels), {}};
+  const std::vector<const Operand*> own = kernels.front().operands();
+  const std::vector<const Operand*> next = kernels[kernels.size() > 1 ? 1 : 0].operands();
+  for (std::size_t i = 0; i < own.size(); ++i)
+    layers.strides.push_back(next[i]->places[0].offset - own[i]->places[0].offset);
   return layers;
 }
 
@@ -132,10 +102,10 @@ std::optional<LayeredMap> layered_map(const Plan& plan, std::size_t first, const
   if (!is_plain_map(kernel)) return std::nullopt;
   const std::int64_t pixels = kernel.batch * kernel.extents[0].height * kernel.extents[0].width;
   if (pixels == 0) return std::nullopt;
-  const std::span kernels = std::span(plan.kernels).subspan(first);
   const bool short_rows = has_short_rows(plan, kernel, traits);
+  const bool joins = short_rows || pixels < kPixelsOfOwnLaunch;
   const Layers layers =
-      find_layers(short_rows || pixels < kPixelsOfOwnLaunch ? kernels : kernels.first(1));
+      layers_of(std::span(plan.kernels).subspan(first, 1 + (joins ? kernel.later_layers : 0)));
   if (layers.count < kFewestLayers && (!short_rows || pixels < kFewPixels)) return std::nullopt;
   std::optional<PatternWork> work = shape_layers(plan, kernel, layers);
   if (!work) return std::nullopt;

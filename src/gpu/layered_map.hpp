@@ -13,8 +13,7 @@ struct LayeredMap {
   std::size_t kernels;
 };
 
-/// For the plan's kernel `first` and those after it that differ only in their offsets, as a map
-/// over four axes leaves them. Nothing, if spans would be faster.
+/// For the plan's kernel `first` and its later layers. Nothing, if spans would be faster.
 std::optional<LayeredMap> layered_map(const Plan& plan, std::size_t first, const Traits& traits);
 
 }  // namespace foveal::gpu

@@ -135,6 +135,10 @@ std::vector<Kernel> lay_out(Planner& planner, Draft draft, std::span<const Node*
     if (kernel.pattern) finish_pattern(planner, kernel, made);
     split_to_limits(std::move(kernel), kernels);
   }
+  if (!roles.outer.empty() && std::ssize(kernels) == launches) {
+    const std::int64_t layers = draft.loops.lengths[0][roles.outer.front()];
+    for (std::int64_t n = 0; n < launches; ++n) kernels[n].later_layers = layers - 1 - n % layers;
+  }
   return kernels;
 }
 

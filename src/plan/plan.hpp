@@ -107,6 +107,9 @@ struct Kernel {
   /// Each image has its own extent, places and resampling.
   bool ragged = false;
   std::vector<Extent> extents;
+  /// This kernel and so many after it walk one further loop. They differ only in their operands'
+  /// offsets, which are evenly spaced.
+  std::int64_t later_layers = 0;
 
   // Only for the patterns that steps fuse after.
   /// The type and channels of each of the pattern's results.
