@@ -64,7 +64,9 @@ void bind_stream(nb::module_& module) {
       .def(
           "__init__",
           [](Stream* self, nb::handle device) {
-            new (self) Stream(device.is_none() ? fastest_device() : to_device(device));
+            const Device chosen = device.is_none() ? fastest_device() : to_device(device);
+            const nb::gil_scoped_release unlocked;
+            new (self) Stream(chosen);
           },
           "device"_a = nb::none())
       .def_static(

@@ -87,7 +87,7 @@ def run_python(code, **environment):
         env=os.environ | {name: str(value) for name, value in environment.items()},
         capture_output=True,
         text=True,
-        timeout=300,
+        timeout=1200,  # an emulator takes minutes
     )
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout.strip()
