@@ -48,6 +48,18 @@ def test_median_networks_on_zeros_and_ones(device, rng, size):
     assert_same(run(fv.median_blur, device, x, size), cv2.medianBlur(x, size))
 
 
+@pytest.mark.parametrize(
+    ("size", "dtype"), [(5, "int16"), (5, "float32"), *((n, "uint8") for n in range(5, 23, 2))]
+)
+def test_every_median_network_of_the_cpu(rng, size, dtype):
+    """Each size has its own. Long rows are read where they lie, and eight are made at a time."""
+    for channels, shape in enumerate([(43, 2500), (9, 1), (17, 900), (1, 1)], 1):
+        x = noise(rng, (*shape, channels), dtype)
+        for border in BORDERS:
+            result = fv.median_blur(x, size, border=border, value=7)
+            assert_same(result, padded(lambda big: median(big, size), x, size // 2, border, 7))
+
+
 def test_the_largest_median_counts_without_wrapping(device, rng):
     x = np.full((20, 33, 1), 200, np.uint8)
     x[:, :9] = noise(rng, (20, 9, 1))

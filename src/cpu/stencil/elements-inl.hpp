@@ -44,13 +44,17 @@ HWY_INLINE const uint8_t* place_in(const uint8_t* row, Index x) {
 }
 
 /// Left alone, GCC loads a value again for each of its uses.
-template <class T>
-HWY_INLINE Vector<T> load_once(const uint8_t* row, Index x) {
-  Vector<T> value = load<T>(row, x);
+template <class V>
+HWY_INLINE V held(V value) {
 #if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
   asm("" : "+v"(value.raw));
 #endif
   return value;
+}
+
+template <class T>
+HWY_INLINE Vector<T> load_once(const uint8_t* row, Index x) {
+  return held(load<T>(row, x));
 }
 
 template <class T>

@@ -40,7 +40,7 @@ void run_stage(Stage stage, const std::uint8_t* from, DType from_type, std::uint
 
 }  // namespace
 
-FilterRows::FilterRows(const Setup& setup, DType type, int planes)
+FilterRows::FilterRows(const Setup& setup, DType type, int planes, int more_rows)
     : filter_(setup.filter),
       window_(filter_.window),
       channels_(setup.channels),
@@ -53,12 +53,13 @@ FilterRows::FilterRows(const Setup& setup, DType type, int planes)
       ordering_(setup.reads_floats ? filter_.to_ordered->stage(false, false) : nullptr),
       supply_(setup.supply),
       ahead_(setup.ahead),
+      slots_(window_.height + more_rows),
       slot_bytes_(planes * pitch_),
       spare_pitch_(plane_pitch(pitch_ / size_of(type), 4)),
-      ring_(window_.height * slot_bytes_),
+      ring_(slots_ * slot_bytes_),
       spare_(4 * spare_pitch_),
       result_(spare_pitch_),
-      shifts_(window_.height) {
+      shifts_(slots_) {
   finishing_.finish = filter_.finish;
   if (filter_.exact) finishing_.exact = sum_range(filter_);
   if (filter_.steps.empty()) return;
@@ -162,9 +163,9 @@ const std::uint8_t* FilterRows::read(int y, int /*x*/, int /*count*/, std::uint8
 void FilterRows::write(int y, std::uint8_t* out) {
   const bool fresh = y != next_row_;
   next_row_ = y + 1;
-  first_slot_ = fresh || first_slot_ + 1 == window_.height ? 0 : first_slot_ + 1;
+  first_slot_ = fresh || first_slot_ + 1 == slots_ ? 0 : first_slot_ + 1;
   const int skipped = (window_.reach_x() - window_.left) * pixel_bytes_;
-  for (int row = fresh ? 0 : window_.height - 1; row < window_.height; ++row) {
+  for (int row = fresh ? 0 : slots_ - 1; row < slots_; ++row) {
     std::uint8_t* padded = keeps_rows_ ? slot(row) : spare(3) + lead_;
     fetch(y - window_.top + row, padded);
     take(padded + skipped, slot(row));
@@ -182,7 +183,7 @@ void FilterRows::write(int y, std::uint8_t* out) {
 bool FilterRows::borrow_rows() {
   if (middle_.end == 0) return false;
   const auto first = reinterpret_cast<std::uintptr_t>(keeps_rows_ ? ring_.data() : spare(3));
-  const std::uint64_t bytes = keeps_rows_ ? window_.height * slot_bytes_ : pitch_;
+  const std::uint64_t bytes = keeps_rows_ ? slots_ * slot_bytes_ : pitch_;
   std::intptr_t any = 0;
   borrowed_.resize(std::max(borrowed_.size(), rows_.size()));
   for (std::size_t k = 0; k < rows_.size(); ++k) {
@@ -259,7 +260,7 @@ void FilterRows::aim_across(const std::uint8_t* row, int count, int pixels) {
 
 void FilterRows::aim_down() {
   begin_pass();
-  for (int y = 0; y < window_.height; ++y) rows_.push_back(slot(y));
+  for (int y = 0; y < slots_; ++y) rows_.push_back(slot(y));
 }
 
 }  // namespace foveal::cpu

@@ -59,8 +59,9 @@ class FilterRows : public RowSupply {
   virtual void set_weights(const std::vector<std::uint32_t>& /*weights*/) {}
 
  protected:
-  /// Rows are converted to `type` as they arrive. A slot has so many `planes` of that.
-  FilterRows(const Setup& setup, DType type, int planes);
+  /// Rows are converted to `type` as they arrive. A slot has so many `planes` of that. There are
+  /// slots for `more_rows` below the window too.
+  FilterRows(const Setup& setup, DType type, int planes, int more_rows = 0);
 
   /// Fills a slot from a row with its border, which is its first plane if `keeps_rows_`.
   virtual void take(const std::uint8_t* /*row*/, std::uint8_t* /*slot*/) {}
@@ -69,7 +70,7 @@ class FilterRows : public RowSupply {
 
   std::uint8_t* slot(int row) const {
     const int index = first_slot_ + row;
-    return ring_.data() + (index < window_.height ? index : index - window_.height) * slot_bytes_ +
+    return ring_.data() + (index < slots_ ? index : index - slots_) * slot_bytes_ +
            (keeps_rows_ ? lead_ : 0);
   }
   /// Mixes `rows_` into elements that have room for whole blocks.
@@ -126,6 +127,7 @@ class FilterRows : public RowSupply {
   const Stage ordering_;
   RowSupply& supply_;
   Ahead& ahead_;
+  const int slots_;
   const std::int64_t slot_bytes_;
   const std::int64_t spare_pitch_;
   Workspace ring_;

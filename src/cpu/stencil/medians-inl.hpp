@@ -1,4 +1,4 @@
-// The medians of mix.hpp: sorting networks for small windows, then counting, then histograms.
+// The medians of mix.hpp: sorting networks, and histograms for large windows.
 #if defined(FOVEAL_CPU_STENCIL_MEDIANS_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef FOVEAL_CPU_STENCIL_MEDIANS_INL
 #undef FOVEAL_CPU_STENCIL_MEDIANS_INL
@@ -9,22 +9,11 @@
 #include <algorithm>
 #include <array>
 
-#include "cpu/stencil/mixes-inl.hpp"
+#include "cpu/stencil/merges-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace foveal::cpu::HWY_NAMESPACE {
 namespace {
-
-#define NETWORK          \
-  template <class Lanes> \
-  HWY_INLINE
-#define lesser(a, b) (static_cast<void>(type), hn::Min(a, b))
-#define greater hn::Max
-#define TAKES_THREE 0
-#define XORS_BESIDE (HWY_TARGET == HWY_AVX3)
-#include "gpu/kernels/stencil/networks.h"
-#undef lesser
-#undef greater
 
 template <class T>
 HWY_INLINE std::array<Vector<T>, 5> sorted_three(const uint8_t* row, Index step, Index x) {
@@ -60,94 +49,115 @@ void median_of_three_rows(RowList rows, const uint32_t* numbers, uint8_t* out, S
   }
 }
 
-template <class T>
-void sort_five_rows(RowList rows, const uint32_t* numbers, uint8_t* out, Stretch stretch) {
-  const Index apart = numbers[0];
-  const std::array from{rows[0], rows[1], rows[2], rows[3], rows[4]};
-  for (Index x = stretch.first; x < stretch.end; x += kWidth<T>) {
-    fetch_ahead<T>(stretch, x);
-    std::array<Vector<T>, 5> values;
-    UNROLL
-    for (int i = 0; i < 5; ++i) values[i] = load_once<T>(from[i], x);
-    sort_row(values.data(), 5, 0);
-    UNROLL
-    for (int i = 0; i < 5; ++i) store<T>(values[i], out + i * apart, x);
-  }
-}
+/// The medians of a column of kMedianRows square windows, one vector wide. Windows that overlap
+/// merge their common rows once, and drop the ranks that can be no one's median. They then split
+/// into two halves, which each have more rows in common. This is after Adams, "Fast median filters
+/// using separable sorting networks".
+template <class T, int kSize>
+class MedianColumn {
+  using V = Vector<T>;
 
-template <class T>
-void median_of_five_sorted(RowList rows, const uint32_t* numbers, uint8_t* out, Stretch stretch) {
-  const Index apart = numbers[0];
-  const std::array from{rows[0], rows[1], rows[2], rows[3], rows[4]};
-  for (Index x = stretch.first; x < stretch.end; x += kWidth<T>) {
-    fetch_ahead<T>(stretch, x);
-    std::array<std::array<Vector<T>, 5>, 5> sorted;
-    UNROLL
-    for (int y = 0; y < 5; ++y) {
-      UNROLL
-      for (int i = 0; i < 5; ++i) sorted[y][i] = load_once<T>(from[y] + i * apart, x);
+ public:
+  HWY_INLINE void run(RowList rows, Index step, Index x, uint8_t* out, Index pitch) {
+    for (int y = 0; y < kRows; ++y)
+      sort_across<T, kSize>(place_in<T>(rows[y], x), step, rows_[y].data());
+    for (int y = 1; y < kRows - 1; y += 2)
+      Merge<kSize, kSize>::run(rows_[y].data(), rows_[y + 1].data(), pairs_[y / 2].data());
+    for (int y = 0; y < kMedianRows; y += kGroup) {
+      Room<kSize - kGroup + 1> room;
+      split<kGroup>(merged<kSize - kGroup + 1>(y + kGroup - 1, room) + dropped(kGroup), y,
+                    out + x * sizeof(T), pitch);
     }
-    std::array<std::array<Vector<T>, 20>, 3> merged;
-    merge_sorted(merged[0].data(), sorted[0].data(), sorted[1].data(), 5, 0);
-    merge_sorted(merged[1].data(), sorted[2].data(), sorted[3].data(), 5, 0);
-    merge_sorted(merged[2].data(), merged[0].data(), merged[1].data(), 10, 0);
-    store<T>(median_of_25(merged[2].data(), sorted[4].data(), 0), out, x);
   }
-}
 
-template <class T>
-constexpr Networks kNetworks{median_of_three_rows<T, false>, median_of_three_rows<T, true>,
-                             sort_five_rows<T>, median_of_five_sorted<T>};
-
-Networks networks_for(DType type) {
-  if (type == DType::uint8) return kNetworks<uint8_t>;
-  if (type == DType::int32) return kNetworks<std::int32_t>;
-  return type == DType::uint16 ? kNetworks<uint16_t> : kNetworks<std::int16_t>;
-}
-
-/// Finds a median's bits from the top, by counting the values that are less than each guess.
-struct Counted {
-  static constexpr int kLeast = 1;
-
-  static HWY_INLINE Vector<uint8_t> count_less(Vector<uint8_t> count, Vector<uint8_t> value,
-                                               Vector<uint8_t> guess) {
-    const auto is_less = hn::Lt(value, guess);
-    if (HWY_TARGET == HWY_AVX3)
-      return hn::IfThenElse(is_less, hn::Add(count, spread<uint8_t>(1)), count);
-    return hn::Sub(count, hn::VecFromMask(hn::ScalableTag<uint8_t>(), is_less));
+ private:
+  static constexpr int kRows = kSize + kMedianRows - 1;
+  /// So many windows start out together.
+  static constexpr int kGroup = kSize > 9 ? 8 : 4;
+  static constexpr int common(int windows) { return (kSize - windows + 1) * kSize; }
+  /// Of the sorted pixels that so many windows have in common, how many at each end are too far
+  /// from the middle.
+  static constexpr int dropped(int windows) {
+    return std::max(common(windows) - kSize * kSize / 2 - 1, 0);
   }
+  static constexpr int kept(int windows) { return common(windows) - 2 * dropped(windows); }
 
   template <int kCount>
-  static HWY_INLINE void at(RowList rows, const uint32_t* numbers, uint8_t* out, Index x) {
-    if constexpr (kCount > 4) {
-      at<4>(rows, numbers, out, x);
-      return at<kCount - 4>(rows, numbers, out, x + 4 * kWidth<uint8_t>);
+  using Room = std::array<V, kCount * kSize>;
+
+  /// All the pixels of `kCount` rows from `y` on, sorted.
+  template <int kCount>
+  HWY_INLINE const V* merged(int y, Room<kCount>& room) const {
+    if constexpr (kCount <= 2) {
+      return kCount == 1 ? rows_[y].data() : pairs_[y / 2].data();
+    } else {
+      constexpr int kUpper = kCount / 4 * 2;
+      Room<kUpper> upper;
+      Room<kCount - kUpper> lower;
+      Merge<kUpper * kSize, (kCount - kUpper) * kSize>::run(
+          merged<kUpper>(y, upper), merged<kCount - kUpper>(y + kUpper, lower), room.data());
+      return room.data();
     }
-    const auto rank = spread<uint8_t>(rows.size() / 2);
-    std::array<Vector<uint8_t>, kCount> guesses;
-    guesses.fill(spread<uint8_t>(128));
-    for (uint32_t bit = 128; bit != 0; bit /= 2) {
-      std::array<Vector<uint8_t>, kCount> counts;
-      UNROLL
-      for (auto& count : counts) count = spread<uint8_t>(0);
-#pragma GCC unroll 2
-      for (const uint8_t* row : rows) {
-        row = place_in<uint8_t>(row, x);
-        UNROLL
-        for (int i = 0; i < kCount; ++i)
-          counts[i] = count_less(counts[i], load<uint8_t>(row, i * kWidth<uint8_t>), guesses[i]);
-      }
-      UNROLL
-      for (int i = 0; i < kCount; ++i) {
-        const auto is_too_high = hn::Lt(rank, counts[i]);
-        guesses[i] = hn::Xor(guesses[i], hn::IfThenElse(is_too_high, spread<uint8_t>(bit + bit / 2),
-                                                        spread<uint8_t>(bit / 2)));
-      }
-    }
-    UNROLL
-    for (int i = 0; i < kCount; ++i) store<uint8_t>(guesses[i], out, x + i * kWidth<uint8_t>);
   }
+
+  /// Finishes the windows from `y` on, from what they have kept.
+  template <int kWindows>
+  HWY_INLINE void split(const V* shared, int y, uint8_t* out, Index pitch) const {
+    if constexpr (kWindows == 1) {
+      store<T>(*shared, out + y * pitch, 0);
+    } else {
+      constexpr int kHalf = kWindows / 2;
+      constexpr int kFirst = dropped(kHalf) - dropped(kWindows);
+#pragma GCC unroll 1
+      for (int half = 0; half < 2; ++half) {
+        Room<kHalf> room;
+        std::array<V, kept(kHalf)> more;
+        Merge<kept(kWindows), kHalf * kSize, kFirst, kFirst + kept(kHalf)>::run(
+            shared, merged<kHalf>(y + (half == 0 ? kHalf - 1 : kSize), room), more.data());
+        split<kHalf>(more.data(), y + half * kHalf, out, pitch);
+      }
+    }
+  }
+
+  std::array<Room<1>, kRows> rows_;
+  /// Each odd row with the next.
+  std::array<Room<2>, kRows / 2 - 1> pairs_;
 };
+
+template <class T, int kSize>
+void medians_of_rows(RowList rows, const uint32_t* numbers, uint8_t* out, Stretch stretch) {
+  MedianColumn<T, kSize> column;
+  for (Index x = stretch.first; x < stretch.end; x += kWidth<T>) {
+    fetch_ahead<T>(stretch, x);
+    column.run(rows, numbers[0], x, out, numbers[1]);
+  }
+}
+
+/// Histograms take the same time at any size. Networks beat them for longer in wider vectors.
+constexpr int kLargestNetwork = kWidth<uint8_t> >= 64   ? 19
+                                : kWidth<uint8_t> >= 32 ? 17
+                                : kWidth<uint8_t> >= 16 ? 13
+                                                        : 5;
+
+template <class T, int kSize = sizeof(T) == 1 ? kLargestNetwork : 5>
+Mix medians_of_size(int size) {
+  if constexpr (kSize < 5) {
+    return nullptr;
+  } else {
+    return size == kSize ? medians_of_rows<T, kSize> : medians_of_size<T, kSize - 2>(size);
+  }
+}
+
+template <class T>
+Networks networks_of(int size) {
+  return {median_of_three_rows<T, false>, median_of_three_rows<T, true>, medians_of_size<T>(size)};
+}
+
+Networks networks_for(DType type, int size) {
+  if (type == DType::uint8) return networks_of<uint8_t>(size);
+  if (type == DType::int32) return networks_of<std::int32_t>(size);
+  return type == DType::uint16 ? networks_of<uint16_t>(size) : networks_of<std::int16_t>(size);
+}
 
 /// Sixteen running totals.
 class Totals {
@@ -237,15 +247,7 @@ void pick_ranks(const ColumnCounts* columns, int size, int step, uint8_t* out, i
   }
 }
 
-Ranking ranking_for() {
-  constexpr Index kBytes = kWidth<uint8_t>;
-  return {mix<Kind::median, uint8_t, Counted>,
-          kBytes >= 64   ? 13
-          : kBytes >= 32 ? 11
-          : kBytes >= 16 ? 7
-                         : 0,
-          count_bytes, pick_ranks};
-}
+Ranking ranking_for() { return {count_bytes, pick_ranks}; }
 
 }  // namespace
 }  // namespace foveal::cpu::HWY_NAMESPACE

@@ -252,7 +252,7 @@ Mix byte_slider() { return FOVEAL_DISPATCH(slide_to_bytes); }
 Mix byte_widener() { return FOVEAL_DISPATCH(widen_bytes); }
 Mix fixer(DType result) { return FOVEAL_DISPATCH(fixer_for)(result); }
 Mix scaler(bool floats, bool is_signed) { return FOVEAL_DISPATCH(scaler_for)(floats, is_signed); }
-Networks networks(DType type) { return FOVEAL_DISPATCH(networks_for)(type); }
+Networks networks(DType type, int size) { return FOVEAL_DISPATCH(networks_for)(type, size); }
 Mix bilateral_mixer(int channels, bool of_bytes) {
   return FOVEAL_DISPATCH(bilateral_mixer_for)(channels, of_bytes);
 }

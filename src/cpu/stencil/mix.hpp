@@ -64,18 +64,20 @@ Mix fixer(DType result);
 /// From float32, int32 or uint32 sums to float32, by the scale and the delta.
 Mix scaler(bool floats, bool is_signed);
 
+/// Networks for larger windows than 3x3 make so many rows of results at a time.
+inline constexpr int kMedianRows = 8;
+
 struct Networks {
   /// The median of 3x3, from three rows whose pixels lie `numbers[0]` bytes apart. What the lower
   /// two have for the next median goes to a fourth, which is four times as long.
   Mix median_of_three;
   /// That next median, from its last row and that one.
   Mix next_of_three;
-  /// Sorts five rows at each position. The sorted rows lie `numbers[0]` bytes apart.
-  Mix sort_five;
-  /// The median of 5x5, from where each of its columns has been so sorted.
-  Mix median_of_five;
+  /// The medians of that many windows of the size, each a row lower. Pixels lie `numbers[0]` bytes
+  /// apart, and the rows of results `numbers[1]`. It is null where histograms are quicker.
+  Mix medians;
 };
-Networks networks(DType type);
+Networks networks(DType type, int size);
 
 /// The bilateral filter, of floats. The rows are the middle and then three for each tap: its
 /// pixels, its weights if they are known, and where to keep them if they are wanted. Planes lie
@@ -90,9 +92,6 @@ struct ColumnCounts {
   std::uint8_t fine[16][16];
 };
 struct Ranking {
-  /// The median of up to 255 rows of bytes. For squares up to `most_counted` it beats histograms.
-  Mix count_median;
-  int most_counted;
   /// Adds a row to `count` columns, or takes it away.
   void (*count)(const std::uint8_t* row, bool adds, ColumnCounts* columns, int count);
   /// The medians of `count` elements, whose windows are `size` columns that lie `step` apart.

@@ -1,6 +1,7 @@
 // What the medians and the bilateral filter keep of a row, and how they make a result from those.
 #include <algorithm>
 #include <bit>
+#include <cstring>
 
 #include "cpu/stencil/filter_rows.hpp"
 
@@ -12,53 +13,57 @@ using stencil::Filter;
 /// The weights of a larger disc would not stay in the cache.
 constexpr int kMaxKeptRadius = 3;
 
-/// The ring has plain rows, since sorted ones would not fit the nearest cache.
-class SmallMedian final : public FilterRows {
+class MedianOfThree final : public FilterRows {
  public:
-  explicit SmallMedian(const Setup& setup)
-      : FilterRows(setup, setup.filter.input, 1), sorted_(5 * pitch_) {
+  explicit MedianOfThree(const Setup& setup)
+      : FilterRows(setup, setup.filter.input, 1), paired_(4 * pitch_) {
     keeps_rows_ = true;
     borrows_rows_ = true;
   }
 
  private:
   void give(int /*y*/, bool fresh, std::uint8_t* out) override {
-    aim_down();
-    if (window_.width == 3) {
-      is_next_ = !fresh && !is_next_;
-      if (is_next_) rows_.assign(1, slot(2));
-      rows_.push_back(sorted_.data());
-      const std::uint32_t step = pixel_bytes_;
-      return mix_results(is_next_ ? networks_.next_of_three : networks_.median_of_three, &step,
-                         out);
+    is_next_ = !fresh && !is_next_;
+    if (is_next_) {
+      rows_ = {slot(2), paired_.data()};
+    } else {
+      rows_ = {slot(0), slot(1), slot(2), paired_.data()};
     }
-    const auto apart = static_cast<std::uint32_t>(pitch_);
-    mix(networks_.sort_five, &apart, sorted_.data(), padded_count_);
-    aim_across(sorted_.data(), window_.width);
-    mix_results(networks_.median_of_five, &apart, out);
+    const std::uint32_t step = pixel_bytes_;
+    mix_results(is_next_ ? networks_.next_of_three : networks_.median_of_three, &step, out);
   }
 
-  Networks networks_ = networks(type_);
-  Workspace sorted_;
+  Networks networks_ = networks(type_, 3);
+  Workspace paired_;
   bool is_next_ = false;
 };
 
-class CountedMedian final : public FilterRows {
+/// Makes several rows at once, so that what their windows share stays in the nearest cache.
+class MergedMedian final : public FilterRows {
  public:
-  explicit CountedMedian(const Setup& setup) : FilterRows(setup, DType::uint8, 1) {
+  MergedMedian(const Setup& setup, Mix medians)
+      : FilterRows(setup, setup.filter.input, 1, kMedianRows - 1),
+        medians_(medians),
+        made_(kMedianRows * pitch_) {
     keeps_rows_ = true;
+    borrows_rows_ = true;
   }
 
  private:
-  void give(int /*y*/, bool /*fresh*/, std::uint8_t* out) override {
-    rows_.clear();
-    for (int y = 0; y < window_.height; ++y) {
-      for (std::int64_t x = 0; x < window_.width; ++x) rows_.push_back(slot(y) + x * pixel_bytes_);
+  void give(int y, bool fresh, std::uint8_t* out) override {
+    if (fresh || y == first_made_ + kMedianRows) {
+      first_made_ = y;
+      aim_down();
+      const std::array numbers{static_cast<std::uint32_t>(pixel_bytes_),
+                               static_cast<std::uint32_t>(pitch_)};
+      mix(medians_, numbers.data(), made_.data(), count_);
     }
-    mix_results(median_, nullptr, out);
+    std::memcpy(out, made_.data() + (y - first_made_) * pitch_, 1L * count_ * size_of(type_));
   }
 
-  Mix median_ = ranking().count_median;
+  Mix medians_;
+  Workspace made_;
+  int first_made_ = 0;
 };
 
 class LargeMedian final : public FilterRows {
@@ -160,8 +165,9 @@ class Bilateral final : public FilterRows {
 std::unique_ptr<FilterRows> make_nonlinear_rows(const FilterRows::Setup& setup) {
   const int size = setup.filter.window.width;
   if (setup.filter.kind == Filter::Kind::bilateral) return std::make_unique<Bilateral>(setup);
-  if (size <= 5) return std::make_unique<SmallMedian>(setup);
-  if (size <= ranking().most_counted) return std::make_unique<CountedMedian>(setup);
+  if (size == 3) return std::make_unique<MedianOfThree>(setup);
+  if (const Mix medians = networks(setup.filter.input, size).medians)
+    return std::make_unique<MergedMedian>(setup, medians);
   return std::make_unique<LargeMedian>(setup);
 }
 
@@ -170,7 +176,8 @@ int nonlinear_ring_bytes(const Filter& filter) {
   const int rows = window.height * size_of(filter.input);
   if (filter.kind == Filter::Kind::bilateral)
     return rows + 4 * kept_taps(filter) * (window.top + 1);
-  return window.width <= 5 ? 2 * rows : rows + 64;
+  if (window.width == 3) return 2 * rows;
+  return rows + (window.width == 5 ? 2 * kMedianRows * size_of(filter.input) : 64);
 }
 
 }  // namespace foveal::cpu
