@@ -29,7 +29,7 @@ AfterRows::AfterRows(const AfterChain& chain, const Memory& memory, std::int64_t
   if (chain.chain_) {
     strips_.emplace(*chain.chain_, streamed);
   } else {
-    outputs_.resize(arrays_.size());
+    for (const Operand& output : chain.kernel_.outputs) outputs_.emplace_back(memory, output);
   }
   for (std::size_t k = 0; k < arrays_.size() && (strips_ || streamed); ++k) {
     arrays_[k] = own_.emplace_back(capacity * chain.pixel_bytes_[k]).data();
@@ -37,27 +37,28 @@ AfterRows::AfterRows(const AfterChain& chain, const Memory& memory, std::int64_t
 }
 
 std::span<std::uint8_t* const> AfterRows::open(std::int64_t n, std::int64_t y, std::int64_t x) {
-  const Kernel& kernel = chain_.kernel_;
+  n_ = n;
+  y_ = y;
   x_ = x;
-  memory_.seek(kernel.outputs, n, y, (strips_ ? strips_->outputs : outputs_).data());
-  if (strips_) memory_.seek(kernel.after.inputs, n, y, strips_->inputs.data());
-  for (std::size_t k = 0; k < arrays_.size(); ++k) {
-    const int bytes = chain_.pixel_bytes_[k];
-    if (strips_) {
-      strips_->inputs[kernel.after.inputs.size() + k] = {arrays_[k] - x * bytes, bytes, 0};
-    } else if (streamers_.empty()) {
-      arrays_[k] = outputs_[k].row + x * bytes;
-    }
-  }
+  for (std::size_t k = 0; k < arrays_.size() && own_.empty(); ++k)
+    arrays_[k] = outputs_[k].row(n, y) + x * chain_.pixel_bytes_[k];
   return arrays_;
 }
 
 void AfterRows::close(std::int64_t count) {
-  if (strips_) strips_->run(x_, count);
   for (std::size_t k = 0; k < streamers_.size(); ++k) {
     const int bytes = chain_.pixel_bytes_[k];
-    streamers_[k].copy(outputs_[k].row + x_ * bytes, arrays_[k], count * bytes);
+    streamers_[k].copy(outputs_[k].row(n_, y_) + x_ * bytes, arrays_[k], count * bytes);
   }
+  if (!strips_) return;
+  const Kernel& kernel = chain_.kernel_;
+  memory_.seek(kernel.outputs, n_, y_, strips_->outputs.data());
+  memory_.seek(kernel.after.inputs, n_, y_, strips_->inputs.data());
+  for (std::size_t k = 0; k < arrays_.size(); ++k) {
+    const int bytes = chain_.pixel_bytes_[k];
+    strips_->inputs[kernel.after.inputs.size() + k] = {arrays_[k] - x_ * bytes, bytes, 0};
+  }
+  strips_->run(x_, count);
 }
 
 }  // namespace foveal::cpu

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "cpu/row_finder.hpp"
 #include "cpu/strips.hpp"
 
 namespace foveal::cpu {
@@ -38,15 +39,21 @@ class AfterRows {
   std::span<std::uint8_t* const> open(std::int64_t n, std::int64_t y, std::int64_t x);
   /// Finishes the first `count` pixels of the open piece.
   void close(std::int64_t count);
+  /// Whether the arrays are Workspaces instead, with room for whole blocks.
+  bool has_own_arrays() const { return !own_.empty(); }
 
  private:
   const AfterChain& chain_;
   const Memory& memory_;
   std::optional<Strips> strips_;
-  std::vector<Cursor> outputs_;
+  /// Empty if there are strips.
+  std::vector<RowFinder> outputs_;
   std::vector<Workspace> own_;
   std::vector<Streamer> streamers_;
   std::vector<std::uint8_t*> arrays_;
+  /// Where the open piece starts.
+  std::int64_t n_ = 0;
+  std::int64_t y_ = 0;
   std::int64_t x_ = 0;
 };
 

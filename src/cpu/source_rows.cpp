@@ -23,35 +23,30 @@ SourceChain::SourceChain(const Kernel& kernel, std::vector<int> channels) : kern
 }
 
 SourceRows::SourceRows(const SourceChain& chain, const Memory& memory, std::int64_t capacity)
-    : chain_(chain),
-      memory_(memory),
-      inputs_(chain.kernel_.before.inputs.size()),
-      arrays_(chain.arrays_.size()) {
+    : chain_(chain), memory_(memory), arrays_(chain.arrays_.size()) {
   if (chain.chain_) strips_.emplace(*chain.chain_);
-  for (const SourceChain::Array& array : chain.arrays_) {
-    if (array.input < 0) computed_.emplace_back(capacity * array.pixel_bytes);
+  for (std::size_t k = 0; k < arrays_.size(); ++k) {
+    const auto [bytes, input] = chain.arrays_[k];
+    if (input < 0) {
+      computed_.emplace_back(capacity * bytes);
+    } else {
+      plains_.push_back({k, bytes, {memory, chain.kernel_.before.inputs[input]}});
+    }
   }
 }
 
-std::span<const std::uint8_t* const> SourceRows::read(std::int64_t n, std::int64_t y,
-                                                      std::int64_t x, std::int64_t count,
-                                                      std::uint8_t* room) {
-  const std::span<Cursor> inputs = strips_ ? strips_->inputs : inputs_;
-  memory_.seek(chain_.kernel_.before.inputs, n, y, inputs.data());
+void SourceRows::compute(std::int64_t n, std::int64_t y, std::int64_t x, std::int64_t count,
+                         std::uint8_t* room) {
+  memory_.seek(chain_.kernel_.before.inputs, n, y, strips_->inputs.data());
   std::size_t next = 0;
   for (std::size_t k = 0; k < arrays_.size(); ++k) {
     const auto [bytes, input] = chain_.arrays_[k];
-    if (input >= 0) {
-      arrays_[k] = inputs[input].row + x * bytes;
-    } else if (strips_) {
-      std::uint8_t* array = next == 0 && room ? room : computed_[next].data();
-      arrays_[k] = array;
-      strips_->outputs[next] = {array - x * bytes, bytes, 0};
-      ++next;
-    }
+    if (input >= 0) continue;
+    std::uint8_t* array = next == 0 && room ? room : computed_[next].data();
+    arrays_[k] = array;
+    strips_->outputs[next++] = {array - x * bytes, bytes, 0};
   }
-  if (strips_) strips_->run(x, count);
-  return arrays_;
+  strips_->run(x, count);
 }
 
 }  // namespace foveal::cpu

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "cpu/row_finder.hpp"
 #include "cpu/strips.hpp"
 
 namespace foveal::cpu {
@@ -38,13 +39,28 @@ class SourceRows {
   /// input's own memory, so they have no alignment and nothing past them may be read. With `room`,
   /// the first array that is computed is put there.
   std::span<const std::uint8_t* const> read(std::int64_t n, std::int64_t y, std::int64_t x,
-                                            std::int64_t count, std::uint8_t* room = nullptr);
+                                            std::int64_t count, std::uint8_t* room = nullptr) {
+    for (Plain& plain : plains_)
+      arrays_[plain.array] = plain.rows.row(n, y) + x * plain.pixel_bytes;
+    if (strips_) compute(n, y, x, count, room);
+    return arrays_;
+  }
 
  private:
+  /// An array that an input holds.
+  struct Plain {
+    std::size_t array;
+    int pixel_bytes;
+    RowFinder rows;
+  };
+
+  void compute(std::int64_t n, std::int64_t y, std::int64_t x, std::int64_t count,
+               std::uint8_t* room);
+
   const SourceChain& chain_;
   const Memory& memory_;
   std::optional<Strips> strips_;
-  std::vector<Cursor> inputs_;
+  std::vector<Plain> plains_;
   std::vector<Workspace> computed_;
   std::vector<const std::uint8_t*> arrays_;
 };

@@ -38,6 +38,11 @@ void run_stage(Stage stage, const std::uint8_t* from, DType from_type, std::uint
   });
 }
 
+/// Leaves nothing wanted. It goes member by member, for the reason that GivenStretch has.
+Wanted taken(Wanted& row) {
+  return {std::exchange(row.start, &Wanted::kNothing), std::exchange(row.element_size, 0)};
+}
+
 }  // namespace
 
 FilterRows::FilterRows(const Setup& setup, DType type, int planes, int more_rows)
@@ -87,6 +92,13 @@ void FilterRows::start(const Strip& strip) {
       (last - end) * size_of(type_) >= kLeastBorrowed + 8 * window_.width * pixel_bytes_;
   middle_ = borrows ? Stretch{end, last} : Stretch{};
 
+  outside_.clear();
+  const auto width = static_cast<int>(strip.size.width);
+  for (const auto& [from, to] : {std::pair(strip.first - window_.reach_x(), 0),
+                                 std::pair(width, strip.end + window_.reach_x())}) {
+    for (int x = from; x < to; ++x)
+      outside_.push_back({x, dialect::border_index(x, width, static_cast<int>(window_.border))});
+  }
   if (window_.border != Border::constant) return;
   std::array<std::uint8_t, 4 * kStageBlock> given{};
   const std::int64_t size = size_of(filter_.input);
@@ -120,7 +132,6 @@ void FilterRows::convert(const std::uint8_t* from, std::uint8_t* to, int count) 
 /// Row `y`, which may lie outside the image, from reach_x() pixels before the strip.
 void FilterRows::fetch(int y, std::uint8_t* row) {
   const auto border = static_cast<int>(window_.border);
-  const auto width = static_cast<int>(strip_.size.width);
   const int first = strip_.first - window_.reach_x();
   const int end = strip_.end + window_.reach_x();
   const auto pixel = [&](std::int64_t x) { return row + (x - first) * pixel_bytes_; };
@@ -141,26 +152,25 @@ void FilterRows::fetch(int y, std::uint8_t* row) {
   } else if (given != own) {
     convert(given, own, count * channels_);
   }
-  for (const auto& [from, to] : {std::pair(first, 0), std::pair(width, end)}) {
-    for (int x = from; x < to; ++x) {
-      const int column = dialect::border_index(x, width, border);
-      const std::uint8_t* source = column < 0 ? constant_.data() : pixel(column);
+  with_pixel_bytes(pixel_bytes_, [&]<std::int64_t kBytes>() {
+    for (const auto [x, column] : outside_) {
+      const std::uint8_t* source = column < 0 ? constant_.data() : row + (column - first) * kBytes;
       if (column >= 0 && (column < supplied_.first || column >= supplied_.end)) {
         convert(supply_.read(y, column, 1, nullptr), result_.data(), channels_);
         source = result_.data();
       }
-      std::copy_n(source, pixel_bytes_, pixel(x));
+      std::memcpy(row + (x - first) * kBytes, source, kBytes);
     }
-  }
+  });
 }
 
 const std::uint8_t* FilterRows::read(int y, int /*x*/, int /*count*/, std::uint8_t* room) {
   std::uint8_t* row = room ? room : result_.data();
-  write(y, row);
+  write(y, row, true);
   return row;
 }
 
-void FilterRows::write(int y, std::uint8_t* out) {
+void FilterRows::write(int y, std::uint8_t* out, bool has_room) {
   const bool fresh = y != next_row_;
   next_row_ = y + 1;
   first_slot_ = fresh || first_slot_ + 1 == slots_ ? 0 : first_slot_ + 1;
@@ -170,7 +180,9 @@ void FilterRows::write(int y, std::uint8_t* out) {
     fetch(y - window_.top + row, padded);
     take(padded + skipped, slot(row));
   }
-  if (count_ >= kStageBlock && !steps_) return give(y, fresh, out);
+  const bool is_direct = !steps_ && (has_room || count_ >= kStageBlock);
+  room_ = is_direct && !has_room ? count_ : static_cast<int>(round_up(count_, kStageBlock));
+  if (is_direct) return give(y, fresh, out);
   give(y, fresh, result_.data());
   if (steps_) {
     steps_->samples[0] = result_.data();
@@ -196,28 +208,32 @@ bool FilterRows::borrow_rows() {
 }
 
 void FilterRows::run(Mix routine, const std::uint32_t* numbers, std::uint8_t* out, int end,
-                     Wanted target) {
-  const Wanted source = std::exchange(ahead_.source, {});
-  const int joined = std::exchange(joined_, 0);
-  if (!borrow_rows()) return routine(rows_, numbers, out, {0, end, source, target, joined});
-  routine(rows_, numbers, out, {0, middle_.first, source, target, joined});
-  routine({borrowed_.data(), rows_.size()}, numbers, out,
-          {middle_.first, middle_.end, source, target, joined});
-  routine(rows_, numbers, out, {middle_.end, end, source, target, joined});
+                     bool makes_results) {
+  Stretch stretch{0, end, taken(ahead_.source), makes_results ? taken(ahead_.target) : Wanted{},
+                  std::exchange(joined_, 0)};
+  if (!borrow_rows()) return routine(rows_, numbers, out, stretch);
+  const auto up_to = [&](int stop, RowList rows) {
+    stretch.end = stop;
+    routine(rows, numbers, out, stretch);
+    stretch.first = stop;
+  };
+  up_to(middle_.first, rows_);
+  up_to(middle_.end, {borrowed_.data(), rows_.size()});
+  up_to(end, rows_);
 }
 
 void FilterRows::mix(Mix routine, const std::uint32_t* numbers, std::uint8_t* out, int count) {
-  run(routine, numbers, out, static_cast<int>(round_up(count, kStageBlock)), {});
+  run(routine, numbers, out, static_cast<int>(round_up(count, kStageBlock)), false);
 }
 
 void FilterRows::mix_results(Mix routine, const std::uint32_t* numbers, std::uint8_t* out) {
-  const int whole = count_ / kStageBlock * kStageBlock;
+  const int whole = room_ / kStageBlock * kStageBlock;
   const int joined = joined_;
-  run(routine, numbers, out, whole, std::exchange(ahead_.target, {}));
-  if (whole == count_) return;
+  run(routine, numbers, out, whole, true);
+  if (whole == room_) return;
   routine(rows_, numbers, spare(2), {whole, whole + kStageBlock, {}, {}, joined});
   const std::int64_t size = size_of(filter_.result);
-  std::memcpy(out + whole * size, spare(2) + whole * size, (count_ - whole) * size);
+  std::memcpy(out + whole * size, spare(2) + whole * size, (room_ - whole) * size);
 }
 
 void FilterRows::mix_sums(Mix routine, const std::uint32_t* numbers, std::uint8_t* out) {
@@ -230,7 +246,7 @@ void FilterRows::mix_sums(Mix routine, const std::uint32_t* numbers, std::uint8_
   if (filter_.compares() || (finish.kind == Finish::Kind::as_it_is && fits))
     return mix_results(routine, numbers, out);
 
-  const int count = std::max(count_, kStageBlock);
+  const int count = room_;
   mix(routine, numbers, spare(0), count);
   rows_.assign(1, spare(0));
   if (finish.kind == Finish::Kind::fixed) {

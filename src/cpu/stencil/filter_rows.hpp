@@ -53,8 +53,8 @@ class FilterRows : public RowSupply {
 
   void start(const Strip& strip) final;
   const std::uint8_t* read(int y, int x, int count, std::uint8_t* room) final;
-  /// Writes row `y` of the strip, and nothing past it.
-  void write(int y, std::uint8_t* out);
+  /// Writes row `y` of the strip. It goes on to the end of a block only if `out` has room for that.
+  void write(int y, std::uint8_t* out, bool has_room);
   /// The bits of the weights, in the filter's order, for strips from the next on.
   virtual void set_weights(const std::vector<std::uint32_t>& /*weights*/) {}
 
@@ -114,10 +114,17 @@ class FilterRows : public RowSupply {
   std::uint8_t* spare(int k) const { return spare_.data() + k * spare_pitch_; }
 
  private:
+  /// A column outside the image, and the one that stands for it or -1.
+  struct Outside {
+    int x;
+    int column;
+  };
+
   void fetch(int y, std::uint8_t* row);
   /// Sets `borrowed_`, and says whether any of those rows is borrowed.
   bool borrow_rows();
-  void run(Mix routine, const std::uint32_t* numbers, std::uint8_t* out, int end, Wanted target);
+  void run(Mix routine, const std::uint32_t* numbers, std::uint8_t* out, int end,
+           bool makes_results);
   bool converts() const {
     return ordering_ || size_of(filter_.input) != size_of(type_) ||
            is_float(filter_.input) != is_float(type_);
@@ -138,7 +145,10 @@ class FilterRows : public RowSupply {
   std::vector<std::intptr_t> shifts_;
   /// `rows_`, shifted so.
   std::vector<const std::uint8_t*> borrowed_;
+  std::vector<Outside> outside_;
   int joined_ = 0;
+  /// The elements of results that the current row may write.
+  int room_ = 0;
   /// The positions whose windows lie in the middle of a row. It is empty if none is borrowed.
   Stretch middle_{};
   std::optional<Chain> chain_;

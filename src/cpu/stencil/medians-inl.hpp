@@ -25,7 +25,8 @@ HWY_INLINE std::array<Vector<T>, 5> sorted_three(const uint8_t* row, Index step,
 }
 
 template <class T, bool kNext>
-void median_of_three_rows(RowList rows, const uint32_t* numbers, uint8_t* out, Stretch stretch) {
+void median_of_three_rows(RowList rows, const uint32_t* numbers, uint8_t* out,
+                          GivenStretch stretch) {
   const Index step = numbers[0];
   const std::array from{rows[0], rows[1], rows[kNext ? 1 : 2]};
   auto* const kept = const_cast<uint8_t*>(rows.back());
@@ -125,7 +126,7 @@ class MedianColumn {
 };
 
 template <class T, int kSize>
-void medians_of_rows(RowList rows, const uint32_t* numbers, uint8_t* out, Stretch stretch) {
+void medians_of_rows(RowList rows, const uint32_t* numbers, uint8_t* out, GivenStretch stretch) {
   MedianColumn<T, kSize> column;
   for (Index x = stretch.first; x < stretch.end; x += kWidth<T>) {
     fetch_ahead<T>(stretch, x);

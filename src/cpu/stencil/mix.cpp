@@ -36,7 +36,7 @@ HWY_INLINE Vector<T> slide_at(const std::array<const uint8_t*, 3>& rows, Index x
 }
 
 template <class Row, class T>
-void slide(RowList rows, const uint32_t* /*numbers*/, uint8_t* out, Stretch stretch) {
+void slide(RowList rows, const uint32_t* /*numbers*/, uint8_t* out, GivenStretch stretch) {
   const std::array from{rows[0], rows[1], rows[2]};
   for (Index x = stretch.first; x < stretch.end; x += kWidth<T>) {
     fetch_ahead<T>(stretch, x);
@@ -44,7 +44,7 @@ void slide(RowList rows, const uint32_t* /*numbers*/, uint8_t* out, Stretch stre
   }
 }
 
-void slide_to_bytes(RowList rows, const uint32_t* numbers, uint8_t* out, Stretch stretch) {
+void slide_to_bytes(RowList rows, const uint32_t* numbers, uint8_t* out, GivenStretch stretch) {
   const std::array from{rows[0], rows[1], rows[2]};
   const Float factor = spread<float>(numbers[0]);
   const Float delta = spread<float>(numbers[1]);
@@ -60,7 +60,7 @@ void slide_to_bytes(RowList rows, const uint32_t* numbers, uint8_t* out, Stretch
   }
 }
 
-void widen_bytes(RowList rows, const uint32_t* numbers, uint8_t* out, Stretch stretch) {
+void widen_bytes(RowList rows, const uint32_t* numbers, uint8_t* out, GivenStretch stretch) {
   const hn::ScalableTag<uint16_t> wide;
   const uint8_t* row = rows[0];
   const auto less = spread<uint16_t>(numbers[0]);
@@ -74,7 +74,7 @@ void widen_bytes(RowList rows, const uint32_t* numbers, uint8_t* out, Stretch st
 }
 
 template <class Result>
-void fix_words(RowList rows, const uint32_t* numbers, uint8_t* out, Stretch stretch) {
+void fix_words(RowList rows, const uint32_t* numbers, uint8_t* out, GivenStretch stretch) {
   const uint8_t* row = rows[0];
   const auto multiplier = spread<uint32_t>(numbers[0]);
   const auto addend = spread<uint32_t>(numbers[1]);
@@ -86,7 +86,7 @@ void fix_words(RowList rows, const uint32_t* numbers, uint8_t* out, Stretch stre
 }
 
 template <class T>
-void scale(RowList rows, const uint32_t* numbers, uint8_t* out, Stretch stretch) {
+void scale(RowList rows, const uint32_t* numbers, uint8_t* out, GivenStretch stretch) {
   const uint8_t* row = rows[0];
   const Float factor = spread<float>(numbers[0]);
   const Float delta = spread<float>(numbers[1]);
@@ -161,7 +161,7 @@ class Likeness {
 
 /// A tap is a long chain of steps, so there is one for each of several vectors at a time.
 template <int kChannels, bool kBytes, Index... kVectors>
-void mix_alike(RowList rows, const uint32_t* numbers, uint8_t* out, Stretch stretch) {
+void mix_alike(RowList rows, const uint32_t* numbers, uint8_t* out, GivenStretch stretch) {
   const Float color = spread<float>(numbers[1]);
   for (Index x = stretch.first; x < stretch.end; x += sizeof...(kVectors) * kLanes) {
     fetch_ahead<float>(stretch, x, sizeof...(kVectors));

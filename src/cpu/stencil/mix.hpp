@@ -32,9 +32,12 @@ struct Stretch {
   int joined = 0;
 };
 
+/// A copy of a Stretch that was just made would wait for all earlier stores.
+using GivenStretch = const Stretch& __restrict;
+
 /// `numbers` are the bits of each row's weight, or else as the routine says.
 using Mix = void (*)(RowList rows, const std::uint32_t* numbers, std::uint8_t* out,
-                     Stretch stretch);
+                     GivenStretch stretch);
 
 /// The minimum, maximum, sum or weighted sum, in order, of rows of `type`. Integers wrap. The sums,
 /// and the next three routines, join passes. If a minimum or maximum has `numbers`, the bits of the

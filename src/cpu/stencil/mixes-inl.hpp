@@ -180,7 +180,7 @@ struct Dotted {
 };
 
 template <Kind kKind, class T, class Ending = AsTheyAre<kKind, T>>
-void mix(RowList rows, const uint32_t* weights, uint8_t* out, Stretch stretch) {
+void mix(RowList rows, const uint32_t* weights, uint8_t* out, GivenStretch stretch) {
   const RowList earlier = rows.first(stretch.joined);
   const RowList later = rows.subspan(stretch.joined);
   const uint32_t* numbers = kKind == Kind::weighted ? weights + stretch.joined : weights;
@@ -193,11 +193,13 @@ void mix(RowList rows, const uint32_t* weights, uint8_t* out, Stretch stretch) {
       Ending::template at<kCount>(later, numbers, out, x);
     }
   };
-  by.template operator()<std::max(kUnroll, Ending::kLeast)>();
-  by.template operator()<Ending::kLeast>();
+  constexpr int kMost = std::max(kUnroll, Ending::kLeast);
+  constexpr int kBlock = kStageBlock / kWidth<T>;
+  by.template operator()<kMost>();
+  if constexpr (kBlock < kMost) by.template operator()<kBlock>();
 }
 
-void mix_halves(RowList rows, const uint32_t* weights, uint8_t* out, Stretch stretch) {
+void mix_halves(RowList rows, const uint32_t* weights, uint8_t* out, GivenStretch stretch) {
   using T = uint32_t;
   constexpr int kCount = std::min(kUnroll, 4);
   for (Index x = stretch.first; x < stretch.end; x += kCount * kWidth<T>) {

@@ -19,30 +19,17 @@ constexpr int kRingBytes = 256 << 10;
 
 class ImageSupply final : public RowSupply {
  public:
-  ImageSupply(const Kernel& kernel, const SourceChain& chain, const Memory& memory, int capacity)
-      : memory_(memory),
-        rows_(chain, memory, capacity),
-        plain_(kernel.reads_plainly() ? kernel.before.inputs.data() : nullptr) {}
+  ImageSupply(const SourceChain& chain, const Memory& memory, int capacity)
+      : rows_(chain, memory, capacity) {}
 
-  void start(const Strip& strip) override {
-    image_ = strip.image;
-    if (!plain_) return;
-    top_ = row_of(memory_, *plain_, image_, 0);
-    pitch_ = item(plain_->places, image_).row;
-  }
+  void start(const Strip& strip) override { image_ = strip.image; }
   const std::uint8_t* read(int y, int x, int count, std::uint8_t* room) override {
-    return plain_ ? top_.row + y * pitch_ + x * top_.step
-                  : rows_.read(image_, y, x, count, room)[0];
+    return rows_.read(image_, y, x, count, room)[0];
   }
 
  private:
-  const Memory& memory_;
   SourceRows rows_;
-  /// The input, if its pixels are read as they lie.
-  const Operand* plain_;
   std::int64_t image_ = 0;
-  Cursor top_{};
-  std::int64_t pitch_ = 0;
 };
 
 class Stencil final : public Pattern {
@@ -105,10 +92,12 @@ class Stencil final : public Pattern {
         };
         const Rows sources = rows_of(stencil_.kernel_.before.inputs);
         const Rows targets = stencil_.streamed_ ? Rows() : rows_of(stencil_.kernel_.outputs);
+        const int roomy_end = end - rows_without_room(strip);
         for (int y = first; y < end; ++y) {
           ahead_ = {sources.at(y + 1 + stencil_.reach_y_), targets.at(y + 1)};
           const auto arrays = results_.open(image, y, x);
-          for (std::size_t k = 0; k < lasts_.size(); ++k) lasts_[k]->write(y, arrays[k]);
+          for (std::size_t k = 0; k < lasts_.size(); ++k)
+            lasts_[k]->write(y, arrays[k], y < roomy_end);
           results_.close(strip.end - strip.first);
         }
       }
@@ -139,11 +128,24 @@ class Stencil final : public Pattern {
       std::int64_t count_ = 0;
     };
 
+    /// How many of a band's last rows must end exactly. The others may end with a whole block, as
+    /// their excess falls on rows that are written next.
+    int rows_without_room(const Strip& strip) const {
+      if (results_.has_own_arrays()) return 0;
+      const std::int64_t width = strip.end - strip.first;
+      const auto adjoins = [&](const Operand& output) {
+        return item(output.places, strip.image).row == width * output.pixel_bytes();
+      };
+      return static_cast<int>(std::ranges::all_of(stencil_.kernel_.outputs, adjoins) &&
+                                      width == strip.size.width
+                                  ? divide_up(kStageBlock, width * stencil_.channels_)
+                                  : strip.size.height);
+    }
+
     void add_chain(const stencil::Filter& last) {
       const std::vector<stencil::Filter>& filters = stencil_.chain_.filters;
       const int capacity = stencil_.strip_ + 2 * stencil_.reach_x_;
-      supplies_.push_back(
-          std::make_unique<ImageSupply>(stencil_.kernel_, stencil_.sources_, memory_, capacity));
+      supplies_.push_back(std::make_unique<ImageSupply>(stencil_.sources_, memory_, capacity));
       for (const stencil::Filter& filter : filters) {
         const bool is_last = &filter == &filters.back();
         auto rows = make_filter_rows({is_last ? last : filter, *supplies_.back(), ahead_,
