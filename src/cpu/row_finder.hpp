@@ -14,18 +14,21 @@ class RowFinder {
   RowFinder(const Memory& memory, const Operand& operand) : memory_(memory), operand_(operand) {}
 
   std::uint8_t* row(std::int64_t image, std::int64_t y) {
-    if (image != image_) {
+    if (image != image_ && (image_ < 0 || is_list_)) {
       image_ = image;
       place_ = &item(operand_.places, image);
       top_ = row_of(memory_, operand_, image, 0).row;
     }
     const int shift = operand_.shift_y;
-    return top_ + (((y + place_->phase_y) >> shift) - (place_->phase_y >> shift)) * place_->row;
+    const std::int64_t rows = ((y + place_->phase_y) >> shift) - (place_->phase_y >> shift);
+    return top_ + ((image - image_) * place_->batch + rows * place_->row);
   }
 
  private:
   const Memory& memory_;
   const Operand& operand_;
+  bool is_list_ =
+      operand_.places.size() > 1 || memory_.plan.buffers[operand_.buffer].address_count > 1;
   std::int64_t image_ = -1;
   const Place* place_ = nullptr;
   std::uint8_t* top_ = nullptr;

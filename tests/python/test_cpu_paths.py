@@ -4,7 +4,7 @@ import cv2
 import foveal as fv
 import numpy as np
 import pytest
-from support import assert_same, noise
+from support import BORDERS, assert_same, noise
 
 #: With its result, an image of this size is stored around the caches.
 LARGE_BYTES = 11 << 20
@@ -105,3 +105,40 @@ def test_special_values_do_not_change_their_neighbours(function):
     x = np.arange(0, 1 << 32, 4099).astype(np.uint32).view(np.float32)
     beside_nan = np.stack([x, np.full_like(x, np.nan)], 1).ravel()
     assert_same(function(beside_nan)[::2], function(x))
+
+
+NARROW_FILTERS = {
+    "erode": lambda x, **how: fv.erode(x, 15, **how),
+    "tophat": lambda x, **how: fv.morphology(x, "tophat", 5, **how),
+    "box": lambda x, **how: fv.box_blur(x, 9, **how),
+    "gaussian": lambda x, **how: fv.gaussian_blur(x, 5, **how),
+    "median3": lambda x, **how: fv.median_blur(x, 3, **how),
+    "median5": lambda x, **how: fv.median_blur(x, 5, **how),
+    "bilateral": lambda x, **how: fv.bilateral_filter(x, 5, 30, 3, **how),
+    "chain": fv.fuse(lambda x, **how: fv.dilate(fv.gaussian_blur(x * 0.5, 3, **how), 3, **how) + x),
+    "siblings": fv.fuse(
+        lambda x, **how: fv.magnitude(fv.sobel(x, 1, 0, **how), fv.sobel(x, 0, 1, **how))
+    ),
+}
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "float32"])
+@pytest.mark.parametrize("name", NARROW_FILTERS)
+def test_narrow_images_side_by_side(rng, name, dtype):
+    """A batch is long enough for that on any number of threads, and leaves some over."""
+    job = NARROW_FILTERS[name]
+    for shape in [(1, 1, 1), (7, 2, 2), (11, 33, 3), (3, 17, 4), (20, 64, 1)]:
+        x = noise(rng, (8 * fv.num_threads() + 1, *shape), dtype)
+        for border in BORDERS:
+            singly = np.stack([job(one, border=border, value=7) for one in x])
+            assert_same(job(x, border=border, value=7), singly)
+
+
+@pytest.mark.parametrize("width", [1, 5, 63, 65, 641])
+def test_a_filter_writes_nothing_past_its_rows(rng, width):
+    x = noise(rng, (70, width))
+    wanted = cv2.blur(x, (3, 3))
+    check_everywhere(lambda x, out: fv.box_blur(x, 3, out=out), x, wanted)
+    around = np.full((70, width + 2), 7, np.uint8)
+    fv.box_blur(x, 3, out=around[:, 1:-1])
+    assert_same(around, np.pad(wanted, ((0, 0), (1, 1)), constant_values=7))

@@ -78,8 +78,8 @@ void FilterRows::start(const Strip& strip) {
   strip_ = supplied_ = strip;
   // The same on both sides, so that it has whatever a border mirrors.
   supplied_.first = std::max(strip.first - window_.reach_x(), 0);
-  supplied_.end =
-      static_cast<int>(std::min<std::int64_t>(strip.end + window_.reach_x(), strip.size.width));
+  supplied_.end = static_cast<int>(
+      std::min<std::int64_t>(strip.end + window_.reach_x(), strip.last() + strip.size.width));
   supply_.start(supplied_);
   count_ = (strip.end - strip.first) * channels_;
   padded_count_ = count_ + (window_.width - 1) * channels_;
@@ -92,13 +92,7 @@ void FilterRows::start(const Strip& strip) {
       (last - end) * size_of(type_) >= kLeastBorrowed + 8 * window_.width * pixel_bytes_;
   middle_ = borrows ? Stretch{end, last} : Stretch{};
 
-  outside_.clear();
-  const auto width = static_cast<int>(strip.size.width);
-  for (const auto& [from, to] : {std::pair(strip.first - window_.reach_x(), 0),
-                                 std::pair(width, strip.end + window_.reach_x())}) {
-    for (int x = from; x < to; ++x)
-      outside_.push_back({x, dialect::border_index(x, width, static_cast<int>(window_.border))});
-  }
+  find_outside();
   if (window_.border != Border::constant) return;
   std::array<std::uint8_t, 4 * kStageBlock> given{};
   const std::int64_t size = size_of(filter_.input);
@@ -107,6 +101,20 @@ void FilterRows::start(const Strip& strip) {
     std::ranges::copy(given, constant_.begin());
   } else {
     convert(given.data(), constant_.data(), kStageBlock);
+  }
+}
+
+void FilterRows::find_outside() {
+  outside_.clear();
+  const auto width = static_cast<int>(strip_.size.width);
+  const int reach = window_.reach_x();
+  for (const auto& [from, to] :
+       {std::pair(strip_.first - reach, 0), std::pair(width, strip_.end - strip_.last() + reach)}) {
+    for (int x = from; x < to; ++x) {
+      const int column = dialect::border_index(x, width, static_cast<int>(window_.border));
+      for (int k = 0; k < strip_.images; ++k)
+        outside_.push_back({x + k * strip_.apart, column < 0 ? -1 : column + k * strip_.apart});
+    }
   }
 }
 

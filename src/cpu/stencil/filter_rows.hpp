@@ -16,6 +16,13 @@ struct Strip {
   Extent size;
   int first;
   int end;
+  /// Narrow images of one size go side by side as one, so that a row's set-up serves them all.
+  /// Their columns start `apart`, which leaves gaps for their borders.
+  int images = 1;
+  int apart = 0;
+
+  /// Where the columns of the last image start.
+  int last() const { return (images - 1) * apart; }
 };
 
 /// The rows that the next rows of results will read and write. The first pass over this one asks
@@ -120,6 +127,7 @@ class FilterRows : public RowSupply {
     int column;
   };
 
+  void find_outside();
   void fetch(int y, std::uint8_t* row);
   /// Sets `borrowed_`, and says whether any of those rows is borrowed.
   bool borrow_rows();

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <optional>
 
 #include "core/arithmetic.hpp"
 #include "cpu/after_rows.hpp"
@@ -16,20 +17,35 @@ namespace {
 
 /// Narrower strips would fit a nearer cache, but lose more on the way from memory.
 constexpr int kRingBytes = 256 << 10;
+/// The most images that go side by side, each a stream from memory, and the most bytes in their
+/// row.
+constexpr int kMostAbreast = 8;
+constexpr int kAbreastBytes = 1536;
 
 class ImageSupply final : public RowSupply {
  public:
-  ImageSupply(const SourceChain& chain, const Memory& memory, int capacity)
-      : rows_(chain, memory, capacity) {}
+  ImageSupply(const SourceChain& chain, const Memory& memory, int capacity, int pixel_bytes)
+      : rows_(chain, memory, capacity), pixel_bytes_(pixel_bytes), capacity_(capacity) {}
 
-  void start(const Strip& strip) override { image_ = strip.image; }
+  void start(const Strip& strip) override { strip_ = strip; }
   const std::uint8_t* read(int y, int x, int count, std::uint8_t* room) override {
-    return rows_.read(image_, y, x, count, room)[0];
+    if (strip_.images == 1) return rows_.read(strip_.image, y, x, count, room)[0];
+    if (!room && !gathered_) gathered_.emplace(capacity_ * pixel_bytes_);
+    if (!room) room = gathered_->data();
+    for (std::int64_t k = 0; k < strip_.images; ++k) {
+      std::uint8_t* own = room + k * strip_.apart * pixel_bytes_;
+      const std::uint8_t* row = rows_.read(strip_.image + k, y, 0, strip_.size.width, own)[0];
+      if (row != own) std::memcpy(own, row, strip_.size.width * pixel_bytes_);
+    }
+    return room;
   }
 
  private:
   SourceRows rows_;
-  std::int64_t image_ = 0;
+  std::int64_t pixel_bytes_;
+  int capacity_;
+  Strip strip_{};
+  std::optional<Workspace> gathered_;
 };
 
 class Stencil final : public Pattern {
@@ -51,12 +67,19 @@ class Stencil final : public Pattern {
     for (const Extent& size : kernel.extents) widest = std::max(widest, size.width);
     strip_ = static_cast<int>(std::min<std::int64_t>(
         widest, round_up(std::max(kRingBytes / bytes, 8 * reach_x_ + 1), kStageBlock)));
+    // Tables are weights for each image.
+    if (kernel.ragged || kernel.tables != 0 || strip_ < widest) return;
+    apart_ = strip_ + 2 * reach_x_;
+    most_abreast_ = std::min(kAbreastBytes / (apart_ * source_bytes_), kMostAbreast);
   }
 
   void run(const Memory& memory) const override {
+    const auto abreast =
+        static_cast<int>(std::min<std::int64_t>(most_abreast_, kernel_.batch / num_threads()));
+    if (abreast >= 3) return run_abreast(memory, abreast);
     const std::int64_t bands = band_count();
     run_tasks(kernel_.batch * bands, [&](Tasks& tasks) {
-      Worker worker(*this, memory);
+      Worker worker(*this, memory, strip_);
       for (std::int64_t task = 0; tasks.next(task);) {
         const std::int64_t height = item(kernel_.extents, task / bands).height;
         const auto row = [&](std::int64_t band) { return static_cast<int>(band * height / bands); };
@@ -68,9 +91,11 @@ class Stencil final : public Pattern {
  private:
   class Worker {
    public:
-    Worker(const Stencil& stencil, const Memory& memory)
+    /// Its strips have up to `width` columns.
+    Worker(const Stencil& stencil, const Memory& memory, int width)
         : stencil_(stencil),
           memory_(memory),
+          capacity_(width + 2 * stencil.reach_x_),
           results_(stencil.after_, memory, stencil.strip_, stencil.streamed_) {
       add_chain(stencil.chain_.filters.back());
       if (stencil.chain_.sibling) add_chain(*stencil.chain_.sibling);
@@ -99,6 +124,28 @@ class Stencil final : public Pattern {
           for (std::size_t k = 0; k < lasts_.size(); ++k)
             lasts_[k]->write(y, arrays[k], y < roomy_end);
           results_.close(strip.end - strip.first);
+        }
+      }
+    }
+
+    /// The whole of so many images.
+    void run_abreast(std::int64_t image, int images) {
+      const Kernel& kernel = stencil_.kernel_;
+      const Extent& size = kernel.extents.front();
+      Strip strip{image, size, 0, 0, images, stencil_.apart_};
+      strip.end = static_cast<int>(strip.last() + size.width);
+      for (FilterRows* last : lasts_) last->start(strip);
+      for (int y = 0; y < size.height; ++y) {
+        std::array<const std::uint8_t*, 2> rows{};
+        for (std::size_t k = 0; k < lasts_.size(); ++k)
+          rows[k] = lasts_[k]->read(y, 0, strip.end, nullptr);
+        for (std::int64_t n = 0; n < images; ++n) {
+          const auto arrays = results_.open(image + n, y, 0);
+          for (std::size_t k = 0; k < lasts_.size(); ++k) {
+            const int bytes = kernel.samples[k].pixel_bytes();
+            std::memcpy(arrays[k], rows[k] + n * strip.apart * bytes, size.width * bytes);
+          }
+          results_.close(size.width);
         }
       }
     }
@@ -144,12 +191,12 @@ class Stencil final : public Pattern {
 
     void add_chain(const stencil::Filter& last) {
       const std::vector<stencil::Filter>& filters = stencil_.chain_.filters;
-      const int capacity = stencil_.strip_ + 2 * stencil_.reach_x_;
-      supplies_.push_back(std::make_unique<ImageSupply>(stencil_.sources_, memory_, capacity));
+      supplies_.push_back(std::make_unique<ImageSupply>(stencil_.sources_, memory_, capacity_,
+                                                        stencil_.source_bytes_));
       for (const stencil::Filter& filter : filters) {
         const bool is_last = &filter == &filters.back();
         auto rows = make_filter_rows({is_last ? last : filter, *supplies_.back(), ahead_,
-                                      stencil_.channels_, capacity,
+                                      stencil_.channels_, capacity_,
                                       stencil_.ordered_.reads_floats && &filter == filters.data(),
                                       stencil_.ordered_.writes_floats && is_last});
         if (is_last) lasts_.push_back(rows.get());
@@ -173,11 +220,22 @@ class Stencil final : public Pattern {
 
     const Stencil& stencil_;
     const Memory& memory_;
+    int capacity_;
     AfterRows results_;
     Ahead ahead_;
     std::vector<std::unique_ptr<RowSupply>> supplies_;
     std::vector<FilterRows*> lasts_;
   };
+
+  void run_abreast(const Memory& memory, int most) const {
+    run_tasks(divide_up(kernel_.batch, most), [&](Tasks& tasks) {
+      Worker worker(*this, memory, most * apart_);
+      for (std::int64_t task = 0; tasks.next(task);) {
+        const std::int64_t left = kernel_.batch - task * most;
+        worker.run_abreast(task * most, static_cast<int>(std::min<std::int64_t>(most, left)));
+      }
+    });
+  }
 
   /// Bands per image. Each reads some of its neighbours' rows again, so they are few.
   std::int64_t band_count() const {
@@ -200,6 +258,7 @@ class Stencil final : public Pattern {
   const Kernel& kernel_ = ordered_.kernel;
   const stencil::Chain& chain_;
   int channels_;
+  int source_bytes_ = channels_ * size_of(chain_.filters.front().input);
   SourceChain sources_;
   AfterChain after_;
   bool streamed_ = is_streamed(kernel_);
@@ -207,6 +266,9 @@ class Stencil final : public Pattern {
   int reach_y_ = 0;
   /// The widest, in pixels.
   int strip_;
+  /// See Strip.
+  int most_abreast_ = 1;
+  int apart_ = 0;
 };
 
 }  // namespace
