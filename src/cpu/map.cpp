@@ -4,6 +4,7 @@
 
 #include "core/arithmetic.hpp"
 #include "cpu/pattern.hpp"
+#include "cpu/row_finder.hpp"
 #include "cpu/shuffle.hpp"
 #include "cpu/threads.hpp"
 #include "plan/graph.hpp"
@@ -45,8 +46,10 @@ class Map final : public Pattern {
     std::optional<Streamer> streamer;
     if (streamed_) streamer.emplace();
     const Operand& input = kernel_.after.inputs[0];
+    RowFinder sources(memory, input);
+    RowFinder targets(memory, kernel_.outputs[0]);
     for_each_piece(tasks, [&](std::int64_t n, std::int64_t y, std::int64_t x, std::int64_t count) {
-      shuffle_->run(row_of(memory, input, n, y), row_of(memory, kernel_.outputs[0], n, y),
+      shuffle_->run(sources.cursor(n, y), targets.cursor(n, y),
                     {x, count, item(kernel_.extents, n).width, item(input.places, n).row},
                     streamer ? &*streamer : nullptr);
     });

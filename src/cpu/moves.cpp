@@ -2,11 +2,13 @@
 #include "ops/moves.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 #include <cstring>
 
 #include "cpu/after_rows.hpp"
 #include "cpu/bands.hpp"
 #include "cpu/move_rows.hpp"
+#include "cpu/row_finder.hpp"
 #include "cpu/source_rows.hpp"
 #include "gpu/kernels/border.h"
 
@@ -184,16 +186,20 @@ class PickedRows final : public Pattern {
     const Operand& table = kernel_.after.inputs[0];
     const Operand& indices = kernel_.after.inputs[1];
     const int bytes = table.pixel_bytes();
-    for (std::int64_t y = band.first; y < band.end; ++y) {
+    RowFinder index_rows(memory, indices);
+    RowFinder sources(memory, table);
+    RowFinder targets(memory, kernel_.outputs.front());
+    auto [group, pick] = std::div(band.first, std::int64_t{how_.count});
+    for (std::int64_t y = band.first; y < band.end; ++y, ++pick) {
+      if (pick == how_.count) pick = 0, ++group;
       std::uint64_t index = 0;  // a negative one is too large
-      std::memcpy(&index, row_of(memory, indices, 0, y % how_.count).row, indices.pixel_bytes());
+      std::memcpy(&index, index_rows.row(0, pick), indices.pixel_bytes());
       std::array<std::uint8_t, 8> zero{};
-      Cursor from{zero.data(), 0, 0};
-      if (index < static_cast<std::uint64_t>(how_.length)) {
-        from = row_of(memory, table, 0,
-                      y / how_.count * how_.length + static_cast<std::int64_t>(index));
-      }
-      const Cursor to = row_of(memory, kernel_.outputs.front(), 0, y);
+      const Cursor from =
+          index < static_cast<std::uint64_t>(how_.length)
+              ? sources.cursor(0, group * how_.length + static_cast<std::int64_t>(index))
+              : Cursor{zero.data(), 0, 0};
+      const Cursor to = targets.cursor(0, y);
       if (streamed_ && from.step == bytes && to.step == bytes) {
         streamer.copy(to.row, from.row, band.size.width * bytes);
       } else {

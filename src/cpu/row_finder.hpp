@@ -23,6 +23,9 @@ class RowFinder {
     const std::int64_t rows = ((y + place_->phase_y) >> shift) - (place_->phase_y >> shift);
     return top_ + ((image - image_) * place_->batch + rows * place_->row);
   }
+  Cursor cursor(std::int64_t image, std::int64_t y) {
+    return {row(image, y), place_->step, place_->phase_x};
+  }
 
  private:
   const Memory& memory_;
