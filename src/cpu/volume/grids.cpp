@@ -90,8 +90,11 @@ void copy(const Grid& from, const Grid& to, const Triple& counts) {
 void stream(Streamer& streamer, const Grid& from, const Grid& to, const Triple& counts) {
   const Move move = move_of(from, to, counts);
   const std::int64_t bytes = move.counts[2] * from.size;
-  // Shorter rows have too few whole lines of the cache.
-  if (!has_dense_rows(move, from.size, to.size) || bytes < 512) return copy(from, to, counts);
+  // Short rows gain only if they are whole lines of the cache.
+  const auto start = static_cast<std::int64_t>(reinterpret_cast<std::uintptr_t>(move.to) % 64);
+  const bool in_lines = (start | bytes | move.to_strides[0] | move.to_strides[1]) % 64 == 0;
+  if (!has_dense_rows(move, from.size, to.size) || bytes < (in_lines ? 256 : 512))
+    return copy(from, to, counts);
   move.for_each_row([&](const std::uint8_t* source, std::uint8_t* target) {
     streamer.copy(target, source, bytes);
   });

@@ -239,8 +239,13 @@ void TileMover::run_steps(const Tile& tile) {
 void TileMover::read(const Tile& tile, float* to, std::optional<Pitches> pitches) {
   if (tile.count() == 0) return;
   const Grid target = grid_of_floats(to, tile, pitches);
-  if (!strips_) return converter_.run(grid_of(tile), target, tile.counts);
   const bool wide = chain_.type_ == DType::float32;
+  if (!strips_) {
+    // Among rows that lie apart, a copy asks for the next tile's, and a conversion for no one's.
+    const Grid source = grid_of(tile);
+    return wide && !source.is_packed(tile.counts) ? copy(source, target, tile.counts)
+                                                  : converter_.run(source, target, tile.counts);
+  }
   const Grid made =
       wide && target.is_packed(tile.counts)
           ? target
