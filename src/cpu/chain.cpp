@@ -196,6 +196,7 @@ void Chain::add_step(const Program& program, const Step& step, std::span<const U
     stage = formula.stage(byte_pixels, narrow_results);
   }
 
+  const std::size_t first_call = calls_.size();
   Call call{stage, 0, 0, {}};
   for (int slot : step.inputs) {
     const Value& value = program.values[slot];
@@ -228,6 +229,22 @@ void Chain::add_step(const Program& program, const Step& step, std::span<const U
       add_conversion(narrower(in_shorts ? narrow : formula.results[k], program.values[result].type),
                      slot, result);
     }
+  }
+  // A stage that reads or writes bytes converts them itself.
+  if (formula.only_converts && (in_shorts || stage == formula.stage(false, false)))
+    drop_copy(first_call, stage);
+}
+
+/// Of the calls from `first` on, a conversion before or after the `copy` takes its place.
+void Chain::drop_copy(std::size_t first, Stage copy) {
+  if (calls_.size() - first < 2) return;
+  const auto call = calls_.begin() + static_cast<std::ptrdiff_t>(first);
+  if (call[0].stage == copy) {
+    call[1].slots[0] = call[0].slots[0];
+    calls_.erase(call);
+  } else {
+    call[0].slots[1] = call[1].slots[1];
+    calls_.erase(call + 1);
   }
 }
 

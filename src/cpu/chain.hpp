@@ -83,6 +83,7 @@ class Chain {
   void add_stores(const Program& program, std::span<const Operand> outputs);
   void fill_constants(const Program& program);
   void add_step(const Program& program, const Step& step, std::span<const Uniform> uniforms);
+  void drop_copy(std::size_t first, Stage copy);
   void add_lookup(const Program& program, const Step& step, std::span<const Uniform> uniforms);
   void make_room(int element_size);
   int add_conversion(Stage stage, int from, int to);

@@ -1,6 +1,9 @@
 #include "cpu/source_rows.hpp"
 
 #include <algorithm>
+#include <utility>
+
+#include "cpu/rewrites.hpp"
 
 namespace foveal::cpu {
 
@@ -19,7 +22,10 @@ SourceChain::SourceChain(const Kernel& kernel, std::vector<int> channels) : kern
     outputs.push_back(array);
     computed.results.insert(computed.results.end(), values.begin(), values.end());
   }
-  if (!outputs.empty()) chain_.emplace(computed, outputs, kernel.uniforms);
+  if (outputs.empty()) return;
+  const auto single = outputs.size() == 1 ? by_element(computed, kernel.uniforms) : std::nullopt;
+  if (single) positions_ = std::exchange(outputs[0].channels, 1);
+  chain_.emplace(single.value_or(computed), outputs, kernel.uniforms);
 }
 
 SourceRows::SourceRows(const SourceChain& chain, const Memory& memory, std::int64_t capacity)
@@ -46,7 +52,11 @@ void SourceRows::compute(std::int64_t n, std::int64_t y, std::int64_t x, std::in
     arrays_[k] = array;
     strips_->outputs[next++] = {array - x * bytes, bytes, 0};
   }
-  strips_->run(x, count);
+  if (chain_.positions_ > 1) {
+    for (Cursor& input : strips_->inputs) input.step /= chain_.positions_;
+    strips_->outputs[0].step /= chain_.positions_;
+  }
+  strips_->run(x * chain_.positions_, count * chain_.positions_);
 }
 
 }  // namespace foveal::cpu

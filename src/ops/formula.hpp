@@ -19,7 +19,8 @@
 // with `kWideOnly`: bytes are then converted in passes of their own. One of integers that
 // sets `kKeepsRange` runs in lanes as narrow as its pixels: it only compares, selects and combines
 // bits, but for a last + or - that may saturate. With both promises and only integers,
-// `kOftenPaired` hints that two neighbours often differ in the first input alone.
+// `kOftenPaired` hints that two neighbours often differ in the first input alone. One that returns
+// its input says so with `kOnlyConverts`.
 #pragma once
 
 #include <type_traits>
@@ -57,6 +58,7 @@ Formula describe_formula(std::index_sequence<I...> /*inputs*/) {
           std::vector(Shape::kResults, kTypeOf<typename Shape::Result>),
           F::kPixelInputs,
           Shape::kNumbersOnly,
+          Shape::kOnlyConverts,
           cpu::stage_for<F>,
           cpu::narrow_stage_for<F>,
           text};

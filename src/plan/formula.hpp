@@ -28,6 +28,8 @@ struct Formula {
   int pixel_inputs;
   /// Whether each parameter is always one number, so that stages read only the start of its array.
   bool numbers_only;
+  /// Whether its result is its input, so that only the conversions on the way do anything.
+  bool only_converts;
   /// The stage for this CPU. It can read its pixels, and write its results, as uint8;
   /// it is null if the formula was built without that.
   Stage (*stage)(bool byte_pixels, bool byte_results);

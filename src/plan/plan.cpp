@@ -10,11 +10,6 @@
 namespace foveal {
 namespace {
 
-bool is_dense(const Operand& operand) {
-  return std::all_of(operand.places.begin(), operand.places.end(),
-                     [&](const Place& place) { return place.step == operand.pixel_bytes(); });
-}
-
 std::string buffer_name(const Plan& plan, int buffer) {
   if (buffer == plan.scratch_buffer()) return "scratch";
   if (buffer == plan.constant_buffer()) return "constants";
@@ -58,6 +53,10 @@ std::string describe_work(const Kernel& kernel) {
 
 }  // namespace
 
+bool Operand::is_dense() const {
+  return std::ranges::all_of(places, [&](const Place& one) { return one.step == pixel_bytes(); });
+}
+
 int Program::input_holding(std::span<const int> wanted) const {
   const int index = values[wanted.front()].index;
   for (int c = 0; c < std::ssize(wanted); ++c) {
@@ -65,7 +64,8 @@ int Program::input_holding(std::span<const int> wanted) const {
     if (value.kind != Value::Kind::load || value.index != index || value.channel != c) return -1;
   }
   const Operand& input = inputs[index];
-  return input.channels == std::ssize(wanted) && input.shift_x == 0 && is_dense(input) ? index : -1;
+  return input.channels == std::ssize(wanted) && input.shift_x == 0 && input.is_dense() ? index
+                                                                                        : -1;
 }
 
 bool Kernel::reads_plainly() const {
@@ -76,7 +76,7 @@ bool Kernel::reads_plainly() const {
 bool Kernel::writes_plainly() const {
   if (outputs.size() != samples.size()) return false;
   for (std::size_t k = 0; k < outputs.size(); ++k) {
-    if (outputs[k].channels != samples[k].channels || !is_dense(outputs[k])) return false;
+    if (outputs[k].channels != samples[k].channels || !outputs[k].is_dense()) return false;
   }
   for (int c = 0; c < std::ssize(after.results); ++c) {
     const Value& value = after.values[after.results[c]];

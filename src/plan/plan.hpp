@@ -37,6 +37,8 @@ struct Operand {
   bool mosaic = false;
 
   int pixel_bytes() const { return channels * size_of(type); }
+  /// Whether its rows have no gaps between their pixels.
+  bool is_dense() const;
 };
 
 /// A kernel argument, as int32 or float32 bits: `bits[x % period]` at position x.

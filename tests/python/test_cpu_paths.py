@@ -142,3 +142,31 @@ def test_a_filter_writes_nothing_past_its_rows(rng, width):
     around = np.full((70, width + 2), 7, np.uint8)
     fv.box_blur(x, 3, out=around[:, 1:-1])
     assert_same(around, np.pad(wanted, ((0, 0), (1, 1)), constant_values=7))
+
+
+SOURCES = {
+    "alike": lambda x, y: fv.convert(x, "float32", scale=0.5) + y,
+    "shared_steps": lambda x, y: (lambda z: z * z - z)(fv.convert(x, "float32")),
+    "own_numbers": lambda x, y: fv.convert(x, "float32", scale=(1, 1, 2)),
+    "reversed": lambda x, y: fv.convert(x[:, :, ::-1], "float32") + y,
+    "mirrored": lambda x, y: fv.convert(x[:, ::-1], "float32"),
+    "one_for_all": lambda x, y: fv.convert(x, "float32") * y[:, :, :1],
+}
+
+
+@pytest.mark.parametrize("name", SOURCES)
+def test_channels_of_a_source_are_one_row_only_if_alike(rng, name):
+    source = SOURCES[name]
+    fused = fv.fuse(lambda x, y: fv.dilate(source(x, y), 3))
+    for shape in [(1, 1, 3), (9, 1301, 3)]:
+        x, y = noise(rng, shape, "int8"), noise(rng, shape, "float32")
+        assert_same(fused(x, y), cv2.dilate(source(x, y), None))
+
+
+def test_large_softmax_over_short_rows(rng):
+    x = rng.random((8, 1000, 24, 24), np.float32)
+    check_everywhere(
+        lambda x, out: fv.nn.softmax(x, 1, out=out),
+        x,
+        np.concatenate([fv.nn.softmax(one[None], 1) for one in x]),
+    )

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "core/arithmetic.hpp"
+#include "cpu/rewrites.hpp"
 #include "plan/volume.hpp"
 
 namespace foveal::cpu::volumes {
@@ -15,20 +16,9 @@ constexpr std::int64_t kStreamedBytes = 16 << 20;
 constexpr std::int64_t kSteadyPositions = 1024;
 constexpr std::int64_t kRepeatedElements = 512;
 
-/// Without the steps and loads that its results do not need.
-Program pruned(Program program) {
-  std::vector<bool> needed(program.values.size());
-  for (int k = 0; k < std::ssize(program.results); ++k) {
-    const std::vector<bool> own = volume::values_behind(program, k);
-    std::transform(own.begin(), own.end(), needed.begin(), needed.begin(), std::logical_or());
-  }
-  std::erase_if(program.steps, [&](const Step& step) {
-    return std::ranges::none_of(step.results, [&](int value) -> bool { return needed[value]; });
-  });
-  for (std::size_t i = 0; i < needed.size(); ++i) {
-    if (!needed[i]) program.values[i].kind = Value::Kind::computed;
-  }
-  // Tiles walk them in other ways than their places say.
+/// Pruned, and without its inputs' places, as tiles walk them in other ways than those say.
+Program for_tiles(Program program) {
+  program = pruned(std::move(program));
   for (Operand& input : program.inputs) input.places.clear();
   return program;
 }
@@ -69,8 +59,8 @@ Program split_off(Program& program, const std::vector<bool>& steady) {
       program.inputs.push_back({0, value.type, 1, 0, 0, {}});
     }
   }
-  program = pruned(program);
-  return pruned(first);
+  program = for_tiles(program);
+  return for_tiles(first);
 }
 
 bool only_widens_samples(const Program& program) {
@@ -106,7 +96,7 @@ TileChain::TileChain(const Kernel& kernel, int source)
   if (const Value& value = program.values[program.results[0]]; value.kind == Value::Kind::load) {
     loaded_ = {value.index};
   } else {
-    translate(pruned(program), std::array{Operand{0, type_, 1, 0, 0, {}}}, kernel);
+    translate(for_tiles(program), std::array{Operand{0, type_, 1, 0, 0, {}}}, kernel);
   }
 }
 
@@ -118,7 +108,7 @@ TileChain::TileChain(const Kernel& kernel, const Dims& shape, bool offers_halves
                 shape.product() * size_of(outputs_[0].type) >= kStreamedBytes),
       shape_(shape) {
   if (kernel.after.steps.empty()) return;
-  Program program = pruned(kernel.after);
+  Program program = for_tiles(kernel.after);
   // That saves narrowing the samples only to widen them again.
   takes_halves_ = offers_halves && type_ == DType::float16 && only_widens_samples(program);
   if (takes_halves_) {

@@ -10,6 +10,7 @@ namespace {
 struct ThroughInt {
   static constexpr std::string_view kName = "through_int";
   static constexpr int kPixelInputs = 1;
+  static constexpr bool kOnlyConverts = true;
   static constexpr bool kKeepsRange = true;
   template <class Int, class Float>
   FOVEAL_FORMULA Int apply(Int x) {
@@ -20,6 +21,7 @@ struct ThroughInt {
 struct ThroughFloat {
   static constexpr std::string_view kName = "through_float";
   static constexpr int kPixelInputs = 1;
+  static constexpr bool kOnlyConverts = true;
   template <class Int, class Float>
   FOVEAL_FORMULA Float apply(Float x) {
     return x;
