@@ -37,6 +37,18 @@ std::atomic<int>& thread_limit() {
   return limit;
 }
 
+/// For a thread that works alone. A Job's allocation and atomics would show on small images.
+class InOrder final : public Tasks {
+ public:
+  explicit InOrder(std::int64_t count) : count_(count) {}
+
+  bool next(std::int64_t& task) override { return (task = next_++) < count_; }
+
+ private:
+  std::int64_t count_;
+  std::int64_t next_ = 0;
+};
+
 /// Each thread starts on adjacent tasks of its own, so that what it fetches ahead is its own too,
 /// and it meets the same pixels in the next job. It then helps with those of the others.
 class Job {
@@ -224,12 +236,12 @@ ThreadPool& thread_pool() {
 
 void run_tasks(std::int64_t count, const std::function<void(Tasks&)>& worker) {
   const auto threads = static_cast<int>(std::clamp<std::int64_t>(count, 1, num_threads()));
-  Job job(count, threads, worker);
-  if (threads > 1) {
-    thread_pool().run(job, threads - 1);
-  } else {
-    job.work(0);
+  if (threads == 1) {
+    InOrder tasks(count);
+    return worker(tasks);
   }
+  Job job(count, threads, worker);
+  thread_pool().run(job, threads - 1);
   job.rethrow();
 }
 
