@@ -53,6 +53,14 @@ Chain::Chain(const Program& program, std::span<const Operand> outputs,
       works_in_place_ = works_in_place_ || one.direct;
     }
   }
+  one_pass_ = is_one_pass();
+}
+
+bool Chain::is_one_pass() const {
+  return !calls_.empty() && calls_.back().stage != nullptr && !calls_.back().lasting &&
+         std::all_of(calls_.begin(), calls_.end() - 1, [](const Call& c) { return c.lasting; }) &&
+         std::ranges::all_of(loads_, &Transfer::direct) && stores_.size() == 1 &&
+         stores_[0].direct && periodic_.empty() && samples_.empty();
 }
 
 void Chain::add_loads(const Program& program, std::span<const Uniform> uniforms) {

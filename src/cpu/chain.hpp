@@ -88,6 +88,7 @@ class Chain {
   void make_room(int element_size);
   int add_conversion(Stage stage, int from, int to);
   std::vector<bool> find_lasting();
+  bool is_one_pass() const;
 
   int slot_count_;
   /// The most positions that pass through the stages together.
@@ -96,6 +97,8 @@ class Chain {
   int widest_pixel_ = 1;
   /// Whether a stage may work on an operand where it lies, which it does in whole blocks.
   bool works_in_place_ = false;
+  /// Whether a strip may take nothing but the last call, from its operands to its one output.
+  bool one_pass_ = false;
   std::vector<Transfer> loads_;
   std::vector<Fixed> uniforms_;
   /// Those of them that change from one position to the next.

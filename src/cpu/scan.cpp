@@ -6,6 +6,7 @@
 #include <type_traits>
 
 #include "cpu/pattern.hpp"
+#include "cpu/row_finder.hpp"
 #include "cpu/running_loops.hpp"
 #include "cpu/threads.hpp"
 #include "foveal/device.hpp"
@@ -138,8 +139,9 @@ class Scanner final : public Pattern {
     write_sums_(band.columns.data(), sums, static_cast<int>(width * channels_),
                 std::array<Sum, 4>{}.data());
     const std::int64_t most = streamed_ ? kPieceBytes / std::bit_ceil(1U * bytes) : kPiecePixels;
+    RowFinder targets(memory, result_);
     for (std::int64_t y = band.top; y < band.bottom; ++y) {
-      const Cursor to = row_of(memory, result_, band.image, y + 1);
+      const Cursor to = targets.cursor(band.image, y + 1);
       const bool streams = streamed_ && to.step == bytes;
       std::array<std::uint32_t, 4> earlier{};
       const std::uint8_t* source = nullptr;

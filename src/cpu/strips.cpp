@@ -185,6 +185,38 @@ std::uint8_t* Strips::own(int slot) const { return memory_.data() + slot * kStri
   for (std::size_t i = 0; i < outputs.size(); ++i) store(i, x, count);
 }
 
+std::int64_t Strips::repeat_strip(std::int64_t x, std::int64_t count) {
+  const Chain::Call& call = chain_.calls_.back();
+  const Chain::Transfer& store = chain_.stores_[0];
+  const int values = call.inputs + call.results;
+  std::array<std::int64_t, kMaxFormulaValues> steps{};
+  const auto move = [&](const Chain::Transfer& operand) {
+    for (int i = 0; i < values; ++i) {
+      if (call.slots[i] == operand.slots[0]) steps[i] = 1L * strip_ * operand.size;
+    }
+  };
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    const Chain::Transfer& load = chain_.loads_[i];
+    if (load.still || inputs[i].step != load.size || inputs[i].mosaic.phase != 0) return 0;
+    move(load);
+  }
+  std::uint8_t* target = outputs[0].row + x * store.size;
+  const bool streams = !streamers_.empty();
+  if (outputs[0].step != store.size ||
+      (streams && reinterpret_cast<std::uintptr_t>(target) % kStageBlock != 0))
+    return 0;
+  if (!streams) move(store);
+  std::array<void*, kMaxFormulaValues> given;
+  for (int i = 0; i < values; ++i) given[i] = arrays_[call.slots[i]];
+  std::int64_t done = 0;
+  for (; done + strip_ <= count; done += strip_) {
+    for (int i = 0; i < values; ++i) given[i] = static_cast<std::uint8_t*>(given[i]) + steps[i];
+    call.stage(given.data(), given.data() + call.inputs, strip_);
+    if (streams) store.stream(&arrays_[store.slots[0]], target + done * store.size, strip_);
+  }
+  return done;
+}
+
 void Strips::run(std::int64_t x, std::int64_t count) {
   std::int64_t head = 0;
   if (count >= (streamers_.empty() ? kAlignedRun : kAlignedStreamedRun))
@@ -199,6 +231,8 @@ void Strips::run(std::int64_t x, std::int64_t count) {
         count > 2L * kStageBlock)
       length = std::min(length, (count / kStageBlock - 1) * kStageBlock);
     run_strip(x, static_cast<int>(length));
+    if (chain_.one_pass_ && length == strip_ && count >= 4 * length)
+      length += repeat_strip(x + length, count - length - kStageBlock * (count % kStageBlock != 0));
     x += length;
     count -= length;
   }

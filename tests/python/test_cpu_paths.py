@@ -170,3 +170,14 @@ def test_large_softmax_over_short_rows(rng):
         x,
         np.concatenate([fv.nn.softmax(one[None], 1) for one in x]),
     )
+
+
+@pytest.mark.parametrize("width", [8192, 8193, 20031, LARGE_BYTES // 8 + 5])
+def test_long_rows_of_one_step(rng, width):
+    x, y = rng.random((2, 2, width), np.float32)
+    check_everywhere(lambda x, out: fv.add(x, y, out=out), x, x + y)
+    check_everywhere(lambda x, out: fv.add(x, y[:, ::-1], out=out), x, x + y[:, ::-1])
+    check_everywhere(lambda x, out: fv.add(x, y[:, :1], out=out), x, x + y[:, :1])
+    check_everywhere(lambda x, out: fv.multiply(x, 3, out=out), x, x * 3)
+    squares = x * x
+    assert_same(fv.multiply(x, x, out=x), squares)
