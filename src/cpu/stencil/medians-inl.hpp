@@ -128,8 +128,15 @@ class MedianColumn {
 template <class T, int kSize>
 void medians_of_rows(RowList rows, const uint32_t* numbers, uint8_t* out, GivenStretch stretch) {
   MedianColumn<T, kSize> column;
+  // Where rows are read from the image itself, those of the next call follow them evenly.
+  const auto last = reinterpret_cast<std::uintptr_t>(rows.back());
+  const std::uintptr_t pitch = last - reinterpret_cast<std::uintptr_t>(rows[rows.size() - 2]);
   for (Index x = stretch.first; x < stretch.end; x += kWidth<T>) {
-    fetch_ahead<T>(stretch, x);
+    UNROLL
+    for (int y = 1; y <= kMedianRows; ++y) {
+      // NOLINTNEXTLINE(performance-no-int-to-ptr): it may lie outside the image
+      __builtin_prefetch(reinterpret_cast<const void*>(last + y * pitch + x * sizeof(T)), 0, 2);
+    }
     column.run(rows, numbers[0], x, out, numbers[1]);
   }
 }
