@@ -206,6 +206,8 @@ void Chain::add_step(const Program& program, const Step& step, std::span<const U
 
   const std::size_t first_call = calls_.size();
   Call call{stage, 0, 0, {}};
+  const bool is_wide = stage == formula.stage(false, false);
+  if (is_wide) call.streaming = formula.streaming_stage();
   for (int slot : step.inputs) {
     const Value& value = program.values[slot];
     const DType wide = formula.inputs[call.inputs];
@@ -239,8 +241,7 @@ void Chain::add_step(const Program& program, const Step& step, std::span<const U
     }
   }
   // A stage that reads or writes bytes converts them itself.
-  if (formula.only_converts && (in_shorts || stage == formula.stage(false, false)))
-    drop_copy(first_call, stage);
+  if (formula.only_converts && (in_shorts || is_wide)) drop_copy(first_call, stage);
 }
 
 /// Of the calls from `first` on, a conversion before or after the `copy` takes its place.

@@ -65,6 +65,8 @@ class Chain {
     Lookup lookup{};
     /// It reads only numbers and still inputs, so its results last as long as they do.
     bool lasting = false;
+    /// See Formula::streaming_stage.
+    Stage streaming = nullptr;
   };
   struct Fixed {
     int slot;

@@ -40,7 +40,7 @@ HWY_INLINE void store_fours(IntVector a, IntVector b, IntVector c, IntVector d, 
 inline Int short_product(Int a, Int b) { return a * b; }
 #endif
 
-template <class F, bool kBytePixels, bool kByteResults>
+template <class F, bool kBytePixels, bool kByteResults, bool kStreams = false>
 class StageOf {
   using Shape = Signature<F, Int, Float>;
   using Inputs = std::array<const void*, Shape::kInputs>;
@@ -133,7 +133,7 @@ class StageOf {
         for (int i = 0; i < F::kPixelInputs; ++i)
           prefetch_ahead(static_cast<const char*>(inputs[i]) + at * kPixelSize, kStep * kPixelSize);
         // Several results are channels, which nearly always go to strips.
-        if constexpr (Shape::kResults == 1)
+        if constexpr (Shape::kResults == 1 && !kStreams)
           prefetch_ahead(static_cast<const char*>(outputs[0]) + at * kResultSize,
                          kStep * kResultSize);
       }
@@ -156,8 +156,12 @@ class StageOf {
         using Vector = decltype(Shape::Result::v);
 #pragma GCC unroll 4
         for (std::size_t k = 0; k < Shape::kResults; ++k) {
-          hn::StoreU(a[k].v, hn::DFromV<Vector>(),
-                     static_cast<hn::TFromV<Vector>*>(outputs[k]) + at);
+          auto* to = static_cast<hn::TFromV<Vector>*>(outputs[k]) + at;
+          if constexpr (kStreams) {
+            hn::Stream(a[k].v, hn::DFromV<Vector>(), to);
+          } else {
+            hn::StoreU(a[k].v, hn::DFromV<Vector>(), to);
+          }
         }
       }
     }
@@ -174,6 +178,18 @@ Stage stage_of(bool byte_pixels, bool byte_results) {
     return byte_results ? &StageOf<F, true, true>::run : &StageOf<F, true, false>::run;
   } else {
     return byte_results ? &StageOf<F, false, true>::run : &StageOf<F, false, false>::run;
+  }
+}
+
+/// Long formulas gain from it: a copy after them would take turns with their arithmetic.
+template <class F>
+Stage streaming_stage_of() {
+  using Shape = Signature<F, Int, Float>;
+  if constexpr ((HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2) && Shape::kWideOnly &&
+                Shape::kResults == 1) {
+    return &StageOf<F, false, false, true>::run;
+  } else {
+    return nullptr;
   }
 }
 

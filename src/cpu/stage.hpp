@@ -21,4 +21,10 @@ Stage narrow_stage_for(DType type) {
   return FOVEAL_DISPATCH(narrow_stage_of<F>)(type);
 }
 
+/// See Formula::streaming_stage.
+template <class F>
+Stage streaming_stage_for() {
+  return FOVEAL_DISPATCH(streaming_stage_of<F>)();
+}
+
 }  // namespace foveal::cpu

@@ -189,30 +189,35 @@ std::int64_t Strips::repeat_strip(std::int64_t x, std::int64_t count) {
   const Chain::Call& call = chain_.calls_.back();
   const Chain::Transfer& store = chain_.stores_[0];
   const int values = call.inputs + call.results;
+  const bool streams = !streamers_.empty();
+  const bool copies = streams && call.streaming == nullptr;
+  const int strip = copies ? strip_ : chain_.strip_;
+  std::array<void*, kMaxFormulaValues> given;
   std::array<std::int64_t, kMaxFormulaValues> steps{};
-  const auto move = [&](const Chain::Transfer& operand) {
+  for (int i = 0; i < values; ++i) given[i] = arrays_[call.slots[i]];
+  const auto follow = [&](const Chain::Transfer& operand, const Cursor& cursor) {
     for (int i = 0; i < values; ++i) {
-      if (call.slots[i] == operand.slots[0]) steps[i] = 1L * strip_ * operand.size;
+      if (call.slots[i] != operand.slots[0]) continue;
+      given[i] = cursor.row + x * operand.size;
+      steps[i] = 1L * strip * operand.size;
     }
   };
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     const Chain::Transfer& load = chain_.loads_[i];
     if (load.still || inputs[i].step != load.size || inputs[i].mosaic.phase != 0) return 0;
-    move(load);
+    follow(load, inputs[i]);
   }
-  std::uint8_t* target = outputs[0].row + x * store.size;
-  const bool streams = !streamers_.empty();
+  std::uint8_t* target = outputs[0].row + x * outputs[0].step;
   if (outputs[0].step != store.size ||
       (streams && reinterpret_cast<std::uintptr_t>(target) % kStageBlock != 0))
     return 0;
-  if (!streams) move(store);
-  std::array<void*, kMaxFormulaValues> given;
-  for (int i = 0; i < values; ++i) given[i] = arrays_[call.slots[i]];
+  if (!copies) follow(store, outputs[0]);
+  const Stage stage = streams && !copies ? call.streaming : call.stage;
   std::int64_t done = 0;
-  for (; done + strip_ <= count; done += strip_) {
+  for (; done + strip <= count; done += strip) {
+    stage(given.data(), given.data() + call.inputs, strip);
+    if (copies) store.stream(&arrays_[store.slots[0]], target + done * store.size, strip);
     for (int i = 0; i < values; ++i) given[i] = static_cast<std::uint8_t*>(given[i]) + steps[i];
-    call.stage(given.data(), given.data() + call.inputs, strip_);
-    if (streams) store.stream(&arrays_[store.slots[0]], target + done * store.size, strip_);
   }
   return done;
 }

@@ -61,6 +61,7 @@ Formula describe_formula(std::index_sequence<I...> /*inputs*/) {
           Shape::kOnlyConverts,
           cpu::stage_for<F>,
           cpu::narrow_stage_for<F>,
+          cpu::streaming_stage_for<F>,
           text};
 }
 

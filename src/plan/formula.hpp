@@ -35,6 +35,9 @@ struct Formula {
   Stage (*stage)(bool byte_pixels, bool byte_results);
   /// The stage whose inputs and result are all of `type`, or null if there is none.
   Stage (*narrow_stage)(DType type);
+  /// The stage without bytes whose one result goes around the caches, from the start of a line; or
+  /// null if there is none.
+  Stage (*streaming_stage)();
   /// The formula as a function in the kernel dialect.
   const std::string& (*text)();
 };

@@ -179,5 +179,8 @@ def test_long_rows_of_one_step(rng, width):
     check_everywhere(lambda x, out: fv.add(x, y[:, ::-1], out=out), x, x + y[:, ::-1])
     check_everywhere(lambda x, out: fv.add(x, y[:, :1], out=out), x, x + y[:, :1])
     check_everywhere(lambda x, out: fv.multiply(x, 3, out=out), x, x * 3)
+    check_everywhere(fv.sqrt, x, np.sqrt(x))
+    cubes = np.hstack([fv.pow(part, 3.0) for part in np.array_split(x, width // 500, 1)])
+    check_everywhere(lambda x, out: fv.pow(x, 3.0, out=out), x, cubes)
     squares = x * x
     assert_same(fv.multiply(x, x, out=x), squares)
