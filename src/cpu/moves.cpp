@@ -10,6 +10,7 @@
 #include "cpu/move_rows.hpp"
 #include "cpu/row_finder.hpp"
 #include "cpu/source_rows.hpp"
+#include "cpu/sweep.hpp"
 #include "gpu/kernels/border.h"
 
 namespace foveal::cpu {
@@ -192,8 +193,10 @@ class PickedRows final : public Pattern {
     auto [group, pick] = std::div(band.first, std::int64_t{how_.count});
     for (std::int64_t y = band.first; y < band.end; ++y, ++pick) {
       if (pick == how_.count) pick = 0, ++group;
-      std::uint64_t index = 0;  // a negative one is too large
-      std::memcpy(&index, index_rows.row(0, pick), indices.pixel_bytes());
+      // A negative one is too large.
+      const std::uint8_t* entry = index_rows.row(0, pick);
+      const std::uint64_t index = indices.type == DType::int32 ? element<std::uint32_t>(entry, 0)
+                                                               : element<std::uint64_t>(entry, 0);
       std::array<std::uint8_t, 8> zero{};
       const Cursor from =
           index < static_cast<std::uint64_t>(how_.length)
