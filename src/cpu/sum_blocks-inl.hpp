@@ -11,13 +11,22 @@ namespace {
 /// Whole vectors and whole pixels.
 constexpr int kBlockBytes = 192;
 
-/// The whole blocks of a piece, in the order in which to read them. Memory serves four streams a
-/// quarter faster than one.
+/// Memory serves four streams a quarter faster than one, but on AMD's Zen 5 a quarter slower.
+HWY_INLINE bool reads_four_streams() {
+#if HWY_TARGET == HWY_AVX3
+  return !__builtin_cpu_is("amd");
+#else
+  return true;
+#endif
+}
+
+/// The whole blocks of a piece, in the order in which to read them.
 template <bool kAnyOrder = true>
 class Blocks {
  public:
   explicit Blocks(std::ptrdiff_t bytes)
-      : count(bytes / kBlockBytes), interleaved_(kAnyOrder && count >= 64 ? count & -4 : 0) {}
+      : count(bytes / kBlockBytes),
+        interleaved_(kAnyOrder && count >= 64 && reads_four_streams() ? count & -4 : 0) {}
 
   /// Also asks for what follows the block.
   HWY_INLINE const std::uint8_t* block(const std::uint8_t* piece, std::ptrdiff_t i) const {
