@@ -229,12 +229,18 @@ HWY_NOINLINE void widen_extremes(const std::uint8_t* HWY_RESTRICT lows,
   constexpr int kCount = Lanes<T, T, Plus>::kCount;
   T* greatest = lanes + kCount;
   const Blocks blocks(count * sizeof(T));
+  // Copies of their own stay in registers.
+  std::array<T, 2L * kCount> own;
+  std::copy_n(lanes, own.size(), own.data());
   for (std::ptrdiff_t k = 0; k < blocks.count; ++k) {
     const std::uint8_t* low = blocks.block(lows, k);
     const std::uint8_t* high = kMasked ? highs + (low - lows) : low;
-    for (int i = 0; i < kCount; ++i) lanes[i] = Least::next(lanes[i], element<T>(low, i));
-    for (int i = 0; i < kCount; ++i) greatest[i] = Greatest::next(greatest[i], element<T>(high, i));
+    for (int i = 0; i < kCount; ++i) {
+      own[i] = Least::next(own[i], element<T>(low, i));
+      own[kCount + i] = Greatest::next(own[kCount + i], element<T>(high, i));
+    }
   }
+  std::ranges::copy(own, lanes);
   lows += blocks.bytes();
   highs += blocks.bytes();
   count %= kCount;
