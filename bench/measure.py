@@ -182,7 +182,7 @@ def measure_cuda(row: Row, device: fv.Device, peers: set[str]) -> Result:
     if (job := row.torch) and "torch" in peers:
         calls["PyTorch"] = keeping_results(job)
     # A list would compile for minutes, once per image.
-    if row.torch and "compile" in peers and not isinstance(row.shape, list):
+    if row.torch and row.compiles and "compile" in peers and not isinstance(row.shape, list):
         torch.compiler.reset()
         calls["torch.compile"] = keeping_results(torch.compile(row.torch, dynamic=False))
     if row.npp and "npp" in peers:

@@ -40,6 +40,8 @@ class Row:
     view: Job = lambda x: x
     #: On PyTorch tensors, as a PyTorch user would write it.
     torch: Job | None = None
+    #: False if it keeps tensors in a cache, which `torch.compile` would upload anew in each call.
+    compiles: bool = True
     #: `npp(input, out)`, on PyTorch tensors of one image each.
     npp: Callable[[Any, Any], None] | None = None
     #: `peer(image, out)`, on NumPy arrays of one image each.

@@ -99,7 +99,8 @@ class Case:
         results = [parts_of(self.job.bind(*self.arguments(on)).run()) for on in (device, "cpu")]
         for ours, cpus in zip(*results, strict=True):
             got, wanted = ours.numpy(), cpus.numpy()
-            if not np.array_equal(got, wanted):
+            ties = self.subject.has_ties and self.given.dtype.startswith("float")
+            if np.count_nonzero(got != wanted) > (got.size * 1e-6 if ties else 0):
                 tolerance = {"float16": 2e-3, "float32": 1e-4, "float64": 1e-6}.get(ours.dtype, 0)
                 name = f"{self.subject.name} on {self.given.name}"
                 np.testing.assert_allclose(got, wanted, tolerance, err_msg=name)

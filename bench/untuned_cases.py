@@ -183,7 +183,12 @@ SUBJECTS = [
     Subject("laplacian", lambda x: fv.laplacian(x, 3), images(1)),
     Subject("median5", lambda x: fv.median_blur(x, 5), images(1, 3)),
     Subject("bilateral5", lambda x: fv.bilateral_filter(x, 5, 50, 3), images(1)),
-    Subject("adaptive11", lambda x: fv.adaptive_threshold(x, 255, block_size=11), images(1)),
+    Subject(
+        "adaptive11",
+        lambda x: fv.adaptive_threshold(x, 255, block_size=11),
+        images(1),
+        has_ties=True,
+    ),
     Subject("count_spots", count_spots, images(3)),
     Subject("resize_linear", resized(2 / 3), images(3, 1)),
     Subject("resize_area", resized(0.3, interpolation="area"), images(3)),

@@ -61,6 +61,8 @@ class Subject:
     pixel: int | None = None
     #: Bytes that the job reads besides, for each pixel of one image.
     table_bytes: int = 0
+    #: Whether it compares with a sum. Of floats, the sum's order may then decide a near tie.
+    has_ties: bool = False
 
     def is_large(self, given: Input) -> bool:
         return math.prod(given.shape) >= 1e6 * (self.pixel or given.shape[-1])

@@ -39,10 +39,16 @@ soak scaling:
 
 CUDA_CHAINS = $(BIN)/python $(CHAINS) --devices cuda --cases 3 --inputs steady --stepwise 0 \
     --no-oracles --exact-memory $(ARGS)
+CUDA_TESTS = tests/python/test_*filter*.py tests/python/test_morphology.py \
+    tests/python/test_histograms.py
+# Host backtraces can deadlock Python's threads.
+SANITIZE_CUDA := compute-sanitizer --show-backtrace device --error-exitcode 1 --tool
 
 sanitize-cuda:
 	for tool in memcheck racecheck synccheck initcheck; do \
-	    compute-sanitizer --tool $$tool --error-exitcode 1 $(CUDA_CHAINS) || exit; done
+	    $(SANITIZE_CUDA) $$tool $(CUDA_CHAINS) || exit; done
+	for tool in memcheck racecheck; do FOVEAL_TEST_DEVICES=cuda:0 \
+	    $(SANITIZE_CUDA) $$tool $(BIN)/pytest -k cuda $(CUDA_TESTS) || exit; done
 
 # $(call build_apart,CMAKE_OPTIONS) builds the C++ tests, and the Python package in build/$@/site.
 define build_apart

@@ -121,6 +121,7 @@ ROWS = [
         lambda x: fv.take(x, shuffle_on(str(x.device))),
         lambda x: x[SHUFFLE],
         torch=lambda x: x.index_select(0, torch_shuffle(x.device)),
+        compiles=False,
         cpu={"NumPy": lambda x, out: np.take(x, SHUFFLE, 0, out, "clip")},
     ),
     flip_row("horizontal", 1),

@@ -325,6 +325,7 @@ ROWS = [
         lambda x: np.c_[x[:, :3] @ POSE[:, :3].T + POSE[:, 3], x[:, 3]].astype(F),
         tolerance=1e-4,
         torch=torch_move,
+        compiles=False,
         cpu={
             "OpenCV": lambda x, out: cv2.transform(
                 x[None], np.r_[np.insert(POSE, 3, 0, 1), np.eye(5)[3:4]], out[None]
@@ -339,6 +340,7 @@ ROWS = [
         None,
         check=check_projection,
         torch=torch_project,
+        compiles=False,
         cpu={"OpenCV": opencv_project},
     ),
     Row(
@@ -351,6 +353,7 @@ ROWS = [
         None,
         check=check_merged,
         torch=torch_merge,
+        compiles=False,
     ),
     Row(
         "rotated_iou",
