@@ -65,9 +65,13 @@ class Fused(Generic[Result]):
                 raise InvalidArgument(f"{self._name}: out belongs on the outermost fused call")
             return self._function(*args, **kwargs)
         # A frame loop passes only arrays and numbers, which need no flattening.
-        form = self._forms.get(len(args))
-        if form and out is None and not kwargs and leaf_types.issuperset(map(type, args)):
-            body, results = form[0], form[1].run(args, None)
+        form = None if kwargs or out is not None else self._forms.get(len(args))
+        for argument in args:
+            if type(argument) not in leaf_types:
+                form = None
+        if form:
+            body, flat = form
+            results = flat.run(args, None)
         else:
             body, flat, leaves, out_leaves = self._prepare(args, kwargs, out)
             results = flat.run(leaves, out_leaves)
