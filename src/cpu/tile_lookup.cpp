@@ -103,7 +103,8 @@ class NearbyLevels {
         add_counts(pixels, part, &counts_[tile * tile_levels_]);
         pixels += sizeof(Level) * part * channels_;
         count -= part;
-        if ((left -= part) != 0) continue;
+        left -= part;
+        if (left != 0) continue;
         left = grid.across.side;
         if (++tile == end - from.x) tile = 0;
       }
