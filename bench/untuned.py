@@ -94,13 +94,21 @@ class Case:
     def compile(self, device: str) -> None:
         self.job.bind(*self.arguments(device))
 
+    def checked_arguments(self, device: str) -> list[fv.Tensor]:
+        arguments = self.arguments(device)
+        if self.subject.has_ties and self.given.dtype.startswith("float"):
+            # Whole numbers have the same sum in any order.
+            return [fv.convert(fv.convert(x, "uint8"), x.dtype) for x in arguments]
+        return arguments
+
     def check(self, device: str) -> None:
         """Sums of floats may be taken in another order. All else has the CPU's bits."""
-        results = [parts_of(self.job.bind(*self.arguments(on)).run()) for on in (device, "cpu")]
+        results = [
+            parts_of(self.job.bind(*self.checked_arguments(on)).run()) for on in (device, "cpu")
+        ]
         for ours, cpus in zip(*results, strict=True):
             got, wanted = ours.numpy(), cpus.numpy()
-            ties = self.subject.has_ties and self.given.dtype.startswith("float")
-            if np.count_nonzero(got != wanted) > (got.size * 1e-6 if ties else 0):
+            if not np.array_equal(got, wanted):
                 tolerance = {"float16": 2e-3, "float32": 1e-4, "float64": 1e-6}.get(ours.dtype, 0)
                 name = f"{self.subject.name} on {self.given.name}"
                 np.testing.assert_allclose(got, wanted, tolerance, err_msg=name)
