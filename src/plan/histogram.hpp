@@ -27,6 +27,8 @@ struct Levels final : Pattern {
   double clip_limit = 0;
 
   int level_bytes() const { return levels == BYTE_LEVELS ? 1 : 2; }
+  /// Of a row of its result.
+  int width() const { return levelling == dialect::kBestSplit ? 1 : levels; }
 
   std::string_view name() const override { return "levels"; }
   std::unique_ptr<cpu::Pattern> on_cpu(const Kernel& kernel) const override;

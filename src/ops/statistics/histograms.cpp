@@ -17,14 +17,16 @@ constexpr int kMaxWideTiles = 1024;
 /// Up to this many small tiles are quicker in one kernel, even where tables would be affordable.
 constexpr int kFewTiles = 256;
 
-/// (N, tiles * C, bins, 1).
+int values_of(DType type) { return 1 << 8 * size_of(type); }
+
+/// (N, tiles * C, bins, 1), or as levels() gives if the pattern is levelled.
 NodeRef count(Histogram pattern, const Measured& x, const std::vector<NodeRef>& sources,
               const std::vector<NodeRef>& tables = {}) {
   pattern.type = x.node()->dtype;
   pattern.channels = x.channels();
   pattern.masked = sources.size() == 2;
-  const bool splits = pattern.levelled && pattern.levelled->levelling == dialect::kBestSplit;
-  const Dims shape{x.batch(), pattern.tiles() * x.channels(), splits ? 1 : pattern.bins, 1};
+  const int width = pattern.levelled ? pattern.levelled->width() : pattern.bins;
+  const Dims shape{x.batch(), pattern.tiles() * x.channels(), width, 1};
   const DType type = pattern.levelled ? pattern.type : DType::int32;
   return apply_pattern(std::make_shared<Histogram>(std::move(pattern)), sources, tables,
                        {{type, {shape}}})[0];
@@ -33,7 +35,7 @@ NodeRef count(Histogram pattern, const Measured& x, const std::vector<NodeRef>& 
 Levels levelled_by(dialect::Levelling levelling, const Measured& x, double clip_limit = 0) {
   Levels pattern;
   pattern.levelling = levelling;
-  pattern.levels = 1 << 8 * size_of(x.node()->dtype);
+  pattern.levels = values_of(x.node()->dtype);
   pattern.clip_limit = clip_limit;
   return pattern;
 }
@@ -58,7 +60,7 @@ NodeRef levels(const Levels& how, const Measured& x, const std::vector<NodeRef>&
   }
   const NodeRef counts = count(pattern, x, sources);
   Dims shape = counts->shape();
-  if (how.levelling == dialect::kBestSplit) shape[2] = 1;
+  shape[2] = how.width();
   return apply_pattern(std::make_shared<Levels>(how), {}, {counts},
                        {{x.node()->dtype, {shape}}})[0];
 }
@@ -103,7 +105,7 @@ std::vector<float> range_of(const Call& call) {
   const DType type = call.tensor("x")->dtype;
   if (!call["range"]) {
     if (is_float(type)) fail("{} has no default range; give range=(low, high), or edges", type);
-    const float values = size_of(type) == 1 ? 256 : 65536;
+    const auto values = static_cast<float>(values_of(type));
     const float low = type == DType::int8 || type == DType::int16 ? -values / 2 : 0;
     return {low, low + values};
   }
@@ -128,7 +130,7 @@ Histogram in_even_bins(const Call& call) {
   pattern.edges = range_of(call);
   const DType type = call.tensor("x")->dtype;
   const bool by_value = (type == DType::uint8 || type == DType::uint16) &&
-                        bins == 1 << 8 * size_of(type) &&
+                        bins == values_of(type) &&
                         pattern.edges == std::vector{0.0F, static_cast<float>(bins)};
   pattern.binning = by_value ? dialect::kBinPerValue : dialect::kEvenBins;
   return pattern;
