@@ -35,6 +35,13 @@ def test_noise_of_every_density(rng, device, connectivity):
         check(blobs(device, x, connectivity=connectivity), x, connectivity)
 
 
+@pytest.mark.parametrize("width", [33, 64, 65, 128, 129])
+def test_narrow_images_in_one_tile_and_in_several(rng, device, width):
+    for height in [64, 65, 128, 129, 400]:
+        x = (rng.random((height, width)) < 0.55).astype(np.uint8)
+        check(blobs(device, x), x)
+
+
 def test_photos(photos, device):
     for photo in photos:
         x = gray(photo) > 110

@@ -17,6 +17,7 @@ constexpr int kRidgeRows = 8;
 constexpr int kRidgeGroupsPerUnit = 4;
 /// The tile with the most nodes sets the time, so it gets more threads than cells.
 constexpr int kLinkingThreads = 512;
+constexpr int kRegionTileWidth = 256;
 constexpr int kListedLinks = 4096;
 constexpr int kSharingThreads = 1024;
 constexpr int kSharedTilesPerUnit = 2;
@@ -24,10 +25,11 @@ constexpr int kSeamPixels = 4;
 constexpr int kFinishedRowsEach = 4;
 
 /// `launch`, after the files of a forest of runs.
-PatternLaunch on_forest(PatternLaunch launch, bool in_tile = false) {
+PatternLaunch on_forest(PatternLaunch launch, bool in_tile = false,
+                        int tile_width = kRegionTileWidth) {
   launch.files.insert(launch.files.begin(), {"kernels/regions/shared.h", "kernels/regions/forest.h",
                                              "kernels/regions/runs.h"});
-  launch.options += option("IN_TILE", in_tile);
+  launch.options += option("IN_TILE", in_tile) + option("REGION_TILE_WIDTH", tile_width);
   return launch;
 }
 
@@ -78,10 +80,14 @@ gpu::PatternWork Regions::on_gpu(const Plan& plan, const Kernel& kernel,
   };
   const int parts = static_cast<int>(
       std::min<std::int64_t>(divide_up(most(kernel, words), gpu::kThreads), REGION_PARTS));
-  const auto seams = [](const Extent& size) {
+  // Narrow images would leave most of a wide tile's threads idle.
+  const int width = static_cast<int>(std::clamp<std::uint64_t>(
+      std::bit_ceil<std::uint64_t>(most(kernel, std::mem_fn(&Extent::width))), kNarrowTileWidth,
+      kRegionTileWidth));
+  const int height = REGION_TILE_PIXELS / width;
+  const auto seams = [&](const Extent& size) {
     const int pieces = dialect::plane_words(static_cast<int>(size.width)) * (32 / kSeamPixels);
-    return (size.height - 1) / REGION_TILE_HEIGHT * pieces +
-           (size.width - 1) / REGION_TILE_WIDTH * size.height;
+    return (size.height - 1) / height * pieces + (size.width - 1) / width * size.height;
   };
   gpu::PatternWork work{staging_shape(plan, kernel, traits), {}};
   const auto add = [&](const std::string& entry, Files files, std::int64_t groups,
@@ -89,9 +95,9 @@ gpu::PatternWork Regions::on_gpu(const Plan& plan, const Kernel& kernel,
     const gpu::PatternLaunch launch{
         entry, std::move(files), options, groups,
         words_of(dialect::RegionParameters{diagonals, capacity, parts})};
-    work.launches.push_back(tiled(on_forest(launch, work.launches.empty())));
+    work.launches.push_back(tiled(on_forest(launch, work.launches.empty(), width)));
   };
-  const std::int64_t tiles = cut(kernel, work.shape, {REGION_TILE_WIDTH, REGION_TILE_HEIGHT});
+  const std::int64_t tiles = cut(kernel, work.shape, {width, height});
   add("link_tiles", {"kernels/source_span.h", "kernels/regions/link_tiles.h"}, tiles,
       option("MOST_LINKS", kListedLinks) + option("PLAIN", kernel.reads_plainly()));
   // Few tiles leave the device idle while each thread follows its links in turn.
@@ -101,6 +107,8 @@ gpu::PatternWork Regions::on_gpu(const Plan& plan, const Kernel& kernel,
   add("link_seams", {"kernels/regions/link_seams.h"}, divide_up(most(kernel, seams), gpu::kThreads),
       option("SEAM_PIXELS", kSeamPixels));
   for (const int numbering : {0, 1}) {
+    // The first launch serves later parts, and paths between tiles.
+    if (numbering == 0 && parts <= 1 && tiles <= 1) continue;
     add("number_roots", {"kernels/regions/number_roots.h"}, parts, option("NUMBERING", numbering));
     if (shares && numbering == 0) work.launches.back().threads = kSharingThreads;
   }

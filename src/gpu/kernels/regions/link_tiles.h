@@ -106,8 +106,10 @@ KERNEL void link_tiles(KERNEL_PARAMETERS) {
   const bool inside = column < words_across(frame) && y < frame->tiling.height;
   LOCAL_POINTER u32* word = word_of(&room, OWN_WORD);
   const u32 bits = inside && FIRST_RUN == 0 ? read_bits(frame, 32 * column, y) : 0;
-  if (THREAD < HALO_WORDS) room.halo[THREAD] = 0;
-  if (THREAD < HALO_WORDS - THREADS) room.halo[THREADS + THREAD] = 0;
+  UNROLL
+  for (int first = 0; first < HALO_WORDS; first += THREADS) {
+    if (first + THREAD < HALO_WORDS) room.halo[first + THREAD] = 0;
+  }
   if (THREAD == 0) room.link_count = room.most_runs = 0;
   BARRIER();
 

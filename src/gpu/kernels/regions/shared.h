@@ -5,8 +5,9 @@
 namespace foveal::dialect {
 #endif
 
-#define REGION_TILE_WIDTH 256
-#define REGION_TILE_HEIGHT 32
+// A tile has so many pixels, in rows of REGION_TILE_WIDTH.
+#define REGION_TILE_PIXELS 8192
+#define REGION_TILE_HEIGHT (REGION_TILE_PIXELS / REGION_TILE_WIDTH)
 // The most parts in which an image's roots are counted.
 #define REGION_PARTS 1024
 
