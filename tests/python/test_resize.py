@@ -104,6 +104,20 @@ def test_gpus_with_other_types(gpu, mode, dtype, channels, size):
     check_noise(gpu, dtype, channels, (77, 203), *size, mode)
 
 
+@pytest.mark.parametrize("mode", [NEAREST, LINEAR, ("linear_exact", False)])
+def test_gray_bytes_whose_taps_lie_close(device, rng, mode):
+    for width in [7, 8, 9, 11, 200, 333]:
+        for target in {width // 2 - 1, width // 2 + 1, width * 2 // 3, width - 1, 3 * width + 1}:
+            check(noise(rng, (37, width)), device, target, int(rng.integers(1, 80)), *mode)
+    check_each(
+        [noise(rng, size) for size in [(9, 8, 1), (70, 230, 1), (33, 131, 1)]],
+        device,
+        131,
+        41,
+        *mode,
+    )
+
+
 @pytest.mark.parametrize("mode", [LINEAR, AREA, CUBIC, BICUBIC])
 @pytest.mark.parametrize("size", [(224, 224), (1001, 333)])
 def test_photos(device, photos, mode, size):

@@ -131,7 +131,12 @@ class Shaper {
   bool has_many_narrow(int columns) const;
 
   void shape_gather();
+  bool has_large_samples() const;
   Tiling tile_gather(const Image& image) const;
+
+  /// Whether four adjacent results find their taps in eight plain bytes.
+  bool has_taps_in_words() const;
+  void shape_in_words();
 
   /// The fewest taps with which the ring kernel serves every image, or 0.
   int ring_taps() const;
@@ -188,7 +193,7 @@ class Shaper {
   int run_ = 0;
   int ring_ = 0;
   int start_span_ = 0;
-  /// Source rows that a thread of the separable kernel weighs together.
+  /// Rows that a thread works on together, where the kernel fixes that.
   int rows_ = 1;
 };
 

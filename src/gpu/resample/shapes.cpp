@@ -16,6 +16,11 @@ namespace {
 // Measured on an H100.
 /// Rows that a gathering thread walks, if that still leaves enough work-groups.
 constexpr int kGatherRows = 4;
+/// With large samples, more would ask for more than the cache keeps.
+constexpr int kLargeGatherRows = 2;
+/// Work-groups that a unit has registers for, with gray bytes and with large samples.
+constexpr int kGrayGroups = 5;
+constexpr int kLargeGroups = 3;
 /// Asking for more source rows at once is slower than not asking.
 constexpr int kMaxRowsAhead = 10;
 constexpr int kManyImages = 32;
@@ -35,7 +40,7 @@ ResampleWork Shaper::finish() {
   if (sampling == Sampling::sums) layout_ = AS_FLOATS;
   if (sampling < Sampling::sums) {
     layout_ = AS_TAPS;
-    shape_gather();
+    has_taps_in_words() ? shape_in_words() : shape_gather();
   } else if (const int taps = ring_taps(); taps != 0) {
     shape_ring(taps);
   } else if (sampling == Sampling::window && bytes && fits_window()) {
@@ -73,15 +78,31 @@ void Shaper::shape_gather() {
   }
   while (shape_.span > 1 && has_many_narrow(kLanes * shape_.span / 2)) shape_.span /= 2;
   align_operands(1, 1);
-  add_tilings("gather", {"kernels/resample/columns.h", "kernels/resample/gather.h"},
-              [&](const Image& image) { return tile_gather(image); });
+  add_tilings(
+      "gather",
+      {"kernels/resample/columns.h", "kernels/resample/taps.h", "kernels/resample/gather.h"},
+      [&](const Image& image) { return tile_gather(image); });
+  const bool gray = channels_ == 1 && resampling_.type == DType::uint8 && !resampling_.boxes &&
+                    kernel_.before.steps.empty() && kernel_.after.inputs.empty() &&
+                    kernel_.outputs.size() == 1;
+  launches_.back().options +=
+      fmt::format("#define LEAST_GROUPS {}\n", gray                  ? kGrayGroups
+                                               : has_large_samples() ? kLargeGroups
+                                                                     : 0);
+}
+
+bool Shaper::has_large_samples() const {
+  return size_of(resampling_.type) == 4 || channels_ * size_of(resampling_.type) > 4;
 }
 
 dialect::Tiling Shaper::tile_gather(const Image& image) const {
   const auto& [x, y] = image;
   const std::int64_t width = 1L * kLanes * shape_.span;
   const std::int64_t most = divide_up(y.count, kTeams) * divide_up(x.count, width);
-  const std::int64_t rows = std::clamp<std::int64_t>(most / tiles_wanted_, 1, kGatherRows);
+  // Half the wanted tiles run at once, and a second row costs less than a second wave.
+  const std::int64_t fewest = 2 * most > tiles_wanted_ ? 2 : 1;
+  const std::int64_t rows = std::clamp<std::int64_t>(
+      most / tiles_wanted_, fewest, has_large_samples() ? kLargeGatherRows : kGatherRows);
   Tiling tiling = tiles_of(image, width, kTeams * rows);
   // What a thread first asks for. Single taps pay only while the kernel before this one ends.
   if (y.source > 1L * taps(y) * y.target) {
@@ -90,6 +111,26 @@ dialect::Tiling Shaper::tile_gather(const Image& image) const {
     tiling.ring_groups = reach(y, rows) <= kMaxRowsAhead ? ASKS_FOR_STRIP : ASKS_FOR_NOTHING;
   }
   return tiling;
+}
+
+bool Shaper::has_taps_in_words() const {
+  return channels_ == 1 && resampling_.type == DType::uint8 && !resampling_.boxes &&
+         kernel_.reads_plainly() && !has_many_narrow(2 * kLanes) &&
+         all_images(
+             [&](const Image& image) { return image.x.source >= 8 && reach(image.x, 4) <= 8; });
+}
+
+void Shaper::shape_in_words() {
+  shape_.span = 4;
+  rows_ = kGatherRows;
+  align_operands(1, shape_.span);
+  add_tilings("gather_in_words",
+              {"kernels/result_span.h", "kernels/resample/taps.h", "kernels/resample/in_words.h"},
+              [&](const Image& image) {
+                return tiles_of(image, 1L * kLanes * shape_.span, 1L * kTeams * rows_);
+              });
+  launches_.back().options +=
+      "#define RESULTS 1\n#define RESULT_CHANNELS 1\n#define RESULT_TYPE UINT8\n";
 }
 
 int Shaper::ring_taps() const {

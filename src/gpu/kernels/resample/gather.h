@@ -4,8 +4,6 @@
 // Where BOXES is defined, a work-group finds its box and then works out the taps by itself. The
 // fifth parameter is then the number of boxes in each source image.
 
-#define BYTES (SAMPLE_TYPE == UINT8)
-
 #ifdef BOXES
 
 // Here the axes are those of the box, with its first pixel in `table`.
@@ -49,16 +47,6 @@ INLINE void open_box(Frame* frame, int box) {
 
 #define SEEK_SOURCE(i, buffer, format) \
   if (!RAGGED) frame.views[i] = view_of(buffer, arguments.places[i], image);
-
-#else
-
-INLINE Taps taps_of(GLOBAL const Quad* tables, Axis axis, int index, bool across) {
-  const Pair words = ((GLOBAL const Pair*)(tables + (u32)axis.table))[(u32)index];
-  const Taps taps = {(int)words.x, words.y};
-  return taps;
-}
-
-INLINE int source_row(Axis axis, int index) { return max(min(index, axis.source - 1), 0); }
 
 #endif
 
@@ -173,27 +161,6 @@ INLINE void load_row(const Frame* frame, const Taps* columns, int index,
   }
 }
 
-INLINE float blend_floats(float a, float b, Taps taps) {
-  const float fraction = bits_float(taps.weights);
-  return multiply32(a, 1.0f - fraction) + multiply32(b, fraction);
-}
-
-// In fixed point, OpenCV drops low bits at each step of these two.
-INLINE u32 blend_across(u32 left, u32 right, Taps taps) {
-  if (PAIRED) return dot_pair(left, taps.weights) >> 4;
-  if (BYTES) return (left * (taps.weights & 0xffff) + right * (taps.weights >> 16)) >> 4;
-  return float_bits(blend_floats(to_float(left, SAMPLE_TYPE), to_float(right, SAMPLE_TYPE), taps));
-}
-
-INLINE u32 blend_down(u32 upper, u32 lower, Taps taps) {
-  const u32 first = taps.weights & 0xffff;
-  const u32 second = taps.weights >> 16;
-  if (SAMPLING == LINEAR_FIXED)
-    return (((upper * first + (2 << 16)) & 0xffff0000) + lower * second) >> 18;
-  if (SAMPLING == LINEAR_EXACT) return (upper * first + (1 << 15) + lower * second) >> 16;
-  return from_float(blend_floats(bits_float(upper), bits_float(lower), taps), SAMPLE_TYPE);
-}
-
 INLINE void blend_row(const Frame* frame, const Taps* columns, u32 pairs[SPAN][2][OPERANDS][4],
                       u32 sums[SPAN][4]) {
   UNROLL
@@ -203,7 +170,8 @@ INLINE void blend_row(const Frame* frame, const Taps* columns, u32 pairs[SPAN][2
     before(pairs[k][0], frame->uniforms, left);
     before(pairs[k][1], frame->uniforms, right);
     UNROLL
-    for (int c = 0; c < SAMPLES; ++c) sums[k][c] = blend_across(left[c], right[c], columns[k]);
+    for (int c = 0; c < SAMPLES; ++c)
+      sums[k][c] = blend_across(left[c], right[c], PAIRED, columns[k]);
   }
 }
 
@@ -269,11 +237,10 @@ INLINE void ask_for_taps(const Frame* frame, const Taps* columns, Taps down) {
   }
 }
 
-// Left alone, CUDA's compiler saves registers on one channel of bytes by waiting for each load.
-#if __CUDA_ARCH__ >= 800 && BYTES && SAMPLES == 1 && SOURCE_STEPS == 0 && OPERANDS == 2 && \
-    !defined(BOXES)
+// Left alone, CUDA's compiler saves registers on some pixels by waiting for each load.
+#if __CUDA_ARCH__ >= 800 && LEAST_GROUPS
 #undef KERNEL
-#define KERNEL extern "C" __global__ __launch_bounds__(THREADS, 5)
+#define KERNEL extern "C" __global__ __launch_bounds__(THREADS, LEAST_GROUPS)
 #endif
 
 KERNEL void gather(KERNEL_PARAMETERS) {
