@@ -64,7 +64,8 @@ class Reducer final : public Pattern {
   }
 
   void write_points(const Memory& memory, SourceRows& rows, std::int64_t n, Tallies tallies) const {
-    const int width = static_cast<int>(item(kernel_.extents, n).width);
+    const int width =
+        reduce_.width != 0 ? reduce_.width : static_cast<int>(item(kernel_.extents, n).width);
     for (int which = 0; which < 2; ++which) {
       const Cursor to = row_of(memory, kernel_.outputs[3 + which], n, 0);
       for (int c = 0; c < reduce_.channels; ++c) {

@@ -33,8 +33,9 @@ constexpr std::int64_t kLargeArenaPixels = 1 << 20;
 /// A hand-off saves a launch, which matters only for a few images. It keeps a group of each
 /// waiting.
 constexpr std::int64_t kMaxHandingImages = 8;
-/// A group that sweeps a batch ends sooner than this, so that the last few leave little idle.
-constexpr std::int64_t kMaxRounds = 32;
+/// A group that sweeps a batch ends about so soon, so that the last few leave little idle.
+constexpr std::int64_t kReducingRounds = 8;
+constexpr std::int64_t kCountingRounds = 32;
 
 /// A hand-off between the groups of a histogram keeps one waiting for each 32 of this many counts.
 constexpr int kMaxHandedCounts = 1024;
@@ -51,13 +52,15 @@ LaunchShape sweep_shape(const Plan& plan, const Kernel& kernel, const Traits& tr
   return shape;
 }
 
-/// For each of `parts` of `pixels` each: enough to fill the device, and all equally busy.
+/// For each of `parts` of `pixels` each, and all equally busy. With `others` more for each part,
+/// they fill the device a whole number of times: a few more would run alone.
 int sweep_groups(const LaunchShape& shape, int threads, std::int64_t pixels, std::int64_t parts,
-                 int wanted_threads) {
+                 int wanted_threads, std::int64_t usual_rounds, int others = 0) {
   const std::int64_t loads = divide_up(pixels + 1, 1L * shape.span * shape.spans * threads);
-  const std::int64_t rounds =
-      std::min(divide_up(loads * parts * threads, wanted_threads), kMaxRounds);
-  return static_cast<int>(divide_up(loads, rounds));
+  const std::int64_t wave = std::max(wanted_threads / threads, 1);
+  const std::int64_t waves = divide_up(loads * parts, wave * usual_rounds);
+  const std::int64_t room = std::max<std::int64_t>(waves * wave / parts - others, 1);
+  return static_cast<int>(divide_up(loads, divide_up(loads, room)));
 }
 
 /// Fewer and larger work-groups leave less to merge, where there is enough work for each unit.
@@ -83,27 +86,29 @@ gpu::PatternWork Reduce::on_gpu(const Plan& plan, const Kernel& kernel,
   require_float64(traits, how.float_sums || (how.statistic >= dialect::kNormL1 &&
                                              how.statistic <= dialect::kNormInf));
   const bool plain_bytes = !masked && type == DType::uint8 && kernel.reads_plainly();
-  // One channel of those needs so few registers that twice the threads fit, each with half the
-  // bytes.
-  const int share = plain_bytes && channels == 1 && traits.large_groups ? 2 : 1;
+  // One plain channel needs so few registers that twice the threads fit, each with half the bytes.
+  const bool full = !masked && channels == 1 && kernel.reads_plainly();
+  const int share = full && traits.large_groups ? 2 : 1;
   gpu::PatternWork work{sweep_shape(plan, kernel, traits, kReducedBytesInFlight / share), {}};
   const int threads = sweep_threads(work.shape, kernel, traits, kReducingThreads * share);
-  const int used =
-      std::min(groups, sweep_groups(work.shape, threads, most_pixels(kernel), kernel.batch,
-                                    kReducingThreadsPerUnit * share * traits.compute_units));
   const bool hand_off =
       traits.hand_offs && !kernel.ragged &&
       kernel.batch <= std::min<std::int64_t>(kMaxHandingImages, traits.compute_units / 2);
+  const int used =
+      std::min(groups, sweep_groups(work.shape, threads, most_pixels(kernel), kernel.batch,
+                                    kReducingThreadsPerUnit * share * traits.compute_units,
+                                    kReducingRounds, +hand_off));
   gpu::PatternLaunch launch{
       "reduce",
-      {"kernels/tallies.h", "kernels/sweep.h", "kernels/tally_image.h", "kernels/reduce.h"},
+      {"kernels/bits.h", "kernels/tallies.h", "kernels/sweep.h", "kernels/tally_image.h",
+       "kernels/reduce.h"},
       option("REDUCTION", fmt::format("{}, {}, {}, {}", how.statistic, how.float_pixels,
                                       how.float_sums, how.float32_moments)) +
-          option("PLAIN_BYTES", +plain_bytes) + sweep_options(kernel, masked) +
-          option("HAND_OFF", +hand_off) + option("VALUES", values()) +
-          option("RESULT_BYTES", size_of(kernel.outputs[1].type)),
+          option("PLAIN_BYTES", +plain_bytes) + option("FULL", +full) +
+          sweep_options(kernel, masked) + option("HAND_OFF", +hand_off) +
+          option("VALUES", values()) + option("RESULT_BYTES", size_of(kernel.outputs[1].type)),
       used + (used > 1 && hand_off ? 1 : 0),
-      {used, 0},
+      {used, 0, width},
       threads};
   work.launches.push_back(launch);
   if (used > 1 && hand_off) {
@@ -145,7 +150,7 @@ gpu::PatternWork Histogram::on_gpu(const Plan& plan, const Kernel& kernel,
   const int shares = bytes || large ? 1 : slices > 1 ? 2 : 3;
   const int per_unit = std::max(threads, gpu::kThreads * kCountingGroupsPerUnit) * shares;
   const int used = sweep_groups(work.shape, threads, pixels, kernel.batch * tiles() * slices,
-                                per_unit * traits.compute_units);
+                                per_unit * traits.compute_units, kCountingRounds);
   const bool count_per_counter = local && (!bytes || binning == dialect::kBinPerValue);
   const bool alone = used == 1 && count_per_counter;
   const std::int64_t takers = divide_up(1L * channels * bins, 32);

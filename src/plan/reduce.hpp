@@ -20,13 +20,17 @@ struct Reduce final : Pattern {
   bool masked = false;
   /// The most work-groups that may share an image.
   int groups = 1;
+  /// That of all the images, or 0. It turns a position into a point even after rows were joined.
+  int width = 0;
 
   int values() const {
     return how.statistic == dialect::kMoments || how.statistic >= dialect::kExtremes ? 2 : 1;
   }
 
   std::string_view name() const override { return "reduce"; }
-  bool joins_rows() const override { return how.statistic != dialect::kLocatedExtremes; }
+  bool joins_rows() const override {
+    return width != 0 || how.statistic != dialect::kLocatedExtremes;
+  }
   std::unique_ptr<cpu::Pattern> on_cpu(const Kernel& kernel) const override;
   gpu::PatternWork on_gpu(const Plan& plan, const Kernel& kernel,
                           const gpu::Traits& traits) const override;

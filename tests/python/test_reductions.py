@@ -152,12 +152,30 @@ def test_nan_is_ignored_and_the_first_extreme_wins(device):
     assert (low, high, at_low.tolist(), at_high.tolist()) == (0, 0, [-1, -1], [-1, -1])
 
 
-def test_each_position_of_an_extreme_byte(device):
-    x = np.full((45, 1, 45, 1), 128, np.uint8)
+@pytest.mark.parametrize("dtype", ["uint8", "int8", "uint16", "float32"])
+def test_each_position_of_an_extreme(device, dtype):
+    x = np.full((45, 45), 100, dtype)
     for k in range(45):
-        x[k, 0, k:] = 129
-    _, _, _, at_high = run(fv.min_max_loc, device, x)
-    assert at_high[:, 0, 0].tolist() == list(range(45))
+        x[k, k:] = 101
+    points = [[k % 9, k // 9] for k in range(45)]
+    assert run(fv.min_max_loc, device, x.reshape(45, 5, 9, 1))[3][:, 0].tolist() == points
+    assert run(fv.min_max_loc, device, 101 - x.reshape(45, 5, 9, 1))[2][:, 0].tolist() == points
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int32", "float32"])
+def test_extremes_at_the_ends_of_the_type(device, dtype):
+    ends = (-np.inf, np.inf) if dtype == "float32" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+    for value in ends:
+        x = np.full((70, 90), value, dtype)
+        assert run(fv.min_max, device, x) == (value, value)
+        assert run(fv.min_max, device, x, mask=np.zeros(x.shape, np.uint8)) == (0, 0)
+
+
+def test_a_signalling_nan_is_ignored(device):
+    x = np.arange(64, dtype=np.float32).reshape(2, 32)
+    x.view(np.uint32)[:, 1::2] = 0x7F800001
+    low, high, at_low, at_high = run(fv.min_max_loc, device, x)
+    assert (low, high, at_low.tolist(), at_high.tolist()) == (0, 62, [0, 0], [30, 1])
 
 
 def test_repeated_calls_start_afresh(device, rng):

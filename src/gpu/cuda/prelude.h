@@ -33,13 +33,25 @@ typedef uint4 Quad;
 #define bits_float __uint_as_float
 #define multiply_high __umulhi
 
-// Every kernel starts with this. From Hopper on, a kernel is launched while the one before it
-// still runs, and waits here for that one's results.
-INLINE void begin_kernel() {
+// From Hopper on, a kernel is launched while the one before it still runs, and waits here for that
+// one's results.
+INLINE void await_earlier() {
 #if PTX_ARCH >= 90
   asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
+// The next kernel is launched once each work-group has passed this.
+INLINE void admit_later() {
+#if PTX_ARCH >= 90
   asm volatile("griddepcontrol.launch_dependents;");
 #endif
+}
+
+// Every kernel starts with this, or calls the two by itself.
+INLINE void begin_kernel() {
+  await_earlier();
+  admit_later();
 }
 
 #define double_bits __double_as_longlong

@@ -119,7 +119,7 @@ INLINE int end_pixel(const Frame* frame, int y, int width, int k) {
 #define WAVE_GROUPS(EACH) \
   min(PTX_ARCH >= 90 ? 1024 : 64, (8 << 20) / (THREADS * (1 EACH(ADD_SPAN_BYTES))))
 #ifdef __CUDACC__
-#define IN_FIRST_WAVE(EACH) (GROUP_Y == 0 && GROUP_X < WAVE_GROUPS(EACH))
+#define IN_FIRST_WAVE(EACH) (GROUP_Y * (i64)gridDim.x + GROUP_X < WAVE_GROUPS(EACH))
 #else
 #define IN_FIRST_WAVE(EACH) false
 #endif

@@ -31,11 +31,11 @@ INLINE void leave_tally(GLOBAL Tally* to, Tally tally) {
 }
 
 // Of each channel, with all their loads in flight at once. Leaves the words zero for the next
-// launch.
-INLINE void take_tallies(GLOBAL Tally* from, Tally* tallies) {
+// launch. A warp waits as one: apart, it would be slow to merge its lanes.
+INLINE void take_tallies(GLOBAL Tally* from, bool wanted, Tally* tallies) {
   const Tally used = used_members();
   const Tally zeros = {NEVER, NEVER, NEVER};
-  for (bool all = false; !all;) {
+  for (bool all = false; in_any_lane(wanted && !all);) {
     all = true;
     UNROLL
     for (int c = 0; c < CHANNELS; ++c) {
@@ -47,11 +47,11 @@ INLINE void take_tallies(GLOBAL Tally* from, Tally* tallies) {
     }
   }
   UNROLL
-  for (int c = 0; c < CHANNELS; ++c) leave_tally(from + c, zeros);
+  for (int c = 0; wanted && c < CHANNELS; ++c) leave_tally(from + c, zeros);
 }
 #else
 INLINE void leave_tally(GLOBAL Tally* to, Tally tally) { *to = needed(tally); }
-INLINE void take_tallies(GLOBAL Tally* from, Tally* tallies) {
+INLINE void take_tallies(GLOBAL Tally* from, bool wanted, Tally* tallies) {
   UNROLL
   for (int c = 0; c < CHANNELS; ++c) tallies[c] = needed(from[c]);
 }
@@ -59,11 +59,12 @@ INLINE void take_tallies(GLOBAL Tally* from, Tally* tallies) {
 
 INLINE void add_partials(GLOBAL Tally* partials, int groups, Tally* tallies) {
   NO_UNROLL
-  for (int group = THREAD; group < groups; group += THREADS) {
+  for (int group = THREAD; in_any_lane(group < groups); group += THREADS) {
     Tally taken[CHANNELS];
-    take_tallies(partials + group * CHANNELS, taken);
+    take_tallies(partials + min(group, groups - 1) * CHANNELS, group < groups, taken);
     UNROLL
-    for (int c = 0; c < CHANNELS; ++c) merge_tally(tallies + c, taken[c], reduction());
+    for (int c = 0; group < groups && c < CHANNELS; ++c)
+      merge_tally(tallies + c, taken[c], reduction());
   }
 }
 
@@ -85,6 +86,9 @@ INLINE i64 merge_lanes(i64 value, Reduction how) {
   int high = (int)(value >> 32);
   if (finds_extremes(how)) {
     OF_ALL_LANES("min.s32", high);
+    // Without positions, only int32 needs the low word, to tell its greatest from UNRANKED.
+    if (how.statistic != kLocatedExtremes && SAMPLE_TYPE != INT32)
+      return high == (int)(UNRANKED >> 32) ? UNRANKED : ranked(high, 0);
     u32 low = high == (int)(value >> 32) ? (u32)value : 0xffffffff;
     OF_ALL_LANES("min.u32", low);
     return ranked(high, 0) | low;
@@ -158,7 +162,7 @@ INLINE Tally merge_group(const Tally* tallies, LOCAL_POINTER Tally (*shared)[CHA
 #endif
 }
 
-INLINE void write_results(const Frame* frame, int c, Tally tally, i64 share) {
+INLINE void write_results(const Frame* frame, int c, Tally tally, i64 share, int width) {
   if (!MASKED) tally.count = (i64)frame->tiling.width * frame->tiling.height;
   if (MASKED) share = share_of(tally.count, reduction());
   const View* results = frame->views + FIRST_OUTPUT + 1;
@@ -173,13 +177,13 @@ INLINE void write_results(const Frame* frame, int c, Tally tally, i64 share) {
     }
 #ifdef OUTPUT_FORMAT_3
     GLOBAL int* point = (GLOBAL int*)(results[2 + which].start + c * results[2 + which].step);
-    point[0] = coordinate_of(tally, which, 0, frame->tiling.width);
-    point[1] = coordinate_of(tally, which, 1, frame->tiling.width);
+    point[0] = coordinate_of(tally, which, 0, width);
+    point[1] = coordinate_of(tally, which, 1, width);
 #endif
   }
 }
 
-#if PLAIN_BYTES && SAMPLES == 1
+#if FULL
 FULL_KERNEL
 #else
 KERNEL
@@ -198,17 +202,22 @@ void reduce(KERNEL_PARAMETERS) {
   const bool writes = merges || groups == 1;
   const i64 share =
       writes && !MASKED ? share_of((i64)frame.tiling.width * frame.tiling.height, reduction()) : 0;
-  begin_kernel();
+  await_earlier();
+  // Unless it must wait for room anyway, the next kernel would fetch too soon to hide this one's
+  // last steps, in which memory is idle.
+  if (FULL || merges) admit_later();
   if (merges) {
     add_partials(partials, groups, tallies);
   } else {
     tally_image(&frame, groups, tallies);
   }
+  admit_later();
   const Tally tally = merge_group(tallies, shared);
   const int c = CHANNELS == 1 ? 0 : THREAD / 32;
   if (THREAD != 32 * c || c >= CHANNELS) return;
   if (writes) {
-    write_results(&frame, c, tally, share);
+    const int width = arguments.parameters[2];
+    write_results(&frame, c, tally, share, width != 0 ? width : frame.tiling.width);
   } else {
     leave_tally(partials + GROUP_X * CHANNELS + c, tally);
   }

@@ -23,7 +23,7 @@ INLINE bool is_kept(const u32* samples, int c) { return !MASKED || samples[CHANN
 
 STRUCT(Spans) {
   u32 words[SPANS][OPERANDS][SPAN_WORDS];
-  int positions[SPANS];  // in raster order; -1 past the end
+  int positions[SPANS];  // in raster order; past the end, the complement of the last
 };
 
 INLINE u32 span_count(const Frame* frame) {
@@ -45,7 +45,8 @@ INLINE void load_spans(const Frame* frame, u32 at, Spans* spans) {
     const int y = row_of_span(frame, index);
     const int x = (index - y * frame->tiling.columns) * SPAN;
     u32(*words)[SPAN_WORDS] = spans->words[s];
-    spans->positions[s] = at + s * THREADS < span_count(frame) ? y * frame->tiling.width + x : -1;
+    const int position = y * frame->tiling.width + x;
+    spans->positions[s] = at + s * THREADS < span_count(frame) ? position : ~position;
     EACH_SOURCE(LOAD_SPAN)
   }
 }

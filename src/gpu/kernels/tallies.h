@@ -78,9 +78,9 @@ INLINE int extreme_of(Tally tally, int which, Reduction how) {
 
 // Its x (axis 0) or y; -1 if there was none.
 INLINE int coordinate_of(Tally tally, int which, int axis, int width) {
-  if (tally.first == UNRANKED) return -1;
-  const int position = (int)(which == 0 ? tally.first : tally.second);
-  return axis == 0 ? position % width : position / width;
+  const u32 position = (u32)(which == 0 ? tally.first : tally.second);
+  const u32 row = position / (u32)max(width, 1);
+  return tally.first == UNRANKED ? -1 : (int)(axis == 0 ? position - row * width : row);
 }
 
 #if HAS_FLOAT64

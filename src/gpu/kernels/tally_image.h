@@ -5,41 +5,47 @@ INLINE Reduction reduction() {
   return how;
 }
 
-INLINE int key_of(u32 bits) {
-  return reduction().float_pixels ? key_of_float(bits_float(bits)) : to_int(bits, SAMPLE_TYPE);
+INLINE bool has_key(u32 bits, int key) {
+  if (reduction().float_pixels) return bits_float(bits) == bits_float(flip_float(key));
+  return to_int(bits, SAMPLE_TYPE) == key;
 }
 
-INLINE bool is_ranked(const u32* samples, int c) {
-  const float value = bits_float(samples[c]);
-  return is_kept(samples, c) && (!reduction().float_pixels || value == value);
-}
-
-// The rank of the first pixel whose key, or its complement if `flip` is -1, is `key`.
-INLINE i64 first_with(int key, int flip, u32 samples[][SAMPLES], int count, int c, int position) {
+// The number of the first pixel with `key`.
+INLINE int first_with(int key, u32 samples[][SAMPLES], int count, int c) {
   int first = 0;
   UNROLL
   for (int k = SPAN - 1; k >= 0; --k) {
-    if (k < count && is_ranked(samples[k], c) && (key_of(samples[k][c]) ^ flip) == key) first = k;
+    if (k < count && is_kept(samples[k], c) && has_key(samples[k][c], key)) first = k;
   }
-  return ranked(key, position + first);
+  return first;
 }
 
 INLINE void add_extremes(Tally* tally, u32 samples[][SAMPLES], int count, int c, int position) {
+  const bool located = reduction().statistic == kLocatedExtremes;
+  // A narrow key leaves room below it for its pixel's number, which saves a search.
+  const int room = located && size_of(SAMPLE_TYPE) < 4 ? 8 : 0;
+  const int numbers = (1 << room) - 1;
   int low = 0x7fffffff;
   int high = -0x7fffffff - 1;
+  float least = bits_float(0x7f800000);
+  float greatest = -least;
   UNROLL
   for (int k = 0; k < SPAN; ++k) {
-    if (k >= count || !is_ranked(samples[k], c)) continue;
-    low = min(low, key_of(samples[k][c]));
-    high = max(high, key_of(samples[k][c]));
+    if (k >= count || !is_kept(samples[k], c)) continue;
+    const int key = to_int(samples[k][c], SAMPLE_TYPE) * (numbers + 1);
+    low = min(low, key + (k & numbers));
+    high = max(high, key + (~k & numbers));
+    // These two pass over NaN.
+    least = fmin(least, bits_float(samples[k][c]));
+    greatest = fmax(greatest, bits_float(samples[k][c]));
   }
+  if (reduction().float_pixels) low = key_of_float(least), high = key_of_float(greatest);
   if (low > high) return;
-  Tally found = {ranked(low, 0), ranked(~high, 0), 0};
-  if (reduction().statistic == kLocatedExtremes) {
-    if (found.first <= tally->first) found.first = first_with(low, 0, samples, count, c, position);
-    if (found.second <= tally->second) {
-      found.second = first_with(~high, -1, samples, count, c, position);
-    }
+  Tally found = {ranked(low >> room, located ? position + (low & numbers) : 0),
+                 ranked(~high >> room, located ? position + (~high & numbers) : 0), 0};
+  if (located && room == 0) {
+    if (found.first < tally->first) found.first += first_with(low, samples, count, c);
+    if (found.second < tally->second) found.second += first_with(high, samples, count, c);
   }
   merge_tally(tally, found, reduction());
 }
@@ -135,10 +141,12 @@ INLINE u32 channel_word(const u32* words, int c, int i) {
 // they are `located`.
 INLINE i64 rank_of_least(u32 halves, int offset, const Spans* spans, bool located) {
   const u32 least = min(halves >> 16, halves & 0xffff);
+  const u32 span = least % 256 / SPAN;
   int position = 0;
   // A choice would become an index, and put the spans in memory.
   UNROLL
-  for (int s = 0; s < SPANS; ++s) position += spans->positions[s] * (least % 256 / SPAN == s);
+  for (int s = 0; s < SPANS; ++s) position += spans->positions[s] * (span == s);
+  position = max(position, ~position);
   return ranked((int)(least >> 8) + offset, located ? position + least % SPAN : 0);
 }
 
@@ -154,7 +162,6 @@ INLINE void add_words(Tally* tally, const Spans* spans, int c) {
   for (int s = 0; s < SPANS; ++s) {
     // A span past the end repeats one, which does not change the extremes.
     const bool real = s == 0 || spans->positions[s] >= 0;
-    if (located && !real) continue;
     int own_squares = 0;
     UNROLL
     for (int i = 0; i < SPAN / 4; ++i) {

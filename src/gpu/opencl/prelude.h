@@ -37,6 +37,8 @@ typedef uint4 Quad;
 #define float_bits as_uint
 #define bits_float as_float
 #define multiply_high mul_hi
+#define await_earlier()
+#define admit_later()
 #define begin_kernel()
 
 #define double_bits as_long

@@ -23,6 +23,7 @@ std::vector<NodeRef> reduce(const Call& call, const Measured& x, Statistic stati
   pattern->masked = sources.size() == 2;
   pattern->groups =
       static_cast<int>(std::min(x.most_pixels() / kGroupPixels, kGroups / (x.batch() / 4 + 1))) + 1;
+  if (x.node()->shapes.size() == 1) pattern->width = static_cast<int>(x.node()->shape()[2]);
   dialect::Reduction& how = pattern->how;
   how = {statistic, is_float(pattern->type), false,
          statistic == dialect::kMoments && dtype == DType::float32};
