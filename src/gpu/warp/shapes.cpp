@@ -22,6 +22,7 @@ constexpr int kSpan = 4;
 constexpr int kStagedSpans = 6;
 /// Holds the source under a 64x64 tile of one word a pixel, at any angle.
 constexpr int kArenaWords = 10200;
+constexpr int kStagedRows = 64;
 /// Staging work-groups that a compute unit runs at once.
 constexpr int kGroupsPerUnit = 5;
 /// Tiles get shorter until each compute unit has this many.
@@ -70,8 +71,10 @@ Tiles choose_tiles(const Kernel& kernel, Positions positions, const gpu::Traits&
   if (positions != Positions::maps && ratio >= kSparseRatio)
     return {false, false, words, kThreads, ratio < 2 * kSparseRatio ? 2 : 1, kThreads / kLanes};
   // A staged tile is about square, so that the source under it is small at any angle.
-  Tiles tiles{false, true, words, kThreads, words == 1 ? 2 : 1, words <= 2 ? 64 : 32};
-  if (positions == Positions::maps || traits.local_bytes < 4 * kArenaWords + 128) {
+  Tiles tiles{
+      false, true, words, kThreads, words == 1 ? 2 : 1, words <= 2 ? kStagedRows : kStagedRows / 2};
+  if (positions == Positions::maps ||
+      traits.local_bytes < 4 * kArenaWords + 16 * kStagedRows + 128) {
     // Four columns pay only in long rows.
     const bool wide = words == 1 && std::ranges::all_of(kernel.result_extents, [](Extent size) {
                         return size.width >= kLongRowPixels;
@@ -147,9 +150,10 @@ gpu::PatternWork Warp::on_gpu(const Plan& plan, const Kernel& kernel,
       "#define POSITIONS {}\n#define MATRIX {}\n#define TAPS {}\n#define FAR_POSITION {:.1f}f\n"
       "#define TINY {:d}\n#define STAGED {:d}\n#define COLUMNS {}\n#define CELL_WORDS {}\n"
       "#define PLAIN {:d}\n#define READS_SPANS {:d}\n#define ROWS_OF_WORDS {:d}\n"
-      "#define SPANNED {:d}\n",
+      "#define SPANNED {:d}\n#define MOST_ROWS {}\n",
       static_cast<int>(how_.positions), matrix, how_.taps, kFarPosition, tiles.tiny, tiles.staged,
-      tiles.columns, tiles.cell_words, kernel.reads_plainly(), reads_spans, rows_of_words, spanned);
+      tiles.columns, tiles.cell_words, kernel.reads_plainly(), reads_spans, rows_of_words, spanned,
+      kStagedRows);
 
   const auto groups = static_cast<int>(std::max<std::int64_t>(launch.groups, 1));
   const int wave = kGroupsPerUnit * traits.compute_units;

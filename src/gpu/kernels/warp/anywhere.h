@@ -5,7 +5,7 @@ INLINE void position_of(const Frame* frame, const Warp* warp, int x, int y, floa
   position[0] = *(GLOBAL const float*)pixel_at(frame->views[FIRST_INPUT], INPUT_FORMAT_0, x, y);
   position[1] = *(GLOBAL const float*)pixel_at(frame->views[FIRST_INPUT + 1], INPUT_FORMAT_1, x, y);
 #else
-  find_position(warp, (float)x, (float)y, false, position);
+  find_position(warp, (float)x, start_of_row(warp, (float)y), false, position);
 #endif
 }
 

@@ -4,9 +4,11 @@
 typedef float Real;
 #endif
 
+INLINE Real project_start(Real y, Real down, Real shift) { return multiply32(y, down) + shift; }
+
 // A row of a matrix times (x, y, 1), rounded as OpenCV does.
 INLINE Real project_row(Real x, Real y, Real across, Real down, Real shift) {
-  return fma(x, across, multiply32(y, down) + shift);
+  return fma(x, across, project_start(y, down, shift));
 }
 
 // Tap 0 is at the floor of the position. The others are at 1, -1 and 2 from it, so that a linear

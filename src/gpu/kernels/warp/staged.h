@@ -60,13 +60,13 @@ INLINE Box find_box(const Frame* frame, const Warp* warp, Tile tile,
   for (int k = 0; k < 4 / CORNER_THREADS; ++k) {
     const int corner = k + (THREAD & (CORNER_THREADS - 1));
     const float x = (float)((corner & 1) == 0 ? left : right);
-    const float y = (float)((corner & 2) == 0 ? top : bottom);
+    const Quad start = start_of_row(warp, (float)((corner & 2) == 0 ? top : bottom));
     float position[2];
-    find_position(warp, x, y, true, position);
+    find_position(warp, x, start, true, position);
     // NaN becomes far.
     UNROLL
     for (int i = 0; i < 2; ++i) corners[i].at[k] = fmin(position[i], FAR_POSITION);
-    corners[2].at[k] = project(warp, 2, x, y);
+    corners[2].at[k] = divisor_at(warp, x, start);
   }
 #ifdef OTHER_CORNER
   UNROLL
@@ -299,9 +299,9 @@ INLINE LOCAL_POINTER const u32* staged_at(Box box, LOCAL_POINTER const u32* stag
 }
 
 INLINE void sample_staged(const Warp* warp, Box box, LOCAL_POINTER const u32* stage, float x,
-                          float y, bool coarse, u32* results) {
+                          Quad start, bool coarse, u32* results) {
   float position[2];
-  find_position(warp, x, y, true, position);
+  find_position(warp, x, start, true, position);
   const Spot spot = spot_at(position[0], position[1]);
   Blend blend;
   UNROLL

@@ -67,18 +67,25 @@ INLINE Spot bounded_spot_at(float x, float y) {
                  fmin(y >= -FAR_POSITION ? y : -FAR_POSITION, FAR_POSITION));
 }
 
-INLINE float project(const Warp* warp, int row, float x, float y) {
-  const float* m = warp->matrix + 3 * row;
-  return project_row(x, y, m[0], m[1], m[2]);
+// The bits of the matrix times (0, y, 1), which a row's pixels share.
+INLINE Quad start_of_row(const Warp* warp, float y) {
+  const float* m = warp->matrix;
+  return make_quad(float_bits(project_start(y, m[1], m[2])),
+                   float_bits(project_start(y, m[4], m[5])),
+                   float_bits(project_start(y, m[7], m[8])), 0);
+}
+
+INLINE float divisor_at(const Warp* warp, float x, Quad start) {
+  return fma(x, warp->matrix[6], bits_float(start.z));
 }
 
 // With `tame`, nothing in the division can overflow or underflow, so both quotients share the steps
 // that NVIDIA's own division takes, without its checks.
-INLINE void find_position(const Warp* warp, float x, float y, bool tame, float* position) {
-  position[0] = project(warp, 0, x, y);
-  position[1] = project(warp, 1, x, y);
+INLINE void find_position(const Warp* warp, float x, Quad start, bool tame, float* position) {
+  position[0] = fma(x, warp->matrix[0], bits_float(start.x));
+  position[1] = fma(x, warp->matrix[3], bits_float(start.y));
   if (POSITIONS != PERSPECTIVE) return;
-  const float divisor = project(warp, 2, x, y);
+  const float divisor = divisor_at(warp, x, start);
 #if PTX_ARCH
   if (tame) {
     float inverse;

@@ -152,7 +152,7 @@ INLINE void trade_cells(const Frame* frame, const Warp* warp, Tile tile, Box box
     UNROLL
     for (int k = 0; k < COLUMNS; ++k) {
       float position[2];
-      find_position(warp, (float)(x + k * LANES), (float)y, true, position);
+      find_position(warp, (float)(x + k * LANES), start_of_row(warp, (float)y), true, position);
       cells[k] = *staged_at(box, stage, spot_at(position[0], position[1]));
     }
     UNROLL
@@ -171,10 +171,11 @@ INLINE void make_from_stage(const Frame* frame, const Warp* warp, Tile tile, Box
   for (int k = 0; k < COLUMNS; ++k) columns[k] = (float)column_of(frame, tile, k);
   NO_UNROLL
   for (int y = tile.top + TEAM; y < tile.bottom; y += ROWS_AT_ONCE) {
+    const Quad start = ((LOCAL_POINTER const Quad*)(stage + ARENA_WORDS))[y - tile.top];
     u32 results[COLUMNS][SAMPLES];
     UNROLL
     for (int k = 0; k < COLUMNS; ++k)
-      sample_staged(warp, box, stage, columns[k], (float)y, coarse, results[k]);
+      sample_staged(warp, box, stage, columns[k], start, coarse, results[k]);
     store_results(frame, tile, whole, y, 0, results);
   }
 }
@@ -220,7 +221,8 @@ KERNEL void warp(KERNEL_PARAMETERS) {
   const Tile tile = tile_at(&frame, GROUP_X);
 
 #if STAGED
-  LOCAL Quad arena[ARENA_WORDS / 4];
+  // The stage, and then the start of each of the tile's rows.
+  LOCAL Quad arena[ARENA_WORDS / 4 + MOST_ROWS];
   LOCAL_POINTER u32* stage = (LOCAL_POINTER u32*)arena;
   // Groups tend to load together and then compute together. So that memory is busy all the time,
   // each asks for the box of the group that will take its place, and the first ask for their own
@@ -243,6 +245,8 @@ KERNEL void warp(KERNEL_PARAMETERS) {
       fetches[later ? 1 : 0] =
           fetch_of(&frame, box, later ? follows : first_wave, later ? images : 0);
   }
+  const int row = THREADS - 1 - THREAD;
+  if (row < MOST_ROWS) arena[ARENA_WORDS / 4 + row] = start_of_row(&how, (float)(tile.top + row));
   BARRIER();
   const Box box = own_box;
   if (PTX_ARCH >= 90) fetch_box(&frame, arguments.places, fetches[0]);
