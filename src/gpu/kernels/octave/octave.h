@@ -222,31 +222,37 @@ INLINE void make_inner(const Frame* frame, int x, int top, LOCAL_POINTER u32* tr
   }
 }
 
-// Stores what the work-group has made as aligned words, neighbours by neighbouring threads. Only
-// the ends of its part of a row are left for single bytes.
+// Stores what the work-group has made as aligned pairs of words, neighbours by neighbouring
+// threads. Only the ends of its part of a row are left for single bytes.
 INLINE void store_traded(const Frame* frame, int group, LOCAL_POINTER const u32* traded) {
   const Tiling tiling = frame->tiling;
+  const u32 made = MADE_WORDS / 2;
   NO_UNROLL
-  for (u32 at = THREAD; at < TRADED_WORDS; at += THREADS) {
-    const int index = group * THREADS + at / MADE_WORDS;
+  for (u32 at = THREAD; at < THREADS * made; at += THREADS) {
+    const int index = group * THREADS + at / made;
     const int band = row_of(frame, index);
-    const u32 along = (index - band * tiling.columns) * MADE_WORDS + at % MADE_WORDS;
+    const u32 along = (index - band * tiling.columns) * made + at % made;
     const bool first = at == 0 || along == 0;
-    const bool last = at + 1 == TRADED_WORDS || along + 1 == tiling.columns * MADE_WORDS;
+    const bool last = at + 1 == THREADS * made || along + 1 == tiling.columns * made;
     const View view = frame->views[FIRST_OUTPUT];
     GLOBAL u8* to = advance(
-        pixel_at(view, OUTPUT_FORMAT_0, tiling.x.first, tiling.y.first + band * ROWS), along, 4);
+        pixel_at(view, OUTPUT_FORMAT_0, tiling.x.first, tiling.y.first + band * ROWS), along, 8);
     UNROLL
     for (int row = 0; row < ROWS; ++row, to += view.row) {
       if (band * ROWS + row >= tiling.y.count) break;
-      LOCAL_POINTER const u32* from = traded + row * TRADED_WORDS + at;
-      const u32 head = alignment_of(OUTPUT_FORMAT_0) < 4 ? (0 - (u32)(size_t)to) & 3 : 0;
+      LOCAL_POINTER const u32* own = traded + row * TRADED_WORDS + 2 * at;
+      const u32 head = (0 - (u32)(size_t)to) & 7;
       if (!last || head == 0) {
-        *(GLOBAL u32*)(to + head) = shift_bytes(from[0], from[head != 0], head);
+        LOCAL_POINTER const u32* from = own + head / 4;
+        *(GLOBAL Pair*)(to + head) =
+            make_pair(shift_bytes(from[0], from[1], head & 3),
+                      shift_bytes(from[1], from[head % 4 != 0 ? 2 : 1], head & 3));
       }
       if (head == 0 || !(first || last)) continue;
-      NO_UNROLL
-      for (u32 i = first ? 0 : head; i < (last ? 4 : head); ++i) to[i] = (u8)(from[0] >> 8 * i);
+      UNROLL
+      for (u32 i = 0; i < 8; ++i) {
+        if (i < head ? first : last) to[i] = (u8)(own[i / 4] >> 8 * (i % 4));
+      }
     }
   }
 }
