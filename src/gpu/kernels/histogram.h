@@ -129,23 +129,8 @@ INLINE void count_tile(const Frame* frame, const Counting* how, Counter* counter
   const Box box = box_of_tile(frame, how->tiles_x, how->tiles_y, SWEEP_GROUP / how->groups);
   const u32 stride = how->groups * THREADS;
   const u32 own = SWEEP_GROUP % how->groups * THREADS + THREAD;
-  u32 samples[SPAN][SAMPLES];
-  FOR_EACH_TILE_SPANS(first, box, own, stride) {
-    Spans spans;
-    load_tile_spans(frame, box, first, stride, &spans);
-    UNROLL
-    for (int s = 0; s < SPANS; ++s) {
-      if (spans.positions[s] < 0) continue;
-      run_span(frame, spans.words[s], samples);
-      UNROLL
-      for (int k = 0; k < SPAN; ++k)
-        count_pixel(frame, how, samples[k], has_column(box, spans.positions[s] + k), counter);
-    }
-  }
-  FOR_EACH_TILE_LEFTOVER(at, box, own, stride) {
-    read_tile_leftover(frame, box, at, samples[0]);
-    count_pixel(frame, how, samples[0], true, counter);
-  }
+#define COUNT_PIXEL(samples, wanted) count_pixel(frame, how, samples, wanted, counter)
+  SWEEP_TILE(frame, box, own, stride, COUNT_PIXEL)
 }
 
 // Counts pass through words of `handed` that are zero until they arrive, so each goes as one more.
@@ -226,11 +211,7 @@ FULL_KERNEL
 KERNEL
 #endif
 void histogram(KERNEL_PARAMETERS) {
-#if HAS_LARGE_ARENA
-  LARGE_ARENA(arena);
-#else
-  LOCAL Quad arena[ARENA_WORDS / 4 + 1];
-#endif
+  DECLARE_ARENA;
   for (int i = THREAD; i < ARENA_WORDS / 4; i += THREADS) arena[i] = make_quad(0, 0, 0, 0);
   OPEN_FRAME_EARLY
   if (!TILED && arguments.parameters[0] != 0) fetch_first_spans(&frame);

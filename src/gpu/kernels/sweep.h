@@ -17,6 +17,13 @@
 #define FULL_KERNEL KERNEL
 #endif
 
+// ARENA_WORDS of local memory, and a spare quad after them.
+#if HAS_LARGE_ARENA
+#define DECLARE_ARENA LARGE_ARENA(arena)
+#else
+#define DECLARE_ARENA LOCAL Quad arena[ARENA_WORDS / 4 + 1]
+#endif
+
 #define CHANNELS (MASKED ? SAMPLES / 2 : SAMPLES)
 
 INLINE bool is_kept(const u32* samples, int c) { return !MASKED || samples[CHANNELS + c] != 0; }

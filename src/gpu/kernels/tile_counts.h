@@ -13,11 +13,6 @@ STRUCT(Room) {
   LOCAL_POINTER u32* notes;
 };
 
-#if HAS_LARGE_ARENA
-#define DECLARE_ARENA LARGE_ARENA(arena)
-#else
-#define DECLARE_ARENA LOCAL Quad arena[ARENA_WORDS / 4 + 1]
-#endif
 #define DECLARE_ROOM          \
   DECLARE_ARENA;              \
   LOCAL int scan[SCAN_WORDS]; \
@@ -91,25 +86,8 @@ INLINE Range whole_range(Room room, Range own) {
 // After a barrier, clear_counts() must follow.
 INLINE Window count_window(const Frame* frame, Room room, Box box, int c, int first) {
   Window window = {first, 0, 0, 0, 0, {~0u, 0}, 0, 0};
-  u32 samples[SPAN][SAMPLES];
-  NO_UNROLL
-  FOR_EACH_TILE_SPANS(at, box, THREAD, THREADS) {
-    Spans spans;
-    load_tile_spans(frame, box, at, THREADS, &spans);
-    UNROLL
-    for (int s = 0; s < SPANS; ++s) {
-      if (spans.positions[s] < 0) continue;
-      run_span(frame, spans.words[s], samples);
-      UNROLL
-      for (int k = 0; k < SPAN; ++k)
-        count_sample(room, &window, samples[k], c, has_column(box, spans.positions[s] + k));
-    }
-  }
-  NO_UNROLL
-  FOR_EACH_TILE_LEFTOVER(at, box, THREAD, THREADS) {
-    read_tile_leftover(frame, box, at, samples[0]);
-    count_sample(room, &window, samples[0], c, true);
-  }
+#define COUNT_SAMPLE(samples, wanted) count_sample(room, &window, samples, c, wanted)
+  SWEEP_TILE(frame, box, THREAD, THREADS, COUNT_SAMPLE)
   const Range range = whole_range(room, window.range);
   const int least = min(range.least, (u32)LEVELS);
   const int beyond = first + ARENA_WORDS;

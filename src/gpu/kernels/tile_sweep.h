@@ -24,10 +24,6 @@ INLINE Box box_of_tile(const Frame* frame, int tiles_x, int tiles_y, int tile) {
   return box;
 }
 
-// For thread `own` of `stride`.
-#define FOR_EACH_TILE_SPANS(first, box, own, stride) \
-  for (u32 first = own; first < box.columns * box.height; first += SPANS * stride)
-
 // Their positions are columns.
 INLINE void load_tile_spans(const Frame* frame, Box box, u32 first, u32 stride, Spans* spans) {
   UNROLL
@@ -46,12 +42,31 @@ INLINE void load_tile_spans(const Frame* frame, Box box, u32 first, u32 stride, 
 
 INLINE bool has_column(Box box, int x) { return (u32)(x - box.left) < (u32)box.width; }
 
-#define FOR_EACH_TILE_LEFTOVER(at, box, own, stride) \
-  for (u32 at = own; at < (u32)(box.left + box.width - box.rest) * box.height; at += stride)
-
 INLINE void read_tile_leftover(const Frame* frame, Box box, u32 at, u32* samples) {
   const u32 pixels = box.left + box.width - box.rest;
   read_source(frame, border_index(box.rest + at % pixels, frame->tiling.width, BORDER_REFLECT101),
               border_index(box.top + at / pixels, frame->tiling.height, BORDER_REFLECT101),
               samples);
 }
+
+// Expands to COUNT(samples, wanted) for the pixels of thread `own` of `stride`. Those beside the
+// tile are not wanted.
+#define SWEEP_TILE(frame, box, own, stride, COUNT)                                               \
+  u32 samples[SPAN][SAMPLES];                                                                    \
+  NO_UNROLL                                                                                      \
+  for (u32 at = own; at < box.columns * box.height; at += SPANS * stride) {                      \
+    Spans spans;                                                                                 \
+    load_tile_spans(frame, box, at, stride, &spans);                                             \
+    UNROLL                                                                                       \
+    for (int s = 0; s < SPANS; ++s) {                                                            \
+      if (spans.positions[s] < 0) continue;                                                      \
+      run_span(frame, spans.words[s], samples);                                                  \
+      UNROLL                                                                                     \
+      for (int k = 0; k < SPAN; ++k) COUNT(samples[k], has_column(box, spans.positions[s] + k)); \
+    }                                                                                            \
+  }                                                                                              \
+  NO_UNROLL                                                                                      \
+  for (u32 at = own; at < (u32)(box.left + box.width - box.rest) * box.height; at += stride) {   \
+    read_tile_leftover(frame, box, at, samples[0]);                                              \
+    COUNT(samples[0], true);                                                                     \
+  }
