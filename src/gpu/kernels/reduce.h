@@ -85,11 +85,15 @@ INLINE i64 merge_lanes(i64 value, Reduction how) {
 #if PTX_ARCH >= 80
   int high = (int)(value >> 32);
   if (finds_extremes(how)) {
-    OF_ALL_LANES("min.s32", high);
+    // ptxas 12.0 misplaces a result that goes straight into the high word, so this one is biased.
+    const u32 own = high ^ 0x80000000;
+    u32 least = own;
+    OF_ALL_LANES("min.u32", least);
+    high = least ^ 0x80000000;
     // Without positions, only int32 needs the low word, to tell its greatest from UNRANKED.
     if (how.statistic != kLocatedExtremes && SAMPLE_TYPE != INT32)
       return high == (int)(UNRANKED >> 32) ? UNRANKED : ranked(high, 0);
-    u32 low = high == (int)(value >> 32) ? (u32)value : 0xffffffff;
+    u32 low = least == own ? (u32)value : 0xffffffff;
     OF_ALL_LANES("min.u32", low);
     return ranked(high, 0) | low;
   }
