@@ -112,7 +112,8 @@ NodeRef build_scatter(const Call& call) {
                                            static_cast<int>(features.columns), size_of(type)});
   routine.over_gpu_rows("clear_cells", spans);
   routine.over_gpu_rows("claim_cell", features.rows, 2);
-  routine.over_gpu_rows("paint_cells", spans * divide_up(features.columns, CANVAS_CHANNELS));
+  routine.over_gpu_rows("paint_cells", spans * divide_up(features.columns, CANVAS_CHANNELS), -1,
+                        128);
   routine.on_host<dialect::claim_in_order>();
   routine.on_host<dialect::paint_run>(divide_up(cells, kRun), {.grain = 4});
   return routine.apply(batch,

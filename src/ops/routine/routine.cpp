@@ -56,8 +56,9 @@ std::int64_t Routine::checked(std::int64_t rows) {
   return rows;
 }
 
-void Routine::over_gpu_rows(std::string_view function, std::int64_t rows, int counted) {
-  gpu_steps_.push_back({function, {}, checked(rows), counted, 256, {}, numbers_});
+void Routine::over_gpu_rows(std::string_view function, std::int64_t rows, int counted,
+                            int threads) {
+  gpu_steps_.push_back({function, {}, checked(rows), counted, threads, {}, numbers_});
 }
 
 void Routine::over_groups(std::string_view function, std::string_view room, std::int64_t most,

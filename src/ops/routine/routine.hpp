@@ -116,7 +116,8 @@ class Routine final : public Pattern {
   void on_host(std::int64_t rows = 1, RowOptions options = {}) {
     host_steps_.push_back({host_rows<kFunction>(kFunction), checked(rows), options});
   }
-  void over_gpu_rows(std::string_view function, std::int64_t rows, int counted = -1);
+  void over_gpu_rows(std::string_view function, std::int64_t rows, int counted = -1,
+                     int threads = 256);
   /// On GPUs alone: calls `function(arrays, numbers, LOCAL_POINTER room*, groups)` in each thread
   /// of `groups` work-groups. Those are at most `most`, and about as many as the device runs at
   /// once, so it should loop: `for (i = GROUP_X; i < wanted; i += groups)`. Only CUDA

@@ -179,6 +179,8 @@ INLINE void claim_cell(const CanvasArrays* a, const CanvasNumbers* n, int row) {
   if (x < 0 || x >= n->width || y < 0 || y >= n->height) return;
 #ifdef FOVEAL_KERNEL
   atomic_max(ints(a->pillars) + y * n->width + x, row);
+  // Painting would otherwise wait for memory twice in a row.
+  fetch_ahead(element_at(a->features, row, 0, 0));
 #else
   ints(a->pillars)[y * n->width + x] = row;
 #endif
