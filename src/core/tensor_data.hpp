@@ -13,6 +13,9 @@ struct Node;
 
 /// One of three things: a view of storage, a list of such views, or a value in a trace.
 struct TensorData {
+  // With `= default`, GCC would clear it with an instruction that is slow to start.
+  TensorData() {}  // NOLINT(*-use-equals-default)
+
   Backend* backend = nullptr;
   DType dtype = DType::uint8;
   bool read_only = false;
@@ -39,6 +42,13 @@ struct TensorData {
 inline std::span<const Tensor> parts_of(const Tensor& tensor) {
   const auto& items = tensor.internal().items;
   return items.empty() ? std::span(&tensor, 1) : std::span(items);
+}
+
+/// Calls `visit` with the data of each of those.
+template <class Visit>
+void for_each_view(const TensorData& whole, Visit visit) {
+  if (whole.items.empty()) visit(whole);
+  for (const Tensor& item : whole.items) visit(item.internal());
 }
 
 /// Refuses negative lengths and sizes past 2^56 bytes, and returns the packed size in bytes.

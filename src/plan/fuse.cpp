@@ -33,8 +33,8 @@ Tensor FusedBase::run_one(std::span<const Values> arguments, const Tensor& out) 
   if (Trace::active())
     return run({arguments.begin(), arguments.end()}, {given.begin(), given.end()}).front();
   SmallVector<Argument, 4> borrowed;
-  borrowed->assign(arguments.begin(), arguments.end());
-  const Invocation call(*function_, *borrowed, given);
+  for (const Values& argument : arguments) borrowed.emplace_back(argument);
+  const Invocation call(*function_, borrowed, given);
   if (call.results().size() != 1)
     fail("{}: has {} results, so call run()", function_->name(), call.results().size());
   return call.run_one(out);

@@ -1,7 +1,6 @@
 #include "plan/invocation.hpp"
 
 #include <algorithm>
-#include <optional>
 
 #include "core/small_vector.hpp"
 #include "core/tensor_data.hpp"
@@ -58,13 +57,13 @@ void check_out(std::string_view callee, const Tensor& out, const ResultSpec& res
 }
 
 void append_addresses(const Tensor& tensor, auto& addresses) {
-  for (const Tensor& part : parts_of(tensor)) addresses.push_back(part.internal().address());
+  for (const Tensor& part : parts_of(tensor)) addresses.emplace_back(part.internal().address());
 }
 
 /// As live_words() reads them.
 void append_addresses(const std::vector<LiveWords>& live, auto& addresses) {
   for (const LiveWords& words : live)
-    addresses.push_back({const_cast<std::uint32_t*>(words.data()), std::ssize(words)});
+    addresses.emplace_back(Address{const_cast<std::uint32_t*>(words.data()), std::ssize(words)});
 }
 
 std::unique_ptr<Storage> upload_constants(const Plan& plan, Queue& queue) {
@@ -80,11 +79,6 @@ void define_loose_ends(const Plan& plan, std::span<const Address> addresses, Que
     const Address& start = addresses[plan.buffers[buffer].first_address];
     queue.define({start.handle, start.offset + offset}, -offset & 3);
   }
-}
-
-template <class Visit>
-void for_each_storage(const Tensor& tensor, Visit visit) {
-  for (const Tensor& part : parts_of(tensor)) visit(*part.internal().storage);
 }
 
 }  // namespace
@@ -118,8 +112,8 @@ Invocation::Invocation(Callee callee, std::span<const Argument> arguments,
 }
 
 void Invocation::find_or_plan(std::span<const Tensor> out, bool staged) {
-  const auto key = [&](std::uint64_t live) -> const PlanKey& {
-    return plan_key(callee_.id(), live, *queue_, staged, arguments_, out);
+  const auto key = [&](std::uint64_t live) {
+    return PlanKey(callee_.id(), live, *queue_, staged, arguments_, out);
   };
   std::uint64_t live = callee_.live_arguments();
   cached_ = find_plan(key(live));
@@ -215,24 +209,26 @@ void Invocation::run(std::span<const Tensor> outputs) const {
     return;
   }
   compile();
-  std::optional<Storage> scratch;
-  if (plan().scratch_bytes != 0) scratch.emplace(plan().scratch_bytes, queue);
+  std::unique_ptr<Storage> scratch;
+  if (plan().scratch_bytes != 0) scratch = std::make_unique<Storage>(plan().scratch_bytes, queue);
 
-  SmallVector<Address, 16> room;
-  auto& addresses = *room;
-  addresses.reserve(plan().buffers.back().first_address + 1 + live_.size());
+  SmallVector<Address, 16> addresses;
   for_each_input([&](const Tensor& tensor) {
-    for_each_storage(tensor, [&](Storage& storage) { storage.begin_read(queue); });
-    append_addresses(tensor, addresses);
+    for_each_view(tensor.internal(), [&](const TensorData& view) {
+      view.storage->begin_read(queue);
+      addresses.emplace_back(view.address());
+    });
   });
   for (const Tensor& tensor : outputs) {
-    for_each_storage(tensor, [&](Storage& storage) { storage.begin_write(queue); });
-    append_addresses(tensor, addresses);
+    for_each_view(tensor.internal(), [&](const TensorData& view) {
+      view.storage->begin_write(queue);
+      addresses.emplace_back(view.address());
+    });
   }
   std::shared_ptr<Storage>& constants = cached_->constants;
   if (!constants) constants = upload_constants(plan(), queue);
-  addresses.push_back({constants ? constants->handle() : nullptr, 0});
-  addresses.push_back({scratch ? scratch->handle() : nullptr, 0});
+  addresses.emplace_back(Address{constants ? constants->handle() : nullptr, 0});
+  addresses.emplace_back(Address{scratch ? scratch->handle() : nullptr, 0});
   append_addresses(live_, addresses);
   if (scratch && scratch->is_exact()) define_loose_ends(plan(), addresses, queue);
 
@@ -297,9 +293,11 @@ void Binding::run(Queue& queue) const {
          queue.backend().name());
   }
   for (const Tensor& tensor : inputs_)
-    for_each_storage(tensor, [&](Storage& storage) { storage.begin_read(queue); });
+    for_each_view(tensor.internal(),
+                  [&](const TensorData& view) { view.storage->begin_read(queue); });
   for (const Tensor& tensor : outputs_)
-    for_each_storage(tensor, [&](Storage& storage) { storage.begin_write(queue); });
+    for_each_view(tensor.internal(),
+                  [&](const TensorData& view) { view.storage->begin_write(queue); });
   if (scratch_) scratch_->begin_write(queue);
   // CUDA lets go of it only when the graph's launches have ended.
   if (queue.capturing()) queue.keep_in_graph(shared_from_this());

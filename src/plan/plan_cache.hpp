@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/backend.hpp"
+#include "core/small_vector.hpp"
 #include "plan/operator.hpp"
 #include "plan/plan.hpp"
 
@@ -35,15 +36,24 @@ struct CachedPlan {
   std::unique_ptr<Prepared> prepared;
 };
 
-using PlanKey = std::vector<std::uint64_t>;
-
 /// All that a plan depends on: every number but those of the `live` arguments, and of tensors all
-/// but their addresses' high bits. It is valid until this thread's next call.
-const PlanKey& plan_key(std::uint64_t callee, std::uint64_t live, const Queue& queue, bool staged,
-                        std::span<const Argument> arguments, std::span<const Tensor> out);
+/// but their addresses' high bits.
+class PlanKey {
+ public:
+  PlanKey(std::uint64_t callee, std::uint64_t live, const Queue& queue, bool staged,
+          std::span<const Argument> arguments, std::span<const Tensor> out);
+
+  std::span<const std::uint64_t> words() const { return words_; }
+
+ private:
+  void add(std::uint64_t word) { words_.emplace_back(word); }
+  void add(const Tensor& tensor);
+
+  SmallVector<std::uint64_t, 128> words_;
+};
 
 // Each thread has its own bounded cache, so a lookup takes no lock.
 std::shared_ptr<CachedPlan> find_plan(const PlanKey& key);
-void keep_plan(PlanKey key, std::shared_ptr<CachedPlan> plan);
+void keep_plan(const PlanKey& key, std::shared_ptr<CachedPlan> plan);
 
 }  // namespace foveal
