@@ -3,6 +3,7 @@
 Each library is imported only once one of its arrays has been seen.
 """
 
+import functools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -80,6 +81,7 @@ def _jax() -> Framework:
 _LIBRARIES = {"torch": _torch, "cupy": _cupy, "jax": _jax, "jaxlib": _jax}
 
 
+@functools.lru_cache
 def _libraries_of(kind: type) -> list[str]:
     return [base.__module__.partition(".")[0] for base in kind.__mro__]
 

@@ -4,11 +4,11 @@ import functools
 import sys
 import types
 from collections.abc import Callable
-from typing import Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from . import _core
 from ._errors import InvalidArgument
-from ._tree import Structure, flatten, leaf_types, leaves_like, unflatten
+from ._tree import Structure, flatten, leaves_like, unflatten
 
 Result = TypeVar("Result")
 
@@ -24,6 +24,8 @@ class _Body:
         self.arguments = arguments
         self.results: Structure = None
         self.traced = False
+        #: Whether it is known to return just an array.
+        self.gives_one = False
 
     def __call__(self, stand_ins: list[Any]) -> list[Any]:
         args, kwargs = unflatten(self.arguments, iter(stand_ins))
@@ -31,8 +33,11 @@ class _Body:
         results = flatten(self.function(*args, **(kwargs or {})), leaves, lists_are_batches=False)
         if self.traced and results != self.results:
             raise InvalidArgument("a fused function must return the same form for all its inputs")
-        self.results, self.traced = results, True
+        self.results, self.traced, self.gives_one = results, True, results is None
         return leaves
+
+    def result_of(self, leaves: list[Any]) -> Any:
+        return unflatten(self.results, iter(leaves))
 
 
 class Bound(Generic[Result]):
@@ -50,7 +55,7 @@ class Bound(Generic[Result]):
         return self.outputs
 
 
-class Fused(Generic[Result]):
+class Fused(_core.Caller, Generic[Result]):
     """What `fuse` returns. Threads may share it."""
 
     def __init__(self, function: Callable[..., Result]) -> None:
@@ -59,23 +64,18 @@ class Fused(Generic[Result]):
         self._forms: dict[Structure | int, tuple[_Body, _core.FlatFunction]] = {}
         functools.update_wrapper(self, function, updated=())
 
-    def __call__(self, *args: Any, out: Any = None, **kwargs: Any) -> Result:
+    # The base class makes plain calls by itself, from `_forms`, and passes the rest to `_call`.
+    if TYPE_CHECKING:
+
+        def __call__(self, *args: Any, out: Any = None, **kwargs: Any) -> Result: ...
+
+    def _call(self, *args: Any, out: Any = None, **kwargs: Any) -> Result:
         if _core.is_tracing():
             if out is not None:
                 raise InvalidArgument(f"{self._name}: out belongs on the outermost fused call")
             return self._function(*args, **kwargs)
-        # A frame loop passes only arrays and numbers, which need no flattening.
-        form = None if kwargs or out is not None else self._forms.get(len(args))
-        for argument in args:
-            if type(argument) not in leaf_types:
-                form = None
-        if form:
-            body, flat = form
-            results = flat.run(args, None)
-        else:
-            body, flat, leaves, out_leaves = self._prepare(args, kwargs, out)
-            results = flat.run(leaves, out_leaves)
-        result: Result = unflatten(body.results, iter(results)) if body.results else results[0]
+        body, flat, leaves, out_leaves = self._prepare(args, kwargs, out)
+        result: Result = body.result_of(flat.run(leaves, out_leaves))
         return result
 
     def plan(self, *args: Any, out: Any = None, **kwargs: Any) -> _core.Plan:
@@ -88,7 +88,7 @@ class Fused(Generic[Result]):
         body, flat, leaves, out_leaves = self._prepare(args, kwargs, out)
         binding, results = flat.bind(leaves, out_leaves)
         like = next(leaf for leaf in leaves if not isinstance(leaf, int | float))
-        return Bound(binding, like, unflatten(body.results, iter(results)))
+        return Bound(binding, like, body.result_of(results))
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
         """As a method, it takes its instance as a constant."""
@@ -103,7 +103,7 @@ class Fused(Generic[Result]):
 
     def _prepare(
         self, args: tuple[Any, ...], kwargs: dict[str, Any], out: Any
-    ) -> tuple[_Body, _core.FlatFunction, list[Any], list[Any] | None]:
+    ) -> tuple[_Body, _core.FlatFunction, list[Any], list[Any]]:
         """The caller must hold the body while it uses the flat function, which only borrows it."""
         leaves: list[Any] = []
         positional = tuple, tuple([flatten(argument, leaves) for argument in args])
@@ -117,9 +117,9 @@ class Fused(Generic[Result]):
             form = self._forms[key] = body, _core.FlatFunction(body, self._name)
         body, flat = form
         if out is None:
-            return body, flat, leaves, None
+            return body, flat, leaves, []
         if not body.traced:
-            flat.plan(leaves, None)
+            flat.plan(leaves, [])
         return body, flat, leaves, leaves_like(body.results, out)
 
 

@@ -1,7 +1,5 @@
 #include "arrays.hpp"
 
-#include <nanobind/ndarray.h>
-
 #include <algorithm>
 #include <unordered_map>
 
@@ -26,7 +24,7 @@ namespace {
 
 using Route = Framework::Route;
 
-const Framework& framework_of(nb::handle object) {
+const Framework& find_framework(nb::handle object) {
   // Types stay referenced, so that no other takes their address. The GIL guards this.
   static auto& known = *new std::unordered_map<PyObject*, Framework>;
   const nb::handle type = object.type();
@@ -48,6 +46,12 @@ const Framework& framework_of(nb::handle object) {
     framework.route = Route::buffer;
   }
   return known.emplace(type.inc_ref().ptr(), std::move(framework)).first->second;
+}
+
+const Framework& framework_of(nb::handle object) {
+  static std::pair<PyTypeObject*, const Framework*> last;
+  if (last.first != Py_TYPE(object.ptr())) last = {Py_TYPE(object.ptr()), &find_framework(object)};
+  return *last.second;
 }
 
 /// The element type in a format of Python's struct module.
@@ -89,6 +93,18 @@ Tensor import_buffer(nb::handle object, std::string_view name) {
                         {0, buffer.readonly != 0, std::move(owner)});
 }
 
+template <class T>
+std::shared_ptr<T> unowned(T& object) {
+  return {std::shared_ptr<void>(), &object};
+}
+
+/// Whether it is so small that NumPy keeps such blocks at hand, and hands one out faster than the
+/// pool.
+bool is_tiny(const ResultSpec& result) {
+  return !result.list && result.order == Order::packed &&
+         result.shapes.front().product() * size_of(result.dtype) < 1024;
+}
+
 /// For frameworks that never destroy their streams, so that a handle names one for good.
 const std::shared_ptr<Queue>& lasting_queue(Backend& backend, void* stream) {
   static auto& last = *new std::shared_ptr<Queue>;
@@ -118,14 +134,32 @@ Tensor Arrays::import_one(nb::handle object, std::string_view name) {
         name, name_of_type(object));
   }
   Tensor tensor = framework.route == Route::foveal   ? *nb::inst_ptr<Tensor>(object)
-                  : framework.route == Route::buffer ? import_buffer(object, name)
+                  : framework.route == Route::buffer ? import_numpy(object)
                                                      : import_foreign(object, framework);
+  if (!tensor && framework.route == Route::buffer) tensor = import_buffer(object, name);
   if (!framework_) {
     framework_ = &framework;
     first_ = object;
-    first_tensor_ = tensor;
+    if (framework.empty_like.is_valid()) first_tensor_ = tensor;
   }
   return tensor;
+}
+
+Tensor Arrays::import_numpy(nb::handle object) {
+  if (lasting_ || views_.size() == views_.capacity()) {
+    TensorData data;
+    void* memory = numpy::describe(object, data);
+    if (!memory) return {};
+    return wrap_unchecked(memory, data.shape, data.strides, data.dtype, cpu_backend(),
+                          {0, data.read_only, keep_alive(object)});
+  }
+  TensorData& data = views_.emplace_back();
+  void* memory = numpy::describe(object, data);
+  if (!memory) return {};
+  hold(nb::borrow(object));
+  data.backend = &cpu_backend();
+  data.storage = unowned(storages_.emplace_back(*data.backend, memory, nullptr));
+  return Tensor(unowned<const TensorData>(data));
 }
 
 Tensor Arrays::import_foreign(nb::handle object, const Framework& framework) {
@@ -178,6 +212,14 @@ Tensor Arrays::allocate(const Invocation& call, const ResultSpec& result, nb::ob
     fail("{}: NumPy has no bfloat16; pass a PyTorch or JAX array, or foveal.asarray(x)",
          call.name());
   }
+  if (framework_->route == Route::buffer && is_tiny(result)) {
+    nb::object array = numpy::empty(result.shapes.front(), result.dtype);
+    // A program may have given NumPy an allocator that aligns less.
+    if (Tensor tensor = import_numpy(array); tensor && tensor.internal().address_bits() % 16 == 0) {
+      object = std::move(array);
+      return tensor;
+    }
+  }
   if (!framework_->empty.is_valid() || framework_->empty.is_none()) return call.allocate(result);
   static const nb::handle keyword = nb::make_tuple("dtype").release();
   const nb::object dtype = framework_->dtypes[static_cast<int>(result.dtype)];
@@ -193,8 +235,7 @@ Tensor Arrays::allocate(const Invocation& call, const ResultSpec& result, nb::ob
       const std::array arguments{first_.ptr(), lengths.ptr(), dtype.ptr()};
       made = PyObject_Vectorcall(framework_->empty.ptr(), arguments.data(), 2, keyword.ptr());
     }
-    if (!made) throw nb::python_error();
-    return nb::steal(made);
+    return checked(made);
   };
   if (result.list) {
     nb::list images;
@@ -216,7 +257,7 @@ nb::object Arrays::adopt(const Tensor& result) const {
     for (const Tensor& image : result.items()) images.append(adopt(image));
     return images;
   }
-  if (framework_->route == Route::buffer) return to_numpy(result);
+  if (framework_->route == Route::buffer) return numpy::view(result);
   nb::object tensor = nb::cast(result);
   return framework_->route == Route::foveal ? tensor : framework_->adopt(tensor);
 }
@@ -228,27 +269,17 @@ void Arrays::run(const Invocation& call, std::span<const Tensor> outputs) const 
   for (std::size_t i = 1; i < queues_.size(); ++i) queues_[i]->wait_for(call.queue());
 }
 
-nb::object to_numpy(const Tensor& tensor) {
-  const TensorData& data = require_view(tensor, "numpy");
-  if (data.dtype == DType::bfloat16)
-    fail("numpy: NumPy has no bfloat16; use convert(x, 'float32') first");
-  std::array<std::size_t, kMaxRank> shape{};
-  Dims strides = data.strides;
-  for (int axis = 0; axis < data.shape.size(); ++axis) {
-    if (strides[axis] % size_of(data.dtype) != 0 && data.shape[axis] > 1)
-      return to_numpy(tensor.contiguous());
-    shape[axis] = data.shape[axis];
-    strides[axis] /= size_of(data.dtype);
+void Results::import(std::span<PyObject* const> out) {
+  for (const nb::handle array : out) {
+    tensors_.emplace_back(arrays_.import(array, "out"));
+    objects_.emplace_back(nb::borrow(array));
   }
-  const nb::capsule owner(new Tensor(tensor),
-                          [](void* held) noexcept { delete static_cast<Tensor*>(held); });
-  const dlpack::Type type = dlpack::type_of(data.dtype);
-  const auto make = [&]<class... Traits>() -> nb::object {
-    return nb::ndarray<nb::numpy, Traits...>(tensor.data(), data.shape.size(), shape.data(), owner,
-                                             strides.begin(), {type.code, type.bits, type.lanes})
-        .cast();
-  };
-  return data.read_only ? make.operator()<nb::ro>() : make.operator()<>();
+}
+
+void Results::allocate(const Invocation& call) {
+  if (!tensors_.empty()) return;
+  for (const ResultSpec& result : call.results())
+    tensors_.emplace_back(arrays_.allocate(call, result, objects_.emplace_back()));
 }
 
 }  // namespace foveal::python

@@ -4,7 +4,9 @@
 #include <span>
 #include <vector>
 
+#include "core/small_vector.hpp"
 #include "dlpack.hpp"
+#include "numpy.hpp"
 #include "plan/invocation.hpp"
 
 namespace foveal::python {
@@ -14,7 +16,8 @@ struct Framework;
 /// The arrays of one call. The first decides what kind of array the results are.
 class Arrays {
  public:
-  /// With `lasting`, tensors keep their arrays alive, and remember their streams.
+  /// With `lasting`, tensors keep their arrays alive, and remember their streams. Otherwise they
+  /// must not outlive this object.
   explicit Arrays(bool lasting) : lasting_(lasting) {}
 
   /// An array, or a list of them as one batch. `name` is for messages.
@@ -34,6 +37,8 @@ class Arrays {
 
  private:
   Tensor import_one(nb::handle object, std::string_view name);
+  /// No tensor unless the object is a plain NumPy array.
+  Tensor import_numpy(nb::handle object);
   Tensor import_foreign(nb::handle object, const Framework& framework);
   void note_stream(const Tensor& tensor, const std::shared_ptr<Queue>& queue);
 
@@ -42,10 +47,31 @@ class Arrays {
   Tensor first_tensor_;
   const Framework* framework_ = nullptr;
   std::vector<std::shared_ptr<Queue>> queues_;
-  std::vector<nb::object> held_;
+  SmallVector<nb::object, 8> held_;
+  /// What the first few tensors over NumPy's arrays are made of. Their references are not counted.
+  SmallVector<Storage, 8> storages_;
+  SmallVector<TensorData, 8> views_;
 };
 
-/// A NumPy array over a CPU tensor's memory.
-nb::object to_numpy(const Tensor& tensor);
+/// The results of a call that may have several.
+class Results {
+ public:
+  explicit Results(Arrays& arrays) : arrays_(arrays) {}
+
+  /// Takes the caller's arrays, one for each result.
+  void import(std::span<PyObject* const> out);
+  /// Finds memory for them, unless it has the caller's.
+  void allocate(const Invocation& call);
+
+  std::span<const Tensor> tensors() const { return tensors_; }
+  nb::object object(std::size_t i) const {
+    return objects_[i].is_valid() ? objects_[i] : arrays_.adopt(tensors_[i]);
+  }
+
+ private:
+  Arrays& arrays_;
+  SmallVector<Tensor, 4> tensors_;
+  SmallVector<nb::object, 4> objects_;
+};
 
 }  // namespace foveal::python

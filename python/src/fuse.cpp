@@ -1,6 +1,7 @@
 // Fused functions over flat lists of arrays and numbers. foveal/_fuse.py does the flattening.
 #include <nanobind/stl/string.h>
 
+#include <array>
 #include <optional>
 
 #include "arrays.hpp"
@@ -8,68 +9,117 @@
 namespace foveal::python {
 namespace {
 
+nb::list to_list(const Results& results) {
+  nb::list objects;
+  for (std::size_t i = 0; i < results.tensors().size(); ++i) objects.append(results.object(i));
+  return objects;
+}
+
 /// One call, with its arrays imported.
 class FusedCall {
  public:
-  FusedCall(const FusedBase& function, nb::handle leaves, nb::handle out, bool lasting)
+  FusedCall(const FusedBase& function, std::span<PyObject* const> leaves,
+            std::span<PyObject* const> out, bool lasting)
       : arrays_(lasting) {
-    values_.reserve(nb::len(leaves));
+    tensors_.reserve(leaves.size());
     for (const nb::handle leaf : leaves) {
-      Number number;
-      values_.push_back(to_number(leaf, number) ? Values(number)
-                                                : Values(arrays_.import(leaf, "an argument")));
-    }
-    arguments_.assign(values_.begin(), values_.end());
-    if (!out.is_none()) {
-      for (const nb::handle array : out) {
-        outputs_.push_back(arrays_.import(array, "out"));
-        objects_.push_back(nb::borrow(array));
+      if (Number number; to_number(leaf, number)) {
+        arguments_.emplace_back(number);
+      } else {
+        arguments_.emplace_back(tensors_.emplace_back(arrays_.import(leaf, "an argument")));
       }
     }
-    call_.emplace(function.internal(), arguments_, outputs_, arrays_.queue());
+    results_.import(out);
+    call_.emplace(function.internal(), arguments_, results_.tensors(), arrays_.queue());
   }
 
   PlanSummary plan() const { return summarize(call_->plan()); }
 
-  nb::list run() {
-    allocate();
-    arrays_.run(*call_, outputs_);
-    return results();
+  const Results& run() {
+    results_.allocate(*call_);
+    arrays_.run(*call_, results_.tensors());
+    return results_;
   }
 
   nb::tuple bind() {
-    allocate();
+    results_.allocate(*call_);
     std::shared_ptr<const Binding> binding;
     {
       const nb::gil_scoped_release unlocked;
-      binding = call_->bind(outputs_);
+      binding = call_->bind(results_.tensors());
     }
-    return nb::make_tuple(Bound(std::move(binding)), results());
+    return nb::make_tuple(Bound(std::move(binding)), to_list(results_));
   }
 
  private:
-  void allocate() {
-    if (!outputs_.empty()) return;
-    for (const ResultSpec& result : call_->results()) {
-      outputs_.push_back(arrays_.allocate(*call_, result, objects_.emplace_back()));
-    }
-  }
-
-  nb::list results() const {
-    nb::list results;
-    for (std::size_t i = 0; i < outputs_.size(); ++i) {
-      results.append(objects_[i].is_valid() ? objects_[i] : arrays_.adopt(outputs_[i]));
-    }
-    return results;
-  }
-
   Arrays arrays_;
-  std::vector<Values> values_;
-  std::vector<Argument> arguments_;
-  std::vector<Tensor> outputs_;
-  std::vector<nb::object> objects_;
+  SmallVector<Tensor, 4> tensors_;
+  SmallVector<Argument, 8> arguments_;
+  Results results_{arrays_};
   std::optional<Invocation> call_;
 };
+
+/// Whether flatten() in foveal/_tree.py is sure to take each of them as a leaf. NumPy's arrays may
+/// stand for numbers, but only if they have 8-byte elements or come with other libraries' arrays.
+bool are_leaves(std::span<PyObject* const> arguments) {
+  static PyObject* leaf_types = nullptr;  // the GIL guards this
+  if (!leaf_types)
+    leaf_types =
+        nb::object(nb::module_::import_("foveal._tree").attr("leaf_types")).release().ptr();
+  bool from_numpy = false;
+  bool from_others = false;
+  for (const nb::handle argument : arguments) {
+    if (PyFloat_CheckExact(argument.ptr()) || PyLong_CheckExact(argument.ptr())) continue;
+    if (PySet_Contains(leaf_types, argument.type().ptr()) == 1) {
+      from_others = true;
+      continue;
+    }
+    const std::optional<DType> dtype = numpy::plain_type(argument);
+    if (!dtype || size_of(*dtype) == 8) return false;
+    from_numpy = true;
+  }
+  return !from_numpy || !from_others;
+}
+
+/// Calls a `Fused` of foveal/_fuse.py. A frame loop passes only arrays, numbers and perhaps one
+/// array as `out`, which need no flattening, and so no Python code. Null for other calls.
+nb::object call_plainly(nb::handle self, std::span<PyObject* const> arguments, PyObject* keywords) {
+  static PyObject* const forms_name = PyUnicode_InternFromString("_forms");
+  static PyObject* const single_name = PyUnicode_InternFromString("gives_one");
+  static PyObject* const out_name = PyUnicode_InternFromString("out");
+  PyObject* out = Py_None;
+  if (keywords && PyDict_GET_SIZE(keywords) != 0)
+    out = PyDict_GET_SIZE(keywords) == 1 ? PyDict_GetItem(keywords, out_name) : nullptr;
+  if (!out || Trace::active() || !are_leaves(arguments)) return {};
+  const nb::object form = nb::borrow(
+      PyDict_GetItem(nb::getattr(self, forms_name).ptr(), nb::int_(arguments.size()).ptr()));
+  if (!form) return {};
+  const nb::handle body = items_of(form)[0];
+  const bool gives_one = nb::getattr(body, single_name).is(Py_True);
+  if (!gives_one && out != Py_None) return {};
+  FusedCall call(*nb::inst_ptr<FusedBase>(items_of(form)[1]), arguments,
+                 {&out, out == Py_None ? 0U : 1U}, false);
+  const Results& results = call.run();
+  return gives_one ? results.object(0) : body.attr("result_of")(to_list(results));
+}
+
+nb::object make_caller_type() {
+  const ternaryfunc call = [](PyObject* self, PyObject* arguments,
+                              PyObject* keywords) -> PyObject* {
+    try {
+      if (nb::object result = call_plainly(self, items_of(arguments), keywords))
+        return result.release().ptr();
+      return PyObject_Call(nb::getattr(self, "_call").ptr(), arguments, keywords);
+    } catch (...) {
+      raise_current_exception();
+      return nullptr;
+    }
+  };
+  std::array<PyType_Slot, 2> slots{{{Py_tp_call, reinterpret_cast<void*>(call)}}};
+  PyType_Spec spec{"foveal._core.Caller", 0, 0, Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE,
+                   slots.data()};
+  return checked(PyType_FromSpec(&spec));
+}
 
 /// `body` is borrowed, as a reference from here would hide a cycle from Python's collector.
 FusedBase::Body borrowed_body(nb::handle body) {
@@ -124,6 +174,7 @@ void bind_number(nb::module_& module) {
 void bind_fuse(nb::module_& module) {
   using namespace nb::literals;
   bind_number(module);
+  module.attr("Caller") = make_caller_type();
   module.def("is_tracing", [] { return Trace::active() != nullptr; });
 
   nb::class_<PlanSummary>(module, "Plan", "What a fused call will run. It prints readably.")
@@ -151,22 +202,22 @@ void bind_fuse(nb::module_& module) {
            })
       .def(
           "run",
-          [](const FusedBase& self, nb::handle leaves, nb::handle out) {
-            return FusedCall(self, leaves, out, false).run();
+          [](const FusedBase& self, const nb::list& leaves, const nb::list& out) {
+            return to_list(FusedCall(self, items_of(leaves), items_of(out), false).run());
           },
-          "leaves"_a, "out"_a.none())
+          "leaves"_a, "out"_a)
       .def(
           "bind",
-          [](const FusedBase& self, nb::handle leaves, nb::handle out) {
-            return FusedCall(self, leaves, out, true).bind();
+          [](const FusedBase& self, const nb::list& leaves, const nb::list& out) {
+            return FusedCall(self, items_of(leaves), items_of(out), true).bind();
           },
-          "leaves"_a, "out"_a.none())
+          "leaves"_a, "out"_a)
       .def(
           "plan",
-          [](const FusedBase& self, nb::handle leaves, nb::handle out) {
-            return FusedCall(self, leaves, out, false).plan();
+          [](const FusedBase& self, const nb::list& leaves, const nb::list& out) {
+            return FusedCall(self, items_of(leaves), items_of(out), false).plan();
           },
-          "leaves"_a, "out"_a.none());
+          "leaves"_a, "out"_a);
 }
 
 }  // namespace foveal::python

@@ -75,19 +75,19 @@ DType to_dtype(nb::handle object) {
 bool to_number(nb::handle object, Number& number) {
   PyObject* pointer = object.ptr();
   if (!PyFloat_Check(pointer) && !PyLong_Check(pointer)) {
-    if (nb::isinstance<Number>(object)) {
-      number = nb::cast<Number>(object);
-      return true;
-    }
     // NumPy's scalars convert to float, and so do arrays, but those have a length.
     const PyTypeObject* type = Py_TYPE(pointer);
     if (!type->tp_as_number || !type->tp_as_number->nb_float || PySequence_Check(pointer) ||
         (type->tp_as_mapping && type->tp_as_mapping->mp_length)) {
       return false;
     }
+    if (nb::isinstance<Number>(object)) {
+      number = nb::cast<Number>(object);
+      return true;
+    }
   }
   const double value = PyFloat_AsDouble(pointer);
-  if (PyErr_Occurred()) throw nb::python_error();
+  if (value == -1 && PyErr_Occurred()) throw nb::python_error();
   number = PyIndex_Check(pointer) && std::abs(value) < 0x1p62
                ? Number(static_cast<std::int64_t>(value))
                : Number(value);

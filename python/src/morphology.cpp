@@ -31,7 +31,7 @@ void bind_morphology(nb::module_& module) {
         const Tensor tensor = Tensor::empty(*element.shape(), DType::uint8);
         std::ranges::transform(element.numbers(), static_cast<std::uint8_t*>(tensor.data()),
                                [](Number number) { return number.value() != 0; });
-        return to_numpy(tensor);
+        return numpy::view(tensor);
       },
       "shape"_a, "size"_a, "anchor"_a = nb::none(),
       "An element for morphology, as OpenCV's `getStructuringElement` makes it: a NumPy array of "

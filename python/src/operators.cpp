@@ -15,7 +15,7 @@ namespace {
 using Kind = Parameter::Kind;
 constexpr std::size_t kMaxParameters = 28;
 
-Values to_choice(const Parameter& parameter, nb::handle object) {
+Number to_choice(const Parameter& parameter, nb::handle object) {
   if (is_dtype(parameter)) return static_cast<double>(to_dtype(object));
   const auto choices = parameter.choices;
   const std::string_view name =
@@ -122,7 +122,12 @@ class OperatorFunction {
   }
 
  private:
-  using Objects = std::array<nb::handle, kMaxParameters + 1>;
+  using Objects = SmallVector<nb::handle, kMaxParameters + 1>;
+  /// What arguments refer to. These never grow, so their elements stay where they are.
+  struct Kept {
+    SmallVector<Tensor, kMaxParameters> tensors;
+    SmallVector<Values, kMaxParameters> values;
+  };
 
   /// By the `self` of their Python functions. With a module as `self`, those pickle by name.
   static std::unordered_map<PyObject*, const OperatorFunction*>& functions() {
@@ -134,20 +139,23 @@ class OperatorFunction {
                          PyObject* keywords) noexcept {
     try {
       const OperatorFunction& function = *functions().at(self);
-      return function.call(function.match(arguments, count, keywords)).release().ptr();
+      Objects objects;
+      function.match(arguments, count, keywords, objects);
+      return function.call(objects).release().ptr();
     } catch (...) {
       raise_current_exception();
       return nullptr;
     }
   }
 
-  /// Each parameter's object, if one was given, and then `out`.
-  Objects match(PyObject* const* arguments, std::size_t count, PyObject* keywords) const {
+  /// Sets each parameter's object, if one was given, and then `out`.
+  void match(PyObject* const* arguments, std::size_t count, PyObject* keywords,
+             Objects& objects) const {
     if (count > positions_.size()) {
       fail<BadCall>("{}: takes at most {} arguments by position, got {}; the call is {}", op_.name,
                     positions_.size(), count, signature_of(op_));
     }
-    Objects objects;
+    while (objects.size() < names_.size()) objects.emplace_back();
     for (std::size_t i = 0; i < count; ++i) objects[positions_[i]] = arguments[i];
     for (Py_ssize_t k = 0; keywords && k < PyTuple_GET_SIZE(keywords); ++k) {
       PyObject* keyword = PyTuple_GET_ITEM(keywords, k);
@@ -164,7 +172,6 @@ class OperatorFunction {
       }
       objects[i] = arguments[count + k];
     }
-    return objects;
   }
 
   /// Gives the parts of Planes, a Pyramid, voxels or channels to the parameters from `i` on.
@@ -200,17 +207,27 @@ class OperatorFunction {
     objects[i + 1] = PyTuple_GET_ITEM(parts, 1);
   }
 
-  nb::object to_result(const nb::list& objects) const {
-    return record_.is_valid() ? record_(*objects) : nb::steal(PyList_AsTuple(objects.ptr()));
+  /// The tuple or record of `make(i)` for each of `count` results.
+  template <class Make>
+  nb::object to_result(std::size_t count, Make make) const {
+    const auto length = static_cast<Py_ssize_t>(count);
+    nb::object fields = checked(PyTuple_New(length));
+    for (Py_ssize_t i = 0; i < length; ++i)
+      PyTuple_SET_ITEM(fields.ptr(), i, make(i).release().ptr());
+    if (!record_.is_valid()) return fields;
+    // A record's constructor is Python code, which only passes its fields on to the tuple's.
+    return checked(PyTuple_Type.tp_new(reinterpret_cast<PyTypeObject*>(record_.ptr()),
+                                       nb::make_tuple(fields).ptr(), nullptr));
   }
 
-  static Values convert(const Parameter& parameter, nb::handle object, Arrays& arrays) {
+  /// The argument may refer to what this adds to `kept`.
+  static Argument convert(const Parameter& parameter, nb::handle object, Arrays& arrays,
+                          Kept& kept) {
     if (!object.is_valid() || object.is_none()) {
       if (parameter.required && !parameter.is_hidden())
         fail<BadCall>("{} is required", parameter.name);
-      return parameter.fallback ? Values(*parameter.fallback) : Values();
+      return parameter.fallback ? Argument(Number(*parameter.fallback)) : Argument();
     }
-    Values values;
     switch (parameter.kind) {
       case Kind::choice:
         return to_choice(parameter, object);
@@ -221,22 +238,25 @@ class OperatorFunction {
                       parameter.kind == Kind::flag ? "True or False" : "a whole number",
                       nb::repr(object).c_str());
       case Kind::operand:
-        if (to_numbers(object, values)) return values;
-        break;
       case Kind::values:
-        if (to_numbers(object, values)) return values;
-        if (nb::isinstance<Tensor>(object)) break;
-        return convert_array(parameter, object, arrays);
+        if (Number number; to_number(object, number)) return number;
+        if (PyTuple_Check(object.ptr()) || PyList_Check(object.ptr())) {
+          if (Values values; to_numbers(object, values))
+            return kept.values.emplace_back(std::move(values));
+        }
+        if (parameter.kind == Kind::operand || nb::isinstance<Tensor>(object)) break;
+        return kept.values.emplace_back(convert_array(parameter, object, arrays));
       case Kind::array:
       case Kind::fields:
-        if (to_host_numbers(object, values)) return values;
+        if (Values values; to_host_numbers(object, values))
+          return kept.values.emplace_back(std::move(values));
         if (nb::hasattr(object, "__dlpack__")) break;
         fail<BadCall>("{} must be an array, or numbers in rows of equal length, got {}",
                       parameter.name, name_of_type(object));
       default:
         break;
     }
-    return arrays.import(object, parameter.name);
+    return kept.tensors.emplace_back(arrays.import(object, parameter.name));
   }
 
   static Values convert_array(const Parameter& parameter, nb::handle given, Arrays& arrays) {
@@ -249,59 +269,48 @@ class OperatorFunction {
     return to_numbers(object, values) ? values : Values(arrays.import(object, parameter.name));
   }
 
-  static std::vector<Tensor> import_tuple(nb::handle out, Arrays& arrays) {
+  static void import_tuple(nb::handle out, Results& results) {
     if (!PyTuple_Check(out.ptr()) || nb::len(out) == 0) {
       fail<BadCall>("out must be a tuple with an array for each result, got {}", name_of_type(out));
     }
-    std::vector<Tensor> tensors;
-    for (const nb::handle array : out) tensors.push_back(arrays.import(array, "out"));
-    return tensors;
+    results.import(items_of(out));
   }
 
-  nb::object call_for_tuple(std::span<const Argument> arguments, std::vector<Tensor> results,
+  nb::object call_for_tuple(std::span<const Argument> arguments, Results& results,
                             nb::handle given_out, Arrays& arrays) const {
-    nb::list objects;
     if (Trace::active()) {
-      for (const Tensor& result : invoke_tuple(op_, arguments, results)) objects.append(result);
-      return to_result(objects);
+      const std::vector<Tensor> traced = invoke_tuple(op_, arguments, results.tensors());
+      return to_result(traced.size(), [&](std::size_t i) { return nb::cast(traced[i]); });
     }
-    const Invocation call(op_, arguments, results, arrays.queue());
+    const Invocation call(op_, arguments, results.tensors(), arrays.queue());
+    results.allocate(call);
+    arrays.run(call, results.tensors());
     if (given_out.is_valid()) {
-      arrays.run(call, results);
       return record_.is_valid() && !given_out.type().is(record_) ? record_(*given_out)
                                                                  : nb::borrow(given_out);
     }
-    std::vector<nb::object> made;
-    for (const ResultSpec& result : call.results()) {
-      results.push_back(arrays.allocate(call, result, made.emplace_back()));
-    }
-    arrays.run(call, results);
-    for (std::size_t i = 0; i < results.size(); ++i) {
-      objects.append(made[i].is_valid() ? made[i] : arrays.adopt(results[i]));
-    }
-    return to_result(objects);
+    return to_result(results.tensors().size(), [&](std::size_t i) { return results.object(i); });
   }
 
-  nb::object call(Objects objects) const {
+  nb::object call(Objects& objects) const {
     const bool tracing = Trace::active() != nullptr;
     const std::size_t count = op_.parameters.size();
     const nb::handle given_out =
         objects[count].is_valid() && !objects[count].is_none() ? objects[count] : nb::handle();
     Arrays arrays(tracing);
-    std::vector<Values> values;
-    values.reserve(count);
-    std::array<Argument, kMaxParameters> arguments;
+    Kept kept;
+    SmallVector<Argument, kMaxParameters> arguments;
     Tensor result;
-    std::vector<Tensor> results;
+    Results results(arrays);
     try {
       for (std::size_t i = 0; i < count; ++i) {
         if (op_.parameters[i].kind == Kind::planes && objects[i].is_valid()) spread(objects, i);
         if (op_.parameters[i].kind == Kind::points && objects[i].is_valid())
           spread_points(objects, i, arrays);
-        arguments[i] = values.emplace_back(convert(op_.parameters[i], objects[i], arrays));
+        arguments.emplace_back(convert(op_.parameters[i], objects[i], arrays, kept));
       }
       if (given_out.is_valid() && op_.returns_tuple()) {
-        results = import_tuple(given_out, arrays);
+        import_tuple(given_out, results);
       } else if (given_out.is_valid()) {
         result = arrays.import(given_out, "out");
       }
@@ -310,14 +319,10 @@ class OperatorFunction {
     } catch (const InvalidArgument& error) {
       fail("{}: {}", op_.name, error.what());
     }
-    if (op_.returns_tuple()) {
-      return call_for_tuple(std::span(arguments).first(count), std::move(results), given_out,
-                            arrays);
-    }
-    if (tracing) return nb::cast(invoke(op_, std::span(arguments).first(count), result));
+    if (op_.returns_tuple()) return call_for_tuple(arguments, results, given_out, arrays);
+    if (tracing) return nb::cast(invoke(op_, arguments, result));
 
-    const Invocation call(op_, std::span(arguments).first(count),
-                          std::span(&result, result ? 1 : 0), arrays.queue());
+    const Invocation call(op_, arguments, std::span(&result, result ? 1 : 0), arrays.queue());
     nb::object object = nb::borrow(given_out);
     if (!result) result = arrays.allocate(call, call.results().front(), object);
     arrays.run(call, std::span(&result, 1));

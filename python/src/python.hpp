@@ -4,6 +4,7 @@
 #include <nanobind/nanobind.h>
 
 #include <memory>
+#include <span>
 #include <string_view>
 
 #include "foveal/foveal.hpp"
@@ -20,6 +21,18 @@ class BadCall : public InvalidArgument {
 
 /// Sets Python's error from the exception that is being handled.
 void raise_current_exception() noexcept;
+
+/// Takes a new reference from Python's C interface, where null stands for an error.
+inline nb::object checked(PyObject* result) {
+  if (!result) throw nb::python_error();
+  return nb::steal(result);
+}
+
+/// Of a tuple, or of a list that nothing else can reach.
+inline std::span<PyObject* const> items_of(nb::handle sequence) {
+  return {PySequence_Fast_ITEMS(sequence.ptr()),
+          static_cast<std::size_t>(PySequence_Fast_GET_SIZE(sequence.ptr()))};
+}
 
 /// A member of foveal/_frameworks.py.
 nb::object helper(const char* name);

@@ -96,7 +96,7 @@ void bind_tensor(nb::module_& module) {
                const nb::gil_scoped_release unlocked;
                self.open.emplace(self.tensor, self.access);
              }
-             nb::object array = to_numpy(self.open->host());
+             nb::object array = numpy::view(self.open->host());
              if (self.access == Access::read) array.attr("setflags")("write"_a = false);
              return array;
            })
@@ -122,7 +122,7 @@ void bind_tensor(nb::module_& module) {
           [](const Tensor& self, nb::handle device) { return moved(self, to_device(device)); },
           "device"_a, "This tensor if it is on `device`, else a packed copy there.")
       .def(
-          "numpy", [](const Tensor& self) { return to_numpy(moved(self, {})); },
+          "numpy", [](const Tensor& self) { return numpy::view(moved(self, {})); },
           "The same memory on the CPU; a copy, after waiting, from a GPU.")
       .def(
           "map",
@@ -180,7 +180,7 @@ void bind_tensor(nb::module_& module) {
             if (self.device() != Device())
               fail<BadCall>("this tensor is on {}; copy it to the host with numpy()",
                             self.device().name());
-            return to_numpy(self).attr("__array__")(dtype, "copy"_a = copy);
+            return numpy::view(self).attr("__array__")(dtype, "copy"_a = copy);
           },
           "dtype"_a = nb::none(), "copy"_a = nb::none())
       .def("__dlpack__", dlpack::produce, nb::kw_only(), "stream"_a = nb::none(),

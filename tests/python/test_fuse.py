@@ -1,4 +1,5 @@
 import pickle
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import cv2
@@ -240,6 +241,40 @@ def test_constants_choose_a_trace(rng):
     )
     for mode, smooth in [("nearest", False), ("linear", False), ("linear", True)]:
         assert_same(job(image, mode, smooth), job.__wrapped__(image, mode, smooth))
+
+
+def test_warm_calls_on_arrays_and_numbers_run_no_python(rng):
+    job = fv.fuse(lambda x, y, gain: x * gain + y)
+    x, y, out = noise(rng, (3, 9, 11), "float32")
+    job(x, y, 1)
+    events = []
+    sys.setprofile(lambda _frame, event, _argument: events.append(event))
+    results = job(x, y, 2), job(x, y, 4, out=out), job(x, y, 0.5, out=None)
+    sys.setprofile(None)
+    assert "call" not in events and results[1] is out
+    for result, gain in zip(results, (2, 4, 0.5), strict=True):
+        assert_same(result, x * np.float32(gain) + y)
+
+
+def test_warm_calls_tell_arrays_from_numbers_as_first_ones_do(device, rng):
+    job = fv.fuse(lambda x, y: fv.add(x, y))
+    x = noise(rng, (5, 7, 3)) // 2
+    on_device = to_device(x, device)
+    for _ in range(2):
+        assert_same(job(x, x), x + x)
+        assert_same(job(x, np.int64([1, 2, 3])), x + np.uint8([1, 2, 3]))
+        assert_same(job(on_device, on_device).numpy(), x + x)
+        assert_same(job(on_device, np.uint8([1, 2, 3])).numpy(), x + np.uint8([1, 2, 3]))
+
+
+def test_out_has_the_form_of_the_result_after_a_failed_trace(rng):
+    job = fv.fuse(lambda x: (x[2], x[3]))
+    with pytest.raises(fv.InvalidArgument):
+        job(noise(rng, (2, 5)))
+    x, out = noise(rng, (4, 5)), tuple(np.empty((2, 5), np.uint8))
+    for _ in range(2):
+        assert_same(np.stack(job(x, out=out)), x[2:])
+        assert_same(np.stack(job(x)), x[2:])
 
 
 def test_captured_tensors_are_read_at_each_call(device, rng):

@@ -2,6 +2,8 @@
 
 import gc
 import os
+import pickle
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import foveal as fv
@@ -49,6 +51,54 @@ def test_numpy_is_shared_and_kept_alive(rng):
 def test_read_only_stays_read_only():
     tensor = fv.asarray(np.frombuffer(b"abcd", np.uint8))
     assert not tensor.numpy().flags.writeable and not np.from_dlpack(tensor).flags.writeable
+
+
+def test_a_result_can_be_locked_and_unlocked_unless_its_memory_is_read_only():
+    result = doubled(np.ones((40, 40), np.uint8))
+    result.flags.writeable = False
+    result.flags.writeable = True
+    locked = fv.asarray(np.frombuffer(b"abcd", np.uint8)).numpy()
+    with pytest.raises(ValueError, match="WRITEABLE"):
+        locked.flags.writeable = True
+
+
+@pytest.mark.parametrize("side", [0, 1, 15, 16, 40])
+def test_a_call_leaves_no_reference_and_no_memory_behind(side):
+    x = np.ones((side, side), np.uint8)
+    gc.collect()
+    before = sys.getrefcount(x), fv.memory_stats("cpu").in_use
+    result = doubled(x)
+    assert result.flags.writeable and result.flags.c_contiguous and (result == 2).all()
+    assert doubled(x, out=result) is result
+    del result
+    assert (sys.getrefcount(x), fv.memory_stats("cpu").in_use) == before
+
+
+def test_arrays_of_every_origin_are_alike(rng):
+    class Derived(np.ndarray):
+        pass
+
+    x = noise(rng, (4, 1, 3), "uint16")
+    unaligned = np.frombuffer(b"." + x.tobytes(), x.dtype, offset=1).reshape(x.shape)
+    for kind in (
+        pickle.loads(pickle.dumps(x)),
+        x.view(Derived),
+        memoryview(x),
+        np.asfortranarray(x),
+        x[:, 0][:, None],
+        unaligned,
+    ):
+        assert_same(doubled(kind), x * np.float32(2))
+    with pytest.raises(fv.InvalidArgument, match="format"):
+        doubled(x.astype(">u2"))
+    # More than a call keeps without allocating.
+    assert_same(doubled([x + k for k in range(20)]), [(x + k) * np.float32(2) for k in range(20)])
+
+
+def test_an_array_that_warns_on_writes_is_read_only():
+    out, _ = np.broadcast_arrays(np.zeros(3, np.float32), np.zeros((1, 3)))
+    with pytest.raises(fv.InvalidArgument, match="read-only"):
+        doubled(np.ones((1, 3), np.uint8), out=out)
 
 
 def test_any_dlpack_producer_gives_a_tensor(rng):
