@@ -87,6 +87,8 @@ class LinesWorker {
   void run(const Block& block) {
     const std::int64_t count = block.size[2];
     if (work_.pass == Pass::finish && work_.how.greatest) return write_greatest(block, kept(block));
+    if (work_.pass == Pass::whole && work_.along() && !work_.how.greatest && run_in_place(block))
+      return;
     Dims start = block.start;
     start[3] *= work_.part_length;
     length_ = std::min(block.size[3] * work_.part_length, work_.how.length - start[3]);
@@ -126,6 +128,29 @@ class LinesWorker {
     block_turner(4)({reinterpret_cast<const std::uint8_t*>(from), 4 * from_pitch,
                      reinterpret_cast<std::uint8_t*>(to), 4 * to_pitch, static_cast<int>(width),
                      static_cast<int>(height)});
+  }
+
+  /// Weighs plain floats where they lie, into their result, so that memory and arithmetic overlap.
+  bool run_in_place(const Block& block) {
+    const Tallies tallies = kept(block);
+    for (Tile line{block.start, {1, 2, 3}, {}}; line.start[2] < block.start[2] + block.size[2];
+         ++line.start[2]) {
+      const float* from = ports_.sources[0].plain_floats(line);
+      float* to = ports_.result.plain_floats(line);
+      if (from == nullptr || to == nullptr || work_.lanes > 2 * kMostLanes) return false;
+      const auto part_at = [&](std::int64_t part) {
+        const std::int64_t first = part * work_.part_length;
+        return PackedPart{from + first, to + first,
+                          std::min(work_.part_length, work_.how.length - first), work_.lanes};
+      };
+      for (std::int64_t i = 0; i < work_.parts; ++i)
+        loops().weigh_part(part_at(i), work_.how.rate, tallies.tops + i, tallies.others + i);
+      if (work_.parts > 1) merger_.run(work_, tallies);
+      if (work_.parts == 1) tallies.others[0] = 1 / tallies.others[0];
+      for (std::int64_t i = 0; i < work_.parts; ++i)
+        loops().scale_part(part_at(i), tallies.others[i]);
+    }
+    return true;
   }
 
   /// Those of the block's first line and part.

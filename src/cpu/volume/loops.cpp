@@ -19,6 +19,7 @@ namespace {
 using tap_sums::load;
 using tap_sums::store;
 using volumes::Columns;
+using volumes::kMostLanes;
 using volumes::Move;
 using volumes::Picks;
 using Real = Float;
@@ -115,13 +116,16 @@ HWY_INLINE void repeat_row(const Columns& lines, float* row) {
     std::copy_n(row, done, row + done);
 }
 
-HWY_FLATTEN void find_tops(const Columns& lines) {
-  fold(lines, kLowest, lines.tops, [](Float a, Float b) HWY_ATTR { return select(a < b, b, a); });
-}
+struct Greater {
+  HWY_INLINE Float operator()(Float a, Float b) const { return select(a < b, b, a); }
+};
+struct Sum {
+  HWY_INLINE Float operator()(Float a, Float b) const { return a + b; }
+};
 
-HWY_FLATTEN void add_up(const Columns& lines) {
-  fold(lines, 0.0F, lines.others, [](Float a, Float b) HWY_ATTR { return a + b; });
-}
+HWY_FLATTEN void find_tops(const Columns& lines) { fold(lines, kLowest, lines.tops, Greater()); }
+
+HWY_FLATTEN void add_up(const Columns& lines) { fold(lines, 0.0F, lines.others, Sum()); }
 
 /// Replaces each element by a function of it and of its line's value in `row`.
 template <class Change>
@@ -143,6 +147,62 @@ HWY_FLATTEN void scale(const Columns& lines, bool inverse) {
   for (std::int64_t x = 0; inverse && x < lines.width; x += kLanes)
     store(1.0F / load(lines.others + x), lines.others + x);
   change_all(lines, lines.others, [](Float x, Float factor) HWY_ATTR { return x * factor; });
+}
+
+template <int kCount>
+HWY_INLINE void weigh_part_in(const volumes::PackedPart part, float rate, float* top, float* sum) {
+  constexpr int kVectors = kCount / kLanes;
+  const std::int64_t whole = part.length & -kCount;
+  std::array<float, kCount> rest;
+  std::array<float, kCount> lanes;
+  std::array<float, kCount + kLanes> folded{};
+  const Columns row{lanes.data(), kCount, 1, kCount, folded.data(), folded.data()};
+  // Folds `term(at)` for the whole rows, and then what `rest` holds after `finish()`.
+  const auto fold_all = [&](float start, auto term, auto finish, auto combine) HWY_ATTR {
+    std::array<FloatVector, kVectors> own;
+    own.fill(Float(start).v);
+    for (std::int64_t first = 0; first < whole; first += kCount) {
+#pragma GCC unroll 8
+      for (std::int64_t k = 0; k < kVectors; ++k)
+        own[k] = combine(own[k], term(first + k * kLanes)).v;
+    }
+    finish();
+    std::fill(rest.begin() + (part.length - whole), rest.end(), start);
+#pragma GCC unroll 8
+    for (std::int64_t k = 0; k < kVectors; ++k)
+      store(combine(own[k], load(&rest[k * kLanes])), &lanes[k * kLanes]);
+    fold(row, start, folded.data(), combine);
+    return folded[0];
+  };
+  const float greatest = fold_all(
+      kLowest, [&](std::int64_t at) HWY_ATTR { return load(part.from + at); },
+      [&] { std::copy(part.from + whole, part.from + part.length, rest.data()); }, Greater());
+  const auto weigh_one = [&](std::int64_t at) HWY_ATTR {
+    if (at % kMostLanes == 0) {
+      __builtin_prefetch(part.from + part.length + at);
+      __builtin_prefetch(part.to + part.length + at);
+    }
+    const Float weight = decay(load(part.from + at), greatest, rate);
+    store(weight, part.to + at);
+    return weight;
+  };
+  const auto weigh_rest = [&]() HWY_ATTR {
+    for (std::int64_t at = 0; at < part.length - whole; at += kLanes)
+      store(decay(load(&rest[at]), greatest, rate), &rest[at]);
+    std::copy_n(rest.data(), part.length - whole, part.to + whole);
+  };
+  *sum = fold_all(0.0F, weigh_one, weigh_rest, Sum());
+  *top = greatest;
+}
+
+HWY_FLATTEN void weigh_part(const volumes::PackedPart& part, float rate, float* top, float* sum) {
+  part.lanes == kMostLanes ? weigh_part_in<kMostLanes>(part, rate, top, sum)
+                           : weigh_part_in<2 * kMostLanes>(part, rate, top, sum);
+}
+
+HWY_FLATTEN void scale_part(const volumes::PackedPart& part, float factor) {
+  float* values = part.to;
+  for (std::int64_t i = 0, length = part.length; i < length; ++i) values[i] *= factor;
 }
 
 /// Whether `value` replaces the greatest before it. The first NaN is the greatest of all.
@@ -254,6 +314,8 @@ volumes::Loops volume_loops() {
           add_up,
           scale,
           find_greatest,
+          weigh_part,
+          scale_part,
           plan_picks,
           pick,
           mix};

@@ -95,6 +95,15 @@ struct Columns {
   float* others;
 };
 
+/// A part of a line of packed floats, and where its weights go.
+struct PackedPart {
+  const float* from;
+  float* to;
+  std::int64_t length;
+  /// kMostLanes, or twice that.
+  int lanes;
+};
+
 struct Loops {
   /// Whether sums can read float16, and round to it.
   bool has_halves;
@@ -117,6 +126,12 @@ struct Loops {
   void (*scale)(const Columns& lines, bool inverse);
   /// Leaves each line's greatest element in `tops`, and its position in `others`.
   void (*find_greatest)(const Columns& lines);
+
+  // These two touch nothing outside the part.
+  /// As find_tops(), weigh() and add_up(), whose results it gives. It asks for what follows the
+  /// part.
+  void (*weigh_part)(const PackedPart& part, float rate, float* top, float* sum);
+  void (*scale_part)(const PackedPart& part, float factor);
 
   Picks (*plan_picks)(std::vector<std::int32_t> indices);
   void (*pick)(const float* from, const Picks& picks, float gap, float* to);

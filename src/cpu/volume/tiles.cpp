@@ -167,6 +167,12 @@ Grid TileMover::Port::grid_of(const Tile& tile) const {
   return {start, {strides[tile.axes[0]], strides[tile.axes[1]], strides[tile.axes[2]]}, size};
 }
 
+float* TileMover::plain_floats(const Tile& tile) const {
+  if (strips_ || chain_.type_ != DType::float32 || outputs_.size() > 1) return nullptr;
+  const Port& port = outputs_.empty() ? inputs_[chain_.loaded_[0]] : outputs_[0];
+  return port.strides[3] == 4 ? reinterpret_cast<float*>(port.grid_of(tile).start) : nullptr;
+}
+
 void TileMover::run_steady(std::int64_t first, std::int64_t length) {
   if (first >= steady_range_.first && first + length <= steady_range_.second) return;
   const int axis = chain_.steady_axis_;

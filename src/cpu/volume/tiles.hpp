@@ -68,6 +68,9 @@ class TileMover {
   void write(const Tile& tile, const float* from, std::optional<Pitches> pitches = {});
   /// Where a source that has no steps lies.
   Grid grid_of(const Tile& tile) const { return inputs_[chain_.loaded_[0]].grid_of(tile); }
+  /// Where the tile's floats lie, if no steps or conversions come between and they are adjacent
+  /// along axis 3. Otherwise null.
+  float* plain_floats(const Tile& tile) const;
   /// Whether the floats for write() must be rounded to the values of float16 already.
   bool takes_halves() const { return chain_.takes_halves_; }
 
