@@ -179,20 +179,25 @@ void Chain::add_step(const Program& program, const Step& step, std::span<const U
   bool narrow_results = true;
   Stage stage = formula.narrow_stage(narrow);
   const bool fits = stage != nullptr && all_fit(narrow_inputs, narrow);
-  const auto is_short = [&](int index) {
-    const Value& value = program.values[index];
-    if (value.kind != Value::Kind::uniform)
-      return size_of(value.type) == 1 || value.type == DType::int16;
-    return narrowed(uniforms[value.index], value.type, DType::int16).has_value();
+  const auto all_short = [&](DType type) {
+    const auto is_short = [&](int index) {
+      const Value& value = program.values[index];
+      if (value.kind == Value::Kind::uniform)
+        return narrowed(uniforms[value.index], value.type, type).has_value();
+      return value.type == type || stored(index) == DType::uint8 ||
+             (value.type == DType::int8 && type == DType::int16);
+    };
+    return formula.narrow_stage(type) != nullptr && is_short(step.results.front()) &&
+           std::ranges::all_of(step.inputs, is_short);
   };
-  // Bytes that need passes of their own anyway take half as long to int16 as to int32.
-  const bool in_shorts = !fits && formula.narrow_stage(DType::int16) != nullptr &&
+  // Bytes that need passes of their own anyway take half as long to 16 bits as to 32.
+  const DType shorts = all_short(DType::int16) ? DType::int16 : DType::uint16;
+  const bool in_shorts = !fits &&
                          !(narrow == DType::uint8 && all_fit(formula.pixel_inputs, narrow)) &&
-                         is_short(step.results.front()) &&
-                         std::ranges::all_of(step.inputs, is_short);
+                         all_short(shorts);
   if (in_shorts) {
-    narrow_results = narrow == DType::int16;
-    narrow = DType::int16;
+    narrow_results = narrow == shorts;
+    narrow = shorts;
     make_room(2);
     stage = formula.narrow_stage(narrow);
   } else if (!fits) {
@@ -208,6 +213,8 @@ void Chain::add_step(const Program& program, const Step& step, std::span<const U
   Call call{stage, 0, 0, {}};
   const bool is_wide = stage == formula.stage(false, false);
   if (is_wide) call.streaming = formula.streaming_stage();
+  if (formula.numbers_only)
+    call.numbers = static_cast<int>(step.inputs.size()) - formula.pixel_inputs;
   for (int slot : step.inputs) {
     const Value& value = program.values[slot];
     const DType wide = formula.inputs[call.inputs];

@@ -67,6 +67,8 @@ class Chain {
     bool lasting = false;
     /// See Formula::streaming_stage.
     Stage streaming = nullptr;
+    /// So many of its last inputs are one number each, which it reads only once.
+    int numbers = 0;
   };
   struct Fixed {
     int slot;

@@ -150,9 +150,19 @@ class Counter final : public Pattern {
   void put_in_bins(Counts& counts, const std::vector<float>& edges) const {
     auto& tables = counts.of_bytes;
     const int channels = histogram_.channels;
-    for (int i = kByteTables - 1; i >= channels; --i) {
-      for (int value = 0; value < BYTE_LEVELS; ++value)
-        tables[i - channels][value] += tables[i][value];
+    for (int c = 0; c < channels; ++c) {
+      for (int first = 0; first < BYTE_LEVELS; first += 32) {
+        std::array<std::uint32_t, 32> sums{};
+        for (int i = c; i < kByteTables; i += channels) {
+          for (int k = 0; k < 32; ++k) sums[k] += tables[i][first + k];
+        }
+        std::ranges::copy(sums, tables[c].begin() + first);
+      }
+    }
+    if (histogram_.binning == dialect::kBinPerValue) {
+      for (int c = 0; c < channels; ++c)
+        std::copy_n(tables[c].begin(), BYTE_LEVELS, counts.binned.data() + 1L * c * pitch() + 1);
+      return;
     }
     for (int value = 0; value < BYTE_LEVELS; ++value) {
       std::uint32_t* to = counts.binned.data() + 1 + bin_of(value, edges);

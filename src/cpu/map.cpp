@@ -1,5 +1,6 @@
 // The map pattern: a program at every position.
 #include <algorithm>
+#include <memory>
 #include <optional>
 
 #include "core/arithmetic.hpp"
@@ -7,6 +8,7 @@
 #include "cpu/row_finder.hpp"
 #include "cpu/shuffle.hpp"
 #include "cpu/threads.hpp"
+#include "foveal/device.hpp"
 #include "plan/graph.hpp"
 
 namespace foveal::cpu {
@@ -27,50 +29,59 @@ class Map final : public Pattern {
   }
 
   void run(const Memory& memory) const override {
-    run_tasks(divide_up(starts_.back(), task_size_), [&](Tasks& tasks) {
-      shuffle_ ? run_shuffle(memory, tasks) : run_chain(memory, tasks);
+    // Where a task ends, pixels take a slower way, so a thread that is alone has just one.
+    const std::int64_t size = num_threads() == 1 ? starts_.back() + 1 : task_size_;
+    run_tasks(divide_up(starts_.back(), size), [&](Tasks& tasks) {
+      shuffle_ ? run_shuffle(memory, tasks, size) : run_chain(memory, tasks, size);
     });
   }
 
  private:
-  void run_chain(const Memory& memory, Tasks& tasks) const {
+  /// Positions `x` up to `x + count` of `rows` rows from `y` on.
+  struct Piece {
+    std::int64_t image, y, rows, x, count;
+  };
+
+  void run_chain(const Memory& memory, Tasks& tasks, std::int64_t task_size) const {
     Strips strips(*chain_, streamed_);
-    for_each_piece(tasks, [&](std::int64_t n, std::int64_t y, std::int64_t x, std::int64_t count) {
-      memory.seek(kernel_.after.inputs, n, y, strips.inputs.data());
-      memory.seek(kernel_.outputs, n, y, strips.outputs.data());
-      strips.run(x, count);
+    for_each_piece(tasks, task_size, [&](const Piece& piece) {
+      for (std::int64_t y = piece.y; y < piece.y + piece.rows; ++y) {
+        memory.seek(kernel_.after.inputs, piece.image, y, strips.inputs.data());
+        memory.seek(kernel_.outputs, piece.image, y, strips.outputs.data());
+        strips.run(piece.x, piece.count);
+      }
     });
   }
 
-  void run_shuffle(const Memory& memory, Tasks& tasks) const {
-    std::optional<Streamer> streamer;
-    if (streamed_) streamer.emplace();
+  void run_shuffle(const Memory& memory, Tasks& tasks, std::int64_t task_size) const {
+    const auto streamer = streamed_ ? std::make_unique<Streamer>() : nullptr;
     const Operand& input = kernel_.after.inputs[0];
+    const Operand& output = kernel_.outputs[0];
     RowFinder sources(memory, input);
-    RowFinder targets(memory, kernel_.outputs[0]);
-    for_each_piece(tasks, [&](std::int64_t n, std::int64_t y, std::int64_t x, std::int64_t count) {
-      shuffle_->run(sources.cursor(n, y), targets.cursor(n, y),
-                    {x, count, item(kernel_.extents, n).width, item(input.places, n).row},
-                    streamer ? &*streamer : nullptr);
+    RowFinder targets(memory, output);
+    for_each_piece(tasks, task_size, [&](const Piece& piece) {
+      const std::int64_t n = piece.image;
+      shuffle_->run({sources.row(n, piece.y), item(input.places, n).row, targets.row(n, piece.y),
+                     item(output.places, n).row, piece.rows},
+                    piece.x, piece.count, item(kernel_.extents, n).width, streamer.get());
     });
   }
 
-  /// Calls `use(image, y, x, count)`. Tasks are equal runs of the positions of all images, in
-  /// order.
+  /// Tasks are equal runs of the positions of all images, in order.
   template <class Use>
-  void for_each_piece(Tasks& tasks, Use use) const {
+  void for_each_piece(Tasks& tasks, std::int64_t task_size, Use use) const {
     for (std::int64_t task = 0; tasks.next(task);) {
-      const std::int64_t end = std::min(starts_.back(), (task + 1) * task_size_);
-      for (std::int64_t at = task * task_size_; at < end;) {
+      const std::int64_t end = std::min(starts_.back(), (task + 1) * task_size);
+      for (std::int64_t at = task * task_size; at < end;) {
         const auto extent = std::ranges::upper_bound(starts_, at) - starts_.begin() - 1;
         const auto [width, height] = kernel_.extents[extent];
         const std::int64_t row = (at - starts_[extent]) / width;
-        std::int64_t x = (at - starts_[extent]) % width;
-        for (std::int64_t y = row % height; y < height && at < end; ++y, x = 0) {
-          const std::int64_t count = std::min(width - x, end - at);
-          use(extent + row / height, y, x, count);
-          at += count;
-        }
+        const std::int64_t x = (at - starts_[extent]) % width;
+        const std::int64_t y = row % height;
+        const std::int64_t count = std::min(width - x, end - at);
+        const std::int64_t rows = count < width ? 1 : std::min(height - y, (end - at) / width);
+        use(Piece{extent + row / height, y, rows, x, count});
+        at += rows * count;
       }
     }
   }

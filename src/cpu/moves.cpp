@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "core/small_vector.hpp"
 #include "cpu/after_rows.hpp"
 #include "cpu/bands.hpp"
 #include "cpu/move_rows.hpp"
@@ -16,11 +17,49 @@
 namespace foveal::cpu {
 namespace {
 
+/// How rows grow at their ends, in pixels.
+struct Ends {
+  int left;
+  int right;
+  std::int64_t width;
+  /// Where each added pixel lies in its row, in bytes.
+  const std::int64_t* offsets;
+  /// Or if this is not null, enough of them.
+  const std::uint8_t* constants;
+  /// The pixels of one end are all the same.
+  bool repeats;
+};
+
+/// Fills the ends of rows and, if `whole`, copies what lies between them.
+template <std::size_t kBytes>
+void extend_rows(RowPairs rows, Ends ends, bool whole) {
+  const auto fill = [&](const std::int64_t* offsets, std::uint8_t* to, int count) {
+    if (ends.constants != nullptr) {
+      std::memcpy(to, ends.constants, count * kBytes);
+    } else if (ends.repeats && count > 32) {
+      repeat_pixel(rows.from + offsets[0], to, count, kBytes);
+    } else {
+#pragma GCC unroll 4
+      for (std::ptrdiff_t x = 0; x < count; ++x)
+        std::memcpy(to + x * kBytes, rows.from + offsets[x], kBytes);
+    }
+  };
+  const std::int64_t* right_offsets = ends.offsets + (ends.constants != nullptr ? 0 : ends.left);
+  for (; rows.count > 0; rows.next()) {
+    std::uint8_t* inner = rows.to + ends.left * kBytes;
+    fill(ends.offsets, rows.to, ends.left);
+    if (whole) std::memcpy(inner, rows.from, ends.width * kBytes);
+    fill(right_offsets, inner + ends.width * kBytes, ends.right);
+  }
+}
+
 class ExtendRows final : public Pattern {
  public:
   ExtendRows(const Kernel& kernel, const moves::Extend& how)
-      : how_(how),
+      : kernel_(kernel),
+        how_(how),
         streamed_(kernel.writes_plainly() && is_streamed(kernel)),
+        plain_(kernel.reads_plainly() && kernel.writes_plainly() && !streamed_),
         chain_(kernel, {kernel.samples.front().channels}),
         after_(kernel),
         bands_(kernel, 1, how.top + how.bottom),
@@ -28,48 +67,62 @@ class ExtendRows final : public Pattern {
     const std::size_t size = size_of(kernel.samples.front().type);
     for (std::size_t c = 0; c < how.value.size(); ++c)
       std::memcpy(&constant_[c * size], &how.value[c], size);
+    with_pixel_bytes(bytes_, [&]<std::size_t kBytes>() { extend_ = extend_rows<kBytes>; });
   }
 
   void run(const Memory& memory) const override {
-    const std::int64_t ends = how_.left + how_.right;
+    const std::int64_t longest = bands_.widest() + how_.left + how_.right;
+    const bool constant = how_.border == Border::constant;
     bands_.run([&] {
+      Workspace own(streamed_ || constant ? longest * bytes_ : 0);
+      if (constant) repeat_pixel(constant_.data(), own.data(), longest, bytes_);
       return [&, source = SourceRows(chain_, memory, bands_.widest()),
-              results = AfterRows(after_, memory, bands_.widest() + ends),
-              own = Workspace(streamed_ ? (bands_.widest() + ends) * bytes_ : 0),
+              results = AfterRows(after_, memory, longest), own = std::move(own),
               streamer = Streamer()](const Band& band) mutable {
-        for (std::int64_t y = band.first; y < band.end && band.size.width != 0; ++y) {
-          std::uint8_t* to = results.open(band.image, y, 0)[0];
-          std::uint8_t* row = streamed_ ? own.data() : to;
-          const std::uint8_t* inner = fill_ends(band, y, source, row);
-          const std::int64_t left = 1L * how_.left * bytes_;
-          const std::int64_t length = band.size.width * bytes_;
-          if (streamed_) {
-            streamer.copy(to, row, left);
-            streamer.copy(to + left, inner ? inner : row + left, length);
-            streamer.copy(to + left + length, row + left + length, 1L * how_.right * bytes_);
-          } else if (inner) {
-            std::memcpy(to + left, inner, length);
-          }
-          results.close(band.size.width + ends);
-        }
+        if (band.size.width != 0) run_band(band, source, results, own.data(), streamer);
       };
     });
   }
 
  private:
-  /// Returns the pixels between the ends, or null if it has filled them too.
-  const std::uint8_t* fill_ends(const Band& band, std::int64_t y, SourceRows& source,
-                                std::uint8_t* to) const {
-    const int width = static_cast<int>(band.size.width);
-    const int row = source_of(y - how_.top, band.size.height);
-    if (row < 0) {
-      repeat_pixel(constant_.data(), to, width + how_.left + how_.right, bytes_);
-      return nullptr;
+  /// `own` is a row of the constant, or room for the ends of a streamed row.
+  void run_band(const Band& band, SourceRows& source, AfterRows& results, std::uint8_t* own,
+                Streamer& streamer) const {
+    const auto [width, height] = band.size;
+    const bool constant = how_.border == Border::constant;
+    SmallVector<std::int64_t, 64> offsets;
+    for (std::int64_t x = 0; !constant && x < how_.left + how_.right; ++x)
+      offsets.emplace_back(1L * source_of(x - how_.left + (x < how_.left ? 0 : width), width) *
+                           bytes_);
+    const Ends ends{how_.left,
+                    how_.right,
+                    width,
+                    offsets.begin(),
+                    constant ? own : nullptr,
+                    how_.border == Border::replicate};
+    for (std::int64_t y = band.first, count = 1; y < band.end; y += count) {
+      const bool inside = y >= how_.top && y - how_.top < height;
+      const std::int64_t row = inside ? y - how_.top : source_of(y - how_.top, height);
+      RowPairs rows{row < 0 ? own : source.read(band.image, row, 0, width)[0], 0,
+                    results.open(band.image, y, 0)[0], 0, 1};
+      if (plain_ && inside) {
+        rows.from_pitch = item(kernel_.before.inputs[0].places, band.image).row;
+        rows.to_pitch = item(kernel_.outputs[0].places, band.image).row;
+        rows.count = std::min(band.end - y, height - row);
+      }
+      count = rows.count;
+      if (streamed_) {
+        if (!constant) extend_({rows.from, 0, own, 0, 1}, ends, false);
+        const std::int64_t left = 1L * how_.left * bytes_;
+        const std::int64_t right = left + width * bytes_;
+        streamer.copy(rows.to, own, left);
+        streamer.copy(rows.to + left, rows.from, right - left);
+        streamer.copy(rows.to + right, own + right, 1L * how_.right * bytes_);
+      } else {
+        extend_(rows, ends, true);
+      }
+      results.close(width + how_.left + how_.right);
     }
-    const std::uint8_t* from = source.read(band.image, row, 0, width)[0];
-    fill_end(from, width, -how_.left, how_.left, to);
-    fill_end(from, width, width, how_.right, to + 1L * (how_.left + width) * bytes_);
-    return from;
   }
 
   int source_of(std::int64_t i, std::int64_t length) const {
@@ -77,24 +130,17 @@ class ExtendRows final : public Pattern {
                                  static_cast<int>(how_.border));
   }
 
-  void fill_end(const std::uint8_t* row, int width, int first, int count, std::uint8_t* to) const {
-    const auto pixel = [&](std::int64_t x) {
-      return row + 1L * source_of(first + x, width) * bytes_;
-    };
-    if (how_.border == Border::constant) return repeat_pixel(constant_.data(), to, count, bytes_);
-    if (how_.border == Border::replicate) return repeat_pixel(pixel(0), to, count, bytes_);
-    with_pixel_bytes(bytes_, [&]<std::size_t kBytes>() {
-      for (std::int64_t x = 0; x < count; ++x) std::memcpy(to + x * kBytes, pixel(x), kBytes);
-    });
-  }
-
+  const Kernel& kernel_;
   moves::Extend how_;
   bool streamed_;
+  /// Rows are read and written where they lie, so many go at once.
+  bool plain_;
   SourceChain chain_;
   AfterChain after_;
   Bands bands_;
   int bytes_;
   std::array<std::uint8_t, 16> constant_{};
+  decltype(&extend_rows<1>) extend_ = nullptr;
 };
 
 class MosaicRows final : public Pattern {

@@ -67,6 +67,9 @@ HWY_FLATTEN void run_narrow(const void* const* input_arrays, void* const* result
   const hn::ScalableTag<T> tag;
   const auto inputs = pointers_at<const T, sizeof...(I)>(input_arrays);
   auto* to = static_cast<T*>(results[0]);
+  const std::array firsts{hn::LoadU(tag, inputs[I])...};
+  constexpr std::size_t kArrays =
+      Signature<F, Int, Float>::kNumbersOnly ? F::kPixelInputs : sizeof...(I);
   constexpr std::ptrdiff_t kStep = kLanes == 1 ? 1 : 64 / sizeof(T);
   for (std::ptrdiff_t first = 0; first < count; first += kStep) {
     if constexpr (kLanes > 1) {
@@ -76,8 +79,8 @@ HWY_FLATTEN void run_narrow(const void* const* input_arrays, void* const* result
     }
 #pragma GCC unroll 4
     for (std::size_t k = 0; k < kStep; k += hn::MaxLanes(tag)) {
-      const auto result =
-          F::template apply<Narrow<T>, Float>(Narrow<T>(hn::LoadU(tag, inputs[I] + first + k))...);
+      const auto result = F::template apply<Narrow<T>, Float>(
+          Narrow<T>(I < kArrays ? hn::LoadU(tag, inputs[I] + first + k) : firsts[I])...);
       hn::StoreU(result.v, tag, to + first + k);
     }
   }

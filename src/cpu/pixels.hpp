@@ -6,6 +6,17 @@
 
 namespace foveal::cpu {
 
+/// The first pixels of `count` rows of a source and a result.
+struct RowPairs {
+  const std::uint8_t* from;
+  std::int64_t from_pitch;
+  std::uint8_t* to;
+  std::int64_t to_pitch;
+  std::int64_t count;
+
+  void next() { --count, from += from_pitch, to += to_pitch; }
+};
+
 /// Calls `visit` with the size of a pixel as a constant.
 template <class Visit>
 void with_pixel_bytes(std::size_t bytes, Visit visit) {

@@ -2,6 +2,7 @@
 #include <array>
 #include <cstring>
 
+#include "core/small_vector.hpp"
 #include "cpu/pattern.hpp"
 #include "cpu/sums.hpp"
 #include "cpu/threads.hpp"
@@ -24,19 +25,23 @@ class Reducer final : public Pattern {
         kernel_(kernel),
         chain_(kernel, std::vector(reduce.masked ? 2 : 1, reduce.channels)),
         runs_((adds_floats(reduce) || reduce.masked ? cut_into_runs : cut_into_long_runs)(
-            kernel, kMaxTalliedPixels)),
+            kernel,
+            reduce.how.statistic == dialect::kNonzeros ? kMaxNonzeroPixels : kMaxTalliedPixels)),
         tallier_(tallier(reduce)) {}
 
   void run(const Memory& memory) const override {
-    std::vector<Tallies> partials(runs_.size());
+    SmallVector<Tallies, 16> partials;
+    partials.reserve(runs_.size());
+    while (partials.size() < runs_.size()) partials.emplace_back();
     run_tasks(std::ssize(runs_), [&](Tasks& tasks) {
       SourceRows rows(chain_, memory, kPiecePixels);
       for (std::int64_t task = 0; tasks.next(task);) {
         tallier_.tally(reduce_, rows, runs_[task], partials[task].data());
       }
     });
-    std::vector<Tallies> totals(kernel_.batch);
-    for (Tallies& tallies : totals) tallies.fill(empty_tally(reduce_.how));
+    SmallVector<Tallies, 4> totals;
+    totals.reserve(kernel_.batch);
+    while (std::ssize(totals) < kernel_.batch) totals.emplace_back().fill(empty_tally(reduce_.how));
     for (std::size_t i = 0; i < runs_.size(); ++i) {
       for (int c = 0; c < reduce_.channels; ++c) {
         merge_tally(&totals[runs_[i].image][c], partials[i][c], reduce_.how);
@@ -55,10 +60,11 @@ class Reducer final : public Pattern {
     for (int which = 0; which < reduce_.values(); ++which) {
       const Operand& output = kernel_.outputs[1 + which];
       const int size = size_of(output.type);
+      std::uint8_t* values = row_of(memory, output, n, 0).row;
       for (int c = 0; c < reduce_.channels; ++c) {
         const std::int64_t bits =
             result_of(tallies[c], share_of(tallies[c].count, reduce_.how), which, reduce_.how);
-        std::memcpy(row_of(memory, output, n, 0).row + c * size, &bits, size);
+        std::memcpy(values + 1L * c * size, &bits, size);
       }
     }
   }

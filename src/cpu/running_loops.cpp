@@ -95,19 +95,39 @@ HWY_INLINE int scan_vectors(int count, Sum* earlier, Load load, Store store) {
   if constexpr (kChannels > kCount) {
     return 0;
   } else {
-    const auto last = [](int i) { return kCount - kChannels + i % kChannels; };
-    std::array<Lane, kCount> lanes;
-    for (int i = 0; i < kCount; ++i) lanes[i] = earlier[i % kChannels];
-    auto carry = hn::LoadU(tag, lanes.data());
-    int x = 0;
-    for (; x + kCount <= count; x += kCount) {
-      const auto own = sum_lanes<kChannels, kChannels>(load(x));
-      const auto all = hn::Add(own, carry);
-      carry = kChannels == 3 ? from_lanes(all, last) : hn::Add(carry, from_lanes(own, last));
-      store(all, x);
+    // Lane i of the carry is for channel i % kChannels. With three, each vector starts at another
+    // channel; turning the carry itself would make each wait for the one before.
+    static constexpr auto kTables = [] {
+      std::array<std::array<Lane, kCount + kChannels>, 2> tables{};
+      for (int i = 0; i < kCount + kChannels; ++i)
+        tables[0][i] = i % kChannels, tables[1][i] = kCount - kChannels + i % kChannels;
+      return tables;
+    }();
+    const auto pick = [&](auto v, int table, int first) HWY_ATTR {
+      return hn::TableLookupLanes(v, hn::SetTableIndices(tag, kTables[table].data() + first));
+    };
+    auto carry = hn::Set(tag, earlier[0]);
+#pragma GCC unroll 3
+    for (int c = 1; c < kChannels; ++c) {
+      const auto is_own = hn::Eq(hn::LoadU(tag, kTables[0].data()), hn::Set(tag, c));
+      carry = hn::IfThenElse(is_own, hn::Set(tag, earlier[c]), carry);
     }
+    int x = 0;
+    const auto step = [&](int channel) HWY_ATTR {
+      const auto own = sum_lanes<kChannels, kChannels>(load(x));
+      store(hn::Add(own, channel == 0 ? carry : pick(carry, 0, channel)), x);
+      carry =
+          hn::Add(carry, pick(own, 1, (kChannels - (channel + kCount) % kChannels) % kChannels));
+      x += kCount;
+    };
+    while (x + kCount <= count) {
+      step(0);
+      if (kChannels == 3 && x + kCount <= count) step(kCount % 3);
+      if (kChannels == 3 && x + kCount <= count) step(2 * kCount % 3);
+    }
+    std::array<Lane, kCount> lanes;
     hn::StoreU(carry, tag, lanes.data());
-    for (int i = 0; i < kChannels; ++i) earlier[(x + i) % kChannels] = lanes[i];
+    std::copy_n(lanes.data(), kChannels, earlier);
     return x;
   }
 }
@@ -130,16 +150,21 @@ int sum_vectors_across(const Sum* sums, Result* results, int count, Sum* earlier
 }
 
 template <class Result>
-HWY_INLINE void add_to(IntVector sums, Result* results) {
+HWY_INLINE void add_to(IntVector sums, Result* results, Result* copy, int x) {
   const hn::ScalableTag<Result> tag;
-  const auto add = [&](auto terms, Result* to)
-                       HWY_ATTR { hn::StoreU(hn::Add(hn::LoadU(tag, to), terms), tag, to); };
+  const auto add = [&](auto terms, int at) HWY_ATTR {
+    const auto all = hn::Add(hn::LoadU(tag, results + at), terms);
+    hn::StoreU(all, tag, results + at);
+    if (copy == nullptr) return;
+    prefetch_ahead(copy + at);
+    hn::StoreU(all, tag, copy + at);
+  };
   if constexpr (sizeof(Result) == 4) {
-    add(hn::BitCast(tag, sums), results);
+    add(hn::BitCast(tag, sums), x);
   } else {
     const hn::Half<IntTag> half;
-    add(hn::PromoteTo(tag, hn::LowerHalf(half, sums)), results);
-    add(hn::PromoteTo(tag, hn::UpperHalf(half, sums)), results + kLanes / 2);
+    add(hn::PromoteTo(tag, hn::LowerHalf(half, sums)), x);
+    add(hn::PromoteTo(tag, hn::UpperHalf(half, sums)), x + kLanes / 2);
   }
 }
 #endif
@@ -190,8 +215,10 @@ WriteSums write_sums(const Scan& scan, DType result, int channels) {
 }
 
 template <int kChannels, class Result, bool kSquares>
-void add_bytes_across(const std::uint8_t* bytes, void* to, int count, std::uint32_t* earlier) {
+void add_bytes_across(const std::uint8_t* bytes, void* to, void* also, int count,
+                      std::uint32_t* earlier) {
   auto* results = static_cast<Result*>(to);
+  auto* copy = static_cast<Result*>(also);
   int done = 0;
 #if HWY_TARGET != HWY_SCALAR
   const auto load = [=](int x) HWY_ATTR {
@@ -199,11 +226,14 @@ void add_bytes_across(const std::uint8_t* bytes, void* to, int count, std::uint3
     const IntVector terms = load_widened(bytes + x);
     return kSquares ? multiply_pairs(terms, terms) : terms;
   };
-  done = scan_vectors<kChannels>(
-      count, earlier, load, [=](IntVector sums, int x) HWY_ATTR { add_to(sums, results + x); });
+  done = scan_vectors<kChannels>(count, earlier, load, [=](IntVector sums, int x) HWY_ATTR {
+    add_to(sums, results, copy, x);
+  });
 #endif
-  for (int i = done; i < count; ++i)
+  for (int i = done; i < count; ++i) {
     results[i] += earlier[i % kChannels] += kSquares ? bytes[i] * bytes[i] : bytes[i];
+    if (copy != nullptr) std::memcpy(copy + i, results + i, sizeof(Result));
+  }
 }
 
 template <class Result, bool kSquares>

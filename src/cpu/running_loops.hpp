@@ -11,9 +11,10 @@ namespace foveal::cpu {
 using AddTerms = void (*)(const std::uint8_t* elements, void* sums, int count);
 /// Converts `count` sums to results. Across, each is first added to its channel's `earlier` sum.
 using WriteSums = void (*)(const void* sums, void* results, int count, void* earlier);
-/// Adds the running sums of `count` bytes, or of their squares, to a row of results. Each channel's
-/// starts from its `earlier` sum, and stays under 2^31.
-using AddAcross = void (*)(const std::uint8_t* bytes, void* results, int count,
+/// Adds the running sums of `count` bytes, or of their squares, to a row of results, and writes
+/// those to `copy` too, unless that is null. Each channel's starts from its `earlier` sum, and
+/// stays under 2^31.
+using AddAcross = void (*)(const std::uint8_t* bytes, void* results, void* copy, int count,
                            std::uint32_t* earlier);
 
 /// Blends packed levels, four for each result: upper left and right, then lower left and right.

@@ -140,6 +140,15 @@ class Scanner final : public Pattern {
                 std::array<Sum, 4>{}.data());
     const std::int64_t most = streamed_ ? kPieceBytes / std::bit_ceil(1U * bytes) : kPiecePixels;
     RowFinder targets(memory, result_);
+    if (!streamed_ && width <= kPiecePixels && targets.cursor(band.image, 0).step == bytes) {
+      for (std::int64_t y = band.top; y < band.bottom; ++y) {
+        std::uint8_t* to = targets.row(band.image, y + 1);
+        with_pixel_bytes(bytes, [&]<std::size_t kBytes>() { std::memset(to, 0, kBytes); });
+        add_across_(rows.read(band.image, y, 0, width)[0], sums, to + bytes,
+                    static_cast<int>(width * channels_), std::array<std::uint32_t, 4>{}.data());
+      }
+      return;
+    }
     for (std::int64_t y = band.top; y < band.bottom; ++y) {
       const Cursor to = targets.cursor(band.image, y + 1);
       const bool streams = streamed_ && to.step == bytes;
@@ -149,7 +158,7 @@ class Scanner final : public Pattern {
         if (x % kPiecePixels == 0)
           source = rows.read(band.image, y, x, std::min<std::int64_t>(width - x, kPiecePixels))[0];
         const std::int64_t count = std::min(width - x, most);
-        add_across_(source + x % kPiecePixels * channels_, sums + x * bytes,
+        add_across_(source + x % kPiecePixels * channels_, sums + x * bytes, nullptr,
                     static_cast<int>(count * channels_), earlier.data());
         if (!streams) continue;
         std::int64_t end = (1 + x + count) * bytes;
@@ -174,7 +183,8 @@ class Scanner final : public Pattern {
   AddTerms add_terms_;
   WriteSums write_sums_;
   AddAcross add_across_;
-  bool streamed_ = is_streamed(kernel_);
+  /// Its other outputs are scratch for GPUs.
+  bool streamed_ = is_streamed(kernel_, channels_* size_of(scan_.type) + result_.pixel_bytes());
 };
 
 /// Writing the results takes far longer than reading the source, so two scans just take turns.

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "cpu/memory.hpp"
+#include "cpu/pixels.hpp"
 #include "cpu/streamer.hpp"
 
 namespace foveal::cpu {
@@ -24,6 +25,11 @@ struct ByteOrder {
   /// Each byte of the result is the one that it picks or else, for kConstant, its constant.
   alignas(16) std::array<std::uint8_t, 16> picks;
   alignas(16) std::array<std::uint8_t, 16> constants;
+  /// So many pixels of a block make whole words, and `words` picks those from four such blocks.
+  int word_pixels;
+  std::array<std::int32_t, 16> words;
+  /// So many pixels cover four blocks, and 64 bytes of the result.
+  int wide_reach;
 };
 
 class Shuffle {
@@ -31,17 +37,14 @@ class Shuffle {
   /// If the map is of this kind.
   static std::optional<Shuffle> of(const Kernel& kernel);
 
-  /// Positions `x` up to `x + count` of a row of `width`. The next row is `pitch` bytes on.
-  struct Piece {
-    std::int64_t x, count, width, pitch;
-  };
-  /// `streamer` may be null.
-  void run(const Cursor& from, const Cursor& to, const Piece& piece, Streamer* streamer) const;
+  /// Positions `x` up to `x + count` of rows of `width`. `streamer` may be null.
+  void run(RowPairs rows, std::int64_t x, std::int64_t count, std::int64_t width,
+           Streamer* streamer) const;
 
  private:
-  /// Makes `count` pixels, and may touch `room`. It asks for as many of the source from `ahead` on.
-  using Routine = void (*)(const ByteOrder& order, const std::uint8_t* from, std::uint8_t* to,
-                           std::int64_t count, std::int64_t room, const std::uint8_t* ahead);
+  /// Makes `count` pixels of each row. It asks for as many of the source, from `ahead` bytes on.
+  using Routine = void (*)(const ByteOrder& order, RowPairs rows, std::int64_t count,
+                           std::int64_t ahead, Streamer* streamer);
 
   ByteOrder order_{};
   /// Null for a plain copy.

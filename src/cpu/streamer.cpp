@@ -17,16 +17,20 @@ constexpr std::int64_t kStreamedRowBytes = 1024;
 
 bool is_streamed(const Kernel& kernel) {
   std::int64_t bytes = 0;
-  std::int64_t rows = 0;
-  std::int64_t pixels = 0;
   Kernel::for_each_operand(kernel, [&](const Operand& operand) {
     if (operand.places.front().step != 0)
       bytes += operand.pixel_bytes() >> (operand.shift_x + operand.shift_y);
   });
+  return is_streamed(kernel, bytes);
+}
+
+bool is_streamed(const Kernel& kernel, std::int64_t pixel_bytes) {
+  std::int64_t rows = 0;
+  std::int64_t pixels = 0;
   for (const Extent& size : kernel.extents) rows += size.height, pixels += size.width * size.height;
   return line_streamer() != nullptr &&
          pixels * kernel.outputs.front().pixel_bytes() >= rows * kStreamedRowBytes &&
-         pixels * (kernel.ragged ? 1 : kernel.batch) * bytes >= kStreamedBytes;
+         pixels * (kernel.ragged ? 1 : kernel.batch) * pixel_bytes >= kStreamedBytes;
 }
 
 int streamed_run(int pixel_bytes) {

@@ -11,6 +11,8 @@ namespace foveal::cpu {
 
 /// Whether the kernel moves so many bytes, and this CPU has such stores.
 bool is_streamed(const Kernel& kernel);
+/// The same if it moves `pixel_bytes` at each position.
+bool is_streamed(const Kernel& kernel, std::int64_t pixel_bytes);
 
 /// How many pixels to take from the source to the result at a time, in whole blocks. So few lines
 /// are read and written in the background, while the next pixels are worked on.

@@ -18,6 +18,8 @@ constexpr int kJoinedStrips = 4;
 /// In shorter runs, a strip more costs more than aligned stores save.
 constexpr std::int64_t kAlignedRun = 8192;
 constexpr std::int64_t kAlignedStreamedRun = 1024;
+/// For a stage that needs no strips.
+constexpr int kLongestPass = 1 << 20;
 
 using Arrays = std::array<void*, 4>;
 
@@ -185,41 +187,50 @@ std::uint8_t* Strips::own(int slot) const { return memory_.data() + slot * kStri
   for (std::size_t i = 0; i < outputs.size(); ++i) store(i, x, count);
 }
 
-std::int64_t Strips::repeat_strip(std::int64_t x, std::int64_t count) {
+bool Strips::run_one_pass(std::int64_t x, std::int64_t count) {
   const Chain::Call& call = chain_.calls_.back();
   const Chain::Transfer& store = chain_.stores_[0];
-  const int values = call.inputs + call.results;
   const bool streams = !streamers_.empty();
   const bool copies = streams && call.streaming == nullptr;
-  const int strip = copies ? strip_ : chain_.strip_;
-  std::array<void*, kMaxFormulaValues> given;
-  std::array<std::int64_t, kMaxFormulaValues> steps{};
-  for (int i = 0; i < values; ++i) given[i] = arrays_[call.slots[i]];
-  const auto follow = [&](const Chain::Transfer& operand, const Cursor& cursor) {
-    for (int i = 0; i < values; ++i) {
-      if (call.slots[i] != operand.slots[0]) continue;
-      given[i] = cursor.row + x * operand.size;
-      steps[i] = 1L * strip * operand.size;
-    }
-  };
-  for (std::size_t i = 0; i < inputs.size(); ++i) {
-    const Chain::Transfer& load = chain_.loads_[i];
-    if (load.still || inputs[i].step != load.size || inputs[i].mosaic.phase != 0) return 0;
-    follow(load, inputs[i]);
-  }
   std::uint8_t* target = outputs[0].row + x * outputs[0].step;
   if (outputs[0].step != store.size ||
       (streams && reinterpret_cast<std::uintptr_t>(target) % kStageBlock != 0))
-    return 0;
-  if (!copies) follow(store, outputs[0]);
-  const Stage stage = streams && !copies ? call.streaming : call.stage;
-  std::int64_t done = 0;
-  for (; done + strip <= count; done += strip) {
-    stage(given.data(), given.data() + call.inputs, strip);
-    if (copies) store.stream(&arrays_[store.slots[0]], target + done * store.size, strip);
-    for (int i = 0; i < values; ++i) given[i] = static_cast<std::uint8_t*>(given[i]) + steps[i];
+    return false;
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    const Chain::Transfer& load = chain_.loads_[i];
+    if (load.still || inputs[i].step != load.size || inputs[i].mosaic.phase != 0) return false;
   }
-  return done;
+
+  // The arrays that lie in an operand move along with it.
+  struct Moving {
+    int value;
+    int size;
+  };
+  std::array<Moving, kMaxFormulaValues> moving;
+  std::array<void*, kMaxFormulaValues> given;
+  const int values = call.inputs + call.results;
+  int movers = 0;
+  for (int i = 0; i < values; ++i) {
+    given[i] = arrays_[call.slots[i]];
+    const auto follow = [&](const Chain::Transfer& operand, const Cursor& cursor) {
+      if (call.slots[i] != operand.slots[0]) return;
+      given[i] = cursor.row + x * operand.size;
+      moving[movers++] = {i, operand.size};
+    };
+    if (i >= call.inputs && !copies) follow(store, outputs[0]);
+    for (std::size_t k = 0; i < call.inputs - call.numbers && k < inputs.size(); ++k)
+      follow(chain_.loads_[k], inputs[k]);
+  }
+  const int most = copies ? strip_ : movers == values - call.numbers ? kLongestPass : chain_.strip_;
+  const Stage stage = streams && !copies ? call.streaming : call.stage;
+  for (std::int64_t done = 0; done < count; done += most) {
+    const int length = static_cast<int>(std::min<std::int64_t>(count - done, most));
+    stage(given.data(), given.data() + call.inputs, length);
+    if (copies) store.stream(&arrays_[store.slots[0]], target + done * store.size, length);
+    for (const auto [value, size] : std::span(moving).first(movers))
+      given[value] = static_cast<std::uint8_t*>(given[value]) + 1L * length * size;
+  }
+  return true;
 }
 
 void Strips::run(std::int64_t x, std::int64_t count) {
@@ -229,15 +240,20 @@ void Strips::run(std::int64_t x, std::int64_t count) {
   // Whole blocks can be read and written where they lie; what is left goes through strips, with one
   // more block so that it fills a vector.
   const bool in_blocks = chain_.works_in_place_ || !streamers_.empty();
-  while (count > 0) {
+  for (bool one_pass = chain_.one_pass_; count > 0;) {
+    const std::int64_t blocks =
+        count % kStageBlock == 0 ? count : (count / kStageBlock - 1) * kStageBlock;
+    if (one_pass && head == 0 && blocks > 0 && (chain_.calls_.size() == 1 || lasting_filled_)) {
+      one_pass = false;
+      if (run_one_pass(x, blocks)) x += blocks, count -= blocks;
+      continue;
+    }
     std::int64_t length =
         head != 0 ? std::exchange(head, 0) : std::min<std::int64_t>(count, strip_);
     if (count < strip_ + kStageBlock && count % kStageBlock != 0 && in_blocks &&
         count > 2L * kStageBlock)
-      length = std::min(length, (count / kStageBlock - 1) * kStageBlock);
+      length = std::min(length, blocks);
     run_strip(x, static_cast<int>(length));
-    if (chain_.one_pass_ && length == strip_ && count >= 4 * length)
-      length += repeat_strip(x + length, count - length - kStageBlock * (count % kStageBlock != 0));
     x += length;
     count -= length;
   }

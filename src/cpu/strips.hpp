@@ -28,9 +28,8 @@ class Strips {
 
  private:
   void run_strip(std::int64_t x, int count);
-  /// Goes on from a whole strip that ended at `x`, if the next ones differ only in their addresses.
-  /// Says how many of the `count` positions it took.
-  std::int64_t repeat_strip(std::int64_t x, std::int64_t count);
+  /// Takes whole blocks with nothing but the last call, and says if the operands let it.
+  bool run_one_pass(std::int64_t x, std::int64_t count);
   void split(const Chain::Transfer& load, const Cursor& cursor, std::int64_t x, int count);
   /// For pixels that are not packed. Says whether the slots changed.
   bool fetch(std::size_t input, std::int64_t x, int count);

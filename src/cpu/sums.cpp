@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <limits>
 #include <type_traits>
 
@@ -32,6 +33,15 @@ HWY_NOINLINE const std::uint8_t* masked(const std::uint8_t* elements, const std:
   return reinterpret_cast<const std::uint8_t*>(to);
 }
 
+template <class Lane, class T>
+HWY_INLINE Lane magnitude(T x) {
+  if constexpr (std::is_floating_point_v<T>) {
+    return std::abs(x);
+  } else {
+    return x < 0 ? Lane{0} - static_cast<Lane>(x) : static_cast<Lane>(x);
+  }
+}
+
 #define FOVEAL_STEP(name, expression)             \
   struct name {                                   \
     template <class Lane, class T>                \
@@ -40,7 +50,7 @@ HWY_NOINLINE const std::uint8_t* masked(const std::uint8_t* elements, const std:
     }                                             \
   }
 FOVEAL_STEP(Plus, lane + static_cast<Lane>(x));
-FOVEAL_STEP(PlusSize, lane + (x < T{0} ? Lane{0} - static_cast<Lane>(x) : static_cast<Lane>(x)));
+FOVEAL_STEP(PlusSize, lane + magnitude<Lane>(x));
 FOVEAL_STEP(PlusSquare, lane + static_cast<Lane>(x) * static_cast<Lane>(x));
 FOVEAL_STEP(PlusNonzero, lane + (x != T{0} ? 1 : 0));
 FOVEAL_STEP(Least, x < lane ? x : lane);
@@ -56,13 +66,18 @@ class Lanes {
   HWY_NOINLINE void add(const std::uint8_t* HWY_RESTRICT elements, int count) {
     Lane* HWY_RESTRICT lanes = lanes_.data();
     const Blocks<std::is_integral_v<Lane>> blocks(count * sizeof(T));
-    for (std::ptrdiff_t k = 0; k < blocks.count;) {
-      if constexpr (kLanes > 1 && sizeof(T) == 1 && !std::is_same_v<Step, PlusSquare>) {
+    if constexpr (kLanes > 1 && sizeof(T) == 1 && !std::is_same_v<Step, PlusSquare>) {
+      for (std::ptrdiff_t k = 0; k < blocks.count;)
         k = add_bytes<std::is_same_v<Step, PlusNonzero>>(elements, blocks, k, lanes);
-      } else {
-        const std::uint8_t* block = blocks.block(elements, k++);
-        for (int i = 0; i < kCount; ++i) lanes[i] = Step::next(lanes[i], element<T>(block, i));
+    } else if (blocks.count != 0) {
+      // A copy of its own stays in registers.
+      std::array<Lane, kCount> own;
+      std::copy_n(lanes, kCount, own.data());
+      for (std::ptrdiff_t k = 0; k < blocks.count; ++k) {
+        const std::uint8_t* block = blocks.block(elements, k);
+        for (int i = 0; i < kCount; ++i) own[i] = Step::next(own[i], element<T>(block, i));
       }
+      std::ranges::copy(own, lanes);
     }
     elements += blocks.bytes();
     count %= kCount;
@@ -260,7 +275,17 @@ void tally_extremes(const Reduce& reduce, SourceRows& rows, const Run& run, Tall
   run.for_each_piece([&](std::int64_t x, std::int64_t y, int pixels) {
     const auto arrays = rows.read(run.image, y, x, pixels);
     const int count = pixels * reduce.channels;
-    if (!reduce.masked) return widen_extremes<T, false>(arrays[0], arrays[0], count, lanes.data());
+    if (!reduce.masked) {
+      // Loads that cross cache lines take twice as long.
+      const int head =
+          pixels < 4 * kPiecePixels
+              ? 0
+              : pixels_to_line(arrays[0], sizeof(T) * reduce.channels) * reduce.channels;
+      const std::uint8_t* rest = arrays[0] + head * sizeof(T);
+      if (head != 0)
+        widen_extremes<T, false>(arrays[0], arrays[0], round_up(head, kCount), lanes.data());
+      return widen_extremes<T, false>(rest, rest, count - head, lanes.data());
+    }
     widen_extremes<T, true>(masked(arrays[0], arrays[1], kTop, kept[0].data(), count),
                             masked(arrays[0], arrays[1], kBottom, kept[1].data(), count), count,
                             lanes.data());
@@ -290,7 +315,9 @@ template <class T>
 TallyRun tally_run_of(const Reduce& reduce) {
   if (finds_extremes(reduce.how)) return tally_extremes<T>;
   if (sums_squares(reduce.how)) return tally_moments<T>;
-  if (reduce.how.statistic == dialect::kNonzeros) return tally_sum<T, std::uint32_t, PlusNonzero>;
+  if (reduce.how.statistic == dialect::kNonzeros)
+    return tally_sum<T, std::conditional_t<sizeof(T) == 2, std::uint16_t, std::uint32_t>,
+                     PlusNonzero>;
   if constexpr (std::is_signed_v<T>) {
     if (reduce.how.statistic == dialect::kNormL1)
       return tally_sum<T, SumLane<T, std::uint32_t>, PlusSize>;

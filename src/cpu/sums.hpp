@@ -8,6 +8,8 @@ namespace foveal::cpu {
 
 /// Up to this many 16-bit elements, or squares of bytes, add up within 32 bits.
 inline constexpr std::int64_t kMaxTalliedPixels = 1 << 16;
+/// Up to this many are counted within 16 bits.
+inline constexpr std::int64_t kMaxNonzeroPixels = kMaxTalliedPixels - 256;
 
 /// Sets a tally for each channel. Extremes are ranked by the start of the run.
 using TallyRun = void (*)(const Reduce& reduce, SourceRows& rows, const Run& run,

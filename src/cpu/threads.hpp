@@ -16,5 +16,10 @@ class Tasks {
 /// Runs `worker` on up to num_threads() threads, this one included, until `count` tasks are done.
 /// While another caller has the threads, this one works alone.
 void run_tasks(std::int64_t count, const std::function<void(Tasks&)>& worker);
+/// A std::function would copy a closure to the heap.
+template <class Worker>
+void run_tasks(std::int64_t count, const Worker& worker) {
+  run_tasks(count, std::function<void(Tasks&)>(std::cref(worker)));
+}
 
 }  // namespace foveal::cpu

@@ -1,5 +1,7 @@
 """The CPU's ways for large, packed or ordinary inputs give what its plain ways do."""
 
+import functools
+
 import cv2
 import foveal as fv
 import numpy as np
@@ -56,7 +58,7 @@ def test_channel_shuffles(rng, source, target, channels, dtype):
     code = getattr(cv2, f"COLOR_{source.upper()}2{target.upper()}")
     job = fv.fuse(lambda x: fv.convert_color(x, source, target))
     large = (LARGE_BYTES // (3 * np.dtype(dtype).itemsize * 1501), 1501)
-    for size in [*((3, width) for width in range(1, 40)), large]:
+    for size in [*((3, width) for width in range(1, 90)), large]:
         x = noise(rng, (size[0], size[1] + 1, channels), dtype)[:, 1:]
         check_everywhere(job, x, cv2.cvtColor(x, code))
 
@@ -184,3 +186,68 @@ def test_long_rows_of_one_step(rng, width):
     check_everywhere(lambda x, out: fv.pow(x, 3.0, out=out), x, cubes)
     squares = x * x
     assert_same(fv.multiply(x, x, out=x), squares)
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "uint16", "float32"])
+@pytest.mark.parametrize("channels", [1, 2, 3, 4])
+def test_mirrors_of_every_width(rng, channels, dtype):
+    job = fv.fuse(lambda x: fv.flip(x, "horizontal"))
+    for width in [*range(1, 135), 641]:
+        x = noise(rng, (3, width, channels), dtype)
+        check_everywhere(job, x, x[:, ::-1])
+
+
+@pytest.mark.parametrize("channels", [1, 3])
+@pytest.mark.parametrize(
+    ("border", "mode"), [("constant", "constant"), ("replicate", "edge"), ("wrap", "wrap")]
+)
+def test_padded_rows_of_views(rng, border, mode, channels):
+    x = noise(rng, (9, 50, channels))
+    for view in (x, x[::-2, 3:], x[:, ::2], x[:1, :1]):
+        for top, bottom, left, right in [(0, 0, 0, 1), (2, 11, 32, 33), (1, 0, 90, 0)]:
+            job = functools.partial(
+                fv.pad, top=top, bottom=bottom, left=left, right=right, border=border
+            )
+            check_everywhere(job, view, np.pad(view, [(top, bottom), (left, right), (0, 0)], mode))
+
+
+@pytest.mark.parametrize("channels", [1, 2, 3, 4])
+def test_integrals_of_every_width(rng, channels):
+    for width in [*range(1, 36), 3072, 3073]:
+        x = noise(rng, (3, width, channels))
+        wanted = np.pad(x.astype(np.int32), [(1, 0), (1, 0), (0, 0)])
+        check_everywhere(fv.integral, x, wanted.cumsum(0).cumsum(1).astype(np.int32))
+        check_everywhere(fv.sqr_integral, x, (wanted**2).cumsum(0).cumsum(1).astype(np.float64))
+
+
+def test_a_long_column_of_shorts_is_counted():
+    column = np.ones((70_000, 2), np.uint16)[:, :1]
+    assert fv.count_nonzero(column) == 70_000
+
+
+@pytest.mark.parametrize("channels", [1, 3])
+def test_extremes_before_the_first_cache_line(channels):
+    x, _ = shifted((150, 150, channels), "uint8", 2)
+    for place in range(70):
+        x[0, place], x[0, place + 1] = 3, 9
+        assert np.array_equal(fv.min_max(x), [[3] * channels, [9] * channels])
+        x[0] = 7
+
+
+def test_unsigned_shorts_to_bytes(rng):
+    x, y = noise(rng, (2, 7, 333), "uint16")
+    x[0] //= 200
+    y[0] //= 200
+    wide = x.astype(np.int32)
+    assert_same(fv.convert(x, "uint8"), wide.clip(0, 255).astype(np.uint8))
+    assert_same(fv.add(x, y, dtype="uint8"), (wide + y).clip(0, 255).astype(np.uint8))
+    assert_same(fv.subtract(x, y, dtype="uint8"), (wide - y).clip(0, 255).astype(np.uint8))
+    assert_same(fv.compare(x, y, "gt", dtype="uint8"), (x > y).astype(np.uint8) * 255)
+
+
+@pytest.mark.parametrize("length", [257, 512, 513, 1000, 1024, 1025, 4099, 40_001])
+def test_softmax_of_packed_floats(rng, length):
+    x = rng.normal(0, 9, (5, length)).astype(np.float32)
+    x[1, -1], x[2, : length // 2], x[3, 5] = np.inf, -np.inf, 300
+    apart = np.repeat(x, 2, 1)[:, ::2]
+    check_everywhere(lambda x, out: fv.nn.softmax(x, 1, out=out), x, fv.nn.softmax(apart, 1))
