@@ -1,5 +1,7 @@
 #include "cpu/after_rows.hpp"
 
+#include "core/arithmetic.hpp"
+
 namespace foveal::cpu {
 
 AfterChain::AfterChain(const Kernel& kernel, bool planar) : kernel_(kernel) {
@@ -21,9 +23,10 @@ AfterChain::AfterChain(const Kernel& kernel, bool planar) : kernel_(kernel) {
 }
 
 AfterRows::AfterRows(const AfterChain& chain, const Memory& memory, std::int64_t capacity,
-                     bool streamed)
+                     bool streamed, int height)
     : chain_(chain),
       memory_(memory),
+      capacity_(capacity),
       streamers_(streamed && !chain.chain_ ? chain.pixel_bytes_.size() : 0),
       arrays_(chain.pixel_bytes_.size()) {
   if (chain.chain_) {
@@ -32,31 +35,30 @@ AfterRows::AfterRows(const AfterChain& chain, const Memory& memory, std::int64_t
     for (const Operand& output : chain.kernel_.outputs) outputs_.emplace_back(memory, output);
   }
   for (std::size_t k = 0; k < arrays_.size() && (strips_ || streamed); ++k) {
-    arrays_[k] = own_.emplace_back(capacity * chain.pixel_bytes_[k]).data();
+    arrays_[k] = own_.emplace_back(height * own_pitch(k)).data();
   }
 }
 
-std::span<std::uint8_t* const> AfterRows::open(std::int64_t n, std::int64_t y, std::int64_t x) {
-  n_ = n;
-  y_ = y;
-  x_ = x;
-  for (std::size_t k = 0; k < arrays_.size() && own_.empty(); ++k)
-    arrays_[k] = outputs_[k].row(n, y) + x * chain_.pixel_bytes_[k];
-  return arrays_;
+// An odd number of cache lines, so that rows do not share their cache sets.
+std::int64_t AfterRows::own_pitch(std::size_t k) const {
+  return round_up(capacity_, kStageBlock) * chain_.pixel_bytes_[k] | 64;
 }
 
-void AfterRows::close(std::int64_t count) {
+void AfterRows::close_row(int row, std::int64_t count) {
+  const std::int64_t y = y_ + row;
   for (std::size_t k = 0; k < streamers_.size(); ++k) {
     const int bytes = chain_.pixel_bytes_[k];
-    streamers_[k].copy(outputs_[k].row(n_, y_) + x_ * bytes, arrays_[k], count * bytes);
+    streamers_[k].copy(outputs_[k].row(n_, y) + x_ * bytes, arrays_[k] + row * own_pitch(k),
+                       count * bytes);
   }
   if (!strips_) return;
   const Kernel& kernel = chain_.kernel_;
-  memory_.seek(kernel.outputs, n_, y_, strips_->outputs.data());
-  memory_.seek(kernel.after.inputs, n_, y_, strips_->inputs.data());
+  memory_.seek(kernel.outputs, n_, y, strips_->outputs.data());
+  memory_.seek(kernel.after.inputs, n_, y, strips_->inputs.data());
   for (std::size_t k = 0; k < arrays_.size(); ++k) {
     const int bytes = chain_.pixel_bytes_[k];
-    strips_->inputs[kernel.after.inputs.size() + k] = {arrays_[k] - x_ * bytes, bytes, 0};
+    strips_->inputs[kernel.after.inputs.size() + k] = {arrays_[k] + row * own_pitch(k) - x_ * bytes,
+                                                       bytes, 0};
   }
   strips_->run(x_, count);
 }

@@ -29,22 +29,39 @@ class AfterChain {
 /// One thread's memory for writing results.
 class AfterRows {
  public:
-  /// A piece has up to `capacity` pixels. If `streamed`, as is_streamed() advises, the outputs are
-  /// complete once this is gone.
+  /// A piece has up to `height` rows of `capacity` pixels. If `streamed`, as is_streamed() advises,
+  /// the outputs are complete once this is gone.
   AfterRows(const AfterChain& chain, const Memory& memory, std::int64_t capacity,
-            bool streamed = false);
+            bool streamed = false, int height = 1);
 
   /// Where to put each array's pixels from (x, y) of image `n`. They may be the output's own
   /// memory, so they have no alignment and nothing past them may be written.
-  std::span<std::uint8_t* const> open(std::int64_t n, std::int64_t y, std::int64_t x);
-  /// Finishes the first `count` pixels of the open piece.
-  void close(std::int64_t count);
+  std::span<std::uint8_t* const> open(std::int64_t n, std::int64_t y, std::int64_t x) {
+    n_ = n;
+    y_ = y;
+    x_ = x;
+    for (std::size_t k = 0; k < arrays_.size() && own_.empty(); ++k)
+      arrays_[k] = outputs_[k].row(n, y) + x * chain_.pixel_bytes_[k];
+    return arrays_;
+  }
+  /// The bytes from one row of the open piece to the next, in array `k`.
+  std::int64_t pitch(std::size_t k) const {
+    return own_.empty() ? outputs_[k].pitch() : own_pitch(k);
+  }
+  /// Finishes the first `count` pixels in so many rows of the open piece.
+  void close(std::int64_t count, int height = 1) {
+    for (int row = 0; row < height && !own_.empty(); ++row) close_row(row, count);
+  }
   /// Whether the arrays are Workspaces instead, with room for whole blocks.
   bool has_own_arrays() const { return !own_.empty(); }
 
  private:
+  std::int64_t own_pitch(std::size_t k) const;
+  void close_row(int row, std::int64_t count);
+
   const AfterChain& chain_;
   const Memory& memory_;
+  std::int64_t capacity_;
   std::optional<Strips> strips_;
   /// Empty if there are strips.
   std::vector<RowFinder> outputs_;

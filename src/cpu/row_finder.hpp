@@ -23,6 +23,17 @@ class RowFinder {
     const std::int64_t rows = ((y + place_->phase_y) >> shift) - (place_->phase_y >> shift);
     return top_ + ((image - image_) * place_->batch + rows * place_->row);
   }
+  /// Sets `rows` to `offset` bytes into `height` rows from `y` on.
+  void find(std::int64_t image, std::int64_t y, int height, std::int64_t offset,
+            std::uint8_t** rows) {
+    std::uint8_t* const first = row(image, y) + offset;
+    const std::int64_t pitch = place_->row;
+    const int shift = operand_.shift_y;
+    const std::int64_t phase = (y + place_->phase_y) & ((1 << shift) - 1);
+    for (std::int64_t k = 0; k < height; ++k) rows[k] = first + ((k + phase) >> shift) * pitch;
+  }
+  /// Of the image that was last asked for.
+  std::int64_t pitch() const { return place_->row; }
   Cursor cursor(std::int64_t image, std::int64_t y) {
     return {row(image, y), place_->step, place_->phase_x};
   }

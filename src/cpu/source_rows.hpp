@@ -16,6 +16,9 @@ class SourceChain {
   /// Array k has the next `channels[k]` results. With no `channels`, each result is an array.
   explicit SourceChain(const Kernel& kernel, std::vector<int> channels = {});
 
+  /// Whether inputs hold all the arrays.
+  bool is_plain() const { return !chain_; }
+
  private:
   friend class SourceRows;
 
@@ -46,6 +49,12 @@ class SourceRows {
       arrays_[plain.array] = plain.rows.row(n, y) + x * plain.pixel_bytes;
     if (strips_) compute(n, y, x, count, room);
     return arrays_;
+  }
+  /// If the chain is plain, sets `rows` to where the first array has `height` rows from (x, y) on.
+  bool find(std::int64_t n, std::int64_t y, int height, std::int64_t x, std::uint8_t** rows) {
+    if (strips_) return false;
+    plains_[0].rows.find(n, y, height, x * plains_[0].pixel_bytes, rows);
+    return true;
   }
 
  private:

@@ -173,11 +173,12 @@ void pixels_across(const void* pixels, void* sums, const octave::Steps& steps,
 }
 
 template <class T, bool kDoubles>
-void blur_down(const std::array<const void*, 5>& lines, void* elements, std::ptrdiff_t count,
-               const std::uint8_t* ahead) {
+void blur_down(const std::array<const std::uint8_t*, 5>& lines, std::ptrdiff_t offset,
+               void* elements, std::ptrdiff_t count, const std::uint8_t* ahead) {
   using Sum = SumOf<T>;
   constexpr int kBits = GAINED_BITS(kDoubles);
-  const auto line = [&](int i) { return static_cast<const Sum*>(lines[i]); };
+  const auto starts = pointers_at<const std::uint8_t, 5>(lines.data());
+  const auto line = [&](int i) { return reinterpret_cast<const Sum*>(starts[i] + offset); };
   const Sum* a = line(0);
   const Sum* b = line(1);
   const Sum* c = line(2);

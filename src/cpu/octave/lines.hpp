@@ -28,9 +28,9 @@ struct LineRoutines {
   /// Of a sum: 2 for bytes, and otherwise 4.
   int sum_bytes;
   void (*across)(const void* elements, void* sums, const Steps& steps, const std::uint8_t* ahead);
-  /// `count` elements from five lines of sums, or four.
-  void (*down)(const std::array<const void*, 5>& lines, void* elements, std::ptrdiff_t count,
-               const std::uint8_t* ahead);
+  /// `count` elements from five lines of sums, or four, that start at `offset`.
+  void (*down)(const std::array<const std::uint8_t*, 5>& lines, std::ptrdiff_t offset,
+               void* elements, std::ptrdiff_t count, const std::uint8_t* ahead);
 };
 
 /// `type` is not float16. Only float32 may have 3 or 4 `channels`, and not just one.

@@ -4,12 +4,14 @@
 
 #include <algorithm>
 #include <cstring>
+#include <optional>
 
 #include "core/arithmetic.hpp"
 #include "cpu/after_rows.hpp"
 #include "cpu/bands.hpp"
 #include "cpu/octave/lines.hpp"
 #include "cpu/pattern.hpp"
+#include "cpu/rows.hpp"
 #include "cpu/source_rows.hpp"
 #include "cpu/threads.hpp"
 #include "gpu/kernels/octave/binomial.h"
@@ -30,6 +32,10 @@ struct Shared {
   int border;
   /// Channels in each array of a row.
   int packed;
+  /// Whether the source's rows are parted here, and the result's joined. For pixels that only move,
+  /// that takes a fraction of a chain's set-up.
+  bool splits;
+  bool joins;
   SourceChain source;
   AfterChain after;
   std::int64_t widest;
@@ -40,7 +46,6 @@ class Lines {
  public:
   Lines(const Shared& shared, const Memory& memory)
       : shared_(shared),
-        memory_(memory),
         type_(shared.kernel.samples[0].type),
         halves_(type_ == DType::float16),
         channels_(shared.kernel.samples[0].channels / shared.packed),
@@ -49,56 +54,64 @@ class Lines {
         source_(shared.source, memory, shared.widest),
         after_(shared.after, memory, shared.widest),
         sums_(pitch_ * kLines * channels_),
-        narrow_(halves_ ? 2 * round_up(shared.widest, kStageBlock) : 0),
-        floats_(halves_ ? 4 * round_up(shared.widest, kStageBlock) : 0) {}
+        planes_(shared.splits || shared.joins ? pitch_ * channels_ : 0),
+        split_(shared.splits ? splitter(size_of(type_), channels_, false) : nullptr),
+        join_(shared.joins ? joiner(size_of(type_), channels_) : nullptr),
+        target_(memory, shared.kernel.outputs.front()) {
+    const std::vector<Operand>& inputs = shared.kernel.before.inputs;
+    if (!inputs.empty() && !inputs.front().mosaic) first_input_.emplace(memory, inputs.front());
+    for (int c = 0; c < channels_; ++c) own_[c] = planes_.data() + c * pitch_;
+    if (!halves_) return;
+    narrow_.emplace(2 * round_up(shared.widest, kStageBlock));
+    floats_.emplace(4 * round_up(shared.widest, kStageBlock));
+  }
 
   void run(std::int64_t image, int first, int end) {
     const Kernel& kernel = shared_.kernel;
     const bool doubles = shared_.doubles;
-    const Extent& source = item(kernel.extents, image);
-    const std::int64_t width = item(kernel.result_extents, image).width;
-    const int taps = doubles ? 4 : 5;
+    const Extent source = item(kernel.extents, image);
+    const auto width = static_cast<int>(item(kernel.result_extents, image).width);
+    const std::int64_t size = size_of(type_);
     const Steps steps = steps_of(source.width);
     int unread = dialect::tap_position(doubles, first, 0);
+    // The lines of the latest source rows, from the newest back.
+    std::array<std::uint8_t*, kLines> lines;
+    for (int k = 0; k < kLines; ++k) lines[k] = sums_.data() + pitch_ * channels_ * k;
     for (int y = first; y < end; ++y) {
-      for (; unread <= dialect::tap_position(doubles, y, taps - 1); ++unread) {
-        const auto planes = source_.read(image, index_of(unread, source.height), 0, source.width);
+      for (; unread <= dialect::tap_position(doubles, y, doubles ? 3 : 4); ++unread) {
+        lines = {lines[4], lines[0], lines[1], lines[2], lines[3]};
+        const auto arrays = source_.read(image, index_of(unread, source.height), 0, source.width);
+        if (split_) split_(arrays[0], own_.data(), static_cast<int>(source.width));
+        // Where the input has no packed pixels, asking for them is only wasted.
         const std::uint8_t* ahead =
-            row_at(kernel.before.inputs, image, index_of(unread + 2, source.height));
-        for (int c = 0; c < channels_; ++c)
-          routines_.across(widened(planes[c], source.width), line(unread, c), steps,
-                           ahead + c * source.width * size_of(type_));
+            first_input_ ? first_input_->row(image, index_of(unread + 2, source.height)) : lines[0];
+        for (int c = 0; c < channels_; ++c) {
+          routines_.across(widened(split_ ? own_[c] : arrays[c], source.width),
+                           lines[0] + c * pitch_, steps, ahead + c * source.width * size);
+        }
       }
-      const auto planes = after_.open(image, y, 0);
-      const std::uint8_t* ahead = row_at(kernel.outputs, image, std::min(y + 1, end - 1));
+      std::array<const std::uint8_t*, kLines> taps;
+      for (int tap = 0; tap < kLines; ++tap)
+        taps[tap] = lines[std::max(unread - 1 - dialect::tap_position(doubles, y, tap), 0)];
+      const auto arrays = after_.open(image, y, 0);
+      const std::uint8_t* ahead = target_.row(image, std::min(y + 1, end - 1));
       for (int c = 0; c < channels_; ++c) {
-        std::array<const void*, kLines> lines{};
-        for (int tap = 0; tap < taps; ++tap)
-          lines[tap] = line(dialect::tap_position(doubles, y, tap), c);
-        routines_.down(lines, halves_ ? floats_.data() : planes[c], width * shared_.packed,
-                       ahead + c * width * size_of(type_));
+        void* plane = join_ ? own_[c] : arrays[c];
+        routines_.down(taps, c * pitch_, halves_ ? floats_->data() : plane,
+                       1L * width * shared_.packed, ahead + c * size * width);
         if (!halves_) continue;
-        convert(narrower(DType::float32, type_), floats_, narrow_, width);
-        std::memcpy(planes[c], narrow_.data(), 2 * width);
+        convert(narrower(DType::float32, type_), *floats_, *narrow_, width);
+        std::memcpy(plane, narrow_->data(), 2L * width);
       }
+      if (join_) join_(own_.data(), arrays[0], width);
       after_.close(width);
     }
   }
 
  private:
-  /// A row of the first operand, to ask for. Where it has no packed pixels, that is only wasted.
-  const std::uint8_t* row_at(const std::vector<Operand>& operands, std::int64_t image,
-                             int y) const {
-    return operands.empty() ? sums_.data() : row_of(memory_, operands.front(), image, y).row;
-  }
-
   int index_of(std::int64_t i, std::int64_t length) const {
     return dialect::source_index(shared_.doubles, static_cast<int>(i), static_cast<int>(length),
                                  shared_.border);
-  }
-
-  std::uint8_t* line(int row, int channel) const {
-    return sums_.data() + ((row + kLines) % kLines * channels_ + channel) * pitch_;
   }
 
   static void convert(Stage stage, const Workspace& from, const Workspace& to, std::int64_t count) {
@@ -107,11 +120,11 @@ class Lines {
     stage(&input, &result, static_cast<int>(round_up(count, kStageBlock)));
   }
 
-  const std::uint8_t* widened(const std::uint8_t* row, std::int64_t count) const {
+  const void* widened(const void* row, std::int64_t count) const {
     if (!halves_) return row;
-    std::memcpy(narrow_.data(), row, 2 * count);
-    convert(widener(type_, DType::float32), narrow_, floats_, count);
-    return floats_.data();
+    std::memcpy(narrow_->data(), row, 2 * count);
+    convert(widener(type_, DType::float32), *narrow_, *floats_, count);
+    return floats_->data();
   }
 
   Steps steps_of(std::int64_t width) const {
@@ -127,7 +140,6 @@ class Lines {
   }
 
   const Shared& shared_;
-  const Memory& memory_;
   DType type_;
   /// float16 goes through rows of float32.
   bool halves_;
@@ -138,8 +150,15 @@ class Lines {
   SourceRows source_;
   AfterRows after_;
   Workspace sums_;
-  Workspace narrow_;
-  Workspace floats_;
+  /// A row on its way in or out, if it is parted or joined here.
+  Workspace planes_;
+  std::array<void*, 4> own_{};
+  Split split_;
+  Join join_;
+  std::optional<RowFinder> first_input_;
+  RowFinder target_;
+  std::optional<Workspace> narrow_;
+  std::optional<Workspace> floats_;
 };
 
 std::int64_t widest_of(const Kernel& kernel) {
@@ -156,18 +175,27 @@ int packing_of(const Kernel& kernel) {
   return samples.type == DType::float32 && samples.channels >= 3 ? samples.channels : 1;
 }
 
+Shared shared_of(const Kernel& kernel, bool doubles, Border border) {
+  const int channels = kernel.samples[0].channels;
+  const int packed = packing_of(kernel);
+  const bool splits = packed < channels && kernel.reads_plainly();
+  const bool joins = packed < channels && kernel.writes_plainly();
+  const int each = splits ? channels : packed;
+  return {kernel,
+          doubles,
+          static_cast<int>(border),
+          packed,
+          splits,
+          joins,
+          SourceChain(kernel, std::vector<int>(channels / each, each)),
+          AfterChain(kernel, packed == 1 && !joins),
+          widest_of(kernel)};
+}
+
 class OctaveBands final : public Pattern {
  public:
   OctaveBands(const Kernel& kernel, bool doubles, Border border)
-      : shared_{
-            kernel,
-            doubles,
-            static_cast<int>(border),
-            packing_of(kernel),
-            SourceChain(kernel, std::vector<int>(kernel.samples[0].channels / packing_of(kernel),
-                                                 packing_of(kernel))),
-            AfterChain(kernel, packing_of(kernel) == 1),
-            widest_of(kernel)} {}
+      : shared_(shared_of(kernel, doubles, border)) {}
 
   void run(const Memory& memory) const override {
     const Kernel& kernel = shared_.kernel;

@@ -1,4 +1,5 @@
 // The means of 2x2 pixels. Only blend.cpp includes this, once for each target.
+#include <algorithm>
 #include <array>
 #include <cstring>
 #include <type_traits>
@@ -41,30 +42,33 @@ struct Thirds {
   alignas(16) std::array<std::uint8_t, 16> pack{};
 };
 
-/// These two make the first elements, and tell how many.
-template <class T>
-std::ptrdiff_t halve_vectors(const Halved& rows, int channels, bool to_even) {
-  const hn::ScalableTag<std::uint8_t> bytes;
-  const hn::ScalableTag<std::make_unsigned_t<T>> narrow;
+/// A shuffle that gives each wide lane one channel of two neighbours.
+template <int kSize, int kChannels>
+alignas(16) constexpr auto kPairing = [] {
+  std::array<std::uint8_t, 16> picks{};
+  for (int i = 0; i < 16; ++i) {
+    const int lane = i / (2 * kSize);
+    const int pixel = lane / kChannels * 2 + i / kSize % 2;
+    picks[i] = ((pixel * kChannels + lane % kChannels) * kSize + i % kSize) % 16;
+  }
+  return picks;
+}();
+
+/// Makes the elements from `x` on that vectors of Words can, and tells where they end.
+template <class T, int kChannels, class Words>
+HWY_INLINE std::ptrdiff_t halve_integers(const Halved& rows, std::ptrdiff_t x, bool to_even) {
+  const hn::Repartition<std::uint8_t, Words> bytes;
+  const hn::Repartition<std::make_unsigned_t<T>, Words> narrow;
   const hn::RepartitionToWide<decltype(narrow)> d;
   constexpr int kSize = sizeof(T);
+  constexpr std::ptrdiff_t kEach = hn::MaxLanes(narrow);
+  constexpr std::ptrdiff_t kStep = kChannels == 3 ? kEach / 4 * 3 : kEach;
+  constexpr bool kSpreads = kChannels == 3 && kEach * kSize > 16;
   static constexpr Thirds kThirds;
-  const auto spread = hn::SetTableIndices(IntTag(), kThirds.spread.data());
-  const auto close = hn::SetTableIndices(IntTag(), kThirds.close.data());
-  // This gives each wide lane one channel of two neighbours.
-  alignas(16) std::array<std::uint8_t, 16> picks;
-  const auto pick = [&]<int kChannels>() {
-    for (int i = 0; i < 16; ++i) {
-      const int lane = i / (2 * kSize);
-      const int pixel = lane / kChannels * 2 + i / kSize % 2;
-      picks[i] = ((pixel * kChannels + lane % kChannels) * kSize + i % kSize) % 16;
-    }
+  const auto moved = [](hn::Vec<Words> words, const std::int32_t* lanes) HWY_ATTR {
+    return kSpreads ? hn::TableLookupLanes(words, hn::SetTableIndices(Words(), lanes)) : words;
   };
-  channels == 1   ? pick.template operator()<1>()
-  : channels == 2 ? pick.template operator()<2>()
-  : channels == 3 ? pick.template operator()<3>()
-                  : pick.template operator()<4>();
-  const auto pairing = hn::LoadDup128(bytes, picks.data());
+  const auto pairing = hn::LoadDup128(bytes, kPairing<kSize, kChannels>.data());
   const auto sign = hn::Set(narrow, std::is_signed_v<T> ? 0x8000 : 0);
   const auto tie = hn::Set(d, to_even ? 1 : 0);
 
@@ -72,9 +76,10 @@ std::ptrdiff_t halve_vectors(const Halved& rows, int channels, bool to_even) {
   const auto means = [&, both = std::array{upper, lower}](std::ptrdiff_t at) HWY_ATTR {
     auto sum = hn::Zero(d);
     for (const std::uint8_t* from : both) {
-      IntVector words = load_row(IntTag(), from + at * kSize);
-      if (channels == 3) words = hn::TableLookupLanes(words, spread);
-      auto pairs = hn::BitCast(d, hn::TableLookupBytes(hn::BitCast(bytes, words), pairing));
+      const auto words = moved(load_row(Words(), from + at * kSize), kThirds.spread.data());
+      auto pairs = hn::BitCast(d, words);
+      if (kChannels > 1)
+        pairs = hn::BitCast(d, hn::TableLookupBytes(hn::BitCast(bytes, words), pairing));
       if (std::is_signed_v<T>) pairs = hn::Xor(pairs, hn::BitCast(d, sign));
       sum = hn::Add(sum, hn::Add(hn::And(pairs, hn::Set(d, (1 << 8 * kSize) - 1)),
                                  hn::ShiftRight<8 * kSize>(pairs)));
@@ -82,19 +87,33 @@ std::ptrdiff_t halve_vectors(const Halved& rows, int channels, bool to_even) {
     const auto rounding = hn::Sub(hn::Set(d, 2), hn::AndNot(hn::ShiftRight<2>(sum), tie));
     return hn::BitCast(narrow, hn::ShiftRight<2>(hn::Add(sum, rounding)));
   };
-  constexpr std::ptrdiff_t kEach = 4 * kLanes / kSize;
-  const std::ptrdiff_t step = channels == 3 ? kEach / 4 * 3 : kEach;
-  std::ptrdiff_t x = 0;
-  for (; x + kEach <= count; x += step) {
+  if (count < kEach) return x;
+  // The last vector may overlap the one before it.
+  const std::ptrdiff_t last = (count - kEach) / kChannels * kChannels;
+  for (; x < last + kStep; x += kStep) {
+    x = std::min(x, last);
     auto made = hn::BitCast(
-        bytes, hn::Xor(hn::ConcatEven(narrow, means(2 * x + step), means(2 * x)), sign));
-    if (channels == 3) {
+        bytes, hn::Xor(hn::ConcatEven(narrow, means(2 * x + kStep), means(2 * x)), sign));
+    if (kChannels == 3) {
       made = hn::TableLookupBytes(made, hn::LoadDup128(bytes, kThirds.pack.data()));
-      made = hn::BitCast(bytes, hn::TableLookupLanes(hn::BitCast(IntTag(), made), close));
+      made = hn::BitCast(bytes, moved(hn::BitCast(Words(), made), kThirds.close.data()));
     }
     hn::StoreU(made, bytes, row + x * kSize);
   }
   return x;
+}
+
+/// These two make the first elements, and tell how many.
+template <class T>
+std::ptrdiff_t halve_vectors(const Halved& rows, int channels, bool to_even) {
+  const auto with = [&]<int kChannels>() HWY_ATTR {
+    const std::ptrdiff_t x = halve_integers<T, kChannels, IntTag>(rows, 0, to_even);
+    return halve_integers<T, kChannels, hn::Full128<std::int32_t>>(rows, x, to_even);
+  };
+  return channels == 1   ? with.template operator()<1>()
+         : channels == 2 ? with.template operator()<2>()
+         : channels == 3 ? with.template operator()<3>()
+                         : with.template operator()<4>();
 }
 
 /// Floats of one pixel, or of as many as fill a vector.

@@ -144,10 +144,10 @@ RowPort::RowPort(const Kernel& kernel, const Chains& chains, const Memory& memor
       kernel_(kernel),
       chains_(chains),
       memory_(memory),
-      before_(chains.before),
-      after_(chains.after),
       plain_input_(kernel.before.input_holding(kernel.before.results)),
+      output_(memory, kernel.outputs.front()),
       only_moves_(only_moves_pixels(kernel)) {
+  if (plain_input_ >= 0) plain_.emplace(memory, kernel.before.inputs[plain_input_]);
   const std::optional<PixelBits>& fill = kernel.resampling->fill;
   if (!fill) return;
   const std::size_t size = size_of(type);
@@ -165,6 +165,8 @@ Resize RowPort::open(std::int64_t image) {
   top_ = resize_.y.first - item(resampling.y, image).first;
   if (resampling.boxes) open_box(*resampling.boxes);
   if (resize_.x.count == 0) resize_.y.count = 0;
+  if (resampling.boxes) plain_left_ = 1L * resize_.x.table * channels * size_of(type);
+  output_left_ = 1L * left_ * channels * size_of(type);
   return resize_;
 }
 
@@ -224,8 +226,9 @@ void RowPort::run_before(Strips& strips, int first, int count, const RowPlanes& 
 }
 
 void RowPort::read(int y, int first, int count, const RowPlanes& planes) {
-  seek_sources(y, before_.inputs.data());
-  run_before(before_, first, count, planes);
+  if (!before_) before_.emplace(chains_.before);
+  seek_sources(y, before_->inputs.data());
+  run_before(*before_, first, count, planes);
 }
 
 void RowPort::fetch(std::size_t input, const Cursor& cursor, Columns columns,
@@ -235,21 +238,10 @@ void RowPort::fetch(std::size_t input, const Cursor& cursor, Columns columns,
   fetch_columns(operand, cursor, columns, ahead, to);
 }
 
-std::uint8_t* RowPort::output_row(int y) const {
-  Cursor cursor{};
-  memory_.seek(kernel_.outputs, image_, top_ + y, &cursor);
-  return cursor.row + left_ * cursor.step;
-}
-
-const std::uint8_t* RowPort::plain_row(int y) {
-  if (plain_input_ < 0) return nullptr;
-  seek_sources(y, before_.inputs.data());
-  return before_.inputs[plain_input_].row;
-}
-
 void RowPort::fetch_packed(int y, Columns columns, std::uint8_t* to) {
-  seek_sources(y, before_.inputs.data());
-  fetch(plain_input_, before_.inputs[plain_input_], columns, to);
+  if (!before_) before_.emplace(chains_.before);
+  seek_sources(y, before_->inputs.data());
+  fetch(plain_input_, before_->inputs[plain_input_], columns, to);
 }
 
 void RowPort::read(int y, Columns columns, const RowPlanes& planes) {
@@ -272,10 +264,11 @@ void RowPort::read(int y, Columns columns, const RowPlanes& planes) {
 }
 
 void RowPort::run_after(int y, int first, int count, const RowPlanes& planes) {
-  memory_.seek(kernel_.after.inputs, image_, y, after_.inputs.data());
-  memory_.seek(kernel_.outputs, image_, y, after_.outputs.data());
-  for (int c = 0; c < channels; ++c) after_.samples[c] = planes[c] - 1L * first * size_of(type);
-  after_.run(first, count);
+  if (!after_) after_.emplace(chains_.after);
+  memory_.seek(kernel_.after.inputs, image_, y, after_->inputs.data());
+  memory_.seek(kernel_.outputs, image_, y, after_->outputs.data());
+  for (int c = 0; c < channels; ++c) after_->samples[c] = planes[c] - 1L * first * size_of(type);
+  after_->run(first, count);
 }
 
 void RowPort::write(int y, const RowPlanes& planes) {

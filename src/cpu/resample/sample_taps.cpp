@@ -132,6 +132,8 @@ class LinearFixed final : public Sampler {
  public:
   LinearFixed(Resize resize, Weighting weighting, int packed)
       : y_(resize.y), weighting_(weighting), packed_(packed), count_(resize.x.count * packed) {
+    rows_.reserve(y_.count);
+    for (int i = 0; i < y_.count; ++i) rows_.push_back(taps_of(y_, i, weighting, false));
     const Axis x = resize.x;
     columns_.reserve(2L * x.count);
     weights_.reserve(round_up(count_, kStageBlock));
@@ -188,10 +190,9 @@ class LinearFixed final : public Sampler {
     const auto upper_row = [](Taps taps) {
       return taps.index + ((taps.weights & 0xffff) == 0 ? 1 : 0);
     };
-    Taps next = taps_of(y_, first, weighting_, false);
     for (int y = first; y < last; ++y) {
-      const Taps taps =
-          std::exchange(next, taps_of(y_, std::min(y + 1, last - 1), weighting_, false));
+      const Taps taps = rows_[y];
+      const Taps next = rows_[std::min(y + 1, last - 1)];
       const int later = std::max(upper_row(next), taps.index + 2);
       if (arrays == 1 && upper_row(taps) == taps.index && taps.index > std::max(held[0], held[1]) &&
           taps.index + 1 < y_.source) {
@@ -205,12 +206,16 @@ class LinearFixed final : public Sampler {
              to, count);
       };
       if (arrays == 1 && port.only_moves()) {
-        // Whole blocks go straight to the output.
-        const int whole = count_ / kStageBlock * kStageBlock;
         std::uint8_t* row = port.output_row(y);
+        if (count_ < kStageBlock) {
+          blend_down(0, 0, count_, result.planes()[0]);
+          std::memcpy(row, result.planes()[0], count_);
+          continue;
+        }
+        // The last block overlaps the one before it.
+        const int whole = (count_ - 1) / kStageBlock * kStageBlock;
         blend_down(0, 0, whole, row);
-        blend_down(0, whole, count_ - whole, result.planes()[0]);
-        std::memcpy(row + whole, result.planes()[0], count_ - whole);
+        blend_down(0, count_ - kStageBlock, kStageBlock, row + count_ - kStageBlock);
       } else {
         for (int c = 0; c < arrays; ++c) blend_down(c, 0, count_, result.planes()[c]);
         port.write(y, result.planes());
@@ -241,6 +246,7 @@ class LinearFixed final : public Sampler {
   int packed_;
   /// Elements in each array of an output row.
   int count_;
+  std::vector<Taps> rows_;
   /// Both taps of each output.
   std::vector<int> columns_;
   std::vector<std::uint32_t> weights_;

@@ -7,6 +7,7 @@
 
 #include "cpu/resample/blend.hpp"
 #include "cpu/resample/columns.hpp"
+#include "cpu/row_finder.hpp"
 #include "cpu/strips.hpp"
 #include "gpu/kernels/resample/weights.h"
 
@@ -73,13 +74,15 @@ class RowPort {
   void write(int y, const RowPlanes& planes);
 
   /// Source row `y`, if its packed pixels are the samples; otherwise null.
-  const std::uint8_t* plain_row(int y);
+  const std::uint8_t* plain_row(int y) {
+    return plain_ ? plain_->row(source_image_, resize_.y.table + y) + plain_left_ : nullptr;
+  }
 
   /// Whether pixels go from one dense input to one dense output as they are. Then these work:
   bool only_moves() const { return only_moves_; }
   /// The listed columns of source row `y`, as packed pixels.
   void fetch_packed(int y, Columns columns, std::uint8_t* to);
-  std::uint8_t* output_row(int y) const;
+  std::uint8_t* output_row(int y) { return output_.row(image_, top_ + y) + output_left_; }
 
  private:
   void fetch(std::size_t input, const Cursor& cursor, Columns columns, std::uint8_t* to) const;
@@ -91,13 +94,16 @@ class RowPort {
   const Kernel& kernel_;
   const Chains& chains_;
   const Memory& memory_;
-  Strips before_;
+  /// These three are made when they are first needed.
+  std::optional<Strips> before_;
+  std::optional<Strips> after_;
   std::optional<Strips> before_fetched_;
   std::vector<Workspace> fetched_;
   std::size_t fetched_columns_ = 0;
-  Strips after_;
   /// The input whose dense pixels are the samples, or -1.
   int plain_input_;
+  std::optional<RowFinder> plain_;
+  RowFinder output_;
   bool only_moves_;
   /// A piece of a row of margin.
   std::optional<PlaneBuffer> fill_;
@@ -107,6 +113,9 @@ class RowPort {
   Resize resize_{};
   int left_ = 0;
   int top_ = 0;
+  /// The bytes in those two's rows before the resize.
+  std::int64_t plain_left_ = 0;
+  std::int64_t output_left_ = 0;
 };
 
 /// The tables for one image size.

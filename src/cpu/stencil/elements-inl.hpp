@@ -6,6 +6,7 @@
 #define FOVEAL_CPU_STENCIL_ELEMENTS_INL
 #endif
 
+#include <algorithm>
 #include <bit>
 #include <type_traits>
 
@@ -13,6 +14,8 @@
 #include "cpu/vectors-inl.hpp"
 
 #define UNROLL _Pragma("GCC unroll 20")
+/// For a lambda.
+#define INLINED HWY_ATTR __attribute__((always_inline))
 
 HWY_BEFORE_NAMESPACE();
 namespace foveal::cpu::HWY_NAMESPACE {
@@ -71,19 +74,79 @@ HWY_INLINE Vector<T> spread(uint32_t bits) {
   }
 }
 
-template <class T>
-HWY_INLINE void fetch_ahead(const Wanted& row, Index x, int vectors) {
-  const uint8_t* at = row.start + x * row.element_size;
-  if (vectors == 1) return __builtin_prefetch(at, 0, 2);
-  for (Index i = 0; i < vectors * kWidth<T> * row.element_size; i += 64)
-    __builtin_prefetch(at + i, 0, 2);
+/// Elements of `From` in the lanes of T, which may be wider.
+template <class From, class T>
+HWY_INLINE Vector<T> load_as(const uint8_t* row, Index x) {
+  if constexpr (std::is_same_v<From, T>) {
+    return load<T>(row, x);
+  } else if constexpr (std::is_same_v<T, float>) {
+    return hn::ConvertTo(FloatTag(), load_as<From, std::int32_t>(row, x));
+  } else {
+    const hn::ScalableTag<T> tag;
+    const hn::Rebind<From, decltype(tag)> narrow;
+    return hn::PromoteTo(tag, hn::LoadU(narrow, reinterpret_cast<const From*>(row) + x));
+  }
 }
 
-/// For a loop's step of `vectors` of T at `x`.
-template <class T>
-HWY_INLINE void fetch_ahead(const Stretch& stretch, Index x, int vectors = 1) {
-  fetch_ahead<T>(stretch.source, x, vectors);
-  fetch_ahead<T>(stretch.target, x, vectors);
+/// Asks for what is wanted on the way along one row.
+class RowAhead {
+ public:
+  HWY_INLINE RowAhead(GivenStretch stretch, Index y)
+      : source_(stretch.source.start + y * stretch.source.pitch),
+        target_(stretch.target.start + y * stretch.target.pitch),
+        source_size_(stretch.source.element_size),
+        target_size_(stretch.target.element_size) {}
+
+  /// For a loop's step over kCount positions.
+  template <Index kCount>
+  HWY_INLINE void fetch(Index x) const {
+    if ((source_size_ | target_size_) == 0) return;
+    fetch<kCount>(source_ + x * source_size_, source_size_);
+    fetch<kCount>(target_ + x * target_size_, target_size_);
+  }
+
+ private:
+  template <Index kCount>
+  static HWY_INLINE void fetch(const uint8_t* at, Index size) {
+    for (Index part = 0; part < size; ++part) {
+      UNROLL
+      for (Index i = 0; i < kCount; i += 64) __builtin_prefetch(at + part * kCount + i, 0, 2);
+    }
+  }
+
+  const uint8_t* source_;
+  const uint8_t* target_;
+  Index source_size_;
+  Index target_size_;
+};
+
+/// Covers the positions from `x` up to `end` with `make<count>(x)`, for kLeast to kMost vectors of
+/// T.
+template <class T, int kLeast, int kMost, class Make>
+HWY_INLINE void each_run(Index x, Index end, Make make) {
+  if constexpr (kMost > kLeast) {
+    for (; x + kMost * kWidth<T> <= end; x += kMost * kWidth<T>) make.template operator()<kMost>(x);
+    each_run<T, kLeast, kMost / 4>(x, end, make);
+  } else {
+    for (; x < end; x += kLeast * kWidth<T>)
+      make.template operator()<kLeast>(std::min(x, end - kLeast * kWidth<T>));
+  }
+}
+
+/// In vectors, if `each` takes so many registers and they have others `in_common`. Narrower columns
+/// split more cache lines among them.
+constexpr int widest_column(int each, int in_common) {
+  if (HWY_TARGET == HWY_SCALAR) return 1;
+  return 4 * each + in_common <= (HWY_TARGET == HWY_AVX2 ? 16 : 32) ? 4 : 2;
+}
+
+/// On the way down a column of so many bytes, asks for a later one. The hardware cannot follow that
+/// many rows.
+template <Index kBytes>
+HWY_INLINE void fetch_beside(const uint8_t* at) {
+  constexpr Index kDistance = 256;
+  UNROLL
+  for (Index i = 0; i < kBytes; i += 64) __builtin_prefetch(at + kDistance + i);
 }
 
 }  // namespace

@@ -24,30 +24,50 @@ HWY_INLINE std::array<Vector<T>, 5> sorted_three(const uint8_t* row, Index step,
   return values;
 }
 
-template <class T, bool kNext>
-void median_of_three_rows(RowList rows, const uint32_t* numbers, uint8_t* out,
-                          GivenStretch stretch) {
-  const Index step = numbers[0];
-  const std::array from{rows[0], rows[1], rows[kNext ? 1 : 2]};
-  auto* const kept = const_cast<uint8_t*>(rows.back());
-  constexpr Index kLine = std::min<Index>(64 / sizeof(T), kUnroll * kWidth<T>);
-  for (Index line = stretch.first; line < stretch.end; line += kLine) {
-    fetch_ahead<T>(stretch, line);
-    UNROLL
-    for (Index x = line; x < line + kLine; x += kWidth<T>) {
-      std::array<Vector<T>, 4> four;
-      if (!kNext) {
-        pair_rows(four.data(), sorted_three<T>(from[1], step, x).data(),
-                  sorted_three<T>(from[2], step, x).data(), 0);
-      }
-      UNROLL
-      for (int i = 0; i < 4; ++i) {
-        if (kNext) four[i] = load<T>(kept, 4 * x + i * kWidth<T>);
-        if (!kNext) store<T>(four[i], kept, 4 * x + i * kWidth<T>);
-      }
-      store<T>(median_of_9(four.data(), sorted_three<T>(from[0], step, x).data(), 0), out, x);
-    }
-  }
+/// Walks down two windows at a time, which share their middle rows.
+template <class T>
+void medians_of_three(Taps taps, const uint32_t* /*numbers*/, Rows out, GivenStretch stretch) {
+  const Rows rows = taps[0];
+  const Index step = taps[1].offset - rows.offset;
+  const Index height = stretch.height;
+  each_run<T, 1, widest_column(10, 2)>(
+      stretch.first, stretch.end, [&]<int kCount>(Index x) INLINED {
+        using Sorted = std::array<std::array<Vector<T>, 5>, kCount>;
+        const auto take = [&](Sorted& sorted, Index y) INLINED {
+          const uint8_t* row = place_in<T>(rows[y], x);
+          fetch_beside<kCount * sizeof(Vector<T>)>(row);
+          UNROLL
+          for (int i = 0; i < kCount; ++i) sorted[i] = sorted_three<T>(row, step, i * kWidth<T>);
+        };
+        std::array<std::array<Vector<T>, 4>, kCount> shared;
+        const auto put = [&](const Sorted& other, Index y) INLINED {
+          uint8_t* const to = out[y] + x * sizeof(T);
+          fetch_beside<kCount * sizeof(Vector<T>)>(to);
+          UNROLL
+          for (int i = 0; i < kCount; ++i)
+            store<T>(median_of_9(shared[i].data(), other[i].data(), 0), to, i * kWidth<T>);
+        };
+        Sorted first;
+        Sorted second;
+        Sorted third;
+        take(first, 0);
+        take(second, 1);
+        for (Index y = 0; y < height; y += 2) {
+          take(third, y + 2);
+          UNROLL
+          for (int i = 0; i < kCount; ++i)
+            pair_rows(shared[i].data(), second[i].data(), third[i].data(), 0);
+          put(first, y);
+          if (y + 1 == height) break;
+          UNROLL
+          for (int i = 0; i < kCount; ++i) {
+            UNROLL
+            for (int k = 0; k < 3; ++k) first[i][k] = third[i][k];
+          }
+          take(second, y + 3);
+          put(second, y + 1);
+        }
+      });
 }
 
 /// The medians of a column of kMedianRows square windows, one vector wide. Windows that overlap
@@ -59,15 +79,19 @@ class MedianColumn {
   using V = Vector<T>;
 
  public:
-  HWY_INLINE void run(RowList rows, Index step, Index x, uint8_t* out, Index pitch) {
-    for (int y = 0; y < kRows; ++y)
-      sort_across<T, kSize>(place_in<T>(rows[y], x), step, rows_[y].data());
+  /// Only the first `height` are wanted, so that the rows below their windows need not exist.
+  HWY_INLINE void run(Rows rows, Index step, Index x, Rows out, int height) {
+    for (int y = 0; y < kRows; ++y) {
+      const uint8_t* row = place_in<T>(rows[std::min(y, height + kSize - 2)], x);
+      fetch_beside<1>(row);
+      sort_across<T, kSize>(row, step, rows_[y].data());
+    }
     for (int y = 1; y < kRows - 1; y += 2)
       Merge<kSize, kSize>::run(rows_[y].data(), rows_[y + 1].data(), pairs_[y / 2].data());
-    for (int y = 0; y < kMedianRows; y += kGroup) {
+    for (int y = 0; y < height; y += kGroup) {
       Room<kSize - kGroup + 1> room;
       split<kGroup>(merged<kSize - kGroup + 1>(y + kGroup - 1, room) + dropped(kGroup), y,
-                    out + x * sizeof(T), pitch);
+                    out.right(x * sizeof(T)), height);
     }
   }
 
@@ -103,9 +127,11 @@ class MedianColumn {
 
   /// Finishes the windows from `y` on, from what they have kept.
   template <int kWindows>
-  HWY_INLINE void split(const V* shared, int y, uint8_t* out, Index pitch) const {
+  HWY_INLINE void split(const V* shared, int y, Rows out, int height) const {
     if constexpr (kWindows == 1) {
-      store<T>(*shared, out + y * pitch, 0);
+      if (y >= height) return;
+      fetch_beside<1>(out[y]);
+      store<T>(*shared, out[y], 0);
     } else {
       constexpr int kHalf = kWindows / 2;
       constexpr int kFirst = dropped(kHalf) - dropped(kWindows);
@@ -115,7 +141,7 @@ class MedianColumn {
         std::array<V, kept(kHalf)> more;
         Merge<kept(kWindows), kHalf * kSize, kFirst, kFirst + kept(kHalf)>::run(
             shared, merged<kHalf>(y + (half == 0 ? kHalf - 1 : kSize), room), more.data());
-        split<kHalf>(more.data(), y + half * kHalf, out, pitch);
+        split<kHalf>(more.data(), y + half * kHalf, out, height);
       }
     }
   }
@@ -126,19 +152,16 @@ class MedianColumn {
 };
 
 template <class T, int kSize>
-void medians_of_rows(RowList rows, const uint32_t* numbers, uint8_t* out, GivenStretch stretch) {
+void medians_of_rows(Taps taps, const uint32_t* /*numbers*/, Rows out, GivenStretch stretch) {
   MedianColumn<T, kSize> column;
-  // Where rows are read from the image itself, those of the next call follow them evenly.
-  const auto last = reinterpret_cast<std::uintptr_t>(rows.back());
-  const std::uintptr_t pitch = last - reinterpret_cast<std::uintptr_t>(rows[rows.size() - 2]);
-  for (Index x = stretch.first; x < stretch.end; x += kWidth<T>) {
-    UNROLL
-    for (int y = 1; y <= kMedianRows; ++y) {
-      // NOLINTNEXTLINE(performance-no-int-to-ptr): it may lie outside the image
-      __builtin_prefetch(reinterpret_cast<const void*>(last + y * pitch + x * sizeof(T)), 0, 2);
+  const Rows rows = taps[0];
+  const Index step = taps[1].offset - rows.offset;
+  each_run<T, 1, 1>(stretch.first, stretch.end, [&]<int>(Index x) INLINED {
+    for (int y = 0; y < stretch.height; y += kMedianRows) {
+      const int height = std::min(stretch.height - y, kMedianRows);
+      column.run(rows.below(y), step, x, out.below(y), height);
     }
-    column.run(rows, numbers[0], x, out, numbers[1]);
-  }
+  });
 }
 
 /// Histograms take the same time at any size. Networks beat them for longer in wider vectors.
@@ -150,21 +173,17 @@ constexpr int kLargestNetwork = kWidth<uint8_t> >= 64   ? 19
 template <class T, int kSize = sizeof(T) == 1 ? kLargestNetwork : 5>
 Mix medians_of_size(int size) {
   if constexpr (kSize < 5) {
-    return nullptr;
+    return size == 3 ? medians_of_three<T> : nullptr;
   } else {
     return size == kSize ? medians_of_rows<T, kSize> : medians_of_size<T, kSize - 2>(size);
   }
 }
 
-template <class T>
-Networks networks_of(int size) {
-  return {median_of_three_rows<T, false>, median_of_three_rows<T, true>, medians_of_size<T>(size)};
-}
-
-Networks networks_for(DType type, int size) {
-  if (type == DType::uint8) return networks_of<uint8_t>(size);
-  if (type == DType::int32) return networks_of<std::int32_t>(size);
-  return type == DType::uint16 ? networks_of<uint16_t>(size) : networks_of<std::int16_t>(size);
+Mix median_mixer_for(DType type, int size) {
+  if (type == DType::uint8) return medians_of_size<uint8_t>(size);
+  if (type == DType::int32) return medians_of_size<std::int32_t>(size);
+  return type == DType::uint16 ? medians_of_size<uint16_t>(size)
+                               : medians_of_size<std::int16_t>(size);
 }
 
 /// Sixteen running totals.

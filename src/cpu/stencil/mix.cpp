@@ -2,6 +2,7 @@
 
 #include <array>
 #include <bit>
+#include <cstring>
 #include <type_traits>
 
 #include "cpu/highway.hpp"
@@ -18,79 +19,107 @@ HWY_BEFORE_NAMESPACE();
 namespace foveal::cpu::HWY_NAMESPACE {
 namespace {
 
-/// The sums that a slider gives at `x`.
-template <class Row, class T>
-HWY_INLINE Vector<T> slide_at(const std::array<const uint8_t*, 3>& rows, Index x) {
-  const auto widened = [x](const uint8_t* row) HWY_ATTR {
-    const auto narrow =
-        hn::LoadU(hn::Rebind<Row, hn::ScalableTag<T>>(), reinterpret_cast<const Row*>(row) + x);
-    if constexpr (std::is_same_v<Row, T>) {
-      return narrow;
-    } else {
-      return hn::PromoteTo(hn::ScalableTag<T>(), narrow);
-    }
-  };
-  const Vector<T> sum = hn::Add(load<T>(rows[0], x), widened(rows[1]));
-  store<T>(hn::Sub(sum, widened(rows[2])), const_cast<uint8_t*>(rows[0]), x);
-  return sum;
+/// Fills `out` with `make(row, x, to)` for each vector of T in the one tap.
+template <class T, class Make>
+HWY_INLINE void each_vector(Taps taps, Rows out, GivenStretch stretch, Make make) {
+  constexpr int kBlock = std::min<int>(kStageBlock / kWidth<T>, kUnroll);
+  each_mix<T, kBlock, kBlock, 1>(taps, out, stretch,
+                                 [&]<int kCount>(const auto& rows, uint8_t* to, Index x) INLINED {
+                                   UNROLL
+                                   for (int i = 0; i < kCount; ++i)
+                                     make(rows[0], x + i * kWidth<T>, to);
+                                 });
 }
 
-template <class Row, class T>
-void slide(RowList rows, const uint32_t* /*numbers*/, uint8_t* out, GivenStretch stretch) {
-  const std::array from{rows[0], rows[1], rows[2]};
-  for (Index x = stretch.first; x < stretch.end; x += kWidth<T>) {
-    fetch_ahead<T>(stretch, x);
-    store<T>(slide_at<Row, T>(from, x), out, x);
+/// Calls `put(sums, row, x)` with the windows' sums, kCount vectors at a time.
+template <class Row, class T, int kCount, class Put>
+HWY_INLINE void slide_down(Taps taps, Rows out, GivenStretch stretch, Put put) {
+  const Index end = stretch.end;
+  for (Index y = 0; y < stretch.height; ++y) {
+    const std::array rows{taps[0][0], taps[1][y], taps[2][y], out[y]};
+    const RowAhead ahead(stretch, y);
+    for (Index block = stretch.first; block < end; block += kStageBlock) {
+      // The last block has sums of its own, since it may overlap the one before it.
+      const Index x = std::min(block, end - kStageBlock);
+      ahead.fetch<kStageBlock>(x);
+#pragma GCC unroll 4
+      for (Index first = 0; first < kStageBlock; first += kCount * kWidth<T>) {
+        std::array<Vector<T>, kCount> sums;
+        UNROLL
+        for (Index k = 0; k < kCount; ++k) {
+          const Index i = first + k * kWidth<T>;
+          sums[k] = hn::Add(load<T>(rows[0], block + i), load_as<Row, T>(rows[1], x + i));
+          store<T>(hn::Sub(sums[k], load_as<Row, T>(rows[2], x + i)), rows[0], block + i);
+        }
+        put(sums, rows[3], x + first);
+      }
+    }
   }
 }
 
-void slide_to_bytes(RowList rows, const uint32_t* numbers, uint8_t* out, GivenStretch stretch) {
-  const std::array from{rows[0], rows[1], rows[2]};
+template <class Row, class T>
+void slide(Taps taps, const uint32_t* /*numbers*/, Rows out, GivenStretch stretch) {
+  slide_down<Row, T, 1>(taps, out, stretch, [](const auto& sums, uint8_t* to, Index x) HWY_ATTR {
+    store<T>(sums[0], to, x);
+  });
+}
+
+void slide_to_bytes(Taps taps, const uint32_t* numbers, Rows out, GivenStretch stretch) {
   const Float factor = spread<float>(numbers[0]);
   const Float delta = spread<float>(numbers[1]);
-  for (Index x = stretch.first; x < stretch.end; x += 4L * kLanes) {
-    fetch_ahead<uint8_t>(stretch, x);
-    std::array<FloatVector, 4> means;
-    UNROLL
-    for (Index i = 0; i < 4; ++i) {
-      const Int sum = slide_at<uint16_t, std::int32_t>(from, x + i * kLanes);
-      means[i] = fma(to_float(sum), factor, delta).v;
+  slide_down<uint16_t, std::int32_t, 4>(taps, out, stretch,
+                                        [&](const auto& sums, uint8_t* to, Index x) HWY_ATTR {
+                                          std::array<FloatVector, 4> means;
+                                          UNROLL
+                                          for (Index i = 0; i < 4; ++i)
+                                            means[i] = fma(to_float(sums[i]), factor, delta).v;
+                                          store_as_bytes(means.data(), to + x);
+                                        });
+}
+
+void copy_bytes(Taps taps, const uint32_t* /*numbers*/, Rows out, GivenStretch stretch) {
+  constexpr Index kMostInline = 512;
+  const Rows from = taps[0];
+  const Index first = stretch.first;
+  const Index end = stretch.end;
+  const bool is_inline = end - first >= kStageBlock && end - first <= kMostInline;
+  for (Index y = 0; y < stretch.height; ++y) {
+    const uint8_t* const row = from[y];
+    uint8_t* const to = out[y];
+    if (row == to) continue;
+    if (!is_inline) std::memcpy(to + first, row + first, end - first);
+    for (Index next = first; is_inline && next < end; next += kStageBlock) {
+      const Index x = std::min(next, end - kStageBlock);
+      UNROLL
+      for (Index i = 0; i < kStageBlock; i += kWidth<uint8_t>)
+        store<uint8_t>(load<uint8_t>(row, x + i), to, x + i);
     }
-    store_as_bytes(means.data(), out + x);
   }
 }
 
-void widen_bytes(RowList rows, const uint32_t* numbers, uint8_t* out, GivenStretch stretch) {
-  const hn::ScalableTag<uint16_t> wide;
-  const uint8_t* row = rows[0];
+void widen_bytes(Taps taps, const uint32_t* numbers, Rows out, GivenStretch stretch) {
   const auto less = spread<uint16_t>(numbers[0]);
-  for (Index x = stretch.first; x < stretch.end; x += kStageBlock) {
-    UNROLL
-    for (Index i = x; i < x + kStageBlock; i += kWidth<uint16_t>) {
-      const auto bytes = hn::LoadU(hn::Rebind<uint8_t, decltype(wide)>(), row + i);
-      store<uint16_t>(hn::Sub(hn::PromoteTo(wide, bytes), less), out, i);
-    }
-  }
+  each_vector<uint16_t>(taps, out, stretch, [&](const uint8_t* row, Index x, uint8_t* to) HWY_ATTR {
+    store<uint16_t>(hn::Sub(load_as<uint8_t, uint16_t>(row, x), less), to, x);
+  });
 }
 
 template <class Result>
-void fix_words(RowList rows, const uint32_t* numbers, uint8_t* out, GivenStretch stretch) {
-  const uint8_t* row = rows[0];
+void fix_words(Taps taps, const uint32_t* numbers, Rows out, GivenStretch stretch) {
   const auto multiplier = spread<uint32_t>(numbers[0]);
   const auto addend = spread<uint32_t>(numbers[1]);
-  for (Index x = stretch.first; x < stretch.end; x += kLanes) {
+  each_vector<uint32_t>(taps, out, stretch, [&](const uint8_t* row, Index x, uint8_t* to) HWY_ATTR {
     const auto product = hn::Mul(hn::Add(load<uint32_t>(row, x), addend), multiplier);
     store_narrowed(hn::BitCast(IntTag(), hn::ShiftRight<32 - 8 * sizeof(Result)>(product)),
-                   reinterpret_cast<Result*>(out) + x);
-  }
+                   reinterpret_cast<Result*>(to) + x);
+  });
 }
 
 template <class T>
-void scale(RowList rows, const uint32_t* numbers, uint8_t* out, GivenStretch stretch) {
-  const uint8_t* row = rows[0];
+void scale(Taps taps, const uint32_t* numbers, Rows out, GivenStretch stretch) {
   const Float factor = spread<float>(numbers[0]);
   const Float delta = spread<float>(numbers[1]);
-  for (Index x = stretch.first; x < stretch.end; x += kLanes) {
+  each_vector<T>(taps, out, stretch, [&](const uint8_t* row, Index x, uint8_t* to) HWY_ATTR {
     const Vector<T> sum = load<T>(row, x);
     const Int bits = hn::BitCast(IntTag(), sum);
     Float real = std::is_same_v<T, float> ? bits_float(bits) : to_float(bits);
@@ -98,8 +127,8 @@ void scale(RowList rows, const uint32_t* numbers, uint8_t* out, GivenStretch str
       real = fma(to_float(hn::BitCast(IntTag(), hn::ShiftRight<8>(sum))), 256.0F,
                  to_float(bits & 255));
     }
-    store<float>(fma(real, factor, delta).v, out, x);
-  }
+    store<float>(fma(real, factor, delta).v, to, x);
+  });
 }
 
 #define ROUTINE HWY_INLINE
@@ -161,56 +190,48 @@ class Likeness {
 
 /// A tap is a long chain of steps, so there is one for each of several vectors at a time.
 template <int kChannels, bool kBytes, Index... kVectors>
-void mix_alike(RowList rows, const uint32_t* numbers, uint8_t* out, GivenStretch stretch) {
+void mix_alike(Taps taps, const uint32_t* numbers, Rows out, GivenStretch stretch) {
+  constexpr int kEach = sizeof...(kVectors);
   const Float color = spread<float>(numbers[1]);
-  for (Index x = stretch.first; x < stretch.end; x += sizeof...(kVectors) * kLanes) {
-    fetch_ahead<float>(stretch, x, sizeof...(kVectors));
-    std::array all{Likeness<kChannels, kBytes>(rows[0], numbers[0], x + kVectors * kLanes)...};
-    const bool is_inner = x >= kStageBlock && x + kStageBlock <= numbers[2];
-    for (std::size_t k = 1; k < rows.size(); k += 3) {
-      const uint8_t* const row = rows[k];
-      const uint8_t* const known = rows[k + 1];
-      const uint8_t* const kept = rows[k + 2];
-      if (known && is_inner) {
-        (all[kVectors].add(row, known), ...);
-      } else {
-        (all[kVectors].weigh(row, color, spread<float>(numbers[3 + k / 3]), kept), ...);
-      }
-    }
-    (all[kVectors].finish(out), ...);
-  }
+  each_mix<float, kEach, kEach>(
+      taps, out, stretch, [&]<int>(const auto& rows, uint8_t* to, Index x) INLINED {
+        std::array all{Likeness<kChannels, kBytes>(rows[0], numbers[0], x + kVectors * kLanes)...};
+        const bool is_inner = x >= kStageBlock && x + kStageBlock <= numbers[2];
+        for (std::size_t k = 1; k < rows.size(); k += 3) {
+          const uint8_t* const row = rows[k];
+          const uint8_t* const known = rows[k + 1];
+          const uint8_t* const kept = rows[k + 2];
+          if (known && is_inner) {
+            (all[kVectors].add(row, known), ...);
+          } else {
+            (all[kVectors].weigh(row, color, spread<float>(numbers[3 + k / 3]), kept), ...);
+          }
+        }
+        (all[kVectors].finish(to), ...);
+      });
 }
 
 template <Kind kKind>
-Mix extreme_mixer(DType type) {
+Mix extreme_mixer(DType type, Outcome outcome) {
+  if (outcome == Outcome::unordered) return mix<kKind, std::int32_t, Unordered>;
   if (type == DType::uint8) return mix<kKind, uint8_t>;
   if (type == DType::int32) return mix<kKind, std::int32_t>;
   return type == DType::uint16 ? mix<kKind, uint16_t> : mix<kKind, std::int16_t>;
 }
 
 template <Kind kKind>
-Mix sum_mixer(DType type) {
+Mix sum_mixer(DType type, Outcome outcome) {
+  if (outcome == Outcome::fixed) return mix<kKind, uint16_t, Fixed>;
   if (type == DType::float32) return mix<kKind, float>;
   return type == DType::int32 ? mix<kKind, uint32_t> : mix<kKind, uint16_t>;
 }
 
-Mix mixer_for(Kind kind, DType type) {
-  if (kind == Kind::minimum) return extreme_mixer<Kind::minimum>(type);
-  if (kind == Kind::maximum) return extreme_mixer<Kind::maximum>(type);
-  return kind == Kind::sum ? sum_mixer<Kind::sum>(type) : sum_mixer<Kind::weighted>(type);
-}
-
-Mix byte_mixer_for() { return mix<Kind::weighted, float, Rounded>; }
-Mix dot_mixer_for() { return mix<Kind::weighted, uint16_t, Dotted>; }
-
-Mix float_mixer_for(Kind kind) {
-  return kind == Kind::minimum ? mix<Kind::minimum, std::int32_t, Unordered<Kind::minimum>>
-                               : mix<Kind::maximum, std::int32_t, Unordered<Kind::maximum>>;
-}
-
-Mix fixed_mixer_for(Kind kind) {
-  return kind == Kind::sum ? mix<Kind::sum, uint16_t, Fixed<Kind::sum>>
-                           : mix<Kind::weighted, uint16_t, Fixed<Kind::weighted>>;
+Mix mixer_for(Kind kind, DType type, Outcome outcome) {
+  if (kind == Kind::minimum) return extreme_mixer<Kind::minimum>(type, outcome);
+  if (kind == Kind::maximum) return extreme_mixer<Kind::maximum>(type, outcome);
+  if (kind == Kind::sum) return sum_mixer<Kind::sum>(type, outcome);
+  return outcome == Outcome::rounded ? mix<Kind::weighted, float, Rounded>
+                                     : sum_mixer<Kind::weighted>(type, outcome);
 }
 
 Mix slider_for(DType rows, DType sums) {
@@ -241,18 +262,18 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace foveal::cpu {
 
-Mix mixer(stencil::Filter::Kind kind, DType type) { return FOVEAL_DISPATCH(mixer_for)(kind, type); }
-Mix byte_mixer() { return FOVEAL_DISPATCH(byte_mixer_for)(); }
-Mix fixed_mixer(stencil::Filter::Kind kind) { return FOVEAL_DISPATCH(fixed_mixer_for)(kind); }
-Mix dot_mixer() { return FOVEAL_DISPATCH(dot_mixer_for)(); }
-Mix float_mixer(stencil::Filter::Kind kind) { return FOVEAL_DISPATCH(float_mixer_for)(kind); }
+Mix mixer(stencil::Filter::Kind kind, DType type, Outcome outcome) {
+  return FOVEAL_DISPATCH(mixer_for)(kind, type, outcome);
+}
+Mix dot_mixer() { return FOVEAL_DISPATCH(mix_dotted); }
+Mix copier() { return FOVEAL_DISPATCH(copy_bytes); }
 Mix halves_mixer() { return FOVEAL_DISPATCH(mix_halves); }
 Mix slider(DType rows, DType sums) { return FOVEAL_DISPATCH(slider_for)(rows, sums); }
 Mix byte_slider() { return FOVEAL_DISPATCH(slide_to_bytes); }
 Mix byte_widener() { return FOVEAL_DISPATCH(widen_bytes); }
 Mix fixer(DType result) { return FOVEAL_DISPATCH(fixer_for)(result); }
 Mix scaler(bool floats, bool is_signed) { return FOVEAL_DISPATCH(scaler_for)(floats, is_signed); }
-Networks networks(DType type, int size) { return FOVEAL_DISPATCH(networks_for)(type, size); }
+Mix median_mixer(DType type, int size) { return FOVEAL_DISPATCH(median_mixer_for)(type, size); }
 Mix bilateral_mixer(int channels, bool of_bytes) {
   return FOVEAL_DISPATCH(bilateral_mixer_for)(channels, of_bytes);
 }

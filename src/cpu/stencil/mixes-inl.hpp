@@ -1,4 +1,4 @@
-// The extremes and sums of mix.hpp, over any number of rows.
+// The extremes and sums of mix.hpp, over any number of taps.
 #if defined(FOVEAL_CPU_STENCIL_MIXES_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef FOVEAL_CPU_STENCIL_MIXES_INL
 #undef FOVEAL_CPU_STENCIL_MIXES_INL
@@ -9,155 +9,110 @@
 #include <algorithm>
 #include <array>
 
-#include "cpu/stencil/elements-inl.hpp"
+#include "cpu/stencil/outcomes-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace foveal::cpu::HWY_NAMESPACE {
 namespace {
 
-using Kind = stencil::Filter::Kind;
-
-template <class T>
-HWY_INLINE Vector<T> add_product(Vector<T> sum, Vector<T> value, Vector<T> weight) {
-  if constexpr (std::is_same_v<T, float>) {
-    return fma(Float(value), Float(weight), Float(sum)).v;
+/// Where each tap has row `y`. If their number is known as kTaps, they stay in registers.
+template <int kTaps>
+HWY_INLINE auto rows_of(Taps taps, Index y, uint8_t** room) {
+  if constexpr (kTaps == 0) {
+    for (std::size_t k = 0; k < taps.size(); ++k) room[k] = taps[k][y];
+    return std::span(room, taps.size());
   } else {
-    return hn::Add(sum, hn::Mul(value, weight));
+    std::array<uint8_t*, kTaps> rows;
+    UNROLL
+    for (int k = 0; k < kTaps; ++k) rows[k] = taps[k][y];
+    return rows;
   }
 }
 
-template <Kind kKind, class T, int kCount>
-HWY_INLINE std::array<Vector<T>, kCount> mixed_at(RowList rows, const uint32_t* weights, Index x) {
-  std::array<Vector<T>, kCount> results;
+/// Covers the stretch with `make<count>(rows, to, x)`, for the rows of the taps and of `out`.
+template <class T, int kLeast, int kMost, int kTaps = 0, class Make>
+HWY_INLINE void each_mix(Taps taps, Rows out, GivenStretch stretch, Make make) {
+  for (Index y = 0; y < stretch.height; ++y) {
+    const auto rows = rows_of<kTaps>(taps, y, stretch.room);
+    uint8_t* const to = out[y];
+    const RowAhead ahead(stretch, y);
+    each_run<T, kLeast, kMost>(stretch.first, stretch.end, [&]<int kCount>(Index x) INLINED {
+      ahead.fetch<kCount * kWidth<T>>(x);
+      make.template operator()<kCount>(rows, to, x);
+    });
+  }
+}
+
+template <Kind kKind, class T, class Ending, int kTaps, bool kKeeps = false>
+void mix_so_many(Taps taps, const uint32_t* numbers, Rows out, GivenStretch stretch) {
   constexpr bool kWeighted = kKind == Kind::weighted;
-  const uint8_t* first = kWeighted ? nullptr : place_in<T>(rows[0], x);
-#pragma GCC unroll 8
-  for (int i = 0; i < kCount; ++i)
-    results[i] = kWeighted ? spread<T>(0) : load<T>(first, i * kWidth<T>);
-  for (std::size_t k = kWeighted ? 0 : 1; k < rows.size(); ++k) {
-    const uint8_t* row = place_in<T>(rows[k], x);
-    if (kKind < Kind::sum && weights && (weights[0] >> k & 1) != 0) {
-#pragma GCC unroll 8
-      for (int i = 0; i < kCount; ++i)
-        store<T>(results[i], const_cast<uint8_t*>(row), i * kWidth<T>);
-      continue;
-    }
-#pragma GCC unroll 8
-    for (int i = 0; i < kCount; ++i) {
-      const Vector<T> value = load<T>(row, i * kWidth<T>);
-      if constexpr (kKind == Kind::minimum) results[i] = hn::Min(results[i], value);
-      if constexpr (kKind == Kind::maximum) results[i] = hn::Max(results[i], value);
-      if constexpr (kKind == Kind::sum) results[i] = hn::Add(results[i], value);
-      if constexpr (kWeighted)
-        results[i] = add_product<T>(results[i], value, spread<T>(weights[k]));
-    }
-  }
-  return results;
+  constexpr int kMost = kTaps == 0 ? kUnroll : std::min<int>(kUnroll, kStageBlock / kWidth<T>);
+  const Ending ending(kWeighted ? numbers + taps.size() : numbers);
+  each_mix<T, kTaps == 0 ? Ending::kLeast : kMost, kMost, kTaps>(
+      taps, out, stretch, [&]<int kCount>(const auto& rows, uint8_t* to, Index x) INLINED {
+        std::array<Vector<T>, kCount> results;
+        UNROLL
+        for (int i = 0; i < kCount; ++i)
+          results[i] = kWeighted ? spread<T>(0) : load<T>(rows[0], x + i * kWidth<T>);
+        const auto take = [&](std::size_t k) INLINED {
+          auto* const row = const_cast<uint8_t*>(place_in<T>(rows[k], x));
+          const Vector<T> weight = spread<T>(kWeighted ? numbers[k] : 0);
+          UNROLL
+          for (int i = 0; i < kCount; ++i) {
+            if (kKeeps && (k + 2 == kTaps || k == kJoinedTaps)) {
+              store<T>(results[i], row, i * kWidth<T>);
+            } else {
+              results[i] = mixed<kKind, T>(results[i], load<T>(row, i * kWidth<T>), weight);
+            }
+          }
+        };
+        if constexpr (kTaps == 0) {
+          for (std::size_t k = kWeighted ? 0 : 1; k < rows.size(); ++k) take(k);
+        } else {
+          UNROLL
+          for (std::size_t k = 1; k < kTaps; ++k) take(k);
+        }
+        ending.put(results, to, x);
+      });
 }
 
-/// Rounds four vectors.
-HWY_INLINE void store_as_bytes(const FloatVector* four, uint8_t* to) {
-  store_bytes(round_to_byte(four[0]), round_to_byte(four[1]), round_to_byte(four[2]),
-              round_to_byte(four[3]), to);
+/// Without weights, a tap is so little work that finding it would take as long.
+template <Kind kKind, class T, class Ending = AsTheyAre<T>>
+void mix(Taps taps, const uint32_t* numbers, Rows out, GivenStretch stretch) {
+  Mix routine = mix_so_many<kKind, T, Ending, 0>;
+  if constexpr (kKind != Kind::weighted) {
+    if (taps.size() == 2) routine = mix_so_many<kKind, T, Ending, 2>;
+    if (taps.size() == 3) routine = mix_so_many<kKind, T, Ending, 3>;
+    if (taps.size() == 4) routine = mix_so_many<kKind, T, Ending, 4>;
+    if (stretch.keeps)
+      routine = mix_so_many < kKind, T, Ending, kKind == Kind::sum ? 4 : kJoinedTaps + 4, true > ;
+  }
+  routine(taps, numbers, out, stretch);
 }
 
-template <Kind kKind, class T, int kCount>
-HWY_INLINE void mix_at(RowList rows, const uint32_t* weights, uint8_t* out, Index x) {
-  const auto results = mixed_at<kKind, T, kCount>(rows, weights, x);
-#pragma GCC unroll 8
-  for (int i = 0; i < kCount; ++i) store<T>(results[i], out, x + i * kWidth<T>);
-}
-
-/// The ways to end a mix. Each makes kCount vectors of results at `x`, at least kLeast.
-template <Kind kKind, class T>
-struct AsTheyAre {
-  static constexpr int kLeast = 1;
-  template <int kCount>
-  static HWY_INLINE void at(RowList rows, const uint32_t* weights, uint8_t* out, Index x) {
-    mix_at<kKind, T, kCount>(rows, weights, out, x);
-  }
-};
-
-template <Kind kKind>
-struct Unordered {
-  static constexpr int kLeast = 1;
-  template <int kCount>
-  static HWY_INLINE void at(RowList rows, const uint32_t* numbers, uint8_t* out, Index x) {
-    const auto results = mixed_at<kKind, std::int32_t, kCount>(rows, numbers, x);
-    UNROLL
-    for (int i = 0; i < kCount; ++i) {
-      const Int bits = results[i];
-      store<std::int32_t>((bits ^ ((bits >> 31) & 0x7fffffff)).v, out, x + i * kLanes);
-    }
-  }
-};
-
-struct Rounded {
-  static constexpr int kLeast = 4;
-  template <int kCount>
-  static HWY_INLINE void at(RowList rows, const uint32_t* weights, uint8_t* out, Index x) {
-    const auto sums = mixed_at<Kind::weighted, float, kCount>(rows, weights, x);
-    UNROLL
-    for (Index i = 0; i < kCount; i += 4) store_as_bytes(&sums[i], out + x + i * kLanes);
-  }
-};
-
-/// The lanes are less than 256.
-template <int kCount>
-HWY_INLINE void store_low_bytes(const std::array<Vector<uint16_t>, kCount>& values, uint8_t* to) {
-  const hn::ScalableTag<std::int16_t> tag;
-  const hn::Rebind<uint8_t, decltype(tag)> bytes;
-  UNROLL
-  for (int i = 0; i < kCount; ++i)
-    hn::StoreU(hn::DemoteTo(bytes, hn::BitCast(tag, values[i])), bytes, to + i * kWidth<uint16_t>);
-}
-
-template <Kind kKind>
-struct Fixed {
-  static constexpr int kLeast = 1;
-  template <int kCount>
-  static HWY_INLINE void at(RowList rows, const uint32_t* numbers, uint8_t* out, Index x) {
-    auto sums = mixed_at<kKind, uint16_t, kCount>(rows, numbers, x);
-    if (kKind == Kind::weighted) numbers += rows.size();
-    const auto low = spread<uint16_t>(numbers[0]);
-    const auto high = spread<uint16_t>(numbers[0] >> 16);
-    UNROLL
-    for (auto& sum : sums) {
-      sum = hn::Add(sum, spread<uint16_t>(numbers[1]));
-      sum = hn::ShiftRight<8>(hn::Add(hn::Mul(sum, high), hn::MulHigh(sum, low)));
-    }
-    store_low_bytes<kCount>(sums, out + x);
-  }
-};
-
-struct Dotted {
-  static constexpr int kLeast = 1;
-  /// Makes up for rows that are too low, and rounds.
-  static constexpr int kStart = 0x808000;
-
-  template <int kCount>
-  static HWY_INLINE void at(RowList rows, const uint32_t* weights, uint8_t* out, Index x) {
+void mix_dotted(Taps taps, const uint32_t* weights, Rows out, GivenStretch stretch) {
+  // Makes up for rows that are too low, and rounds.
+  constexpr int kStart = 0x808000;
+  // Each vector takes two registers.
+  each_mix<uint16_t, kPair, kUnroll / 2>(
+      taps, out, stretch, [&]<int kCount>(const auto& rows, uint8_t* to, Index x) INLINED {
 #if HWY_TARGET == HWY_SCALAR
-    int sum = kStart;
-    for (std::size_t k = 0; k < rows.size(); ++k)
-      sum += load<std::int16_t>(rows[k], x).raw * static_cast<int>(weights[k] & 0xffff);
-    out[x] = static_cast<uint8_t>(sum >> 16);
+        int sum = kStart;
+        for (std::size_t k = 0; k < taps.size(); ++k)
+          sum += load<std::int16_t>(rows[k], x).raw * static_cast<int>(weights[k] & 0xffff);
+        to[x] = static_cast<uint8_t>(sum >> 16);
 #else
-    if constexpr (kCount > 4) {
-      // Each vector takes two registers.
-      at<4>(rows, weights, out, x);
-      return at<kCount - 4>(rows, weights, out, x + 4 * kWidth<uint16_t>);
-    }
     const hn::ScalableTag<std::int16_t> tag;
-    std::array<IntVector, 2 * kCount> sums;
+    std::array<IntVector, 2L * kCount> sums;
     UNROLL
     for (IntVector& sum : sums) sum = spread<std::int32_t>(kStart);
-    for (std::size_t k = 0; k < rows.size(); k += 2) {
+    for (std::size_t k = 0; k < taps.size(); k += 2) {
       const auto add = [&](int i, Vector<std::int16_t> pairs) HWY_ATTR {
         sums[i] = hn::Add(sums[i], multiply_pairs(hn::BitCast(IntTag(), pairs),
                                                   spread<std::int32_t>(weights[k])));
       };
-      const std::array from{place_in<uint16_t>(rows[k], x), place_in<uint16_t>(rows[k + 1], x)};
+      const std::array from{place_in<uint16_t>(rows[k], x),
+                            place_in<uint16_t>(rows[k + 1], x)};
       UNROLL
       for (int i = 0; i < kCount; ++i) {
         const auto upper = load_once<std::int16_t>(from[0], i * kWidth<uint16_t>);
@@ -166,62 +121,43 @@ struct Dotted {
         add(2 * i + 1, hn::InterleaveUpper(tag, upper, lower));
       }
     }
-    std::array<Vector<uint16_t>, kCount> results;
+    const hn::ScalableTag<uint8_t> bytes;
+    // On each of our targets, this order undoes the interleaving.
+    const auto words = [&](int i) HWY_ATTR {
+      return hn::BitCast(bytes, hn::ReorderDemote2To(tag, hn::ShiftRight<16>(sums[2 * i]),
+                                                     hn::ShiftRight<16>(sums[2 * i + 1])));
+    };
     UNROLL
-    for (int i = 0; i < kCount; ++i) {
-      // On each of our targets, this order undoes the interleaving.
-      results[i] = hn::BitCast(hn::ScalableTag<uint16_t>(),
-                               hn::ReorderDemote2To(tag, hn::ShiftRight<16>(sums[2 * i]),
-                                                    hn::ShiftRight<16>(sums[2 * i + 1])));
-    }
-    store_low_bytes<kCount>(results, out + x);
+    for (int i = 0; i < kCount; i += 2)
+      store<uint8_t>(hn::ConcatEven(bytes, words(i + 1), words(i)), to, x + i * kWidth<uint16_t>);
 #endif
-  }
-};
-
-template <Kind kKind, class T, class Ending = AsTheyAre<kKind, T>>
-void mix(RowList rows, const uint32_t* weights, uint8_t* out, GivenStretch stretch) {
-  const RowList earlier = rows.first(stretch.joined);
-  const RowList later = rows.subspan(stretch.joined);
-  const uint32_t* numbers = kKind == Kind::weighted ? weights + stretch.joined : weights;
-  Index x = stretch.first;
-  const auto by = [&]<int kCount>() HWY_ATTR {
-    for (; x + kCount * kWidth<T> <= stretch.end; x += kCount * kWidth<T>) {
-      fetch_ahead<T>(stretch, x, kCount);
-      if ((kKind == Kind::sum || kKind == Kind::weighted) && !earlier.empty())
-        mix_at<kKind, T, kCount>(earlier, weights, const_cast<uint8_t*>(rows.back()), x);
-      Ending::template at<kCount>(later, numbers, out, x);
-    }
-  };
-  constexpr int kMost = std::max(kUnroll, Ending::kLeast);
-  constexpr int kBlock = kStageBlock / kWidth<T>;
-  by.template operator()<kMost>();
-  if constexpr (kBlock < kMost) by.template operator()<kBlock>();
+      });
 }
 
-void mix_halves(RowList rows, const uint32_t* weights, uint8_t* out, GivenStretch stretch) {
+void mix_halves(Taps taps, const uint32_t* weights, Rows out, GivenStretch stretch) {
   using T = uint32_t;
-  constexpr int kCount = std::min(kUnroll, 4);
-  for (Index x = stretch.first; x < stretch.end; x += kCount * kWidth<T>) {
-    std::array<Vector<T>, kCount> highs;
-    std::array<Vector<T>, kCount> wrapped;
-    fetch_ahead<T>(stretch, x, kCount);
-    highs.fill(spread<T>(0));
-    wrapped.fill(spread<T>(0));
-    for (std::size_t k = 0; k < rows.size(); ++k) {
-#pragma GCC unroll 4
-      for (int i = 0; i < kCount; ++i) {
-        const Vector<T> value = load<T>(rows[k], x + i * kWidth<T>);
-        highs[i] = add_product<T>(highs[i], hn::ShiftRight<16>(value), spread<T>(weights[k]));
-        wrapped[i] = add_product<T>(wrapped[i], value, spread<T>(weights[k]));
-      }
-    }
-#pragma GCC unroll 4
-    for (int i = 0; i < kCount; ++i) {
-      const Vector<T> lows = hn::Sub(wrapped[i], hn::ShiftLeft<16>(highs[i]));
-      store<T>(hn::Add(highs[i], hn::ShiftRight<16>(lows)), out, x + i * kWidth<T>);
-    }
-  }
+  constexpr int kEach = std::min(kUnroll, 4);
+  each_mix<T, kEach, kEach>(
+      taps, out, stretch, [&]<int kCount>(const auto& rows, uint8_t* to, Index x) INLINED {
+        std::array<Vector<T>, kCount> highs;
+        std::array<Vector<T>, kCount> wrapped;
+        UNROLL
+        for (int i = 0; i < kCount; ++i) highs[i] = wrapped[i] = spread<T>(0);
+        for (std::size_t k = 0; k < taps.size(); ++k) {
+          const uint8_t* row = place_in<T>(rows[k], x);
+          UNROLL
+          for (int i = 0; i < kCount; ++i) {
+            const Vector<T> value = load<T>(row, i * kWidth<T>);
+            highs[i] = add_product<T>(highs[i], hn::ShiftRight<16>(value), spread<T>(weights[k]));
+            wrapped[i] = add_product<T>(wrapped[i], value, spread<T>(weights[k]));
+          }
+        }
+        UNROLL
+        for (int i = 0; i < kCount; ++i) {
+          const Vector<T> lows = hn::Sub(wrapped[i], hn::ShiftLeft<16>(highs[i]));
+          store<T>(hn::Add(highs[i], hn::ShiftRight<16>(lows)), to, x + i * kWidth<T>);
+        }
+      });
 }
 
 }  // namespace

@@ -11,41 +11,38 @@
 #include "cpu/source_rows.hpp"
 #include "cpu/stencil/filter_rows.hpp"
 #include "cpu/stencil/ordering.hpp"
+#include "cpu/stencil/spare.hpp"
 #include "cpu/threads.hpp"
+
 namespace foveal::cpu {
 namespace {
 
 /// Narrower strips would fit a nearer cache, but lose more on the way from memory.
 constexpr int kRingBytes = 256 << 10;
-/// The most images that go side by side, each a stream from memory, and the most bytes in their
-/// row.
-constexpr int kMostAbreast = 8;
-constexpr int kAbreastBytes = 1536;
+/// Routines make a chunk of rows at once, which share their set-up. From one pass to the next, so
+/// many bytes stay in the nearest cache.
+constexpr int kChunkBytes = 18 << 10;
+constexpr int kMostChunkRows = 64;
+/// A walk down a column first goes through the rows above its first result.
+constexpr int kLeastWalkedRows = 16;
+/// Fewer bytes are likely to be in the second cache already.
+constexpr std::int64_t kCachedBytes = 512 << 10;
+/// A worker whose rings are no larger is kept, since making it would show in such a call's time.
+constexpr int kKeptRingBytes = 32 << 10;
 
 class ImageSupply final : public RowSupply {
  public:
-  ImageSupply(const SourceChain& chain, const Memory& memory, int capacity, int pixel_bytes)
-      : rows_(chain, memory, capacity), pixel_bytes_(pixel_bytes), capacity_(capacity) {}
-
-  void start(const Strip& strip) override { strip_ = strip; }
-  const std::uint8_t* read(int y, int x, int count, std::uint8_t* room) override {
-    if (strip_.images == 1) return rows_.read(strip_.image, y, x, count, room)[0];
-    if (!room && !gathered_) gathered_.emplace(capacity_ * pixel_bytes_);
-    if (!room) room = gathered_->data();
-    for (std::int64_t k = 0; k < strip_.images; ++k) {
-      std::uint8_t* own = room + k * strip_.apart * pixel_bytes_;
-      const std::uint8_t* row = rows_.read(strip_.image + k, y, 0, strip_.size.width, own)[0];
-      if (row != own) std::memcpy(own, row, strip_.size.width * pixel_bytes_);
-    }
-    return room;
+  void start(const Strip& strip) override { image_ = strip.image; }
+  void read(int y, int height, int x, int count, Rows room, std::uint8_t** found) override {
+    if (rows->find(image_, y, height, x, found)) return;
+    for (int k = 0; k < height; ++k) rows->read(image_, y + k, x, count, found[k] = room[k]);
   }
 
+  /// Only during a call.
+  std::optional<SourceRows> rows;
+
  private:
-  SourceRows rows_;
-  std::int64_t pixel_bytes_;
-  int capacity_;
-  Strip strip_{};
-  std::optional<Workspace> gathered_;
+  std::int64_t image_ = 0;
 };
 
 class Stencil final : public Pattern {
@@ -57,51 +54,95 @@ class Stencil final : public Pattern {
         sources_(kernel_, {channels_}),
         after_(kernel_) {
     int bytes = 0;
+    int element_bytes = 1;
+    int least_rows = 1;
     for (const stencil::Filter& filter : chain.filters) {
       bytes += ring_bytes(filter) * channels_;
+      element_bytes = std::max(element_bytes, working_bytes(filter));
+      if (walks_down(filter)) least_rows = kLeastWalkedRows;
       reach_x_ += filter.window.reach_x();
       reach_y_ += filter.window.reach_y();
     }
     if (chain.sibling) reach_x_ += chain.sibling->window.reach_x();
     std::int64_t widest = 1;
-    for (const Extent& size : kernel.extents) widest = std::max(widest, size.width);
+    std::int64_t tallest = 1;
+    std::int64_t pixels = 0;
+    for (const Extent& size : kernel.extents) {
+      widest = std::max(widest, size.width);
+      tallest = std::max(tallest, size.height);
+      pixels += size.width * size.height * (kernel.ragged ? 1 : kernel.batch);
+    }
     strip_ = static_cast<int>(std::min<std::int64_t>(
         widest, round_up(std::max(kRingBytes / bytes, 8 * reach_x_ + 1), kStageBlock)));
-    // Tables are weights for each image.
-    if (kernel.ragged || kernel.tables != 0 || strip_ < widest) return;
-    apart_ = strip_ + 2 * reach_x_;
-    most_abreast_ = std::min(kAbreastBytes / (apart_ * source_bytes_), kMostAbreast);
+    const int row_bytes = std::max(strip_ * channels_, kStageBlock) * element_bytes;
+    const int rows = std::min(kChunkBytes / row_bytes, kMostChunkRows);
+    chunk_ = static_cast<int>(
+        std::min<std::int64_t>(std::max(rows / least_rows, 1) * least_rows, tallest));
+    fetches_ = pixels * channels_ * size_of(chain.filters.front().input) > kCachedBytes;
+    keeps_worker_ = 1L * strip_ * bytes <= kKeptRingBytes;
   }
 
   void run(const Memory& memory) const override {
-    const auto abreast =
-        static_cast<int>(std::min<std::int64_t>(most_abreast_, kernel_.batch / num_threads()));
-    if (abreast >= 3) return run_abreast(memory, abreast);
     const std::int64_t bands = band_count();
     run_tasks(kernel_.batch * bands, [&](Tasks& tasks) {
-      Worker worker(*this, memory, strip_);
-      for (std::int64_t task = 0; tasks.next(task);) {
-        const std::int64_t height = item(kernel_.extents, task / bands).height;
-        const auto row = [&](std::int64_t band) { return static_cast<int>(band * height / bands); };
-        worker.run(task / bands, row(task % bands), row(task % bands + 1));
-      }
+      std::unique_ptr<Worker> worker = spare_.take();
+      if (!worker) worker = std::make_unique<Worker>(*this);
+      worker->run(memory, tasks, bands);
+      if (keeps_worker_) spare_.keep(std::move(worker));
     });
   }
 
  private:
   class Worker {
    public:
-    /// Its strips have up to `width` columns.
-    Worker(const Stencil& stencil, const Memory& memory, int width)
+    explicit Worker(const Stencil& stencil)
         : stencil_(stencil),
-          memory_(memory),
-          capacity_(width + 2 * stencil.reach_x_),
-          results_(stencil.after_, memory, stencil.strip_, stencil.streamed_) {
+          capacity_(stencil.strip_ + 2 * stencil.reach_x_),
+          out_(stencil.chunk_) {
       add_chain(stencil.chain_.filters.back());
       if (stencil.chain_.sibling) add_chain(*stencil.chain_.sibling);
     }
 
-    void run(std::int64_t image, int first, int end) {
+    void run(const Memory& memory, Tasks& tasks, std::int64_t bands) {
+      memory_ = &memory;
+      image_.rows.emplace(stencil_.sources_, memory, capacity_);
+      AfterRows results(stencil_.after_, memory, stencil_.strip_, stencil_.streamed_,
+                        stencil_.chunk_);
+      for (std::int64_t task = 0; tasks.next(task);) {
+        const std::int64_t height = item(stencil_.kernel_.extents, task / bands).height;
+        const auto row = [&](std::int64_t band) { return static_cast<int>(band * height / bands); };
+        run_band(task / bands, row(task % bands), row(task % bands + 1), results);
+      }
+      image_.rows.reset();
+    }
+
+   private:
+    /// The strip's part of an operand's rows.
+    class Upcoming {
+     public:
+      Upcoming() = default;
+      Upcoming(const Memory& memory, const Operand& operand, const Strip& strip, int channels)
+          : pitch_(item(operand.places, strip.image).row),
+            shift_(operand.shift_y),
+            count_(strip.size.height),
+            element_size_(operand.pixel_bytes() / channels) {
+        const Cursor top = row_of(memory, operand, strip.image, 0);
+        first_ = top.row + (strip.first >> operand.shift_x) * top.step;
+      }
+      Wanted at(std::int64_t y, int height) const {
+        if (y + height > count_) return {};
+        return {first_ + (y >> shift_) * pitch_, pitch_ >> shift_, element_size_};
+      }
+
+     private:
+      const std::uint8_t* first_ = nullptr;
+      std::int64_t pitch_ = 0;
+      int shift_ = 0;
+      std::int64_t count_ = 0;
+      int element_size_ = 0;
+    };
+
+    void run_band(std::int64_t image, int first, int end, AfterRows& results) {
       const Extent& size = item(stencil_.kernel_.extents, image);
       if (first == end) return;
       if (stencil_.kernel_.tables != 0) lasts_[0]->set_weights(read_tables(image));
@@ -112,96 +153,41 @@ class Stencil final : public Pattern {
                           static_cast<int>(std::min(x + width, size.width))};
         for (FilterRows* last : lasts_) last->start(strip);
         const auto rows_of = [&](const std::vector<Operand>& operands) {
-          return operands.empty() ? Rows()
-                                  : Rows(memory_, operands.front(), strip, stencil_.channels_);
+          return operands.empty() || !stencil_.fetches_
+                     ? Upcoming()
+                     : Upcoming(*memory_, operands.front(), strip, stencil_.channels_);
         };
-        const Rows sources = rows_of(stencil_.kernel_.before.inputs);
-        const Rows targets = stencil_.streamed_ ? Rows() : rows_of(stencil_.kernel_.outputs);
-        const int roomy_end = end - rows_without_room(strip);
-        for (int y = first; y < end; ++y) {
-          ahead_ = {sources.at(y + 1 + stencil_.reach_y_), targets.at(y + 1)};
-          const auto arrays = results_.open(image, y, x);
-          for (std::size_t k = 0; k < lasts_.size(); ++k)
-            lasts_[k]->write(y, arrays[k], y < roomy_end);
-          results_.close(strip.end - strip.first);
-        }
-      }
-    }
-
-    /// The whole of so many images.
-    void run_abreast(std::int64_t image, int images) {
-      const Kernel& kernel = stencil_.kernel_;
-      const Extent& size = kernel.extents.front();
-      Strip strip{image, size, 0, 0, images, stencil_.apart_};
-      strip.end = static_cast<int>(strip.last() + size.width);
-      for (FilterRows* last : lasts_) last->start(strip);
-      for (int y = 0; y < size.height; ++y) {
-        std::array<const std::uint8_t*, 2> rows{};
-        for (std::size_t k = 0; k < lasts_.size(); ++k)
-          rows[k] = lasts_[k]->read(y, 0, strip.end, nullptr);
-        for (std::int64_t n = 0; n < images; ++n) {
-          const auto arrays = results_.open(image + n, y, 0);
+        const Upcoming sources = rows_of(stencil_.kernel_.before.inputs);
+        const Upcoming targets =
+            stencil_.streamed_ ? Upcoming() : rows_of(stencil_.kernel_.outputs);
+        for (int y = first; y < end; y += stencil_.chunk_) {
+          const int height = std::min(stencil_.chunk_, end - y);
+          ahead_ = {sources.at(y + height + stencil_.reach_y_, height),
+                    targets.at(y + height, height)};
+          const auto arrays = results.open(image, y, x);
           for (std::size_t k = 0; k < lasts_.size(); ++k) {
-            const int bytes = kernel.samples[k].pixel_bytes();
-            std::memcpy(arrays[k], rows[k] + n * strip.apart * bytes, size.width * bytes);
+            std::uint8_t* row = arrays[k];
+            const std::int64_t pitch = results.pitch(k);
+            for (int n = 0; n < height; ++n) out_[n] = row + n * pitch;
+            lasts_[k]->write(y, height, {out_.data()}, results.has_own_arrays());
           }
-          results_.close(size.width);
+          results.close(strip.end - strip.first, height);
         }
       }
-    }
-
-   private:
-    /// The strip's part of an operand's rows.
-    class Rows {
-     public:
-      Rows() = default;
-      Rows(const Memory& memory, const Operand& operand, const Strip& strip, int channels)
-          : pitch_(item(operand.places, strip.image).row),
-            shift_(operand.shift_y),
-            count_(strip.size.height) {
-        const Cursor top = row_of(memory, operand, strip.image, 0);
-        first_ = {top.row + (strip.first >> operand.shift_x) * top.step,
-                  operand.pixel_bytes() / channels};
-      }
-      Wanted at(std::int64_t y) const {
-        return y < count_ ? Wanted{first_.start + (y >> shift_) * pitch_, first_.element_size}
-                          : Wanted{};
-      }
-
-     private:
-      Wanted first_;
-      std::int64_t pitch_ = 0;
-      int shift_ = 0;
-      std::int64_t count_ = 0;
-    };
-
-    /// How many of a band's last rows must end exactly. The others may end with a whole block, as
-    /// their excess falls on rows that are written next.
-    int rows_without_room(const Strip& strip) const {
-      if (results_.has_own_arrays()) return 0;
-      const std::int64_t width = strip.end - strip.first;
-      const auto adjoins = [&](const Operand& output) {
-        return item(output.places, strip.image).row == width * output.pixel_bytes();
-      };
-      return static_cast<int>(std::ranges::all_of(stencil_.kernel_.outputs, adjoins) &&
-                                      width == strip.size.width
-                                  ? divide_up(kStageBlock, width * stencil_.channels_)
-                                  : strip.size.height);
     }
 
     void add_chain(const stencil::Filter& last) {
       const std::vector<stencil::Filter>& filters = stencil_.chain_.filters;
-      supplies_.push_back(std::make_unique<ImageSupply>(stencil_.sources_, memory_, capacity_,
-                                                        stencil_.source_bytes_));
       for (const stencil::Filter& filter : filters) {
+        const bool is_first = &filter == filters.data();
         const bool is_last = &filter == &filters.back();
-        auto rows = make_filter_rows({is_last ? last : filter, *supplies_.back(), ahead_,
-                                      stencil_.channels_, capacity_,
-                                      stencil_.ordered_.reads_floats && &filter == filters.data(),
-                                      stencil_.ordered_.writes_floats && is_last});
-        if (is_last) lasts_.push_back(rows.get());
-        supplies_.push_back(std::move(rows));
+        filters_.push_back(make_filter_rows(
+            {is_last ? last : filter, is_first ? static_cast<RowSupply&>(image_) : *filters_.back(),
+             is_first && stencil_.sources_.is_plain(), ahead_, stencil_.channels_, capacity_,
+             stencil_.chunk_, stencil_.ordered_.reads_floats && is_first,
+             stencil_.ordered_.writes_floats && is_last}));
       }
+      lasts_.push_back(filters_.back().get());
     }
 
     std::vector<std::uint32_t> read_tables(std::int64_t image) const {
@@ -210,7 +196,7 @@ class Stencil final : public Pattern {
       const int height = filter.window.height;
       std::vector<std::uint32_t> weights(filter.separable ? width + height : width * height);
       const auto copy = [&](int table, int first, int count) {
-        const Cursor from = row_of(memory_, stencil_.kernel_.after.inputs[table], image, 0);
+        const Cursor from = row_of(*memory_, stencil_.kernel_.after.inputs[table], image, 0);
         std::memcpy(weights.data() + first, from.row, count * sizeof(float));
       };
       copy(0, 0, filter.separable ? width : width * height);
@@ -219,23 +205,14 @@ class Stencil final : public Pattern {
     }
 
     const Stencil& stencil_;
-    const Memory& memory_;
+    const Memory* memory_ = nullptr;
     int capacity_;
-    AfterRows results_;
     Ahead ahead_;
-    std::vector<std::unique_ptr<RowSupply>> supplies_;
+    ImageSupply image_;
+    std::vector<std::unique_ptr<FilterRows>> filters_;
     std::vector<FilterRows*> lasts_;
+    std::vector<std::uint8_t*> out_;
   };
-
-  void run_abreast(const Memory& memory, int most) const {
-    run_tasks(divide_up(kernel_.batch, most), [&](Tasks& tasks) {
-      Worker worker(*this, memory, most * apart_);
-      for (std::int64_t task = 0; tasks.next(task);) {
-        const std::int64_t left = kernel_.batch - task * most;
-        worker.run_abreast(task * most, static_cast<int>(std::min<std::int64_t>(most, left)));
-      }
-    });
-  }
 
   /// Bands per image. Each reads some of its neighbours' rows again, so they are few.
   std::int64_t band_count() const {
@@ -258,17 +235,19 @@ class Stencil final : public Pattern {
   const Kernel& kernel_ = ordered_.kernel;
   const stencil::Chain& chain_;
   int channels_;
-  int source_bytes_ = channels_ * size_of(chain_.filters.front().input);
   SourceChain sources_;
   AfterChain after_;
-  bool streamed_ = is_streamed(kernel_);
+  /// A walk asks for its results' lines as it goes, which beats a pass to stream them.
+  bool streamed_ =
+      is_streamed(kernel_) && !(walks_down(chain_.filters.back()) && kernel_.writes_plainly());
   int reach_x_ = 0;
   int reach_y_ = 0;
   /// The widest, in pixels.
   int strip_;
-  /// See Strip.
-  int most_abreast_ = 1;
-  int apart_ = 0;
+  int chunk_;
+  bool fetches_;
+  bool keeps_worker_;
+  mutable Spare<Worker> spare_;
 };
 
 }  // namespace

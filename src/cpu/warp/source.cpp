@@ -108,7 +108,7 @@ void Source::for_each_tap(const Spots& spots, Visit visit) const {
 }
 
 /// The pixels of input `k` at each tap.
-void Source::copy_taps(const Spots& spots, std::size_t k, std::uint8_t* to) const {
+[[gnu::flatten]] void Source::copy_taps(const Spots& spots, std::size_t k, std::uint8_t* to) const {
   const Operand& operand = plan_.kernel.before.inputs[k];
   const Place place = item(operand.places, image_);
   const std::uint8_t* first = inputs_[k].row;

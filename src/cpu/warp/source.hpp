@@ -18,6 +18,7 @@ class Indices {
   Indices(std::int64_t length, Border border);
 
   int operator()(int i, int length) const {
+    if (i >= 0 && i < length) return i;
     const auto entry = static_cast<std::size_t>(std::int64_t{i} + length);
     return entry < near_.size() ? near_[entry] : dialect::border_index(i, length, border_);
   }
