@@ -30,6 +30,19 @@ std::optional<Uniform> narrowed(Uniform uniform, DType type, DType narrow) {
   return uniform;
 }
 
+/// The step's formula, in its form for parameters that are one number each if it can be.
+const Formula& formula_of(const Program& program, const Step& step,
+                          std::span<const Uniform> uniforms) {
+  const Formula& formula = *step.formula;
+  const auto is_number = [&](int index) {
+    const Value& value = program.values[index];
+    return value.kind == Value::Kind::uniform && uniforms[value.index].period == 1;
+  };
+  const bool numbers =
+      std::all_of(step.inputs.begin() + formula.pixel_inputs, step.inputs.end(), is_number);
+  return numbers && formula.of_numbers != nullptr ? *formula.of_numbers : formula;
+}
+
 }  // namespace
 
 // Slots are strips. The first ones are the program's values; conversions add more.
@@ -161,7 +174,7 @@ int Chain::add_conversion(Stage stage, int from, int to) {
 }
 
 void Chain::add_step(const Program& program, const Step& step, std::span<const Uniform> uniforms) {
-  const Formula& formula = *step.formula;
+  const Formula& formula = formula_of(program, step, uniforms);
   const auto stored = [&](int index) {
     const DType type = program.values[index].type;
     return type == DType::boolean ? DType::uint8 : type;
@@ -177,7 +190,7 @@ void Chain::add_step(const Program& program, const Step& step, std::span<const U
   DType narrow = stored(step.results.front());
   std::int64_t narrow_inputs = std::ssize(step.inputs);
   bool narrow_results = true;
-  Stage stage = formula.narrow_stage(narrow);
+  Stage stage = formula.narrow_stage(narrow, false);
   const bool fits = stage != nullptr && all_fit(narrow_inputs, narrow);
   const auto all_short = [&](DType type) {
     const auto is_short = [&](int index) {
@@ -187,7 +200,7 @@ void Chain::add_step(const Program& program, const Step& step, std::span<const U
       return value.type == type || stored(index) == DType::uint8 ||
              (value.type == DType::int8 && type == DType::int16);
     };
-    return formula.narrow_stage(type) != nullptr && is_short(step.results.front()) &&
+    return formula.narrow_stage(type, false) != nullptr && is_short(step.results.front()) &&
            std::ranges::all_of(step.inputs, is_short);
   };
   // Bytes that need passes of their own anyway take half as long to 16 bits as to 32.
@@ -195,11 +208,15 @@ void Chain::add_step(const Program& program, const Step& step, std::span<const U
   const bool in_shorts = !fits &&
                          !(narrow == DType::uint8 && all_fit(formula.pixel_inputs, narrow)) &&
                          all_short(shorts);
+  const bool to_bytes = in_shorts && narrow == DType::uint8;
   if (in_shorts) {
-    narrow_results = narrow == shorts;
+    narrow_results = to_bytes || narrow == shorts;
     narrow = shorts;
     make_room(2);
-    stage = formula.narrow_stage(narrow);
+    stage = formula.narrow_stage(narrow, to_bytes);
+  } else if (!fits && formula.short_stage(narrow) && all_fit(formula.pixel_inputs, narrow)) {
+    narrow_inputs = formula.pixel_inputs;
+    stage = formula.short_stage(narrow);
   } else if (!fits) {
     narrow_results = narrow == DType::uint8;
     narrow = DType::uint8;
@@ -248,7 +265,7 @@ void Chain::add_step(const Program& program, const Step& step, std::span<const U
     }
   }
   // A stage that reads or writes bytes converts them itself.
-  if (formula.only_converts && (in_shorts || is_wide)) drop_copy(first_call, stage);
+  if (formula.only_converts && ((in_shorts && !to_bytes) || is_wide)) drop_copy(first_call, stage);
 }
 
 /// Of the calls from `first` on, a conversion before or after the `copy` takes its place.

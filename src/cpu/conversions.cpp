@@ -1,5 +1,5 @@
 // The stages of rows.hpp that convert between element types. For bytes, the wide type may also be
-// int16 or uint16.
+// int16, or uint16 when widening.
 #include <bit>
 
 #include "cpu/highway.hpp"
@@ -103,7 +103,7 @@ HWY_FLATTEN void convert(const void* const* inputs, void* const* results, int co
   }
 }
 
-/// Between bytes and 16 bits.
+/// Between bytes and int16.
 template <class From, class To>
 void convert_short(const void* const* inputs, void* const* results, int count) {
   const auto* from = static_cast<const From*>(inputs[0]);
@@ -115,9 +115,6 @@ void convert_short(const void* const* inputs, void* const* results, int count) {
     const auto v = hn::LoadU(hn::Rebind<From, decltype(shorts)>(), from + at);
     if constexpr (sizeof(To) == 2) {
       hn::StoreU(hn::PromoteTo(tag, v), tag, to + at);
-    } else if constexpr (std::is_unsigned_v<From>) {
-      const auto low = hn::Min(v, hn::Set(hn::DFromV<decltype(v)>(), 255));
-      hn::StoreU(hn::DemoteTo(tag, hn::BitCast(shorts, low)), tag, to + at);
     } else {
       hn::StoreU(hn::DemoteTo(tag, v), tag, to + at);
     }
@@ -140,7 +137,6 @@ Stage conversion_of(bool widening, bool wide_float) {
 }  // namespace
 
 Stage find_conversion(DType type, bool widening, DType wide) {
-  if (wide == DType::uint16 && !widening) return convert_short<std::uint16_t, std::uint8_t>;
   if (size_of(wide) == 2) {
     return type == DType::int8 ? short_conversion_of<std::int8_t>(widening)
                                : short_conversion_of<std::uint8_t>(widening);

@@ -62,11 +62,23 @@ inline Narrow<T> select(NarrowMask<T> mask, Other<T> a, Other<T> b) {
   return hn::IfThenElse(mask.m, a.v, b.v);
 }
 
-template <class F, class T, std::size_t... I>
+/// Saturates.
+template <class T, class Result>
+HWY_INLINE void store_as(Narrow<T> value, Result* to) {
+  const hn::Rebind<Result, hn::ScalableTag<T>> tag;
+  if constexpr (std::is_same_v<T, Result>) {
+    hn::StoreU(value.v, tag, to);
+  } else {
+    if constexpr (std::is_unsigned_v<T>) value = min(value, 255);
+    hn::StoreU(hn::DemoteTo(tag, hn::BitCast(hn::ScalableTag<std::int16_t>(), value.v)), tag, to);
+  }
+}
+
+template <class F, class T, class Result, std::size_t... I>
 HWY_FLATTEN void run_narrow(const void* const* input_arrays, void* const* results, int count) {
   const hn::ScalableTag<T> tag;
   const auto inputs = pointers_at<const T, sizeof...(I)>(input_arrays);
-  auto* to = static_cast<T*>(results[0]);
+  auto* to = static_cast<Result*>(results[0]);
   const std::array firsts{hn::LoadU(tag, inputs[I])...};
   constexpr std::size_t kArrays =
       Signature<F, Int, Float>::kNumbersOnly ? F::kPixelInputs : sizeof...(I);
@@ -81,23 +93,26 @@ HWY_FLATTEN void run_narrow(const void* const* input_arrays, void* const* result
     for (std::size_t k = 0; k < kStep; k += hn::MaxLanes(tag)) {
       const auto result = F::template apply<Narrow<T>, Float>(
           Narrow<T>(I < kArrays ? hn::LoadU(tag, inputs[I] + first + k) : firsts[I])...);
-      hn::StoreU(result.v, tag, to + first + k);
+      store_as(result, to + first + k);
     }
   }
 }
 
 template <class F, std::size_t... I>
-Stage narrow_stage_over(DType type, std::index_sequence<I...> /*inputs*/) {
-  if (type == DType::uint8) return run_narrow<F, std::uint8_t, I...>;
-  if (type == DType::uint16) return run_narrow<F, std::uint16_t, I...>;
-  return type == DType::int16 ? run_narrow<F, std::int16_t, I...> : nullptr;
+Stage narrow_stage_over(DType type, bool byte_result, std::index_sequence<I...> /*inputs*/) {
+  const auto of = [&]<class T>(T /*lane*/) -> Stage {
+    return byte_result ? run_narrow<F, T, std::uint8_t, I...> : run_narrow<F, T, T, I...>;
+  };
+  if (type == DType::uint8) return of(std::uint8_t{});
+  if (type == DType::uint16) return of(std::uint16_t{});
+  return type == DType::int16 ? of(std::int16_t{}) : nullptr;
 }
 
 template <class F>
-Stage narrow_stage_of(DType type) {
+Stage narrow_stage_of(DType type, bool byte_result) {
   using Shape = Signature<F, Int, Float>;
   if constexpr (Shape::kKeepsRange) {
-    return narrow_stage_over<F>(type, std::make_index_sequence<Shape::kInputs>());
+    return narrow_stage_over<F>(type, byte_result, std::make_index_sequence<Shape::kInputs>());
   } else {
     return nullptr;
   }

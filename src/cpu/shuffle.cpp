@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
-#include <numeric>
 #include <utility>
 
+#include "core/arithmetic.hpp"
 #include "cpu/highway.hpp"
 #include "cpu/prefetch.hpp"
 #include "cpu/strips.hpp"
@@ -21,126 +21,126 @@ namespace foveal::cpu::HWY_NAMESPACE {
 
 namespace {
 
-/// Pixels of one row. The first `count` must be made, and `room` may be touched. Each block
-/// overwrites the excess of the one before, so `to` is not `from`.
-struct Stretch {
-  const std::uint8_t* from;
-  std::uint8_t* to;
-  std::int64_t count;
-  std::int64_t room;
-  /// As many pixels are asked for from here on.
-  const std::uint8_t* ahead;
-};
-
-/// Makes pixels from the start of a stretch, and says how many.
-HWY_INLINE std::int64_t shuffle_blocks([[maybe_unused]] const ByteOrder& order,
-                                       [[maybe_unused]] Stretch row) {
-  std::int64_t x = 0;
 #if HWY_TARGET != HWY_SCALAR
-  const hn::Full128<std::uint8_t> narrow;
-  const hn::ScalableTag<std::uint8_t> wide;
-  const auto block_picks = hn::Load(narrow, order.picks.data());
-  const auto block_constants = hn::Load(narrow, order.constants.data());
-  const auto picks = hn::LoadDup128(wide, order.picks.data());
-  const auto constants = hn::LoadDup128(wide, order.constants.data());
-  const auto words = hn::SetTableIndices(IntTag(), order.words.data());
+/// Makes as many periods at once as a vector has blocks, so that each store is a whole vector.
+/// Stores that overlap, or cross cache lines, take two or three times as long.
+template <class Tag, int kBlocks, int kLoads, bool kReversed>
+class Periods {
+  static constexpr int kBytes = hn::MaxLanes(Tag());
+  static constexpr int kPeriods = kBytes / 16;
+
+ public:
+  HWY_INLINE explicit Periods(const ByteOrder& order)
+      : from_step_(order.from_step),
+        to_step_(order.to_step),
+        pixels_(1L * kPeriods * order.pixels),
+        reach_(pixels_ - order.pixels + order.reach) {
+#pragma GCC unroll 12
+    for (std::size_t i = 0; i < starts_.size(); ++i) starts_[i] = order.starts[i];
+#pragma GCC unroll 3
+    for (std::ptrdiff_t v = 0; v < kBlocks; ++v) {
+      constants_[v] = hn::LoadU(Tag(), &order.constants[v * kBytes]);
+      for (int k = 0; k < kLoads; ++k) picks_[k][v] = hn::LoadU(Tag(), &order.picks[k][v * kBytes]);
+    }
+  }
+
+  /// Goes on from pixel `x` of the first row, and says how far it got.
+  HWY_INLINE std::int64_t run(const RowPairs& row, std::int64_t x, std::int64_t count,
+                              std::int64_t room, std::int64_t ahead) const {
+    const std::int64_t last = std::min(room - reach_, count - 1);
+    if (last < 0) return x;
+    if (x == 0 && last >= 8 * pixels_) {
+      make(row, 0);
+      x = 1 + ((any_pixels_to_line(row.to, to_step_) - 1) & (pixels_ - 1));
+    }
+    constexpr int kRepeats = kBlocks == 1 ? 64 / kBytes : 1;
+    constexpr int kStored = kRepeats * kBlocks * kBytes;
+    while (x + (kRepeats - 1) * pixels_ <= last) {
+      prefetch_ahead(row.from + ahead + x * std::abs(from_step_), kStored);
+      prefetch_ahead(row.to + x * to_step_, kStored);
+#pragma GCC unroll 4
+      for (int i = 0; i < kRepeats; ++i, x += pixels_) make(row, x);
+    }
+    for (; x < count && x < last + pixels_; x += pixels_) {
+      x = std::min(x, last);
+      make(row, x);
+    }
+    return x;
+  }
+
+ private:
+  HWY_INLINE hn::Vec<Tag> load(const std::uint8_t* from, std::ptrdiff_t vector) const {
+    using Words = hn::Repartition<std::int32_t, Tag>;
+    if constexpr (kReversed && kPeriods > 1) {
+      const auto words = hn::BitCast(Words(), hn::LoadU(Tag(), from + starts_.back()));
+      return hn::BitCast(Tag(), hn::ReverseBlocks(Words(), words));
+    } else {
+      return hn::BitCast(Tag(), load_blocks<Words>(from, &starts_[vector * kPeriods]));
+    }
+  }
+
+  HWY_INLINE void make(const RowPairs& row, std::int64_t x) const {
+    const std::uint8_t* from = row.from + x * from_step_;
+    std::uint8_t* to = row.to + x * to_step_;
+#pragma GCC unroll 3
+    for (std::ptrdiff_t v = 0; v < kBlocks; ++v) {
+      auto bytes = constants_[v];
+#pragma GCC unroll 2
+      for (std::ptrdiff_t k = 0; k < kLoads; ++k)
+        bytes = hn::Or(bytes, hn::TableLookupBytesOr0(load(from + 16 * k, v), picks_[k][v]));
+      hn::StoreU(bytes, Tag(), to + v * kBytes);
+    }
+  }
+
+  std::int64_t from_step_;
+  std::int64_t to_step_;
+  std::int64_t pixels_;
+  std::int64_t reach_;
+  std::array<std::int32_t, 1L * kBlocks * kPeriods> starts_;
+  std::array<std::array<hn::Vec<Tag>, kBlocks>, kLoads> picks_;
+  std::array<hn::Vec<Tag>, kBlocks> constants_;
+};
+#endif
+
+/// What is left of a row after its whole vectors.
+template <int kBlocks, int kLoads>
+HWY_NOINLINE void finish_row(const ByteOrder& order, RowPairs row, std::int64_t x,
+                             std::int64_t count, [[maybe_unused]] std::int64_t room) {
+#if HWY_TARGET != HWY_SCALAR
+  x = Periods<hn::Full128<std::uint8_t>, kBlocks, kLoads, false>(order).run(row, x, count, room, 0);
+#endif
   const std::int64_t from_step = order.from_step;
   const std::int64_t to_step = order.to_step;
-  const std::int64_t pixels = order.pixels;
-  // Blocks make whole vectors if they have no excess, or if dropping it is cheap.
-  const std::int64_t each = kLanes == 16 ? order.word_pixels : pixels;
-  const bool has_excess = each * to_step != 16;
-  const auto apart = static_cast<std::int32_t>(each * from_step);
-  const std::array<std::int32_t, 4> offsets{0, apart, 2 * apart, 3 * apart};
-
-  // GCC would drop a call that only prefetches.
-  const auto prefetch = [&]() __attribute__((always_inline)) {
-    prefetch_ahead(row.ahead + x * std::abs(from_step));
-    prefetch_ahead(row.to + x * to_step);
-  };
-  const auto make_block = [&]() HWY_ATTR {
-    const auto v =
-        hn::TableLookupBytesOr0(hn::LoadU(narrow, row.from + x * from_step), block_picks);
-    hn::StoreU(hn::Or(v, block_constants), narrow, row.to + x * to_step);
-    x += pixels;
-  };
-  // Four blocks. One load serves a vector of a mirror's, which then lie the wrong way round.
-  const auto make_vectors = [&](bool mirrors, bool drops) HWY_ATTR {
-    prefetch();
-#pragma GCC unroll 4
-    for (int k = 0; k < 4; k += kLanes / 4, x += kLanes / 4 * each) {
-      const std::uint8_t* from = row.from + x * from_step;
-      const auto bytes = mirrors ? hn::LoadU(wide, from + 16 - 4L * kLanes)
-                                 : hn::BitCast(wide, load_blocks(from, offsets.data()));
-      auto v = hn::BitCast(IntTag(), hn::Or(hn::TableLookupBytesOr0(bytes, picks), constants));
-      if (mirrors) v = hn::ReverseBlocks(IntTag(), v);
-      if (drops) v = hn::TableLookupLanes(v, words);
-      hn::StoreU(hn::BitCast(wide, v), wide, row.to + x * to_step);
-    }
-  };
-
-  // The last position at which four blocks may start.
-  const std::int64_t last = std::min(row.room - order.wide_reach, row.count - 1);
-  if (!has_excess && last >= 0) {
-    make_vectors(false, false);
-    // The next vector starts a cache line.
-    x -= static_cast<std::int64_t>(reinterpret_cast<std::uintptr_t>(row.to) % 64) * pixels / 16;
-    while (kLanes == 16 && apart == -16 && x <= last) make_vectors(true, false);
-    while (x <= last) make_vectors(false, false);
-    if (x < row.count && order.reach == pixels) x = last, make_vectors(false, false);
+  for (int i = 0; x < count && i < to_step; ++i) {
+    const std::uint8_t source = order.sources[i];
+    const std::uint8_t constant = order.constants[i];
+    for (std::int64_t at = x; at < count; ++at)
+      row.to[at * to_step + i] =
+          source == ByteOrder::kNone ? constant : row.from[at * from_step + source];
   }
-  while (kLanes == 16 && x <= last) make_vectors(false, true);
-  while (x <= last) {
-    prefetch();
-#pragma GCC unroll 4
-    for (int k = 0; k < 4; ++k) make_block();
-  }
-  for (const auto end = std::min(row.room - order.reach + 1, row.count); x < end;) make_block();
-#endif
-  return x;
 }
 
-HWY_INLINE void shuffle_stretch(const ByteOrder& order, Stretch row) {
-  const std::int64_t from_step = order.from_step;
-  const std::int64_t to_step = order.to_step;
-  if (from_step < 0) row.from -= from_step + 16;
-  for (std::int64_t x = shuffle_blocks(order, row); x < row.count; ++x) {
-    for (int i = 0; i < to_step; ++i) {
-      const int pick = order.picks[i];
-      row.to[x * to_step + i] =
-          pick == ByteOrder::kConstant ? order.constants[i] : row.from[x * from_step + pick];
-    }
+template <int kBlocks, int kLoads, bool kReversed = false>
+HWY_FLATTEN void shuffle_rows(const ByteOrder& order, const RowPairs& given, std::int64_t count,
+                              std::int64_t room, [[maybe_unused]] std::int64_t ahead) {
+#if HWY_TARGET != HWY_SCALAR
+  const Periods<hn::ScalableTag<std::uint8_t>, kBlocks, kLoads, kReversed> periods(order);
+#endif
+  for (RowPairs rows = given; rows.count > 0; rows.next()) {
+    std::int64_t x = 0;
+#if HWY_TARGET != HWY_SCALAR
+    x = periods.run(rows, x, count, room, ahead);
+#endif
+    if (x < count) finish_row<kBlocks, kLoads>(order, rows, x, count, room);
   }
 }
 
 }  // namespace
 
-HWY_FLATTEN void shuffle_rows(const ByteOrder& given, RowPairs rows, std::int64_t count,
-                              std::int64_t ahead, Streamer* streamer) {
-  const ByteOrder order = given;
-  const std::int64_t from_step = order.from_step;
-  const std::int64_t to_step = order.to_step;
-  if (streamer == nullptr && rows.from != rows.to) {
-    for (; rows.count > 0; rows.next())
-      shuffle_stretch(order, {rows.from, rows.to, count, count, rows.from + ahead});
-    return;
-  }
-  // It lies within a page, since a store across two is very slow.
-  alignas(2048) std::array<std::uint8_t, 2048> made;
-  const int most = streamed_run(order.to_step);
-  for (; rows.count > 0; rows.next()) {
-    std::int64_t length = pixels_to_line(rows.to, to_step);
-    for (std::int64_t x = 0; x < count; x += std::exchange(length, most)) {
-      length = std::min(length, count - x);
-      shuffle_stretch(order, {rows.from + x * from_step, made.data(), length, count - x,
-                              rows.from + ahead + x * std::abs(from_step)});
-      if (streamer != nullptr) {
-        streamer->copy(rows.to + x * to_step, made.data(), length * to_step);
-      } else {
-        std::memcpy(rows.to + x * to_step, made.data(), length * to_step);
-      }
-    }
-  }
+Shuffle::Routine find_shuffle(const ByteOrder& order) {
+  if (order.blocks == 3) return order.loads == 2 ? shuffle_rows<3, 2> : shuffle_rows<3, 1>;
+  if (order.loads == 2) return shuffle_rows<1, 2>;
+  return order.from_step == -order.to_step ? shuffle_rows<1, 1, true> : shuffle_rows<1, 1>;
 }
 
 }  // namespace foveal::cpu::HWY_NAMESPACE
@@ -175,6 +175,42 @@ std::array<std::uint8_t, 16> constant_pixel(const Kernel& kernel) {
   return pixel;
 }
 
+/// Works out the rest from the steps and the sources.
+void cut_into_blocks(ByteOrder& order, const std::array<std::uint8_t, 16>& constant) {
+  const int from_bytes = std::abs(order.from_step);
+  const int to_bytes = order.to_step;
+  order.blocks = to_bytes % 3 == 0 ? 3 : 1;
+  order.pixels = 16 * order.blocks / to_bytes;
+  const auto is_constant = [&](int i) { return order.sources[i % to_bytes] == ByteOrder::kNone; };
+  const auto source_of = [&](int i) {
+    return i / to_bytes * order.from_step + (is_constant(i) ? 0 : order.sources[i % to_bytes]);
+  };
+  order.loads = 1;
+  for (int block = 0; block < order.blocks; ++block) {
+    std::array<int, 16> bytes;
+    for (int i = 0; i < 16; ++i) bytes[i] = source_of(16 * block + i);
+    const auto [first, last] = std::ranges::minmax(bytes);
+    order.starts[block] = first;
+    if (last - first >= 16) order.loads = 2;
+  }
+  order.reach = std::max<int>(order.pixels, divide_up(16 * order.loads, from_bytes));
+  const int end = (order.from_step < 0 ? 1 : order.reach) * from_bytes;
+  for (int block = 0; block < ByteOrder::kTableBlocks; ++block) {
+    const int start = order.starts[block] =
+        block < order.blocks ? std::min(order.starts[block], end - 16 * order.loads)
+                             : order.starts[block - order.blocks] + order.pixels * order.from_step;
+    for (int i = 16 * block; i < 16 * block + 16; ++i) {
+      const int pick = source_of(i) - start;
+      order.picks[0][i] = order.picks[1][i] = ByteOrder::kNone;
+      if (is_constant(i)) {
+        order.constants[i] = constant[i % to_bytes];
+      } else {
+        order.picks[pick / 16][i] = pick % 16;
+      }
+    }
+  }
+}
+
 }  // namespace
 
 std::optional<Shuffle> Shuffle::of(const Kernel& kernel) {
@@ -195,27 +231,16 @@ std::optional<Shuffle> Shuffle::of(const Kernel& kernel) {
   order.from_step = mirrors ? -from_bytes : from_bytes;
   order.to_step = to_bytes;
   if (program.input_holding(program.results) == 0) return shuffle;
-  order.pixels = 16 / std::max(from_bytes, to_bytes);
-  order.reach = 15 / std::min(from_bytes, to_bytes) + 1;
-  order.word_pixels = order.pixels & -(4 / std::gcd(to_bytes, 4));
-  order.wide_reach = std::max(3 * order.pixels + order.reach, 63 / to_bytes + 1);
-  const int words = order.word_pixels * to_bytes / 4;
-  for (int i = 0; i < 4 * words; ++i) order.words[i] = i / words * 4 + i % words;
   // Vectors split off one channel faster.
   if (output.channels == 1 && input.channels > 1) return std::nullopt;
   const int size = size_of(output.type);
-  const std::array constant = constant_pixel(kernel);
-  for (int i = 0; i < order.pixels * to_bytes; ++i) {
-    const Value& value = program.values[program.results[i % to_bytes / size]];
-    if (value.kind == Value::Kind::load) {
-      const int pixel = (mirrors ? 16 - from_bytes : 0) + i / to_bytes * order.from_step;
-      order.picks[i] = pixel + value.channel * size + i % size;
-    } else {
-      order.picks[i] = ByteOrder::kConstant;
-      order.constants[i] = constant[i % to_bytes];
-    }
+  for (int i = 0; i < to_bytes; ++i) {
+    const Value& value = program.values[program.results[i / size]];
+    order.sources[i] =
+        value.kind == Value::Kind::load ? value.channel * size + i % size : ByteOrder::kNone;
   }
-  shuffle.routine_ = FOVEAL_DISPATCH(shuffle_rows);
+  cut_into_blocks(order, constant_pixel(kernel));
+  shuffle.routine_ = FOVEAL_DISPATCH(find_shuffle)(order);
   return shuffle;
 }
 
@@ -226,12 +251,26 @@ void Shuffle::run(RowPairs rows, std::int64_t x, std::int64_t count, std::int64_
   // A mirror asks for its next row, from left to right.
   const std::int64_t ahead =
       order_.from_step > 0 ? 0 : rows.from_pitch + (width - 1 - 2 * x) * order_.from_step;
-  if (routine_ != nullptr) return routine_(order_, rows, count, ahead, streamer);
+  if (routine_ != nullptr && streamer == nullptr && rows.from != rows.to)
+    return routine_(order_, rows, count, count, ahead);
+  const auto copy = [&](std::uint8_t* to, const std::uint8_t* from, std::int64_t pixels) {
+    if (streamer != nullptr) return streamer->copy(to, from, pixels * order_.to_step);
+    std::memmove(to, from, pixels * order_.to_step);
+  };
+  if (routine_ == nullptr) {
+    for (; rows.count > 0; rows.next()) copy(rows.to, rows.from, count);
+    return;
+  }
+  // It lies within a page, since a store across two is very slow.
+  alignas(2048) std::array<std::uint8_t, 2048> made;
+  const int most = streamed_run(order_.to_step);
   for (; rows.count > 0; rows.next()) {
-    if (streamer != nullptr) {
-      streamer->copy(rows.to, rows.from, count * order_.to_step);
-    } else {
-      std::memmove(rows.to, rows.from, count * order_.to_step);
+    std::int64_t length = pixels_to_line(rows.to, order_.to_step);
+    for (std::int64_t at = 0; at < count; at += std::exchange(length, most)) {
+      length = std::min(length, count - at);
+      routine_(order_, {rows.from + at * order_.from_step, 0, made.data(), 0, 1}, length,
+               count - at, ahead + at * (std::abs(order_.from_step) - order_.from_step));
+      copy(rows.to + at * order_.to_step, made.data(), length);
     }
   }
 }

@@ -11,25 +11,31 @@
 
 namespace foveal::cpu {
 
-/// How a block of 16 bytes of the source makes one of the result.
+/// Where the bytes of a row come from. The result is cut into blocks of 16 bytes, which repeat
+/// after a period of whole pixels. Tables go on for as many periods as a vector has blocks.
 struct ByteOrder {
-  static constexpr std::uint8_t kConstant = 0x80;
+  static constexpr int kTableBlocks = 3 * 4;
+  static constexpr std::uint8_t kNone = 0x80;
+  using Table = std::array<std::uint8_t, 16L * kTableBlocks>;
 
-  /// Negative in a mirror, whose block ends with its first pixel.
+  /// Negative in a mirror.
   int from_step;
   int to_step;
-  /// The whole pixels in both blocks.
+  /// For each byte of a pixel, the byte of the source's pixel, or kNone for a constant.
+  std::array<std::uint8_t, 16> sources;
+
+  /// In a period: 1 or 3.
+  int blocks;
   int pixels;
-  /// So many pixels cover both blocks.
+  /// A block picks from so many times 16 bytes: 1 or 2.
+  int loads;
+  /// So many pixels cover all that a period loads.
   int reach;
-  /// Each byte of the result is the one that it picks or else, for kConstant, its constant.
-  alignas(16) std::array<std::uint8_t, 16> picks;
-  alignas(16) std::array<std::uint8_t, 16> constants;
-  /// So many pixels of a block make whole words, and `words` picks those from four such blocks.
-  int word_pixels;
-  std::array<std::int32_t, 16> words;
-  /// So many pixels cover four blocks, and 64 bytes of the result.
-  int wide_reach;
+  /// Where each block's loads start, in bytes from the first pixel.
+  std::array<std::int32_t, kTableBlocks> starts;
+  /// Each byte is what it picks from one of the loads, or else its constant.
+  std::array<Table, 2> picks;
+  Table constants;
 };
 
 class Shuffle {
@@ -41,11 +47,12 @@ class Shuffle {
   void run(RowPairs rows, std::int64_t x, std::int64_t count, std::int64_t width,
            Streamer* streamer) const;
 
- private:
-  /// Makes `count` pixels of each row. It asks for as many of the source, from `ahead` bytes on.
-  using Routine = void (*)(const ByteOrder& order, RowPairs rows, std::int64_t count,
-                           std::int64_t ahead, Streamer* streamer);
+  /// Makes `count` pixels of each row, where `room` may be touched. It asks for as many of the
+  /// source, from `ahead` bytes on. Some pixels are made twice, so no row is its own source.
+  using Routine = void (*)(const ByteOrder& order, const RowPairs& rows, std::int64_t count,
+                           std::int64_t room, std::int64_t ahead);
 
+ private:
   ByteOrder order_{};
   /// Null for a plain copy.
   Routine routine_ = nullptr;

@@ -40,7 +40,36 @@ HWY_INLINE void store_fours(IntVector a, IntVector b, IntVector c, IntVector d, 
 inline Int short_product(Int a, Int b) { return a * b; }
 #endif
 
-template <class F, bool kBytePixels, bool kByteResults, bool kStreams = false>
+/// As round_to_byte(), for store_shorts().
+template <class T>
+HWY_INLINE IntVector round_to_short(FloatVector v) {
+#if HWY_TARGET == HWY_AVX2
+  if constexpr (std::is_signed_v<T>) v = hn::IfThenElseZero(hn::Eq(v, v), v);
+  return IntVector{_mm256_cvtps_epi32(_mm256_min_ps(_mm256_set1_ps(65535), v.raw))};
+#else
+  return round_to<T>(v);
+#endif
+}
+
+/// Two vectors as 16-bit elements, saturated.
+template <class T>
+HWY_INLINE void store_shorts(IntVector a, IntVector b, T* to) {
+#if HWY_TARGET == HWY_AVX2
+  const __m256i both =
+      std::is_signed_v<T> ? _mm256_packs_epi32(a.raw, b.raw) : _mm256_packus_epi32(a.raw, b.raw);
+  _mm256_storeu_si256(reinterpret_cast<__m256i*>(to),
+                      _mm256_permute4x64_epi64(both, _MM_SHUFFLE(3, 1, 2, 0)));
+#else
+  store_narrowed(a, to);
+  store_narrowed(b, to + kLanes);
+#endif
+}
+
+/// Stands for the formula's own int32 or float32.
+using AsComputed = std::int32_t;
+
+/// `Pixel` and `Stored` are the types in which pixels are read and results are written.
+template <class F, class Pixel, class Stored, bool kStreams = false>
 class StageOf {
   using Shape = Signature<F, Int, Float>;
   using Inputs = std::array<const void*, Shape::kInputs>;
@@ -57,8 +86,8 @@ class StageOf {
     const hn::DFromV<decltype(T::v)> tag;
     if constexpr (!kPixel && Shape::kNumbersOnly) {
       return T(hn::BitCast(tag, numbers[I]));
-    } else if constexpr (kPixel && kBytePixels) {
-      const Int pixels = load_widened(static_cast<const std::uint8_t*>(inputs[I]) + at);
+    } else if constexpr (kPixel && sizeof(Pixel) < 4) {
+      const Int pixels = load_widened(static_cast<const Pixel*>(inputs[I]) + at);
       if constexpr (std::is_same_v<T, Int>) {
         return pixels;
       } else {
@@ -75,8 +104,14 @@ class StageOf {
     return {F::template apply<Int, Float>(load<I>(inputs, numbers, at)...)};
   }
 
-  static HWY_INLINE IntVector as_bytes(Int value) { return value.v; }
-  static HWY_INLINE IntVector as_bytes(Float value) { return round_to_byte(value.v); }
+  static HWY_INLINE IntVector whole(Int value) { return value.v; }
+  static HWY_INLINE IntVector whole(Float value) {
+    if constexpr (sizeof(Stored) == 1) {
+      return round_to_byte(value.v);
+    } else {
+      return round_to_short<Stored>(value.v);
+    }
+  }
 
 #if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
   /// If neighbours do share all but their first input, what depends on those is computed once.
@@ -124,9 +159,9 @@ class StageOf {
                        : hn::Zero(IntTag());
     }
     const std::make_index_sequence<Shape::kInputs> each;
-    constexpr int kStep = (kByteResults ? 4 : 1) * kLanes;
-    constexpr int kPixelSize = kBytePixels ? 1 : 4;
-    constexpr int kResultSize = kByteResults ? 1 : 4;
+    constexpr int kPixelSize = sizeof(Pixel);
+    constexpr int kResultSize = sizeof(Stored);
+    constexpr int kStep = 4 / kResultSize * kLanes;
     for (std::ptrdiff_t at = 0; at < count; at += kStep) {
       if constexpr (kLanes > 1) {
 #pragma GCC unroll 4
@@ -143,15 +178,20 @@ class StageOf {
       }
 #endif
       const Results a = evaluate(inputs, numbers, at, each);
-      if constexpr (kByteResults) {
+      if constexpr (kResultSize == 1) {
         const Results b = evaluate(inputs, numbers, at + kLanes, each);
         const Results c = evaluate(inputs, numbers, at + 2 * kLanes, each);
         const Results d = evaluate(inputs, numbers, at + 3 * kLanes, each);
 #pragma GCC unroll 4
         for (std::size_t k = 0; k < Shape::kResults; ++k) {
-          store_bytes(as_bytes(a[k]), as_bytes(b[k]), as_bytes(c[k]), as_bytes(d[k]),
+          store_bytes(whole(a[k]), whole(b[k]), whole(c[k]), whole(d[k]),
                       static_cast<std::uint8_t*>(outputs[k]) + at);
         }
+      } else if constexpr (kResultSize == 2) {
+        const Results b = evaluate(inputs, numbers, at + kLanes, each);
+#pragma GCC unroll 4
+        for (std::size_t k = 0; k < Shape::kResults; ++k)
+          store_shorts(whole(a[k]), whole(b[k]), static_cast<Stored*>(outputs[k]) + at);
       } else {
         using Vector = decltype(Shape::Result::v);
 #pragma GCC unroll 4
@@ -170,15 +210,26 @@ class StageOf {
 
 template <class F>
 Stage stage_of(bool byte_pixels, bool byte_results) {
+  using Byte = std::uint8_t;
   if constexpr (Signature<F, Int, Float>::kBytesOnly) {
-    return &StageOf<F, true, true>::run;
+    return &StageOf<F, Byte, Byte>::run;
   } else if constexpr (Signature<F, Int, Float>::kWideOnly) {
-    return byte_pixels || byte_results ? nullptr : &StageOf<F, false, false>::run;
+    return byte_pixels || byte_results ? nullptr : &StageOf<F, AsComputed, AsComputed>::run;
   } else if (byte_pixels) {
-    return byte_results ? &StageOf<F, true, true>::run : &StageOf<F, true, false>::run;
+    return byte_results ? &StageOf<F, Byte, Byte>::run : &StageOf<F, Byte, AsComputed>::run;
   } else {
-    return byte_results ? &StageOf<F, false, true>::run : &StageOf<F, false, false>::run;
+    return byte_results ? &StageOf<F, AsComputed, Byte>::run
+                        : &StageOf<F, AsComputed, AsComputed>::run;
   }
+}
+
+template <class F>
+Stage short_stage_of(DType type) {
+  if constexpr (Signature<F, Int, Float>::kOftenShort) {
+    if (type == DType::uint16) return &StageOf<F, std::uint16_t, std::uint16_t>::run;
+    if (type == DType::int16) return &StageOf<F, std::int16_t, std::int16_t>::run;
+  }
+  return nullptr;
 }
 
 /// Long formulas gain from it: a copy after them would take turns with their arithmetic.
@@ -187,7 +238,7 @@ Stage streaming_stage_of() {
   using Shape = Signature<F, Int, Float>;
   if constexpr ((HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2) && Shape::kWideOnly &&
                 Shape::kResults == 1) {
-    return &StageOf<F, false, false, true>::run;
+    return &StageOf<F, AsComputed, AsComputed, true>::run;
   } else {
     return nullptr;
   }

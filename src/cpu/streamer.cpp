@@ -38,13 +38,6 @@ int streamed_run(int pixel_bytes) {
   return std::max(kRunBytes / pixel_bytes / kStageBlock, 1) * kStageBlock;
 }
 
-int pixels_to_line(const std::uint8_t* first, std::int64_t step) {
-  for (int count = 0; count < kStageBlock; count += 2) {
-    if ((reinterpret_cast<std::uintptr_t>(first) + count * step) % 64 == 0) return count;
-  }
-  return 0;
-}
-
 Streamer::~Streamer() {
   flush();
   finish_streaming();

@@ -1,6 +1,7 @@
 // How the loops of sums.cpp read their pieces. Only that includes this, once for each target.
 #include <algorithm>
 #include <array>
+#include <type_traits>
 
 #include "cpu/vectors-inl.hpp"
 
@@ -48,35 +49,42 @@ class Blocks {
   std::ptrdiff_t interleaved_;
 };
 
-/// Adds up to 256 blocks from `first` on, whose sums fit 16 bits, and gives the next.
-template <bool kNonzeros>
-HWY_INLINE std::ptrdiff_t add_bytes(const std::uint8_t* piece, const Blocks<>& blocks,
-                                    std::ptrdiff_t first, std::uint32_t* lanes) {
-  const hn::ScalableTag<std::uint16_t> tag;
-  const hn::ScalableTag<std::uint8_t> bytes;
+/// Adds `Step::terms()` of the elements of blocks from `first` on, for as long as their sums fit
+/// twice their bits, and gives the next block.
+template <class T, class Step, class Lane>
+HWY_INLINE std::ptrdiff_t add_in_pairs(const std::uint8_t* piece, const Blocks<>& blocks,
+                                       std::ptrdiff_t first, Lane* lanes) {
+  using Pair = hwy::UnsignedFromSize<2 * sizeof(T)>;
+  const hn::ScalableTag<Pair> tag;
+  constexpr int kBits = 8 * sizeof(T);
   constexpr int kCount = hn::MaxLanes(tag);
-  constexpr int kVectors = kBlockBytes / 2 / kCount;
-  // Whole pairs are added, and may wrap. Taking the odd bytes away leaves the even ones.
+  constexpr int kElements = kBlockBytes / sizeof(T);
+  constexpr int kVectors = kElements / 2 / kCount;
+  // Signed terms are raised by this, so that none is negative.
+  constexpr Pair kBias = std::is_signed_v<Lane> ? 1U << (kBits - 1) : 0;
+  // Whole pairs are added, and may wrap. Taking the odd elements away leaves the even ones.
   std::array<hn::Vec<decltype(tag)>, kVectors> pairs;
   pairs.fill(hn::Zero(tag));
   auto odd = pairs;
-  const std::ptrdiff_t end = std::min(first + 256, blocks.count);
+  const std::ptrdiff_t end = std::min(first + (1L << kBits), blocks.count);
   for (std::ptrdiff_t k = first; k < end; ++k) {
     const std::uint8_t* block = blocks.block(piece, k);
 #pragma GCC unroll 12
     for (std::ptrdiff_t v = 0; v < kVectors; ++v) {
-      const auto loaded = hn::LoadU(bytes, block + 2 * v * kCount);
-      const auto terms = hn::BitCast(tag, kNonzeros ? hn::Min(loaded, hn::Set(bytes, 1)) : loaded);
+      const auto bytes = hn::LoadU(hn::ScalableTag<std::uint8_t>(), block + v * sizeof(pairs[0]));
+      auto terms = hn::BitCast(tag, Step::terms(hn::BitCast(hn::ScalableTag<T>(), bytes)));
+      if constexpr (kBias != 0) terms = hn::Xor(terms, hn::Set(tag, kBias << kBits | kBias));
       pairs[v] = hn::Add(pairs[v], terms);
-      odd[v] = hn::Add(odd[v], hn::ShiftRight<8>(terms));
+      odd[v] = hn::Add(odd[v], hn::ShiftRight<kBits>(terms));
     }
   }
-  std::array<std::uint16_t, kBlockBytes> sums;
+  std::array<Pair, kElements> sums;
 #pragma GCC unroll 12
   for (std::ptrdiff_t v = 0; v < kVectors; ++v)
-    hn::StoreInterleaved2(hn::Sub(pairs[v], hn::ShiftLeft<8>(odd[v])), odd[v], tag,
+    hn::StoreInterleaved2(hn::Sub(pairs[v], hn::ShiftLeft<kBits>(odd[v])), odd[v], tag,
                           &sums[2 * v * kCount]);
-  for (int i = 0; i < kBlockBytes; ++i) lanes[i] += sums[i];
+  const auto raised = static_cast<Pair>((end - first) * kBias);
+  for (int i = 0; i < kElements; ++i) lanes[i] += static_cast<Lane>(sums[i] - raised);
   return end;
 }
 

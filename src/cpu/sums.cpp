@@ -9,6 +9,7 @@
 #include <type_traits>
 
 #include "cpu/highway.hpp"
+#include "cpu/streamer.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/sums.cpp"
@@ -42,6 +43,9 @@ HWY_INLINE Lane magnitude(T x) {
   }
 }
 
+/// Of an integer of up to 16 bits.
+HWY_INLINE std::uint32_t square_of(int x) { return 1U * x * x; }
+
 #define FOVEAL_STEP(name, expression)             \
   struct name {                                   \
     template <class Lane, class T>                \
@@ -49,13 +53,29 @@ HWY_INLINE Lane magnitude(T x) {
       return expression;                          \
     }                                             \
   }
-FOVEAL_STEP(Plus, lane + static_cast<Lane>(x));
-FOVEAL_STEP(PlusSize, lane + magnitude<Lane>(x));
 FOVEAL_STEP(PlusSquare, lane + static_cast<Lane>(x) * static_cast<Lane>(x));
-FOVEAL_STEP(PlusNonzero, lane + (x != T{0} ? 1 : 0));
 FOVEAL_STEP(Least, x < lane ? x : lane);
 FOVEAL_STEP(Greatest, x > lane ? x : lane);
 #undef FOVEAL_STEP
+
+/// A sum whose terms have no more bits than its elements, and how to make a vector of them.
+#define FOVEAL_SUM(name, term, vector)            \
+  struct name {                                   \
+    template <class Lane, class T>                \
+    static HWY_INLINE Lane next(Lane lane, T x) { \
+      return lane + (term);                       \
+    }                                             \
+    template <class V>                            \
+    static HWY_INLINE V terms(V v) {              \
+      return vector;                              \
+    }                                             \
+  }
+FOVEAL_SUM(Plus, static_cast<Lane>(x), v);
+FOVEAL_SUM(PlusSize, magnitude<Lane>(x), hn::Abs(v));
+FOVEAL_SUM(PlusNonzero, x != T{0} ? 1 : 0, hn::Min(v, hn::Set(hn::DFromV<V>(), 1)));
+FOVEAL_SUM(PlusLowOfSquare, square_of(x) & 0xffff, hn::Mul(v, v));
+FOVEAL_SUM(PlusHighOfSquare, square_of(x) >> 16, hn::MulHigh(v, v));
+#undef FOVEAL_SUM
 
 /// Element i of a piece goes to lane i % kCount, so each lane sees one channel.
 template <class T, class Lane, class Step>
@@ -66,9 +86,10 @@ class Lanes {
   HWY_NOINLINE void add(const std::uint8_t* HWY_RESTRICT elements, int count) {
     Lane* HWY_RESTRICT lanes = lanes_.data();
     const Blocks<std::is_integral_v<Lane>> blocks(count * sizeof(T));
-    if constexpr (kLanes > 1 && sizeof(T) == 1 && !std::is_same_v<Step, PlusSquare>) {
+    if constexpr (kLanes > 1 && sizeof(T) < 4 && sizeof(Lane) == 4 &&
+                  !std::is_same_v<Step, PlusSquare>) {
       for (std::ptrdiff_t k = 0; k < blocks.count;)
-        k = add_bytes<std::is_same_v<Step, PlusNonzero>>(elements, blocks, k, lanes);
+        k = add_in_pairs<T, Step>(elements, blocks, k, lanes);
     } else if (blocks.count != 0) {
       // A copy of its own stays in registers.
       std::array<Lane, kCount> own;
@@ -101,10 +122,36 @@ template <class T, class Narrow>
 using SumLane = std::conditional_t<sizeof(T) == 4, WideLane<T>, Narrow>;
 template <class T>
 using SignedLane = SumLane<T, std::conditional_t<std::is_signed_v<T>, std::int32_t, std::uint32_t>>;
+
 template <class T>
-using SquareLane =
-    std::conditional_t<sizeof(T) == 4, double,
-                       std::conditional_t<sizeof(T) == 2, std::int64_t, std::uint32_t>>;
+class Squares
+    : public Lanes<T, std::conditional_t<sizeof(T) == 4, double, std::uint32_t>, PlusSquare> {};
+
+/// Two sums in narrow lanes take half as long as one in 64 bits.
+template <class T>
+  requires(sizeof(T) == 2)
+class Squares<T> {
+ public:
+  void add(const std::uint8_t* elements, int count) {
+    low_.add(elements, count);
+    high_.add(elements, count);
+  }
+  std::int64_t total(int channel, int channels) const {
+    return low_.total(channel, channels) + (high_.total(channel, channels) << 16);
+  }
+
+ private:
+  Lanes<T, std::uint32_t, PlusLowOfSquare> low_;
+  Lanes<T, std::uint32_t, PlusHighOfSquare> high_;
+};
+
+/// How many elements of a piece to take first, since loads that cross cache lines take twice as
+/// long. Only pieces whose order does not matter are that long.
+template <class T>
+int head_of(const std::uint8_t* elements, int pixels, int channels) {
+  return pixels < 4 * kPiecePixels ? 0
+                                   : any_pixels_to_line(elements, sizeof(T) * channels) * channels;
+}
 
 /// Calls `use(elements, mask, count)`, with zeros for the elements that a mask leaves out.
 template <class T, class Use>
@@ -113,8 +160,11 @@ void for_each_kept(const Reduce& reduce, SourceRows& rows, const Run& run, Use u
   run.for_each_piece([&](std::int64_t x, std::int64_t y, int pixels) {
     const auto arrays = rows.read(run.image, y, x, pixels);
     const int count = pixels * reduce.channels;
-    use(reduce.masked ? masked<T>(arrays[0], arrays[1], 0, kept.data(), count) : arrays[0],
-        arrays.back(), count);
+    if (reduce.masked)
+      return use(masked<T>(arrays[0], arrays[1], 0, kept.data(), count), arrays[1], count);
+    const int head = head_of<T>(arrays[0], pixels, reduce.channels);
+    if (head != 0) use(arrays[0], arrays[0], head);
+    use(arrays[0] + head * sizeof(T), arrays[0], count - head);
   });
 }
 
@@ -129,7 +179,7 @@ void tally_sum(const Reduce& reduce, SourceRows& rows, const Run& run, Tally* ta
 template <class T>
 void tally_moments(const Reduce& reduce, SourceRows& rows, const Run& run, Tally* tallies) {
   Lanes<T, std::conditional_t<sizeof(T) == 4, double, SignedLane<T>>, Plus> plain;
-  Lanes<T, SquareLane<T>, PlusSquare> squares;
+  Squares<T> squares;
   Lanes<std::uint8_t, std::uint32_t, PlusNonzero> kept;
   const bool moments = reduce.how.statistic == dialect::kMoments;
   for_each_kept<T>(reduce, rows, run, [&](auto* elements, auto* mask, int count) {
@@ -144,31 +194,58 @@ void tally_moments(const Reduce& reduce, SourceRows& rows, const Run& run, Tally
 }
 
 #if HWY_TARGET != HWY_SCALAR
-/// One channel of bytes needs no lanes kept apart, so instructions that add neighbours serve.
-template <class Step>
-void tally_gray(const Reduce& /*reduce*/, SourceRows& rows, const Run& run, Tally* tally) {
-  constexpr bool kSquares = std::is_same_v<Step, PlusSquare>;
-  constexpr int kMost = std::is_same_v<Step, PlusNonzero> ? 1 : 255;
+/// Lane i is for the channel of element `first + i * step`.
+HWY_INLINE void add_lanes(IntVector plain, IntVector squares, int channels, int first, int step,
+                          Tally* tallies) {
+  std::array<std::int32_t, 2L * kLanes> lanes;
+  hn::StoreU(plain, IntTag(), lanes.data());
+  hn::StoreU(squares, IntTag(), lanes.data() + kLanes);
+  step %= channels;
+  for (int i = 0, c = first % channels; i < kLanes; ++i) {
+    tallies[c].first += lanes[i];
+    tallies[c].second += static_cast<std::uint32_t>(lanes[kLanes + i]);
+    c += c + step < channels ? step : step - channels;
+  }
+}
+
+/// Bytes of one channel, or of four, fall into the same lanes in each vector, so instructions that
+/// add neighbours serve. `First` is the step of the first sum, or void if there is none.
+template <int kChannels, class First, bool kSquares>
+void tally_bytes(const Reduce& /*reduce*/, SourceRows& rows, const Run& run, Tally* tallies) {
   const hn::ScalableTag<std::uint8_t> d;
-  const hn::Repartition<std::uint64_t, decltype(d)> wide;
-  auto plain = hn::Zero(wide);
+  // Each channel of two pixels, as the halves of a lane.
+  alignas(16) static constexpr auto kPicks = [] {
+    std::array<std::uint8_t, 32> picks{};
+    for (int i = 0; i < 32; ++i) picks[i] = i % 2 == 1 ? 0x80 : i / 16 * 8 + i % 4 * 2 + i % 16 / 4;
+    return picks;
+  }();
+  auto plain = hn::Zero(IntTag());
   auto squares = hn::Zero(IntTag());
-  *tally = {0, 0, run.end - run.first};
-  run.for_each_piece([&](std::int64_t x, std::int64_t y, int count) HWY_ATTR {
-    const std::uint8_t* bytes = rows.read(run.image, y, x, count)[0];
+  std::fill_n(tallies, kChannels, Tally{0, 0, run.end - run.first});
+  run.for_each_piece([&](std::int64_t x, std::int64_t y, int pixels) HWY_ATTR {
+    const std::uint8_t* bytes = rows.read(run.image, y, x, pixels)[0];
+    const int count = pixels * kChannels;
     auto sum = plain;
     auto square_sum = squares;
     const auto add = [&](auto vector) HWY_ATTR {
-      sum = hn::Add(sum, hn::SumsOf8(kMost == 1 ? hn::Min(vector, hn::Set(d, 1)) : vector));
-      if constexpr (!kSquares) return;
-      const IntVector even = hn::And(hn::BitCast(IntTag(), vector), hn::Set(IntTag(), 0x00ff00ff));
-      const IntVector odd = odd_bytes(hn::BitCast(IntTag(), vector));
-      square_sum =
-          hn::Add(square_sum, hn::Add(multiply_pairs(even, even), multiply_pairs(odd, odd)));
+      const auto pick = [&](int first) HWY_ATTR {
+        return hn::BitCast(IntTag(),
+                           hn::TableLookupBytesOr0(vector, hn::LoadDup128(d, &kPicks[first])));
+      };
+      const IntVector words = hn::BitCast(IntTag(), vector);
+      const IntVector a = kChannels == 1 ? hn::And(words, hn::Set(IntTag(), 0x00ff00ff)) : pick(0);
+      const IntVector b = kChannels == 1 ? odd_bytes(words) : pick(16);
+      if constexpr (kSquares)
+        square_sum = hn::Add(square_sum, hn::Add(multiply_pairs(a, a), multiply_pairs(b, b)));
+      if constexpr (kChannels == 4) {
+        sum = hn::Add(sum, multiply_pairs(hn::Add(a, b), hn::Set(IntTag(), 0x10001)));
+      } else if constexpr (!std::is_void_v<First>) {
+        sum = hn::Add(sum, hn::BitCast(IntTag(), hn::SumsOf8(First::terms(vector))));
+      }
     };
     constexpr int kCount = 4 * kLanes;
     // Loads that cross cache lines take twice as long.
-    int at = count >= 64 * kCount ? -reinterpret_cast<std::uintptr_t>(bytes) % kCount : 0;
+    int at = count >= 64 * kCount ? any_pixels_to_line(bytes, kChannels) * kChannels % kCount : 0;
     if (at != 0) add(hn::IfThenElseZero(hn::FirstN(d, at), hn::LoadU(d, bytes)));
     const Blocks blocks(count - at);
     for (std::ptrdiff_t k = 0; k < blocks.count; ++k) {
@@ -186,12 +263,12 @@ void tally_gray(const Reduce& /*reduce*/, SourceRows& rows, const Run& run, Tall
     plain = sum;
     squares = square_sum;
     for (; at < count; ++at) {
-      tally->first += std::min<int>(bytes[at], kMost);
-      tally->second += bytes[at] * bytes[at];
+      Tally& tally = tallies[at % kChannels];
+      if constexpr (!std::is_void_v<First>) tally.first = First::next(tally.first, bytes[at]);
+      tally.second += square_of(bytes[at]);
     }
   });
-  tally->first += hn::GetLane(hn::SumOfLanes(wide, plain));
-  tally->second += static_cast<std::uint32_t>(hn::GetLane(hn::SumOfLanes(IntTag(), squares)));
+  add_lanes(plain, squares, kChannels, 0, 1, tallies);
 }
 
 /// Each byte of three vectors has a lane, and so one channel.
@@ -223,16 +300,8 @@ void tally_color(const Reduce& reduce, SourceRows& rows, const Run& run, Tally* 
         tallies[c].first += bytes[i], tallies[c].second += bytes[i] * bytes[i];
     }
   });
-  for (int k = 0; k < 12; ++k) {
-    std::array<std::int32_t, 2L * kLanes> lanes;
-    hn::StoreU(plain[k], IntTag(), lanes.data());
-    hn::StoreU(squares[k], IntTag(), lanes.data() + kLanes);
-    for (int i = 0, c = (k / 4 * 4 * kLanes + k % 4) % channels; i < kLanes; ++i) {
-      tallies[c].first += lanes[i];
-      tallies[c].second += lanes[kLanes + i];
-      if (channels == 3) c = c == 2 ? 0 : c + 1;
-    }
-  }
+  for (int k = 0; k < 12; ++k)
+    add_lanes(plain[k], squares[k], channels, k / 4 * 4 * kLanes + k % 4, 4, tallies);
 }
 #endif
 
@@ -276,11 +345,7 @@ void tally_extremes(const Reduce& reduce, SourceRows& rows, const Run& run, Tall
     const auto arrays = rows.read(run.image, y, x, pixels);
     const int count = pixels * reduce.channels;
     if (!reduce.masked) {
-      // Loads that cross cache lines take twice as long.
-      const int head =
-          pixels < 4 * kPiecePixels
-              ? 0
-              : pixels_to_line(arrays[0], sizeof(T) * reduce.channels) * reduce.channels;
+      const int head = head_of<T>(arrays[0], pixels, reduce.channels);
       const std::uint8_t* rest = arrays[0] + head * sizeof(T);
       if (head != 0)
         widen_extremes<T, false>(arrays[0], arrays[0], round_up(head, kCount), lanes.data());
@@ -328,11 +393,15 @@ TallyRun tally_run_of(const Reduce& reduce) {
 TallyRun tally_run(const Reduce& reduce) {
 #if HWY_TARGET != HWY_SCALAR
   if (size_of(reduce.type) == 1 && !reduce.masked) {
-    if (sums_squares(reduce.how))
-      return reduce.channels == 1 ? tally_gray<PlusSquare> : tally_color;
+    if (sums_squares(reduce.how)) {
+      if (reduce.channels != 1)
+        return reduce.channels == 4 ? tally_bytes<4, Plus, true> : tally_color;
+      return reduce.how.statistic == dialect::kMoments ? tally_bytes<1, Plus, true>
+                                                       : tally_bytes<1, void, true>;
+    }
     if (reduce.channels == 1 && !finds_extremes(reduce.how))
-      return reduce.how.statistic == dialect::kNonzeros ? tally_gray<PlusNonzero>
-                                                        : tally_gray<Plus>;
+      return reduce.how.statistic == dialect::kNonzeros ? tally_bytes<1, PlusNonzero, false>
+                                                        : tally_bytes<1, Plus, false>;
   }
 #endif
   if (size_of(reduce.type) == 1) return tally_run_of<std::uint8_t>(reduce);

@@ -20,7 +20,9 @@
 // sets `kKeepsRange` runs in lanes as narrow as its pixels: it only compares, selects and combines
 // bits, but for a last + or - that may saturate. With both promises and only integers,
 // `kOftenPaired` hints that two neighbours often differ in the first input alone. One that returns
-// its input says so with `kOnlyConverts`.
+// its input says so with `kOnlyConverts`. Two more hints each add a copy of the CPU's code:
+// `kOftenNumbers`, that parameters are often one number each, and `kOftenShort`, that pixels and
+// results are often all uint16 or all int16.
 #pragma once
 
 #include <type_traits>
@@ -34,7 +36,16 @@
 #define FOVEAL_FORMULA [[gnu::always_inline]] static inline
 
 namespace foveal {
+
+template <class F>
+const Formula& formula();
+
 namespace detail {
+
+template <class F>
+struct OfNumbers : F {
+  static constexpr bool kNumbersOnly = true;
+};
 
 template <class T>
 constexpr DType kTypeOf = std::is_same_v<T, traced::Int> ? DType::int32 : DType::float32;
@@ -53,6 +64,8 @@ Formula describe_formula(std::index_sequence<I...> /*inputs*/) {
     }();
     return function;
   };
+  const Formula* of_numbers = nullptr;
+  if constexpr (Shape::kOftenNumbers && !Shape::kNumbersOnly) of_numbers = &formula<OfNumbers<F>>();
   return {F::kName,
           {kTypeOf<typename Shape::template Input<I>>...},
           std::vector(Shape::kResults, kTypeOf<typename Shape::Result>),
@@ -60,9 +73,11 @@ Formula describe_formula(std::index_sequence<I...> /*inputs*/) {
           Shape::kNumbersOnly,
           Shape::kOnlyConverts,
           cpu::stage_for<F>,
+          cpu::short_stage_for<F>,
           cpu::narrow_stage_for<F>,
           cpu::streaming_stage_for<F>,
-          text};
+          text,
+          of_numbers};
 }
 
 }  // namespace detail

@@ -56,6 +56,18 @@ FOVEAL_FORMULA Float polynomial(Float x, float first, Rest... rest) {
 template <class Float>
 inline constexpr bool kIsVector = requires(Float x) { in_all_lanes(x < 0.0F); };
 
+template <class Float>
+FOVEAL_FORMULA auto is_positive_normal(Float x) {
+  // With its exponent one higher, no other float is over this.
+  return 0xffffff < float_bits(x) + 0x800000;
+}
+
+/// 2^n * m from n + 1.5 * 2^23, where both m and that are normal floats.
+template <class Float>
+FOVEAL_FORMULA Float scaled(Float m, Float shifted) {
+  return bits_float(float_bits(m) + (float_bits(shifted) << 23));
+}
+
 /// n + 1.5 * 2^23, which has the integer n in its low bits, and m: e^(x + small) is 2^n * m.
 template <class Float>
 FOVEAL_FORMULA std::array<Float, 2> split_exponential(Float x, Float small) {
@@ -72,7 +84,7 @@ FOVEAL_FORMULA Float exponential(Float x, Float small) {
   if constexpr (kIsVector<Float>) {
     if (in_all_lanes(absolute(x) < 86.0F)) {
       const auto [shifted, series] = split_exponential(x, small);
-      return bits_float(float_bits(series) + (float_bits(shifted) << 23));
+      return scaled(series, shifted);
     }
   }
   x = select(x < -105.0F, -105.0F, select(89.0F < x, 89.0F, x));
@@ -108,8 +120,7 @@ FOVEAL_FORMULA Float finite_logarithm(Float x) {
 template <class Float>
 FOVEAL_FORMULA Float logarithm(Float x) {
   if constexpr (kIsVector<Float>) {
-    // With its exponent one higher, only a positive, normal float is over this.
-    if (in_all_lanes(0xffffff < float_bits(x) + 0x800000)) return finite_logarithm<true>(x);
+    if (in_all_lanes(is_positive_normal(x))) return finite_logarithm<true>(x);
   }
   const Float result = finite_logarithm<false>(x);
   const Float special = select(x == 0.0F, -kInfinity, fma(x, kInfinity, kInfinity));

@@ -38,6 +38,8 @@ struct Signature : detail::SignatureOf<decltype(&F::template apply<Int, Float>)>
   static constexpr bool kWideOnly = requires { F::kWideOnly; };
   static constexpr bool kNumbersOnly = requires { F::kNumbersOnly; };
   static constexpr bool kOftenPaired = requires { F::kOftenPaired; };
+  static constexpr bool kOftenNumbers = requires { F::kOftenNumbers; };
+  static constexpr bool kOftenShort = requires { F::kOftenShort; };
   static constexpr bool kOnlyConverts = requires { F::kOnlyConverts; };
   static constexpr bool kKeepsRange = requires { requires F::kKeepsRange; };
 };

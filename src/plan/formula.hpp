@@ -33,13 +33,18 @@ struct Formula {
   /// The stage for this CPU. It can read its pixels, and write its results, as uint8;
   /// it is null if the formula was built without that.
   Stage (*stage)(bool byte_pixels, bool byte_results);
-  /// The stage whose inputs and result are all of `type`, or null if there is none.
-  Stage (*narrow_stage)(DType type);
+  /// The stage whose pixels and results are of a 16-bit `type`, or null if there is none.
+  Stage (*short_stage)(DType type);
+  /// The stage whose inputs are all of `type`, as is its result unless that is to be uint8; or null
+  /// if there is none.
+  Stage (*narrow_stage)(DType type, bool byte_result);
   /// The stage without bytes whose one result goes around the caches, from the start of a line; or
   /// null if there is none.
   Stage (*streaming_stage)();
   /// The formula as a function in the kernel dialect.
   const std::string& (*text)();
+  /// The same with `numbers_only`, for the CPU to run where that holds; or null.
+  const Formula* of_numbers;
 };
 
 }  // namespace foveal

@@ -14,6 +14,7 @@ constexpr std::array kLuma{0.299, 0.587, 0.114};
 template <bool kBytes>
 struct OfInts {
   static constexpr bool kWideOnly = true;
+  static constexpr bool kOftenShort = true;
 };
 template <>
 struct OfInts<true> {

@@ -111,6 +111,8 @@ struct Maximum {
 struct WeightedSum {
   static constexpr std::string_view kName = "weighted_sum";
   static constexpr int kPixelInputs = 2;
+  static constexpr bool kOftenNumbers = true;
+  static constexpr bool kOftenShort = true;
   template <class Int, class Float>
   FOVEAL_FORMULA Float apply(Float a, Float b, Float alpha, Float beta, Float gamma) {
     return fma(a, alpha, fma(b, beta, gamma));

@@ -31,6 +31,8 @@ struct ThroughFloat {
 struct ScaleAndShift {
   static constexpr std::string_view kName = "scale_and_shift";
   static constexpr int kPixelInputs = 1;
+  static constexpr bool kOftenNumbers = true;
+  static constexpr bool kOftenShort = true;
   template <class Int, class Float>
   FOVEAL_FORMULA Float apply(Float x, Float scale, Float shift) {
     return fma(x, scale, shift);

@@ -93,14 +93,15 @@ struct Power {
     return {s, fma(s * z, series, lost)};
   }
 
-  /// x^y, where x is not negative.
-  template <class Int, class Float>
-  FOVEAL_FORMULA Float size_of_power(Float x, Float y) {
-    const auto [e, f] = math::split_exponent(x);
+  /// n + 1.5 * 2^23, which has the integer n in its low bits, and m: x^y is 2^n * m. `x` is not
+  /// negative, and with `kNormal` it is a normal float.
+  template <bool kNormal, class Float>
+  FOVEAL_FORMULA std::array<Float, 2> split_power(Float x, Float y) {
+    const auto [e, f] = math::split_exponent<kNormal>(x);
     const auto [s, tail] = long_logarithm(f);
-    const Float rough = fma(tail, 1 / kLn2, fma(s, 2 / kLn2, e));
-    const Float log2 = select(x == 0.0F, -math::kInfinity, select(x < math::kInfinity, rough, x));
-    // The result is 2^n e^r. Adding 1.5 * 2^23 leaves n in the low bits.
+    Float log2 = fma(tail, 1 / kLn2, fma(s, 2 / kLn2, e));
+    if constexpr (!kNormal)
+      log2 = select(x == 0.0F, -math::kInfinity, select(x < math::kInfinity, log2, x));
     const Float shifted = fma(y, log2, 0x1.8p23F);
     const Float n = shifted - 0x1.8p23F;
     // This difference is exact, or under 1. The large terms of r then cancel before any rounding.
@@ -108,8 +109,15 @@ struct Power {
     const Float product = (y + y) * s;
     const Float r = fma(y, tail, fma(twos, kLn2, product)) +
                     fma(twos, kLn2Rest, fma(y + y, s, math::negated(product)));
-    const Float series = math::polynomial(r, 1.0F, 1.0F, 0.49999994F, 0.16666521F, 0.04166839F,
-                                          0.008368738F, 0.001381457F);
+    return {shifted, math::polynomial(r, 1.0F, 1.0F, 0.49999994F, 0.16666521F, 0.04166839F,
+                                      0.008368738F, 0.001381457F)};
+  }
+
+  /// x^y, where x is not negative.
+  template <class Int, class Float>
+  FOVEAL_FORMULA Float size_of_power(Float x, Float y) {
+    const auto [shifted, series] = split_power<false>(x, y);
+    const Float n = shifted - 0x1.8p23F;
     // Two factors make up 2^n, as it may be out of range when the result is not.
     const Int half = float_bits(shifted) << 22 & ~0x7fffff;
     const Float size = bits_float(float_bits(series) + half) *
@@ -123,6 +131,13 @@ struct Power {
   template <class Int, class Float>
   FOVEAL_FORMULA Float apply(Float x, Int y_bits, Int kept_sign, Int first_real) {
     const Float y = bits_float(y_bits);
+    if constexpr (kOrdinary && math::kIsVector<Float>) {
+      if (in_all_lanes(math::is_positive_normal(x))) {
+        const auto [shifted, series] = split_power<true>(x, y);
+        if (in_all_lanes(math::absolute(shifted - 0x1.8p23F) < 125.0F))
+          return math::scaled(series, shifted);
+      }
+    }
     const Float size = size_of_power<Int>(math::absolute(x), y);
     Float result = select(float_bits(x) - 1 < first_real, math::kNaN,
                           bits_float(float_bits(size) | (float_bits(x) & kept_sign)));

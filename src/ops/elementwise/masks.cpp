@@ -49,6 +49,7 @@ struct Within {
   static constexpr std::string_view kName = kFloat ? "within_float" : "within_int";
   static constexpr int kPixelInputs = 2;
   static constexpr bool kKeepsRange = !kFloat;
+  static constexpr bool kOftenNumbers = true;
   template <class Int, class Float, class T = Either<kFloat, Int, Float>>
   FOVEAL_FORMULA Int apply(T x, Int so_far, T lower, T upper) {
     if constexpr (kFloat) {

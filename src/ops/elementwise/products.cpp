@@ -14,6 +14,7 @@ template <bool kFloat>
 struct Product {
   static constexpr std::string_view kName = kFloat ? "product_float" : "product_int";
   static constexpr int kPixelInputs = 2;
+  static constexpr bool kOftenShort = true;
   template <class Int, class Float, class T = Either<kFloat, Int, Float>>
   FOVEAL_FORMULA T apply(T a, T b) {
     return a * b;
@@ -33,6 +34,7 @@ struct ProductSaturated {
 struct ScaledProduct {
   static constexpr std::string_view kName = "scaled_product";
   static constexpr int kPixelInputs = 2;
+  static constexpr bool kOftenNumbers = true;
   template <class Int, class Float>
   FOVEAL_FORMULA Float apply(Float a, Float b, Float scale) {
     return scale * a * b;
@@ -83,6 +85,7 @@ struct Wrap {
 struct Quotient {
   static constexpr std::string_view kName = "quotient";
   static constexpr int kPixelInputs = 2;
+  static constexpr bool kOftenNumbers = true;
   template <class Int, class Float>
   FOVEAL_FORMULA Float apply(Float a, Float b, Float scale) {
     return a * scale / b;
@@ -101,6 +104,8 @@ struct QuotientOfWholes {
 struct QuotientOrZero {
   static constexpr std::string_view kName = "quotient_or_zero";
   static constexpr int kPixelInputs = 2;
+  static constexpr bool kOftenNumbers = true;
+  static constexpr bool kOftenShort = true;
   template <class Int, class Float>
   FOVEAL_FORMULA Float apply(Float a, Float b, Float scale) {
     return select(b == 0.0F, 0.0F, a * scale / b);
@@ -122,7 +127,10 @@ NodeRef build_multiply(const Call& call) {
   NodeRef product;
   if (!call["scale"] && (usual || !floats)) {
     const bool plain = wraps || bound <= math::kIntMax;
-    product = operands.apply(plain ? either<Product>(floats) : formula<ProductSaturated>(), stored);
+    // A float holds each product that 16 bits do.
+    const Formula& saturating =
+        size_of(dtype) < 4 ? formula<Product<true>>() : formula<ProductSaturated>();
+    product = operands.apply(plain ? either<Product>(floats) : saturating, stored);
   } else if (usual && bound <= 0x1p24) {
     product = operands.apply(formula<ScaledProduct>(), stored, {operands.parameter("scale", 1)});
   } else {

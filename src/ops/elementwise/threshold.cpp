@@ -16,6 +16,7 @@ struct ReplaceAll {
   static constexpr std::string_view kName = kFloat ? "replace_all_float" : "replace_all_int";
   static constexpr int kPixelInputs = 1;
   static constexpr bool kKeepsRange = !kFloat;
+  static constexpr bool kOftenNumbers = true;
   template <class Int, class Float, class T = Either<kFloat, Int, Float>>
   FOVEAL_FORMULA T apply(T x, T level, T above, T below) {
     return select(level < x, above, below);
@@ -27,6 +28,7 @@ struct ReplaceAbove {
   static constexpr std::string_view kName = kFloat ? "replace_above_float" : "replace_above_int";
   static constexpr int kPixelInputs = 1;
   static constexpr bool kKeepsRange = !kFloat;
+  static constexpr bool kOftenNumbers = true;
   template <class Int, class Float, class T = Either<kFloat, Int, Float>>
   FOVEAL_FORMULA T apply(T x, T level, T above) {
     return select(level < x, above, x);
@@ -38,6 +40,7 @@ struct ReplaceBelow {
   static constexpr std::string_view kName = kFloat ? "replace_below_float" : "replace_below_int";
   static constexpr int kPixelInputs = 1;
   static constexpr bool kKeepsRange = !kFloat;
+  static constexpr bool kOftenNumbers = true;
   template <class Int, class Float, class T = Either<kFloat, Int, Float>>
   FOVEAL_FORMULA T apply(T x, T level, T below) {
     return select(level < x, x, below);
