@@ -4,11 +4,11 @@ import functools
 import sys
 import types
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 
 from . import _core
 from ._errors import InvalidArgument
-from ._tree import Structure, flatten, leaves_like, unflatten
+from ._tree import Structure, flat_tuple_type, flatten, leaves_like, unflatten
 
 Result = TypeVar("Result")
 
@@ -24,8 +24,8 @@ class _Body:
         self.arguments = arguments
         self.results: Structure = None
         self.traced = False
-        #: Whether it is known to return just an array.
-        self.gives_one = False
+        #: True if it is known to return just an array, or else the type of its tuple of arrays.
+        self.plain_result: Literal[True] | type | None = None
 
     def __call__(self, stand_ins: list[Any]) -> list[Any]:
         args, kwargs = unflatten(self.arguments, iter(stand_ins))
@@ -33,10 +33,11 @@ class _Body:
         results = flatten(self.function(*args, **(kwargs or {})), leaves, lists_are_batches=False)
         if self.traced and results != self.results:
             raise InvalidArgument("a fused function must return the same form for all its inputs")
-        self.results, self.traced, self.gives_one = results, True, results is None
+        self.results, self.traced = results, True
+        self.plain_result = results is None or flat_tuple_type(results)
         return leaves
 
-    def result_of(self, leaves: list[Any]) -> Any:
+    def result_of(self, leaves: tuple[Any, ...]) -> Any:
         return unflatten(self.results, iter(leaves))
 
 

@@ -76,6 +76,13 @@ def unflatten(structure: Structure, leaves: Iterator[Any]) -> Any:
     return make(values)
 
 
+def flat_tuple_type(structure: tuple[Any, Any]) -> type | None:
+    """Its type, if it is a tuple or a named tuple of leaves alone."""
+    kind, parts = structure
+    is_named = hasattr(kind, "_make") and issubclass(kind, tuple)
+    return kind if (kind is tuple or is_named) and not any(parts) else None
+
+
 def leaves_like(structure: Structure, value: Any) -> list[Any]:
     """The parts of `value` that stand where the structure has its leaves."""
     if structure is None:

@@ -67,6 +67,10 @@ class Results {
   nb::object object(std::size_t i) const {
     return objects_[i].is_valid() ? objects_[i] : arrays_.adopt(tensors_[i]);
   }
+  /// All of them, as make_record() has it.
+  nb::object record(nb::handle type) const {
+    return make_record(type, tensors_.size(), [&](std::size_t i) { return object(i); });
+  }
 
  private:
   Arrays& arrays_;

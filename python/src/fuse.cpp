@@ -9,12 +9,6 @@
 namespace foveal::python {
 namespace {
 
-nb::list to_list(const Results& results) {
-  nb::list objects;
-  for (std::size_t i = 0; i < results.tensors().size(); ++i) objects.append(results.object(i));
-  return objects;
-}
-
 /// One call, with its arrays imported.
 class FusedCall {
  public:
@@ -48,7 +42,7 @@ class FusedCall {
       const nb::gil_scoped_release unlocked;
       binding = call_->bind(results_.tensors());
     }
-    return nb::make_tuple(Bound(std::move(binding)), to_list(results_));
+    return nb::make_tuple(Bound(std::move(binding)), results_.record({}));
   }
 
  private:
@@ -81,11 +75,11 @@ bool are_leaves(std::span<PyObject* const> arguments) {
   return !from_numpy || !from_others;
 }
 
-/// Calls a `Fused` of foveal/_fuse.py. A frame loop passes only arrays, numbers and perhaps one
-/// array as `out`, which need no flattening, and so no Python code. Null for other calls.
+/// Calls a `Fused` of foveal/_fuse.py. A frame loop passes only arrays, numbers and perhaps an
+/// earlier result as `out`, which need no flattening, and so no Python code. Null for other calls.
 nb::object call_plainly(nb::handle self, std::span<PyObject* const> arguments, PyObject* keywords) {
   static PyObject* const forms_name = PyUnicode_InternFromString("_forms");
-  static PyObject* const single_name = PyUnicode_InternFromString("gives_one");
+  static PyObject* const plain_name = PyUnicode_InternFromString("plain_result");
   static PyObject* const out_name = PyUnicode_InternFromString("out");
   PyObject* out = Py_None;
   if (keywords && PyDict_GET_SIZE(keywords) != 0)
@@ -95,12 +89,18 @@ nb::object call_plainly(nb::handle self, std::span<PyObject* const> arguments, P
       PyDict_GetItem(nb::getattr(self, forms_name).ptr(), nb::int_(arguments.size()).ptr()));
   if (!form) return {};
   const nb::handle body = items_of(form)[0];
-  const bool gives_one = nb::getattr(body, single_name).is(Py_True);
-  if (!gives_one && out != Py_None) return {};
-  FusedCall call(*nb::inst_ptr<FusedBase>(items_of(form)[1]), arguments,
-                 {&out, out == Py_None ? 0U : 1U}, false);
+  const nb::object plain = nb::getattr(body, plain_name);
+  const bool gives_one = plain.is(Py_True);
+  std::span<PyObject* const> outputs(&out, out == Py_None ? 0 : 1);
+  if (!gives_one && out != Py_None) {
+    if (!plain.is(nb::handle(out).type()) || items_of(out).empty()) return {};
+    outputs = items_of(out);
+  }
+  FusedCall call(*nb::inst_ptr<FusedBase>(items_of(form)[1]), arguments, outputs, false);
   const Results& results = call.run();
-  return gives_one ? results.object(0) : body.attr("result_of")(to_list(results));
+  if (out != Py_None) return nb::borrow(out);
+  if (gives_one) return results.object(0);
+  return plain.is_none() ? body.attr("result_of")(results.record({})) : results.record(plain);
 }
 
 nb::object make_caller_type() {
@@ -203,7 +203,7 @@ void bind_fuse(nb::module_& module) {
       .def(
           "run",
           [](const FusedBase& self, const nb::list& leaves, const nb::list& out) {
-            return to_list(FusedCall(self, items_of(leaves), items_of(out), false).run());
+            return FusedCall(self, items_of(leaves), items_of(out), false).run().record({});
           },
           "leaves"_a, "out"_a)
       .def(

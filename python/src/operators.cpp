@@ -207,19 +207,6 @@ class OperatorFunction {
     objects[i + 1] = PyTuple_GET_ITEM(parts, 1);
   }
 
-  /// The tuple or record of `make(i)` for each of `count` results.
-  template <class Make>
-  nb::object to_result(std::size_t count, Make make) const {
-    const auto length = static_cast<Py_ssize_t>(count);
-    nb::object fields = checked(PyTuple_New(length));
-    for (Py_ssize_t i = 0; i < length; ++i)
-      PyTuple_SET_ITEM(fields.ptr(), i, make(i).release().ptr());
-    if (!record_.is_valid()) return fields;
-    // A record's constructor is Python code, which only passes its fields on to the tuple's.
-    return checked(PyTuple_Type.tp_new(reinterpret_cast<PyTypeObject*>(record_.ptr()),
-                                       nb::make_tuple(fields).ptr(), nullptr));
-  }
-
   /// The argument may refer to what this adds to `kept`.
   static Argument convert(const Parameter& parameter, nb::handle object, Arrays& arrays,
                           Kept& kept) {
@@ -280,7 +267,8 @@ class OperatorFunction {
                             nb::handle given_out, Arrays& arrays) const {
     if (Trace::active()) {
       const std::vector<Tensor> traced = invoke_tuple(op_, arguments, results.tensors());
-      return to_result(traced.size(), [&](std::size_t i) { return nb::cast(traced[i]); });
+      return make_record(record_, traced.size(),
+                         [&](std::size_t i) { return nb::cast(traced[i]); });
     }
     const Invocation call(op_, arguments, results.tensors(), arrays.queue());
     results.allocate(call);
@@ -289,7 +277,7 @@ class OperatorFunction {
       return record_.is_valid() && !given_out.type().is(record_) ? record_(*given_out)
                                                                  : nb::borrow(given_out);
     }
-    return to_result(results.tensors().size(), [&](std::size_t i) { return results.object(i); });
+    return results.record(record_);
   }
 
   nb::object call(Objects& objects) const {

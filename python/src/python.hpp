@@ -34,6 +34,19 @@ inline std::span<PyObject* const> items_of(nb::handle sequence) {
           static_cast<std::size_t>(PySequence_Fast_GET_SIZE(sequence.ptr()))};
 }
 
+/// The tuple of `make(i)` for each i below `count`, as a named tuple if `type` is one.
+template <class Make>
+nb::object make_record(nb::handle type, std::size_t count, Make make) {
+  const auto length = static_cast<Py_ssize_t>(count);
+  nb::object fields = checked(PyTuple_New(length));
+  for (Py_ssize_t i = 0; i < length; ++i)
+    PyTuple_SET_ITEM(fields.ptr(), i, make(i).release().ptr());
+  if (!type.is_valid()) return fields;
+  // A record's constructor is Python code, which only passes its fields on to the tuple's.
+  return checked(PyTuple_Type.tp_new(reinterpret_cast<PyTypeObject*>(type.ptr()),
+                                     nb::make_tuple(fields).ptr(), nullptr));
+}
+
 /// A member of foveal/_frameworks.py.
 nb::object helper(const char* name);
 

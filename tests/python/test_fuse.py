@@ -256,6 +256,23 @@ def test_warm_calls_on_arrays_and_numbers_run_no_python(rng):
         assert_same(result, x * np.float32(gain) + y)
 
 
+@pytest.mark.parametrize("function", [fv.min_max, lambda x: (fv.min_max(x)[0], fv.min_max(x)[1])])
+def test_warm_calls_with_a_tuple_of_results_run_no_python(function, rng):
+    job = fv.fuse(function)
+    x, y = noise(rng, (2, 9, 11), "float32")
+    out = job(x)
+    events = []
+    sys.setprofile(lambda _frame, event, _argument: events.append(event))
+    results = job(y), job(y, out=out)
+    sys.setprofile(None)
+    assert "call" not in events and results[1] is out
+    for result in results:
+        assert type(result) is type(function(y))
+        assert [part.item() for part in result] == [y.min(), y.max()]
+    with pytest.raises(fv.InvalidArgument, match="out must have"):
+        job(x, out=(out[0],))
+
+
 def test_warm_calls_tell_arrays_from_numbers_as_first_ones_do(device, rng):
     job = fv.fuse(lambda x, y: fv.add(x, y))
     x = noise(rng, (5, 7, 3)) // 2
