@@ -8,6 +8,7 @@ from typing import Any
 
 import foveal as fv
 
+from .cached import measure_cached
 from .call_costs import measure_call_costs
 from .measure import Result, has_cuda_tools, measure_by_wall_clock, measure_cpu, measure_cuda
 from .report import describe, write_report
@@ -29,6 +30,9 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--peers", nargs="*", choices=PEERS, default=PEERS, help="the default is all"
     )
+    parser.add_argument(
+        "--cached", action="store_true", help="time them on small images instead, on one CPU thread"
+    )
     parser.add_argument("--results", type=Path, default=ROOT / "docs/performance.json")
     parser.add_argument("--call-cost", type=Path, default=ROOT / "build/test/bench/call_cost")
     parser.add_argument("--save", action="store_true", help="put the figures into the results file")
@@ -45,6 +49,30 @@ def measure(row: Row, device: fv.Device, threads: int, peers: set[str]) -> Resul
     if device.kind == "cuda" and has_cuda_tools():
         return measure_cuda(row, device, peers)
     return measure_by_wall_clock(row, device)
+
+
+def measure_devices(
+    rows: list[Row], with_calls: bool, options: argparse.Namespace, results: dict[str, Any]
+) -> None:
+    thread_counts = options.threads or sorted({1, fv.num_threads()})
+    for device in map(fv.Device, options.device or [fv.fastest_device()]):
+        for threads in thread_counts if device.kind == "cpu" else [fv.num_threads()]:
+            fv.set_num_threads(threads)
+            key = "cpu_one" if device.kind == "cpu" and threads == 1 else device.kind
+            section = results.setdefault(key, {"rows": {}})
+            section["device"] = device.description
+            print(f"{device}: {device.description}")
+            for row in rows:
+                try:
+                    result = measure(row, device, threads, set(options.peers))
+                except FileNotFoundError as error:
+                    print(f"  {row.name} is left out; set FOVEAL_TEST_DATA: {error}")
+                    continue
+                section["rows"][row.name] = result
+                print(f"  {row.name:18} {describe(result)}", flush=True)
+        if device.kind == "cuda" and with_calls and has_cuda_tools():
+            results["calls"] = measure_call_costs(options.call_cost)
+            print("".join(f"  {name:18} {us:9.2f} us\n" for name, us in results["calls"].items()))
 
 
 def main() -> None:
@@ -64,27 +92,10 @@ def main() -> None:
         raise SystemExit(f"no row matches {options.rows}; see --help")
     # A row that fails its check stops the run, but loses none of the figures before it.
     try:
-        thread_counts = options.threads or sorted({1, fv.num_threads()})
-        for device in map(fv.Device, options.device or [fv.fastest_device()]):
-            for threads in thread_counts if device.kind == "cpu" else [fv.num_threads()]:
-                fv.set_num_threads(threads)
-                key = "cpu_one" if device.kind == "cpu" and threads == 1 else device.kind
-                section = results.setdefault(key, {"rows": {}})
-                section["device"] = device.description
-                print(f"{device}: {device.description}")
-                for row in rows:
-                    try:
-                        result = measure(row, device, threads, set(options.peers))
-                    except FileNotFoundError as error:
-                        print(f"  {row.name} is left out; set FOVEAL_TEST_DATA: {error}")
-                        continue
-                    section["rows"][row.name] = result
-                    print(f"  {row.name:18} {describe(result)}", flush=True)
-            if device.kind == "cuda" and chosen("calls") and has_cuda_tools():
-                results["calls"] = measure_call_costs(options.call_cost)
-                print(
-                    "".join(f"  {name:18} {us:9.2f} us\n" for name, us in results["calls"].items())
-                )
+        if options.cached:
+            measure_cached(rows, results.setdefault("cached", {"leads": {}}))
+        else:
+            measure_devices(rows, chosen("calls"), options, results)
     finally:
         if options.save:
             rounded = json.loads(

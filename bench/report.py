@@ -158,6 +158,27 @@ def cpu_table(section: dict[str, Any]) -> str:
     return summary(section) + table("Row|foveal:|Copy:|Peer|Lead:", lines)
 
 
+def cached_table(section: dict[str, Any]) -> str:
+    def cells(rows: list[Row]) -> list[str]:
+        timed = [section["leads"].get(row.name, {}) for row in rows]
+        found = []
+        for size in sizes:
+            leads = [own[size] for own in timed if size in own]
+            mean = f"{statistics.geometric_mean(leads):.2f}" if leads else ""
+            found += [mean, f"{sum(one < 0.95 for one in leads)} of {len(leads)}"]
+        return found
+
+    sizes = section["sizes"]
+    groups = {**FAMILIES, "all": ROWS}.items()
+    lines = [
+        [name, *cells(rows)]
+        for name, rows in groups
+        if {row.name for row in rows} & set(section["leads"])
+    ]
+    header = "Family" + "".join(f"|{size}:|Under 0.95:" for size in sizes)
+    return f"{section['device']}.\n\n" + table(header, lines)
+
+
 def calls_table(costs: dict[str, float]) -> str:
     launch, torch = costs["cpp_launch"], costs["torch_add"]
     rows = [
@@ -202,6 +223,8 @@ def write_report(results: dict[str, Any], folder: Path) -> None:
             tables["opencl"] = opencl_table(results)
     if "cpu" in results and "cpu_one" in results:
         tables["families"] = families_table(results)
+    if "cached" in results:
+        tables["cached"] = cached_table(results["cached"])
     if "calls" in results:
         tables["calls"] = calls_table(results["calls"])
     page = folder / "performance.md"
