@@ -73,6 +73,12 @@ void scatter(int size, int channels, const Arrays& planes, std::uint8_t* row, st
   });
 }
 
+/// Whole blocks can be read and written where they lie. What is left goes through strips, with one
+/// more block so that it fills a vector.
+std::int64_t whole_blocks(std::int64_t count) {
+  return count % kStageBlock == 0 ? count : (count / kStageBlock - 1) * kStageBlock;
+}
+
 /// `count` cleared elements at `next`, which moves past them.
 template <class T>
 std::span<T> carve(std::uint8_t*& next, std::size_t count) {
@@ -187,7 +193,7 @@ std::uint8_t* Strips::own(int slot) const { return memory_.data() + slot * kStri
   for (std::size_t i = 0; i < outputs.size(); ++i) store(i, x, count);
 }
 
-bool Strips::run_one_pass(std::int64_t x, std::int64_t count) {
+std::int64_t Strips::run_one_pass(std::int64_t x, std::int64_t count) {
   const Chain::Call& call = chain_.calls_.back();
   const Chain::Transfer& store = chain_.stores_[0];
   const bool streams = !streamers_.empty();
@@ -195,11 +201,15 @@ bool Strips::run_one_pass(std::int64_t x, std::int64_t count) {
   std::uint8_t* target = outputs[0].row + x * outputs[0].step;
   if (outputs[0].step != store.size ||
       (streams && reinterpret_cast<std::uintptr_t>(target) % kStageBlock != 0))
-    return false;
+    return 0;
+  // A last block may overlap the one before, unless that overwrites what it reads.
+  bool overlaps = !streams;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     const Chain::Transfer& load = chain_.loads_[i];
-    if (load.still || inputs[i].step != load.size || inputs[i].mosaic.phase != 0) return false;
+    if (load.still || inputs[i].step != load.size || inputs[i].mosaic.phase != 0) return 0;
+    overlaps = overlaps && inputs[i].row + x * load.size != target;
   }
+  const std::int64_t blocks = overlaps ? count & -kStageBlock : whole_blocks(count);
 
   // The arrays that lie in an operand move along with it.
   struct Moving {
@@ -223,36 +233,41 @@ bool Strips::run_one_pass(std::int64_t x, std::int64_t count) {
   }
   const int most = copies ? strip_ : movers == values - call.numbers ? kLongestPass : chain_.strip_;
   const Stage stage = streams && !copies ? call.streaming : call.stage;
-  for (std::int64_t done = 0; done < count; done += most) {
-    const int length = static_cast<int>(std::min<std::int64_t>(count - done, most));
+  const auto advance = [&](std::int64_t length) {
+    for (const auto [value, size] : std::span(moving).first(movers))
+      given[value] = static_cast<std::uint8_t*>(given[value]) + length * size;
+  };
+  for (std::int64_t done = 0; done < blocks; done += most) {
+    const int length = static_cast<int>(std::min<std::int64_t>(blocks - done, most));
     stage(given.data(), given.data() + call.inputs, length);
     if (copies) store.stream(&arrays_[store.slots[0]], target + done * store.size, length);
-    for (const auto [value, size] : std::span(moving).first(movers))
-      given[value] = static_cast<std::uint8_t*>(given[value]) + 1L * length * size;
+    advance(length);
   }
-  return true;
+  if (!overlaps || blocks == count) return blocks;
+  advance(count - blocks - kStageBlock);
+  stage(given.data(), given.data() + call.inputs, kStageBlock);
+  return count;
 }
 
 void Strips::run(std::int64_t x, std::int64_t count) {
   std::int64_t head = 0;
   if (count >= (streamers_.empty() ? kAlignedRun : kAlignedStreamedRun))
     head = pixels_to_line(outputs[0].row + x * outputs[0].step, outputs[0].step);
-  // Whole blocks can be read and written where they lie; what is left goes through strips, with one
-  // more block so that it fills a vector.
   const bool in_blocks = chain_.works_in_place_ || !streamers_.empty();
   for (bool one_pass = chain_.one_pass_; count > 0;) {
-    const std::int64_t blocks =
-        count % kStageBlock == 0 ? count : (count / kStageBlock - 1) * kStageBlock;
-    if (one_pass && head == 0 && blocks > 0 && (chain_.calls_.size() == 1 || lasting_filled_)) {
+    if (one_pass && head == 0 && count >= kStageBlock &&
+        (chain_.calls_.size() == 1 || lasting_filled_)) {
       one_pass = false;
-      if (run_one_pass(x, blocks)) x += blocks, count -= blocks;
+      const std::int64_t done = run_one_pass(x, count);
+      x += done;
+      count -= done;
       continue;
     }
     std::int64_t length =
         head != 0 ? std::exchange(head, 0) : std::min<std::int64_t>(count, strip_);
     if (count < strip_ + kStageBlock && count % kStageBlock != 0 && in_blocks &&
         count > 2L * kStageBlock)
-      length = std::min(length, blocks);
+      length = std::min(length, whole_blocks(count));
     run_strip(x, static_cast<int>(length));
     x += length;
     count -= length;

@@ -251,3 +251,24 @@ def test_softmax_of_packed_floats(rng, length):
     x[1, -1], x[2, : length // 2], x[3, 5] = np.inf, -np.inf, 300
     apart = np.repeat(x, 2, 1)[:, ::2]
     check_everywhere(lambda x, out: fv.nn.softmax(x, 1, out=out), x, fv.nn.softmax(apart, 1))
+
+
+@pytest.mark.parametrize("width", [63, 64, 65, 127, 129, 641, 9001])
+def test_one_step_over_pitched_rows_is_taken_once(rng, width):
+    x, y = noise(rng, (2, 3, width + 7))
+    view, other = x[:, 2:-5], y[:, :width]
+    wanted, around = view ^ other, x[:, -5:].copy()
+    assert_same(fv.bitwise_xor(view, other), wanted)
+    fv.bitwise_xor(view, other, out=view)
+    assert_same(view, wanted)
+    assert_same(x[:, -5:], around)
+
+
+@pytest.mark.parametrize("interpolation", ["nearest", "linear", "cubic"])
+def test_a_small_source_anywhere_in_a_warped_row(rng, interpolation):
+    x = noise(rng, (5, 7), "float32")
+    padded = np.pad(x, ((0, 0), (300, 300)))
+    for shift in np.arange(-9.25, 270, 3):
+        options = {"width": 270, "height": 5, "interpolation": interpolation}
+        ours = fv.warp_affine(x, [[1, 0, shift], [0, 1, 0]], **options)
+        assert_same(ours, fv.warp_affine(padded, [[1, 0, shift - 300], [0, 1, 0]], **options))

@@ -80,7 +80,22 @@ void locate(const float* xs, const float* ys, int count, const warp::Window& giv
   int first = count;
   int end = 0;
   int strays = 0;
-  for (int at = 0; at < count; at += kLanes) {
+  // Vectors at either end that lie well away from the source need no closer look.
+  const auto is_away = [&](int at) HWY_ATTR {
+    const auto misses = [](Float position, int start, int length) HWY_ATTR {
+      return (position < static_cast<float>(start - kTaps)) |
+             (static_cast<float>(start + length + kTaps) < position);
+    };
+    return in_all_lanes(misses(load(xs + at), touching.left, touching.width) |
+                        misses(load(ys + at), touching.top, touching.height));
+  };
+  int start = 0;
+  int stop = count;
+  if (touching.left > -warping::kFarPosition) {
+    while (start < stop && is_away(start)) start += kLanes;
+    while (start < stop && is_away((stop - 1) & -kLanes)) stop = (stop - 1) & -kLanes;
+  }
+  for (int at = start; at < stop; at += kLanes) {
     const Int column = first_tap<kTaps>(load(xs + at), window.reach.left, &spots.across[at]);
     const Int row = first_tap<kTaps>(load(ys + at), window.reach.top, &spots.down[at]);
     const Mask inside = lies_in(column, row, window.reach);
