@@ -51,20 +51,6 @@ HWY_INLINE IntVector round_to_short(FloatVector v) {
 #endif
 }
 
-/// Two vectors as 16-bit elements, saturated.
-template <class T>
-HWY_INLINE void store_shorts(IntVector a, IntVector b, T* to) {
-#if HWY_TARGET == HWY_AVX2
-  const __m256i both =
-      std::is_signed_v<T> ? _mm256_packs_epi32(a.raw, b.raw) : _mm256_packus_epi32(a.raw, b.raw);
-  _mm256_storeu_si256(reinterpret_cast<__m256i*>(to),
-                      _mm256_permute4x64_epi64(both, _MM_SHUFFLE(3, 1, 2, 0)));
-#else
-  store_narrowed(a, to);
-  store_narrowed(b, to + kLanes);
-#endif
-}
-
 /// Stands for the formula's own int32 or float32.
 using AsComputed = std::int32_t;
 

@@ -14,6 +14,7 @@
 #include <cstdint>
 #include <cstring>
 #include <limits>
+#include <type_traits>
 #include <utility>
 
 HWY_BEFORE_NAMESPACE();
@@ -163,6 +164,24 @@ HWY_INLINE void store_narrowed(IntVector v, T* to) {
   } else {
     hn::StoreU(hn::DemoteTo(narrow, v), narrow, to);
   }
+}
+
+/// Two vectors as 16-bit integers, saturated.
+template <class T>
+HWY_INLINE void store_shorts(IntVector a, IntVector b, T* to) {
+#if HWY_TARGET == HWY_AVX3
+  const __m512i shorts =
+      std::is_signed_v<T> ? _mm512_packs_epi32(a.raw, b.raw) : _mm512_packus_epi32(a.raw, b.raw);
+  _mm512_storeu_si512(to,
+                      _mm512_permutexvar_epi64(_mm512_setr_epi64(0, 2, 4, 6, 1, 3, 5, 7), shorts));
+#elif HWY_TARGET == HWY_AVX2
+  const __m256i shorts =
+      std::is_signed_v<T> ? _mm256_packs_epi32(a.raw, b.raw) : _mm256_packus_epi32(a.raw, b.raw);
+  _mm256_storeu_si256(reinterpret_cast<__m256i*>(to), _mm256_permute4x64_epi64(shorts, 0xd8));
+#else
+  store_narrowed(a, to);
+  store_narrowed(b, to + kLanes);
+#endif
 }
 
 /// Four vectors as 4 * kLanes bytes, saturated.

@@ -111,24 +111,6 @@ HWY_INLINE IntVector round_sum(FloatVector sum) {
 #endif
 }
 
-/// Two vectors as 16-bit integers, saturated.
-template <class T>
-HWY_INLINE void store_halves(IntVector a, IntVector b, T* to) {
-#if HWY_TARGET == HWY_AVX3
-  const __m512i halves =
-      std::is_signed_v<T> ? _mm512_packs_epi32(a.raw, b.raw) : _mm512_packus_epi32(a.raw, b.raw);
-  _mm512_storeu_si512(to,
-                      _mm512_permutexvar_epi64(_mm512_setr_epi64(0, 2, 4, 6, 1, 3, 5, 7), halves));
-#elif HWY_TARGET == HWY_AVX2
-  const __m256i halves =
-      std::is_signed_v<T> ? _mm256_packs_epi32(a.raw, b.raw) : _mm256_packus_epi32(a.raw, b.raw);
-  _mm256_storeu_si256(reinterpret_cast<__m256i*>(to), _mm256_permute4x64_epi64(halves, 0xd8));
-#else
-  store_narrowed(a, to);
-  store_narrowed(b, to + kLanes);
-#endif
-}
-
 template <class T, bool kFused>
 void weigh_down_to(const float* const* rows, Index shift, const float* weights, int taps,
                    Ending ending, void* row, int count) {
@@ -146,8 +128,8 @@ void weigh_down_to(const float* const* rows, Index shift, const float* weights, 
       if constexpr (sizeof(T) == 1) {
         store_bytes(rounded(0), rounded(1), rounded(2), rounded(3), to);
       } else if constexpr (sizeof(T) == 2) {
-        store_halves(rounded(0), rounded(1), to);
-        store_halves(rounded(2), rounded(3), to + 2L * kLanes);
+        store_shorts(rounded(0), rounded(1), to);
+        store_shorts(rounded(2), rounded(3), to + 2L * kLanes);
       } else {
 #pragma GCC unroll 4
         for (Index i = 0; i < 4; ++i) hn::StoreU(sum(i), FloatTag(), to + i * kLanes);
