@@ -99,8 +99,8 @@ dialect::Tiling Shaper::tile_gather(const Image& image) const {
   const auto& [x, y] = image;
   const std::int64_t width = 1L * kLanes * shape_.span;
   const std::int64_t most = divide_up(y.count, kTeams) * divide_up(x.count, width);
-  // Half the wanted tiles run at once, and a second row costs less than a second wave.
-  const std::int64_t fewest = 2 * most > tiles_wanted_ ? 2 : 1;
+  // Half the wanted tiles run at once. A second row pays where that leaves just one wave.
+  const std::int64_t fewest = 2 * most > tiles_wanted_ && most <= tiles_wanted_ ? 2 : 1;
   const std::int64_t rows = std::clamp<std::int64_t>(
       most / tiles_wanted_, fewest, has_large_samples() ? kLargeGatherRows : kGatherRows);
   Tiling tiling = tiles_of(image, width, kTeams * rows);
