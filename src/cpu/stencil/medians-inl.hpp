@@ -15,13 +15,12 @@ HWY_BEFORE_NAMESPACE();
 namespace foveal::cpu::HWY_NAMESPACE {
 namespace {
 
+/// It fills `values`, since GCC would copy a returned array in halves of vectors.
 template <class T>
-HWY_INLINE std::array<Vector<T>, 5> sorted_three(const uint8_t* row, Index step, Index x) {
-  std::array<Vector<T>, 5> values;
+HWY_INLINE void sort_three(const uint8_t* row, Index step, Index x, Vector<T>* values) {
   UNROLL
   for (int i = 0; i < 3; ++i) values[i] = load_once<T>(row + i * step, x);
-  sort_row(values.data(), 3, 0);
-  return values;
+  sort_row(values, 3, 0);
 }
 
 /// Walks down two windows at a time, which share their middle rows.
@@ -37,7 +36,8 @@ void medians_of_three(Taps taps, const uint32_t* /*numbers*/, Rows out, GivenStr
           const uint8_t* row = place_in<T>(rows[y], x);
           fetch_beside<kCount * sizeof(Vector<T>)>(row);
           UNROLL
-          for (int i = 0; i < kCount; ++i) sorted[i] = sorted_three<T>(row, step, i * kWidth<T>);
+          for (int i = 0; i < kCount; ++i)
+            sort_three<T>(row, step, i * kWidth<T>, sorted[i].data());
         };
         std::array<std::array<Vector<T>, 4>, kCount> shared;
         const auto put = [&](const Sorted& other, Index y) INLINED {
