@@ -30,7 +30,8 @@ def test_each_instruction_set_gives_the_oracles_pixels(name):
     probe = [sys.executable, "-c", "import foveal; foveal.Device('cpu').description"]
     if subprocess.run(probe, env=environment, capture_output=True).returncode != 0:
         pytest.skip("this CPU lacks it")
-    files = [f"test_{family}.py" for family in ["color", "elementwise", "fuse", "layout", "resize"]]
+    families = "color cpu_paths elementwise filters fuse layout morphology nonlinear_filters resize"
+    files = [f"test_{family}.py" for family in families.split()]
     command = [sys.executable, "-m", "pytest", "-qx", "-k", "not past_2_to_the_31", *files]
     done = subprocess.run(
         command, cwd=Path(__file__).parent, env=environment, capture_output=True, text=True

@@ -77,7 +77,7 @@ HWY_INLINE void walk_columns(Taps taps, Rows out, GivenStretch stretch, const En
 /// Across and then down, without weights, and of any width.
 template <Kind kKind, class From, class T, class Ending>
 struct Rectangles {
-  static constexpr int kLargest = kKind == Kind::sum ? 7 : 9;
+  static constexpr int kLargest = kKind == Kind::sum || HWY_TARGET == HWY_AVX2 ? 7 : 9;
   static constexpr int kStep = 1;
 
   template <int kHeight>
@@ -111,7 +111,8 @@ struct Rectangles {
 /// The same for squares with weights.
 template <class From, class T, class Ending, bool kMirrored = false>
 struct Separable {
-  static constexpr int kLargest = 7;
+  /// AVX2 has no registers for longer windows in four vectors.
+  static constexpr int kLargest = HWY_TARGET == HWY_AVX2 && Ending::kLeast == 4 ? 3 : 7;
   static constexpr int kStep = 2;
 
   template <int kSize>
