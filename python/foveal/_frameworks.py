@@ -95,7 +95,8 @@ def framework_of(kind: type) -> Framework | None:
 
 
 def is_numpy(value: object) -> bool:
-    return "numpy" in _libraries_of(type(value))
+    kind: type = type(value)
+    return "numpy" in _libraries_of(kind)
 
 
 def as_parameter(value: object) -> object:
