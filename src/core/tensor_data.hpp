@@ -44,13 +44,6 @@ inline std::span<const Tensor> parts_of(const Tensor& tensor) {
   return items.empty() ? std::span(&tensor, 1) : std::span(items);
 }
 
-/// Calls `visit` with the data of each of those.
-template <class Visit>
-void for_each_view(const TensorData& whole, Visit visit) {
-  if (whole.items.empty()) visit(whole);
-  for (const Tensor& item : whole.items) visit(item.internal());
-}
-
 /// Refuses negative lengths and sizes past 2^56 bytes, and returns the packed size in bytes.
 std::int64_t checked_bytes(const Dims& shape, DType dtype);
 Dims packed_strides(const Dims& shape, DType dtype);

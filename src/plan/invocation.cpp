@@ -214,16 +214,12 @@ void Invocation::run(std::span<const Tensor> outputs) const {
 
   SmallVector<Address, 16> addresses;
   for_each_input([&](const Tensor& tensor) {
-    for_each_view(tensor.internal(), [&](const TensorData& view) {
-      view.storage->begin_read(queue);
-      addresses.emplace_back(view.address());
-    });
+    for (const Tensor& part : parts_of(tensor)) part.internal().storage->begin_read(queue);
+    append_addresses(tensor, addresses);
   });
   for (const Tensor& tensor : outputs) {
-    for_each_view(tensor.internal(), [&](const TensorData& view) {
-      view.storage->begin_write(queue);
-      addresses.emplace_back(view.address());
-    });
+    for (const Tensor& part : parts_of(tensor)) part.internal().storage->begin_write(queue);
+    append_addresses(tensor, addresses);
   }
   std::shared_ptr<Storage>& constants = cached_->constants;
   if (!constants) constants = upload_constants(plan(), queue);
@@ -292,12 +288,12 @@ void Binding::run(Queue& queue) const {
     fail("run: the call is bound to {}, but the stream is on {}", backend_.name(),
          queue.backend().name());
   }
-  for (const Tensor& tensor : inputs_)
-    for_each_view(tensor.internal(),
-                  [&](const TensorData& view) { view.storage->begin_read(queue); });
-  for (const Tensor& tensor : outputs_)
-    for_each_view(tensor.internal(),
-                  [&](const TensorData& view) { view.storage->begin_write(queue); });
+  for (const Tensor& tensor : inputs_) {
+    for (const Tensor& part : parts_of(tensor)) part.internal().storage->begin_read(queue);
+  }
+  for (const Tensor& tensor : outputs_) {
+    for (const Tensor& part : parts_of(tensor)) part.internal().storage->begin_write(queue);
+  }
   if (scratch_) scratch_->begin_write(queue);
   // CUDA lets go of it only when the graph's launches have ended.
   if (queue.capturing()) queue.keep_in_graph(shared_from_this());

@@ -61,7 +61,8 @@ void PlanKey::add(const Tensor& tensor) {
   const TensorData& whole = tensor.internal();
   add(reinterpret_cast<std::uintptr_t>(whole.backend));
   add(whole.items.size());
-  for_each_view(whole, [&](const TensorData& data) {
+  for (const Tensor& part : parts_of(tensor)) {
+    const TensorData& data = part.internal();
     const std::uint64_t low_bits = data.storage ? data.address_bits() & 15 : 16;
     add(low_bits | static_cast<std::uint64_t>(data.dtype) << 8 |
         static_cast<std::uint64_t>(data.shape.size()) << 16);
@@ -69,7 +70,7 @@ void PlanKey::add(const Tensor& tensor) {
       add(data.shape[axis]);
       add(data.strides[axis]);
     }
-  });
+  }
 }
 
 PlanKey::PlanKey(std::uint64_t callee, std::uint64_t live, const Queue& queue, bool staged,
