@@ -117,8 +117,9 @@ PatternWork cell_lookup(const TileLookup& lookup, const Plan& plan, const Kernel
   const Levels how = lookup.own_levels.value_or(in_tables);
   require_float64(traits, how.levelling == dialect::kClipped);
   const std::int64_t pixels = most_tile_pixels(kernel, lookup.tiles_x, lookup.tiles_y);
-  const int arena_bytes = arena_bytes_for(how, is_wide(how, pixels, traits), traits);
-  const bool staged = !counts && arena_bytes == kWideArenaBytes;
+  const bool wide = is_wide(how, pixels, traits);
+  const int arena_bytes = arena_bytes_for(how, wide, traits);
+  const bool staged = !counts && wide;
   const bool has_arena = counts || staged;
 
   const SpanRange read = span_range(kernel.before.inputs);
@@ -129,7 +130,6 @@ PatternWork cell_lookup(const TileLookup& lookup, const Plan& plan, const Kernel
   PatternWork work = begin_work(std::move(shape), "cell_lookup", how, lookup.tiles_x,
                                 lookup.tiles_y, has_arena ? arena_bytes : 0);
   PatternLaunch& launch = work.launches.front();
-  const bool wide = has_arena && is_wide(how, pixels, traits);
   launch.threads = wide ? kCellThreads : pixels <= kThreads ? kThreads / 2 : kThreads;
   // Each piece fills the arena anew, so only that is worth many registers.
   const Pieces pieces =

@@ -56,12 +56,20 @@ INLINE int scan_group(int value, LOCAL_POINTER int* room, int* total) {
   if (THREAD % 32 == 31) room[THREAD / 32] = sum;
   BARRIER();
   sum -= value;
+#if PTX_ARCH >= 80 && THREADS > 256
+  *total = THREAD % 32 < THREADS / 32 ? room[THREAD % 32] : 0;
+  int before = THREAD % 32 < THREAD / 32 ? *total : 0;
+  asm volatile("redux.sync.add.s32 %0, %0, -1;" : "+r"(before));
+  asm volatile("redux.sync.add.s32 %0, %0, -1;" : "+r"(*total));
+  sum += before;
+#else
   *total = 0;
   UNROLL
   for (int warp = 0; warp < THREADS / 32; ++warp) {
     *total += room[warp];
     if (warp < THREAD / 32) sum += room[warp];
   }
+#endif
 #else
   room[THREAD + 1] = value;
   BARRIER();

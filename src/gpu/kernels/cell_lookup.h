@@ -19,19 +19,23 @@ STRUCT(Column) {
 };
 
 #if !COUNTED
-// As count_levels(). Only the `range` of the work-group's values is staged.
+// As count_levels(). The `range` of the work-group's values is staged, if it fits. If not, its
+// threads still read one table at a time, which then stays in the cache.
 INLINE void read_levels(GLOBAL const u8* table, Room room, Range range, const u32* values,
                         u32* levels) {
-  if (STAGED) {
-    for (u32 at = range.least / 8 + THREAD; at <= range.greatest / 8; at += THREADS)
-      start_copy(copy_target((Local)room.counts + 16 * at), table + 16 * at);
+  const u32 first = range.least / 8;
+  const u32 quads = range.greatest / 8 - first + 1;
+  if (STAGED && (HAS_LARGE_ARENA || quads <= ARENA_WORDS / 4)) {
+    for (u32 at = THREAD; at < quads; at += THREADS)
+      start_copy(copy_target((Local)room.counts + 16 * at), table + 16 * (first + at));
     await_copies();
     BARRIER();
-  }
-  UNROLL
-  for (int i = 0; i < HELD; ++i) {
-    levels[i] = STAGED ? ((LOCAL_POINTER const u16*)room.counts)[values[i] & 0xffff]
-                       : ((GLOBAL const u16*)table)[values[i] & 0xffff];
+    UNROLL
+    for (int i = 0; i < HELD; ++i)
+      levels[i] = ((LOCAL_POINTER const u16*)room.counts)[(values[i] & 0xffff) - 8 * first];
+  } else {
+    UNROLL
+    for (int i = 0; i < HELD; ++i) levels[i] = ((GLOBAL const u16*)table)[values[i] & 0xffff];
   }
   if (STAGED) BARRIER();
 }

@@ -70,8 +70,9 @@ INLINE void count_sample(Room room, Window* window, const u32* samples, int c, b
   widen(&window->range, value);
   window->pixels += wanted ? 1 : 0;
   window->sum += wanted ? value : 0;
-  atomic_add(room.counts + (wanted ? min(value - window->first, (u32)ARENA_WORDS) : ARENA_WORDS),
-             1u);
+  // What it does not want is outside the window. Without a mask, that choice leaves the loop.
+  const u32 first = wanted ? window->first : LEVELS;
+  atomic_add(room.counts + min(value - first, (u32)ARENA_WORDS), 1u);
 }
 
 // That of all threads.
@@ -145,10 +146,12 @@ INLINE void count_levels(const Frame* frame, Room room, Box box, int c, Pair cli
   for (int first = 0; first < LEVELS;) {
     const Window window = count_window(frame, room, box, c, first);
     kept += sum_window(room, window, limit, kept == 0);
-    UNROLL
-    for (int i = 0; i < HELD; ++i) {
-      const int at = min(held_value(values, i) - first, 4 * window.end - 1);
-      if (at >= 0) levels[i] += room.counts[at];
+    if (!SPACED || first <= held_value(values, HELD - 1)) {
+      UNROLL
+      for (int i = 0; i < HELD; ++i) {
+        const int at = min(held_value(values, i) - first, 4 * window.end - 1);
+        if (at >= 0) levels[i] += room.counts[at];
+      }
     }
     BARRIER();
     clear_counts(room, window.begin, window.end);
