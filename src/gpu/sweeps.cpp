@@ -24,11 +24,14 @@ constexpr int kReducingThreadsPerUnit = 1024;
 /// Few, since each clears and adds up its own counters.
 constexpr int kCountingGroupsPerUnit = 2;
 constexpr int kCountingThreads = 1024;
+constexpr int kSlicingThreads = 512;
 /// With fewer pixels than this, 32 copies of each counter cost more to add up than they save.
 constexpr std::int64_t kFewPixels = 8192;
 /// Reading an image this often is still quicker than an atomic in global memory for each pixel.
 constexpr int kMaxSlices = 16;
 constexpr int kCounterBytes = 32 << 10;
+/// Six such slices cover the values of uint16, and one fits the usual 48 KiB of local memory.
+constexpr int kSixthBytes = 43 << 10;
 constexpr std::int64_t kLargeArenaPixels = 1 << 20;
 /// A hand-off saves a launch, which matters only for a few images. It keeps a group of each
 /// waiting.
@@ -69,6 +72,14 @@ int sweep_threads(const LaunchShape& shape, const Kernel& kernel, const Traits& 
   const bool large = threads >= 1L * most * traits.compute_units * 3 / 4 &&
                      most_pixels(kernel) >= 1L * most * shape.span * shape.spans;
   return traits.large_groups && large ? most : kThreads;
+}
+
+/// The words of local memory that a work-group of a histogram counts in.
+int counter_room(int counters, bool sliced, bool large, const Traits& traits) {
+  const auto floor = [](int bytes) { return static_cast<int>(std::bit_floor<unsigned>(bytes)); };
+  if (large) return floor(std::min(traits.large_arena_bytes - 64, 2 * counters)) / 4;
+  if (sliced && traits.local_bytes - 64 >= kSixthBytes) return kSixthBytes / 4;
+  return std::min(kCounterBytes, floor(traits.local_bytes - 64)) / 4;
 }
 
 std::string sweep_options(const Kernel& kernel, bool masked) {
@@ -134,19 +145,18 @@ gpu::PatternWork Histogram::on_gpu(const Plan& plan, const Kernel& kernel,
   // More room means fewer slices, each of which reads the image.
   const bool large = sliced && traits.large_arena_bytes > 2 * kCounterBytes &&
                      most_pixels(kernel) * kernel.batch >= kLargeArenaPixels;
-  const int room =
-      large ? std::bit_floor<unsigned>(std::min(traits.large_arena_bytes - 64, 2 * counters)) / 4
-            : std::min<int>(kCounterBytes, std::bit_floor<unsigned>(traits.local_bytes - 64)) / 4;
-  const int slices = sliced && counters / room <= kMaxSlices ? counters / room : 1;
+  const int room = counter_room(counters, sliced, large, traits);
+  const auto needed = static_cast<int>(divide_up(counters, room));
+  const int slices = sliced && needed <= kMaxSlices ? needed : 1;
   const int copy_bits =
       std::clamp<int>(std::bit_width<unsigned>(room / counters), 1, pixels < kFewPixels ? 3 : 6) -
       1;
   work.shape.arena_words = bytes ? counters << copy_bits : counters <= room * slices ? room : 0;
   const bool local = work.shape.arena_words != 0;
   const bool plain = bytes && tiles() == 1 && kernel.reads_plainly();
+  const int most_threads = plain ? kCountingThreads : sliced ? kSlicingThreads : gpu::kThreads;
   const int threads =
-      large ? kCountingThreads
-            : sweep_threads(work.shape, kernel, traits, plain ? kCountingThreads : gpu::kThreads);
+      large ? kCountingThreads : sweep_threads(work.shape, kernel, traits, most_threads);
   const int shares = bytes || large ? 1 : slices > 1 ? 2 : 3;
   const int per_unit = std::max(threads, gpu::kThreads * kCountingGroupsPerUnit) * shares;
   const int used = sweep_groups(work.shape, threads, pixels, kernel.batch * tiles() * slices,

@@ -160,6 +160,12 @@ def test_gaussian(device, rng, size, sigma, dtype, channels):
     check_sizes(device, rng, dtype, channels, *gaussian_case(size, sigma, dtype))
 
 
+def test_longest_gaussian_of_bright_uint16(device, rng):
+    x = rng.integers(65000, 65536, (300, 70), np.uint16)
+    result = run(fv.gaussian_blur, device, x, 255, 500)
+    np.testing.assert_array_equal(result, cv2.GaussianBlur(x, (255, 255), 500))
+
+
 def test_gaussian_is_not_a_level_off(device):
     x = np.zeros((9, 9), np.uint8)
     x[4, 4] = 255

@@ -91,8 +91,11 @@ INLINE void count_pixel(const Frame* frame, const Counting* how, const u32* samp
     const int at = BY_VALUE ? (int)(SAMPLE_TYPE == INT16 ? samples[c] & 255 : samples[c])
                             : bin_of(frame, how, samples[c]) - first_counter();
     const bool counts = wanted && is_kept(samples, c) && (BY_VALUE || (u32)at < counters_of(how));
-    if (ARENA_WORDS != 0) {
-      // A spare word past the arena takes the rest, which is quicker than a branch.
+    // A spare word past the arena takes the rest, which is quicker than a branch.
+    if (SLICES > 1) {
+      const u32 word = wanted && is_kept(samples, c) ? min((u32)at, (u32)ARENA_WORDS) : ARENA_WORDS;
+      atomic_add((LOCAL_POINTER u32*)counter->arena + word, 1u);
+    } else if (ARENA_WORDS != 0) {
       const u32 byte = multiply_add(c * counters_of(how) + at, 4 << how->copy_bits, counter->copy);
       atomic_add((LOCAL_POINTER u32*)(counter->arena + (counts ? byte : 4 * ARENA_WORDS)), 1u);
     } else if (counts) {
@@ -159,7 +162,7 @@ INLINE void add_counts(const Frame* frame, const Counting* how, LOCAL_POINTER u3
     const int counter = at % counters_of(how);
     const u32 value = SAMPLE_TYPE == INT16 ? to_int(counter, INT8) & 0xffff : counter;
     const int bin = BY_VALUE ? bin_of(frame, how, value) : first_counter() + counter;
-    if (bin < 0) continue;
+    if (bin < 0 || (SLICES > 1 && bin >= how->bins)) continue;
     GLOBAL u32* to = count_at(frame, how->first_row + at / counters_of(how), bin);
     if (how->alone) {
       *to = count;

@@ -42,11 +42,11 @@ INLINE Walk walk_of(Box box, u32 own, u32 stride) {
   return walk;
 }
 
-// Rows past the last load that one again, so that no branch parts the loads.
 INLINE void load_tile_spans(const Frame* frame, Box box, int x, u32 row, u32 step, Spans* spans) {
   UNROLL
   for (int s = 0; s < SPANS; ++s) {
-    int y = box.top + (s == 0 ? row : min(row + s * step, (u32)box.height - 1));
+    if (row + s * step >= box.height) continue;
+    int y = box.top + row + s * step;
     u32(*words)[SPAN_WORDS] = spans->words[s];
     if (y >= frame->tiling.height) y = border_index(y, frame->tiling.height, BORDER_REFLECT101);
     EACH_SOURCE(LOAD_SPAN)

@@ -36,6 +36,14 @@ INLINE u32 add_product(u32 sum, u32 value, u32 weight, int arithmetic) {
 // by the second of a separable filter, or else by this. Each product and sum rounds as it would.
 INLINE u32 lift(u32 sum) { return float_bits(multiply32(bits_float(sum), 0x1p49f)); }
 
+// IN_HALVES, a sum down has 48 bits, and its result is the top 16, rounded. The `low` 32 are a sum
+// that wraps. A float sum runs beside it on another unit. Even over 255 taps, which are symmetric,
+// it is `near` enough to tell the rest: within 2^31.
+INLINE u32 join_halves(float near, u32 low) {
+  // Adding 1.5 * 2^55 leaves the nearest multiple of 2^32 in the low bits.
+  return float_bits(near - (float)(int)low + 0x1.8p55f) & 0xffff;
+}
+
 // One element's bits as a register.
 INLINE u32 widen(u32 bits, int arithmetic, int type) {
   return arithmetic == IN_FLOATS ? float_bits(to_float(bits, type)) : to_int(bits, type);

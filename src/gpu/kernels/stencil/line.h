@@ -6,6 +6,7 @@
 
 INLINE u32 load_along(Local line, int step, int i, int type, int arithmetic) {
   const u32 bits = load_local_element(line + i * step, BYTES_OF(type));
+  if (ARITHMETIC == IN_HALVES && arithmetic == IN_FLOATS) return float_bits((float)bits);
   return LIFTED ? bits : widen(bits, arithmetic, type);
 }
 

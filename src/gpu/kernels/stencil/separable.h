@@ -27,7 +27,7 @@ KERNEL void separable(KERNEL_PARAMETERS) {
   const int batch = frame.tiling.ring_groups;
   const Share own = place_in(tile, tile.width * CHANNELS);
   u32 sums[ROWS] = {0};
-  u32 low_sums[ROWS] = {0};
+  u32 near[ROWS] = {0};
   NO_UNROLL
   for (int dy = 0; dy < (GOES_DOWN ? window.height : 1); dy += window.piece_height) {
     const int taps = min(window.piece_height, window.height - dy);
@@ -49,18 +49,19 @@ KERNEL void separable(KERNEL_PARAMETERS) {
         sums[i] = load_local_element(line + i * middle.pitch, 4);
         if (LIFTED) sums[i] = lift(sums[i]);
       }
-#elif ARITHMETIC == IN_HALVES
-      take_line(sums, dy == 0, line + 2, middle.pitch, taps, weights, UINT16, IN_WORDS);
-      take_line(low_sums, dy == 0, line, middle.pitch, taps, weights, UINT16, IN_WORDS);
 #else
-      take_line(sums, dy == 0, line, middle.pitch, taps, weights, MIDDLE_TYPE, ARITHMETIC);
+      take_line(sums, dy == 0, line, middle.pitch, taps, weights, MIDDLE_TYPE, EACH_PASS);
+      // As floats, the same weights are subnormal, and 2^149 times too small.
+      if (ARITHMETIC == IN_HALVES)
+        take_line(near, dy == 0, line, middle.pitch, taps, weights, MIDDLE_TYPE, IN_FLOATS);
 #endif
     }
     BARRIER();
   }
   UNROLL
   for (int i = 0; i < ROWS; ++i) {
-    if (ARITHMETIC == IN_HALVES) sums[i] = (sums[i] + (low_sums[i] >> 16) + 0x8000) >> 16;
+    if (ARITHMETIC == IN_HALVES)
+      sums[i] = join_halves(bits_float(lift(near[i])) * 0x1p100f, sums[i]);
   }
   write_sums(&frame, parameters, tile, arena, own, sums);
 }

@@ -1,7 +1,4 @@
 // A stage: a weighted sum, row by row. If it is SEPARABLE, the weights are a row and then a column.
-//
-// IN_HALVES, a sum down has 48 bits, and its result is the top 16, rounded. The low 32 are a sum
-// that wraps. A float sum runs beside it on another unit, and is near enough to tell the rest.
 
 INLINE u32 OWN(across_)(u32 sum, const u32* taps, const int* weights) {
   UNROLL
@@ -37,9 +34,7 @@ INLINE void OWN(stage_)(u32 words[][RUN_WORDS], Plane run, const int* filter) {
     UNROLL
     for (int i = 0; i < REGISTERS; ++i) {
       if (OWN(LIFTED_) && !OWN(SEPARABLE_)) sums[y][i] = lift(sums[y][i]);
-      if (ARITHMETIC != IN_HALVES) continue;
-      // Adding 1.5 * 2^55 leaves the nearest multiple of 2^32 in the low bits.
-      sums[y][i] = float_bits(near[y][i] - (float)(int)sums[y][i] + 0x1.8p55f) << 16;
+      if (ARITHMETIC == IN_HALVES) sums[y][i] = join_halves(near[y][i], sums[y][i]) << 16;
     }
     OWN(pack_row_)(words[y], sums[y], filter);
   }
