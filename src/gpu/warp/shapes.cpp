@@ -23,6 +23,7 @@ constexpr int kStagedSpans = 6;
 /// Holds the source under a 64x64 tile of one word a pixel, at any angle.
 constexpr int kArenaWords = 10200;
 constexpr int kStagedRows = 64;
+constexpr int kDirectRows = 64;
 /// Staging work-groups that a compute unit runs at once.
 constexpr int kGroupsPerUnit = 5;
 /// Tiles get shorter until each compute unit has this many.
@@ -79,7 +80,7 @@ Tiles choose_tiles(const Kernel& kernel, Positions positions, const gpu::Traits&
     const bool wide = words == 1 && std::ranges::all_of(kernel.result_extents, [](Extent size) {
                         return size.width >= kLongRowPixels;
                       });
-    tiles = {false, false, words, kThreads, wide ? kSpan : 2, wide ? 32 : 64};
+    tiles = {false, false, words, kThreads, wide ? kSpan : 2, kDirectRows};
   }
   const int least = tiles.staged ? kLeastTilesPerUnit : kLeastDirectTilesPerUnit;
   while (tiles.height > kThreads / kLanes && in_all(kernel.result_extents, [&](const Extent& size) {
