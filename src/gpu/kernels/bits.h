@@ -40,6 +40,10 @@ INLINE bool in_any_lane(bool going) {
 #endif
 }
 
+// Merges `word` over a whole warp, from PTX_ARCH 80 on.
+#define OF_ALL_LANES(operation, word) \
+  asm volatile("redux.sync." operation " %0, %0, -1;" : "+r"(word))
+
 #define SCAN_WORDS (PTX_ARCH >= 70 ? THREADS / 32 : THREADS + 1)
 
 // The sum of `value` over the threads before this one, and in `total` over all. Every thread of the
@@ -59,8 +63,8 @@ INLINE int scan_group(int value, LOCAL_POINTER int* room, int* total) {
 #if PTX_ARCH >= 80 && THREADS > 256
   *total = THREAD % 32 < THREADS / 32 ? room[THREAD % 32] : 0;
   int before = THREAD % 32 < THREAD / 32 ? *total : 0;
-  asm volatile("redux.sync.add.s32 %0, %0, -1;" : "+r"(before));
-  asm volatile("redux.sync.add.s32 %0, %0, -1;" : "+r"(*total));
+  OF_ALL_LANES("add.s32", before);
+  OF_ALL_LANES("add.s32", *total);
   sum += before;
 #else
   *total = 0;

@@ -90,10 +90,11 @@ INLINE void count_pixel(const Frame* frame, const Counting* how, const u32* samp
   for (int c = 0; c < CHANNELS; ++c) {
     const int at = BY_VALUE ? (int)(SAMPLE_TYPE == INT16 ? samples[c] & 255 : samples[c])
                             : bin_of(frame, how, samples[c]) - first_counter();
-    const bool counts = wanted && is_kept(samples, c) && (BY_VALUE || (u32)at < counters_of(how));
+    const bool kept = wanted && is_kept(samples, c);
+    const bool counts = kept && (BY_VALUE || (u32)at < counters_of(how));
     // A spare word past the arena takes the rest, which is quicker than a branch.
     if (SLICES > 1) {
-      const u32 word = wanted && is_kept(samples, c) ? min((u32)at, (u32)ARENA_WORDS) : ARENA_WORDS;
+      const u32 word = kept ? min((u32)at, (u32)ARENA_WORDS) : ARENA_WORDS;
       atomic_add((LOCAL_POINTER u32*)counter->arena + word, 1u);
     } else if (ARENA_WORDS != 0) {
       const u32 byte = multiply_add(c * counters_of(how) + at, 4 << how->copy_bits, counter->copy);

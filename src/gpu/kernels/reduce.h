@@ -77,9 +77,6 @@ INLINE i64 from_lane(i64 value, int distance) {
   return ranked((int)high, 0) | low;
 }
 
-#define OF_ALL_LANES(operation, word) \
-  asm volatile("redux.sync." operation " %0, %0, -1;" : "+r"(word))
-
 // One member of the tallies of a warp, merged.
 INLINE i64 merge_lanes(i64 value, Reduction how) {
 #if PTX_ARCH >= 80

@@ -34,8 +34,8 @@ INLINE i64 team_sum(Follower* follower, i64 value) {
 #if IN_WARPS
   int low = (int)value & 0xffff;
   int high = (int)(value >> 16);
-  asm volatile("redux.sync.add.s32 %0, %0, -1;" : "+r"(low));
-  asm volatile("redux.sync.add.s32 %0, %0, -1;" : "+r"(high));
+  OF_ALL_LANES("add.s32", low);
+  OF_ALL_LANES("add.s32", high);
   return (i64)high * 65536 + low;
 #else
   follower->room[THREAD] = value;
