@@ -19,6 +19,8 @@ _MAX_FORMS = 64
 class _Body:
     """The user's function over flat lists."""
 
+    __slots__ = ("arguments", "function", "plain_result", "results", "traced")
+
     def __init__(self, function: Callable[..., Any], arguments: Structure) -> None:
         self.function = function
         self.arguments = arguments
@@ -58,6 +60,9 @@ class Bound(Generic[Result]):
 
 class Fused(_core.Caller, Generic[Result]):
     """What `fuse` returns. Threads may share it."""
+
+    # Each call reads these forms, and a slot is found sooner.
+    __slots__ = ("__dict__", "__weakref__", "_forms")
 
     def __init__(self, function: Callable[..., Result]) -> None:
         self._function = function

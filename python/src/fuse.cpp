@@ -1,5 +1,6 @@
 // Fused functions over flat lists of arrays and numbers. foveal/_fuse.py does the flattening.
 #include <nanobind/stl/string.h>
+#include <structmember.h>
 
 #include <array>
 #include <optional>
@@ -77,16 +78,20 @@ bool are_leaves(std::span<PyObject* const> arguments) {
 
 /// Calls a `Fused` of foveal/_fuse.py. A frame loop passes only arrays, numbers and perhaps an
 /// earlier result as `out`, which need no flattening, and so no Python code. Null for other calls.
-nb::object call_plainly(nb::handle self, std::span<PyObject* const> arguments, PyObject* keywords) {
+nb::object call_plainly(nb::handle self, PyObject* const* given, std::size_t count,
+                        PyObject* keywords) {
   static PyObject* const forms_name = PyUnicode_InternFromString("_forms");
   static PyObject* const plain_name = PyUnicode_InternFromString("plain_result");
   static PyObject* const out_name = PyUnicode_InternFromString("out");
+  const std::span arguments(given, count);
   PyObject* out = Py_None;
-  if (keywords && PyDict_GET_SIZE(keywords) != 0)
-    out = PyDict_GET_SIZE(keywords) == 1 ? PyDict_GetItem(keywords, out_name) : nullptr;
-  if (!out || Trace::active() || !are_leaves(arguments)) return {};
-  const nb::object form = nb::borrow(
-      PyDict_GetItem(nb::getattr(self, forms_name).ptr(), nb::int_(arguments.size()).ptr()));
+  if (keywords) {
+    if (PyTuple_GET_SIZE(keywords) != 1 || items_of(keywords)[0] != out_name) return {};
+    out = given[count];
+  }
+  if (Trace::active() || !are_leaves(arguments)) return {};
+  const nb::object form = nb::borrow(PyDict_GetItemWithError(nb::getattr(self, forms_name).ptr(),
+                                                             nb::int_(arguments.size()).ptr()));
   if (!form) return {};
   const nb::handle body = items_of(form)[0];
   const nb::object plain = nb::getattr(body, plain_name);
@@ -103,20 +108,36 @@ nb::object call_plainly(nb::handle self, std::span<PyObject* const> arguments, P
   return plain.is_none() ? body.attr("result_of")(results.record({})) : results.record(plain);
 }
 
+PyObject* call_fused(PyObject* self, PyObject* const* given, std::size_t count,
+                     PyObject* keywords) {
+  try {
+    if (nb::object result = call_plainly(self, given, PyVectorcall_NARGS(count), keywords))
+      return result.release().ptr();
+    return PyObject_Vectorcall(nb::getattr(self, "_call").ptr(), given, count, keywords);
+  } catch (...) {
+    raise_current_exception();
+    return nullptr;
+  }
+}
+
+/// A vector call needs no tuple of arguments and no dictionary of keywords.
 nb::object make_caller_type() {
-  const ternaryfunc call = [](PyObject* self, PyObject* arguments,
-                              PyObject* keywords) -> PyObject* {
-    try {
-      if (nb::object result = call_plainly(self, items_of(arguments), keywords))
-        return result.release().ptr();
-      return PyObject_Call(nb::getattr(self, "_call").ptr(), arguments, keywords);
-    } catch (...) {
-      raise_current_exception();
-      return nullptr;
-    }
+  struct Caller {
+    PyObject object;
+    vectorcallfunc call;
   };
-  std::array<PyType_Slot, 2> slots{{{Py_tp_call, reinterpret_cast<void*>(call)}}};
-  PyType_Spec spec{"foveal._core.Caller", 0, 0, Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE,
+  const newfunc make = [](PyTypeObject* type, PyObject* /*arguments*/, PyObject* /*keywords*/) {
+    PyObject* self = type->tp_alloc(type, 0);
+    if (self) reinterpret_cast<Caller*>(self)->call = call_fused;
+    return self;
+  };
+  static std::array<PyMemberDef, 2> members{
+      {{"__vectorcalloffset__", T_PYSSIZET, offsetof(Caller, call), READONLY, nullptr}}};
+  std::array<PyType_Slot, 4> slots{{{Py_tp_new, reinterpret_cast<void*>(make)},
+                                    {Py_tp_call, reinterpret_cast<void*>(PyVectorcall_Call)},
+                                    {Py_tp_members, members.data()}}};
+  PyType_Spec spec{"foveal._core.Caller", sizeof(Caller), 0,
+                   Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_HAVE_VECTORCALL,
                    slots.data()};
   return checked(PyType_FromSpec(&spec));
 }
