@@ -44,23 +44,25 @@ std::int64_t AfterRows::own_pitch(std::size_t k) const {
   return round_up(capacity_, kStageBlock) * chain_.pixel_bytes_[k] | 64;
 }
 
-void AfterRows::close_row(int row, std::int64_t count) {
-  const std::int64_t y = y_ + row;
-  for (std::size_t k = 0; k < streamers_.size(); ++k) {
-    const int bytes = chain_.pixel_bytes_[k];
-    streamers_[k].copy(outputs_[k].row(n_, y) + x_ * bytes, arrays_[k] + row * own_pitch(k),
-                       count * bytes);
+void AfterRows::close_own(std::int64_t count, int height) {
+  for (int row = 0; row < height; ++row) {
+    for (std::size_t k = 0; k < streamers_.size(); ++k) {
+      const int bytes = chain_.pixel_bytes_[k];
+      streamers_[k].copy(outputs_[k].row(n_, y_ + row) + x_ * bytes,
+                         arrays_[k] + row * own_pitch(k), count * bytes);
+    }
   }
   if (!strips_) return;
   const Kernel& kernel = chain_.kernel_;
-  memory_.seek(kernel.outputs, n_, y, strips_->outputs.data());
-  memory_.seek(kernel.after.inputs, n_, y, strips_->inputs.data());
-  for (std::size_t k = 0; k < arrays_.size(); ++k) {
-    const int bytes = chain_.pixel_bytes_[k];
-    strips_->inputs[kernel.after.inputs.size() + k] = {arrays_[k] + row * own_pitch(k) - x_ * bytes,
-                                                       bytes, 0};
-  }
-  strips_->run(x_, count);
+  strips_->run_rows(x_, count, height, [&](std::int64_t row) {
+    memory_.seek(kernel.outputs, n_, y_ + row, strips_->outputs.data());
+    memory_.seek(kernel.after.inputs, n_, y_ + row, strips_->inputs.data());
+    for (std::size_t k = 0; k < arrays_.size(); ++k) {
+      const int bytes = chain_.pixel_bytes_[k];
+      strips_->inputs[kernel.after.inputs.size() + k] = {
+          arrays_[k] + row * own_pitch(k) - x_ * bytes, bytes, 0, {own_pitch(k)}};
+    }
+  });
 }
 
 }  // namespace foveal::cpu

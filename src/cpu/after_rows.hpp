@@ -50,14 +50,14 @@ class AfterRows {
   }
   /// Finishes the first `count` pixels in so many rows of the open piece.
   void close(std::int64_t count, int height = 1) {
-    for (int row = 0; row < height && !own_.empty(); ++row) close_row(row, count);
+    if (!own_.empty()) close_own(count, height);
   }
   /// Whether the arrays are Workspaces instead, with room for whole blocks.
   bool has_own_arrays() const { return !own_.empty(); }
 
  private:
   std::int64_t own_pitch(std::size_t k) const;
-  void close_row(int row, std::int64_t count);
+  void close_own(std::int64_t count, int height);
 
   const AfterChain& chain_;
   const Memory& memory_;

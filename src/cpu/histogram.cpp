@@ -69,11 +69,15 @@ class Counter final : public Pattern {
         counts.binned.assign(1L * histogram_.channels * pitch(), 0);
         if (by_value()) counts.of_bytes = {};
         do {
-          const auto count = [&](std::int64_t x, std::int64_t y, int pixels) {
-            count_piece(rows.read(n, y, x, pixels), pixels * histogram_.channels, edges, counts);
+          const auto count = [&](auto arrays, int pixels) {
+            count_piece(arrays, pixels * histogram_.channels, edges, counts);
           };
-          in_parts() ? runs_[task].for_each_piece(count)
-                     : grid.for_each_piece(tile / across, tile % across, tile % across + 1, count);
+          const auto count_row = [&](std::int64_t x, std::int64_t y, int pixels) {
+            count(rows.read(n, y, x, pixels), pixels);
+          };
+          in_parts()
+              ? runs_[task].read(rows, count)
+              : grid.for_each_piece(tile / across, tile % across, tile % across + 1, count_row);
           more = tasks.next(task);
         } while (more && in_parts() && runs_[task].image == n);
         if (by_value()) put_in_bins(counts, edges);

@@ -45,11 +45,10 @@ class Map final : public Pattern {
   void run_chain(const Memory& memory, Tasks& tasks, std::int64_t task_size) const {
     Strips strips(*chain_, streamed_);
     for_each_piece(tasks, task_size, [&](const Piece& piece) {
-      for (std::int64_t y = piece.y; y < piece.y + piece.rows; ++y) {
-        memory.seek(kernel_.after.inputs, piece.image, y, strips.inputs.data());
-        memory.seek(kernel_.outputs, piece.image, y, strips.outputs.data());
-        strips.run(piece.x, piece.count);
-      }
+      strips.run_rows(piece.x, piece.count, piece.rows, [&](std::int64_t k) {
+        memory.seek(kernel_.after.inputs, piece.image, piece.y + k, strips.inputs.data());
+        memory.seek(kernel_.outputs, piece.image, piece.y + k, strips.outputs.data());
+      });
     });
   }
 

@@ -27,6 +27,8 @@ void Memory::seek(std::span<const Operand> operands, std::int64_t n, std::int64_
     cursor.row = first + ((y + place.phase_y) >> operand.shift_y) * place.row;
     cursor.step = place.step;
     cursor.phase = place.phase_x;
+    cursor.down = {place.row, operand.shift_y,
+                   static_cast<int>(y + place.phase_y) & operand.shift_y};
     cursor.mosaic = {};
     if (operand.mosaic) cursor = mosaic_row(first, place, y);
   }

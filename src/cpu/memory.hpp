@@ -32,6 +32,12 @@ struct Cursor {
   std::uint8_t* row;
   std::int64_t step;
   int phase;
+  /// So that k rows down is `((k + phase) >> shift) * pitch` bytes on. A mosaic has none.
+  struct Down {
+    std::int64_t pitch;
+    int shift = 0;
+    int phase = 0;
+  } down{};
   /// Only in a mosaic, whose `phase` is then how many columns are skipped.
   struct Mosaic {
     std::int64_t pitch;

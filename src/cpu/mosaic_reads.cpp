@@ -31,6 +31,7 @@ Cursor mosaic_row(std::uint8_t* first, const Place& place, std::int64_t y) {
   return {first + inner * place.row,
           place.step,
           0,
+          {},
           {place.row, place.phase_x, dialect::parity_of(inner, place.phase_y)}};
 }
 

@@ -132,45 +132,33 @@ class Triples {
 #endif
   }
 };
-#elif HWY_TARGET != HWY_SCALAR
-template <class T>
-struct Triples {
-  using Tag = hn::ScalableTag<T>;
-  static HWY_INLINE void load(const T* pixels, hn::Vec<Tag>* v) {
-    hn::LoadInterleaved3(Tag(), pixels, v[0], v[1], v[2]);
-  }
-  static HWY_INLINE void store(const hn::Vec<Tag>* v, T* pixels) {
-    hn::StoreInterleaved3(v[0], v[1], v[2], Tag(), pixels);
-  }
-};
 #endif
 
-template <class T, int kChannels, bool kTwice>
-void split(const void* pixels, void* const* planes, int count) {
-  constexpr int kCopies = kTwice ? 2 : 1;
-  const auto* from = static_cast<const T*>(pixels);
-  const auto to = pointers_at<T, kChannels>(planes);
-  std::ptrdiff_t x = 0;
 #if HWY_TARGET != HWY_SCALAR
-  const hn::ScalableTag<T> tag;
-  const auto lanes = static_cast<std::ptrdiff_t>(hn::Lanes(tag));
-  if constexpr (kTwice && sizeof(T) == 1 && kChannels % 2 == 0) {
-    for (; x < count && count >= lanes / 2; x += lanes / 2) {
-      x = std::min(x, count - lanes / 2);
-      split_bytes_twice<kChannels>(from + x * kChannels, to, x);
-    }
-  }
-  for (; x < count && count >= lanes; x += lanes) {
-    x = std::min(x, count - lanes);  // the last vector overlaps the one before
-    std::array<hn::Vec<decltype(tag)>, 4> v;
+template <class Tag>
+constexpr bool kHasTriples = (HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3) &&
+                             std::is_same_v<Tag, hn::ScalableTag<hn::TFromD<Tag>>>;
+template <class T>
+class Triples;
+
+/// There is at least a vector of pixels. The last overlaps the one before.
+template <bool kTwice, class Tag, class T, std::size_t kChannels>
+HWY_INLINE void split_vectors(Tag tag, const T* from, const std::array<T*, kChannels>& to,
+                              std::ptrdiff_t count) {
+  constexpr std::ptrdiff_t kCount = hn::MaxLanes(Tag());
+  for (std::ptrdiff_t x = 0; x < count; x += kCount) {
+    x = std::min(x, count - kCount);
+    std::array<hn::Vec<Tag>, 4> v;
     const T* at = from + x * kChannels;
     prefetch_ahead(at, kChannels * sizeof(v[0]));
     if constexpr (kChannels == 1) v[0] = hn::LoadU(tag, at);
     if constexpr (kChannels == 2) hn::LoadInterleaved2(tag, at, v[0], v[1]);
-    if constexpr (kChannels == 3) Triples<T>::load(at, v.data());
+    if constexpr (kChannels == 3 && kHasTriples<Tag>) Triples<T>::load(at, v.data());
+    if constexpr (kChannels == 3 && !kHasTriples<Tag>)
+      hn::LoadInterleaved3(tag, at, v[0], v[1], v[2]);
     if constexpr (kChannels == 4) hn::LoadInterleaved4(tag, at, v[0], v[1], v[2], v[3]);
 #pragma GCC unroll 4
-    for (int c = 0; c < kChannels; ++c) {
+    for (std::size_t c = 0; c < kChannels; ++c) {
       if constexpr (kTwice) {
         hn::StoreInterleaved2(v[c], v[c], tag, to[c] + 2 * x);
       } else {
@@ -179,8 +167,28 @@ void split(const void* pixels, void* const* planes, int count) {
       }
     }
   }
+}
 #endif
-  for (x *= kCopies; x < count * kCopies; ++x) {
+
+template <class T, int kChannels, bool kTwice>
+void split(const void* pixels, void* const* planes, int count) {
+  constexpr int kCopies = kTwice ? 2 : 1;
+  const auto* from = static_cast<const T*>(pixels);
+  const auto to = pointers_at<T, kChannels>(planes);
+#if HWY_TARGET != HWY_SCALAR
+  constexpr std::ptrdiff_t kCount = hn::MaxLanes(hn::ScalableTag<T>());
+  if constexpr (kTwice && sizeof(T) == 1 && kChannels % 2 == 0) {
+    for (std::ptrdiff_t x = 0; x < count && count >= kCount / 2; x += kCount / 2) {
+      x = std::min(x, count - kCount / 2);
+      split_bytes_twice<kChannels>(from + x * kChannels, to, x);
+    }
+    if (count >= kCount / 2) return;
+  } else if (count >= kCount) {
+    return split_vectors<kTwice>(hn::ScalableTag<T>(), from, to, count);
+  }
+  if (count * sizeof(T) >= 16) return split_vectors<kTwice>(hn::Full128<T>(), from, to, count);
+#endif
+  for (std::ptrdiff_t x = 0; x < 1L * count * kCopies; ++x) {
     for (int c = 0; c < kChannels; ++c) {
       std::memcpy(to[c] + x, from + x / kCopies * kChannels + c, sizeof(T));
     }
@@ -189,10 +197,10 @@ void split(const void* pixels, void* const* planes, int count) {
 
 #if HWY_TARGET != HWY_SCALAR
 /// A vector of each plane, from pixel `x`.
-template <class T, std::size_t kChannels>
-HWY_INLINE void join_vectors(const std::array<const T*, kChannels>& from, std::ptrdiff_t x, T* to) {
-  const hn::ScalableTag<T> tag;
-  std::array<hn::Vec<decltype(tag)>, 4> v;
+template <class Tag, class T, std::size_t kChannels>
+HWY_INLINE void join_vectors(Tag tag, const std::array<const T*, kChannels>& from, std::ptrdiff_t x,
+                             T* to) {
+  std::array<hn::Vec<Tag>, 4> v;
 #pragma GCC unroll 4
   for (std::size_t c = 0; c < kChannels; ++c) {
     prefetch_ahead(from[c] + x);
@@ -200,8 +208,22 @@ HWY_INLINE void join_vectors(const std::array<const T*, kChannels>& from, std::p
   }
   if constexpr (kChannels == 1) hn::StoreU(v[0], tag, to);
   if constexpr (kChannels == 2) hn::StoreInterleaved2(v[0], v[1], tag, to);
-  if constexpr (kChannels == 3) Triples<T>::store(v.data(), to);
+  if constexpr (kChannels == 3 && kHasTriples<Tag>) Triples<T>::store(v.data(), to);
+  if constexpr (kChannels == 3 && !kHasTriples<Tag>)
+    hn::StoreInterleaved3(v[0], v[1], v[2], tag, to);
   if constexpr (kChannels == 4) hn::StoreInterleaved4(v[0], v[1], v[2], v[3], tag, to);
+}
+
+/// As split_vectors().
+template <class Tag, class T, std::size_t kChannels>
+HWY_INLINE void join_all(Tag tag, const std::array<const T*, kChannels>& from, T* to,
+                         std::ptrdiff_t count) {
+  constexpr std::ptrdiff_t kCount = hn::MaxLanes(Tag());
+  for (std::ptrdiff_t x = 0; x < count; x += kCount) {
+    x = std::min(x, count - kCount);
+    prefetch_ahead(to + x * kChannels, kChannels * kCount * sizeof(T));
+    join_vectors(tag, from, x, to + x * kChannels);
+  }
 }
 #endif
 
@@ -214,7 +236,7 @@ void join_streaming(const void* const* planes, void* pixels, int count) {
   auto* to = static_cast<T*>(pixels);
   for (std::ptrdiff_t x = 0; x < count; x += kCount) {
     alignas(64) std::array<T, kChannels * kCount> joined;
-    join_vectors(from, x, joined.data());
+    join_vectors(tag, from, x, joined.data());
 #pragma GCC unroll 4
     for (std::ptrdiff_t k = 0; k < kChannels; ++k, to += kCount)
       hn::Stream(hn::Load(tag, joined.data() + k * kCount), tag, to);
@@ -233,17 +255,11 @@ void join(const void* const* planes, void* pixels, int count) {
     return;
   }
   const auto from = pointers_at<const T, kChannels>(planes);
-  std::ptrdiff_t x = 0;
 #if HWY_TARGET != HWY_SCALAR
-  const hn::ScalableTag<T> tag;
-  const auto lanes = static_cast<std::ptrdiff_t>(hn::Lanes(tag));
-  for (; x < count && count >= lanes; x += lanes) {
-    x = std::min(x, count - lanes);
-    prefetch_ahead(to + x * kChannels, kChannels * lanes * sizeof(T));
-    join_vectors(from, x, to + x * kChannels);
-  }
+  if (count * sizeof(T) >= 4UL * kLanes) return join_all(hn::ScalableTag<T>(), from, to, count);
+  if (count * sizeof(T) >= 16) return join_all(hn::Full128<T>(), from, to, count);
 #endif
-  for (; x < count; ++x) {
+  for (std::ptrdiff_t x = 0; x < count; ++x) {
     for (int c = 0; c < kChannels; ++c) std::memcpy(to + x * kChannels + c, from[c] + x, sizeof(T));
   }
 }

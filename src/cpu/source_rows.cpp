@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "cpu/rewrites.hpp"
+#include "cpu/row_copies.hpp"
 
 namespace foveal::cpu {
 
@@ -29,7 +30,7 @@ SourceChain::SourceChain(const Kernel& kernel, std::vector<int> channels) : kern
 }
 
 SourceRows::SourceRows(const SourceChain& chain, const Memory& memory, std::int64_t capacity)
-    : chain_(chain), memory_(memory), arrays_(chain.arrays_.size()) {
+    : chain_(chain), memory_(memory), capacity_(capacity), arrays_(chain.arrays_.size()) {
   if (chain.chain_) strips_.emplace(*chain.chain_);
   for (std::size_t k = 0; k < arrays_.size(); ++k) {
     const auto [bytes, input] = chain.arrays_[k];
@@ -41,22 +42,48 @@ SourceRows::SourceRows(const SourceChain& chain, const Memory& memory, std::int6
   }
 }
 
-void SourceRows::compute(std::int64_t n, std::int64_t y, std::int64_t x, std::int64_t count,
-                         std::uint8_t* room) {
-  memory_.seek(chain_.kernel_.before.inputs, n, y, strips_->inputs.data());
-  std::size_t next = 0;
-  for (std::size_t k = 0; k < arrays_.size(); ++k) {
-    const auto [bytes, input] = chain_.arrays_[k];
-    if (input >= 0) continue;
-    std::uint8_t* array = next == 0 && room ? room : computed_[next].data();
-    arrays_[k] = array;
-    strips_->outputs[next++] = {array - x * bytes, bytes, 0};
+std::span<const std::uint8_t* const> SourceRows::read_rows(std::int64_t n, std::int64_t y,
+                                                           int height, std::int64_t x,
+                                                           std::int64_t count) {
+  for (Plain& plain : plains_) {
+    const std::int64_t line = count * plain.pixel_bytes;
+    arrays_[plain.array] = plain.rows.row(n, y) + x * plain.pixel_bytes;
+    if (height == 1 || (plain.rows.pitch() == line && !plain.rows.repeats())) continue;
+    if (!plain.joined) plain.joined.emplace(capacity_ * plain.pixel_bytes);
+    plain.copy(n, y, height, x, count, plain.joined->data(), line);
+    arrays_[plain.array] = plain.joined->data();
   }
-  if (chain_.positions_ > 1) {
-    for (Cursor& input : strips_->inputs) input.step /= chain_.positions_;
-    strips_->outputs[0].step /= chain_.positions_;
+  if (strips_) compute(n, y, height, x, count, nullptr, 0);
+  return arrays_;
+}
+
+void SourceRows::Plain::copy(std::int64_t n, std::int64_t y, int height, std::int64_t x,
+                             std::int64_t count, std::uint8_t* room, std::int64_t pitch) {
+  const int run = rows.repeats() ? 1 : height;
+  for (int k = 0; k < height; k += run) {
+    copy_rows({rows.row(n, y + k) + x * pixel_bytes, rows.pitch(), room + k * pitch, pitch, run},
+              count * pixel_bytes);
   }
-  strips_->run(x * chain_.positions_, count * chain_.positions_);
+}
+
+void SourceRows::compute(std::int64_t n, std::int64_t y, int height, std::int64_t x,
+                         std::int64_t count, std::uint8_t* room, std::int64_t pitch) {
+  const int positions = chain_.positions_;
+  strips_->run_rows(x * positions, count * positions, height, [&](std::int64_t row) {
+    memory_.seek(chain_.kernel_.before.inputs, n, y + row, strips_->inputs.data());
+    std::size_t next = 0;
+    for (std::size_t k = 0; k < arrays_.size(); ++k) {
+      const auto [bytes, input] = chain_.arrays_[k];
+      if (input >= 0) continue;
+      std::uint8_t* array = room ? room : computed_[next].data();
+      const std::int64_t line = room ? pitch : count * bytes;
+      arrays_[k] = array;
+      strips_->outputs[next++] = {array + row * line - x * bytes, bytes, 0, {line}};
+    }
+    if (positions == 1) return;
+    for (Cursor& input : strips_->inputs) input.step /= positions;
+    strips_->outputs[0].step /= positions;
+  });
 }
 
 }  // namespace foveal::cpu

@@ -41,14 +41,22 @@ class SourceRows {
   SourceRows(const SourceChain& chain, const Memory& memory, std::int64_t capacity);
 
   /// Each array's `count` pixels from (x, y) of image `n`, until the next read. They may be the
-  /// input's own memory, so they have no alignment and nothing past them may be read. With `room`,
-  /// the first array that is computed is put there.
+  /// input's own memory, so they have no alignment and nothing past them may be read.
   std::span<const std::uint8_t* const> read(std::int64_t n, std::int64_t y, std::int64_t x,
-                                            std::int64_t count, std::uint8_t* room = nullptr) {
+                                            std::int64_t count) {
     for (Plain& plain : plains_)
       arrays_[plain.array] = plain.rows.row(n, y) + x * plain.pixel_bytes;
-    if (strips_) compute(n, y, x, count, room);
+    if (strips_) compute(n, y, 1, x, count, nullptr, 0);
     return arrays_;
+  }
+  /// The same for `height` rows, end to end.
+  std::span<const std::uint8_t* const> read_rows(std::int64_t n, std::int64_t y, int height,
+                                                 std::int64_t x, std::int64_t count);
+  /// Puts those rows of the chain's only array in `room`, `pitch` bytes apart.
+  void read_into(std::int64_t n, std::int64_t y, int height, std::int64_t x, std::int64_t count,
+                 std::uint8_t* room, std::int64_t pitch) {
+    strips_ ? compute(n, y, height, x, count, room, pitch)
+            : plains_[0].copy(n, y, height, x, count, room, pitch);
   }
   /// If the chain is plain, sets `rows` to where the first array has `height` rows from (x, y) on.
   bool find(std::int64_t n, std::int64_t y, int height, std::int64_t x, std::uint8_t** rows) {
@@ -63,13 +71,19 @@ class SourceRows {
     std::size_t array;
     int pixel_bytes;
     RowFinder rows;
+    /// For rows that do not lie end to end.
+    std::optional<Workspace> joined{};
+
+    void copy(std::int64_t n, std::int64_t y, int height, std::int64_t x, std::int64_t count,
+              std::uint8_t* room, std::int64_t pitch);
   };
 
-  void compute(std::int64_t n, std::int64_t y, std::int64_t x, std::int64_t count,
-               std::uint8_t* room);
+  void compute(std::int64_t n, std::int64_t y, int height, std::int64_t x, std::int64_t count,
+               std::uint8_t* room, std::int64_t pitch);
 
   const SourceChain& chain_;
   const Memory& memory_;
+  std::int64_t capacity_;
   std::optional<Strips> strips_;
   std::vector<Plain> plains_;
   std::vector<Workspace> computed_;

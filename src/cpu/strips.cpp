@@ -343,7 +343,9 @@ bool Strips::fetch(std::size_t input, std::int64_t x, int count) {
   if (cursor.step == 0) {
     // One pixel serves the row, and often the next rows too.
     if (std::exchange(filled_from_[input], cursor.row) == cursor.row) return false;
-    count = chain_.strip_;
+    for (int c = 0; c < load.channels; ++c)
+      repeat_pixel(cursor.row + 1L * c * load.size, own(load.slots[c]), chain_.strip_, load.size);
+    return true;
   }
   with_format(load.size, load.channels, [&]<int kSize, int kChannels>() {
     const auto offset_of = [first, step = cursor.step, shift = load.shift](std::int64_t i) {

@@ -1,8 +1,10 @@
 // Runs a chain of stages along a row, over strips that stay in cache.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -22,11 +24,27 @@ class Strips {
   std::span<Cursor> outputs;
   /// The resampled row, an array per channel, each in a Workspace.
   std::array<const std::uint8_t*, 4> samples{};
+  /// The bytes from one row of them to the next, for run_rows().
+  std::int64_t sample_pitch = 0;
 
   /// Positions `x` up to `x + count`.
   void run(std::int64_t x, std::int64_t count);
+  /// The same in several rows. `seek(k)` sets all of the above for row k, with each Cursor's
+  /// `down`.
+  template <class Seek>
+  void run_rows(std::int64_t x, std::int64_t count, std::int64_t rows, Seek seek) {
+    for (std::int64_t k = 0, most = 0; k < rows; k += most) {
+      seek(k);
+      if (k == 0) most = rows == 1 ? 1 : rows_at_once(x, count, rows);
+      most == 1 ? run(x, count) : run_joined(x, count, std::min(most, rows - k));
+    }
+  }
 
  private:
+  // These two are in short_rows.cpp.
+  std::int64_t rows_at_once(std::int64_t x, std::int64_t count, std::int64_t rows) const;
+  void run_joined(std::int64_t x, std::int64_t count, std::int64_t rows);
+
   void run_strip(std::int64_t x, int count);
   /// Takes as many positions as the operands let it with nothing but the last call, and says how
   /// many. There is at least a block.
@@ -51,6 +69,8 @@ class Strips {
   bool lasting_filled_ = false;
   /// One for each output, or none.
   std::vector<Streamer> streamers_;
+  /// For short rows, end to end.
+  std::optional<Workspace> joined_;
 };
 
 }  // namespace foveal::cpu

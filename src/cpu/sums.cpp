@@ -157,8 +157,7 @@ int head_of(const std::uint8_t* elements, int pixels, int channels) {
 template <class T, class Use>
 void for_each_kept(const Reduce& reduce, SourceRows& rows, const Run& run, Use use) {
   std::array<T, 4L * kPiecePixels> kept;
-  run.for_each_piece([&](std::int64_t x, std::int64_t y, int pixels) {
-    const auto arrays = rows.read(run.image, y, x, pixels);
+  run.read(rows, [&](auto arrays, int pixels) {
     const int count = pixels * reduce.channels;
     if (reduce.masked)
       return use(masked<T>(arrays[0], arrays[1], 0, kept.data(), count), arrays[1], count);
@@ -222,8 +221,8 @@ void tally_bytes(const Reduce& /*reduce*/, SourceRows& rows, const Run& run, Tal
   auto plain = hn::Zero(IntTag());
   auto squares = hn::Zero(IntTag());
   std::fill_n(tallies, kChannels, Tally{0, 0, run.end - run.first});
-  run.for_each_piece([&](std::int64_t x, std::int64_t y, int pixels) HWY_ATTR {
-    const std::uint8_t* bytes = rows.read(run.image, y, x, pixels)[0];
+  run.read(rows, [&](auto arrays, int pixels) HWY_ATTR {
+    const std::uint8_t* bytes = arrays[0];
     const int count = pixels * kChannels;
     auto sum = plain;
     auto square_sum = squares;
@@ -279,8 +278,8 @@ void tally_color(const Reduce& reduce, SourceRows& rows, const Run& run, Tally* 
   IntVector plain[12];
   IntVector squares[12];
   for (int k = 0; k < 12; ++k) plain[k] = squares[k] = hn::Zero(IntTag());
-  run.for_each_piece([&](std::int64_t x, std::int64_t y, int pixels) HWY_ATTR {
-    const std::uint8_t* bytes = rows.read(run.image, y, x, pixels)[0];
+  run.read(rows, [&](auto arrays, int pixels) HWY_ATTR {
+    const std::uint8_t* bytes = arrays[0];
     int count = pixels * channels;
     for (; count >= kBlock; count -= kBlock) {
 #pragma GCC unroll 3
@@ -341,8 +340,7 @@ void tally_extremes(const Reduce& reduce, SourceRows& rows, const Run& run, Tall
   alignas(64) std::array<T, 2L * kCount> lanes;
   std::fill_n(std::fill_n(lanes.data(), kCount, kTop), kCount, kBottom);
   std::array<std::array<T, 4L * kPiecePixels>, 2> kept;
-  run.for_each_piece([&](std::int64_t x, std::int64_t y, int pixels) {
-    const auto arrays = rows.read(run.image, y, x, pixels);
+  run.read(rows, [&](auto arrays, int pixels) {
     const int count = pixels * reduce.channels;
     if (!reduce.masked) {
       const int head = head_of<T>(arrays[0], pixels, reduce.channels);

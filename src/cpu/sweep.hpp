@@ -16,6 +16,9 @@ namespace foveal::cpu {
 /// The most pixels in one read of a Run. What is computed for them stays in the first cache.
 inline constexpr int kPiecePixels = 3072;
 
+/// Rows up to this long are read several at a time.
+inline constexpr int kShortRowPixels = 256;
+
 /// The pixels from `first` up to `end` of an image, in raster order.
 struct Run {
   std::int64_t image;
@@ -27,16 +30,32 @@ struct Run {
   /// Calls `use(x, y, count)` for pieces of rows.
   template <class Use>
   void for_each_piece(Use use) const {
+    for_each_block([&](auto x, auto y, int count, int /*height*/) { use(x, y, count); }, 0);
+  }
+  /// The same with a `height` too, since whole rows of up to `short_row` pixels go together.
+  template <class Use>
+  void for_each_block(Use use, int short_row = kShortRowPixels) const {
     if (first >= end) return;
     std::int64_t x = first % width;
     std::int64_t y = first / width;
     for (std::int64_t left = end - first; left > 0;) {
       const std::int64_t count = std::min({width - x, left, longest_piece});
-      use(x, y, static_cast<int>(count));
-      left -= count;
+      const std::int64_t height = count == width && width <= short_row
+                                      ? std::min<std::int64_t>(left, kPiecePixels) / width
+                                      : 1;
+      use(x, y, static_cast<int>(count), static_cast<int>(height));
+      left -= count * height;
       x += count;
-      if (x == width) x = 0, ++y;
+      if (x == width) x = 0, y += height;
     }
+  }
+  /// Calls `use(arrays, pixels)` with what `rows` reads for each block.
+  template <class Use>
+  void read(SourceRows& rows, Use use) const {
+    for_each_block([&](std::int64_t x, std::int64_t y, int count, int height) {
+      use(height == 1 ? rows.read(image, y, x, count) : rows.read_rows(image, y, height, x, count),
+          count * height);
+    });
   }
 };
 

@@ -40,16 +40,16 @@ class TurnTiles final : public Pattern {
     const std::int64_t pitch = round_up((columns_ + group_) * bytes_, 128) + 64;
     run_tasks(divide_up(std::ssize(tiles_), task_tiles_), [&](Tasks& tasks) {
       SourceRows source(chain_, memory, columns_ + group_);
-      AfterRows results(after_, memory, rows_);
+      AfterRows results(after_, memory, rows_, false, 2 * static_cast<int>(group_));
       const Workspace computed(in_place_ ? 0 : (rows_ + overlap_) * pitch);
-      const Workspace turned(2 * group_ * column_pitch());
+      const Workspace turned(streamed_ ? 2 * group_ * column_pitch() : 0);
       for (std::int64_t task = 0; tasks.next(task);) {
         const std::int64_t end = std::min((task + 1) * task_tiles_, std::ssize(tiles_));
         for (std::int64_t k = task * task_tiles_; k < end; ++k) {
           const Tile& tile = tiles_[k];
           const Rows<const std::uint8_t> from = read(tile, source, {computed.data(), pitch});
           if (!writes_plainly_) {
-            turn_to_steps(tile, from, turned.data(), results);
+            turn_to_steps(tile, from, results);
             continue;
           }
           const Rows<std::uint8_t> to{results.open(tile.image, tile.left, tile.top)[0],
@@ -101,10 +101,9 @@ class TurnTiles final : public Pattern {
       return {source.read(tile.image, tile.top, tile.left, width)[0],
               item(kernel_.before.inputs[0].places, tile.image).row};
     }
-    for (std::int64_t y = 0; y < height + std::min(overlap_, tile.rows_below); ++y) {
-      const std::uint8_t* row = source.read(tile.image, tile.top + y, tile.left, width, room[y])[0];
-      if (row != room[y]) std::memcpy(room[y], row, width * bytes_);
-    }
+    source.read_into(tile.image, tile.top,
+                     static_cast<int>(height + std::min(overlap_, tile.rows_below)), tile.left,
+                     width, room.first, room.pitch);
     return {room.first, room.pitch};
   }
 
@@ -154,17 +153,13 @@ class TurnTiles final : public Pattern {
     });
   }
 
-  void turn_to_steps(const Tile& tile, Rows<const std::uint8_t> from, std::uint8_t* turned,
-                     AfterRows& results) const {
+  void turn_to_steps(const Tile& tile, Rows<const std::uint8_t> from, AfterRows& results) const {
     const std::int64_t height = tile.size.height;
-    const std::int64_t pitch = column_pitch();
     for_each_group(tile, [&](std::int64_t x, int count) {
-      turn_({from.first + x * bytes_, from.pitch, turned, pitch, count, static_cast<int>(height)});
-      for (std::int64_t i = 0; i < count; ++i) {
-        std::memcpy(results.open(tile.image, tile.left + x + i, tile.top)[0], turned + i * pitch,
-                    height * bytes_);
-        results.close(height);
-      }
+      std::uint8_t* to = results.open(tile.image, tile.left + x, tile.top)[0];
+      turn_({from.first + x * bytes_, from.pitch, to, results.pitch(0), count,
+             static_cast<int>(height)});
+      results.close(height, count);
     });
   }
 

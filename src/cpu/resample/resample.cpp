@@ -24,6 +24,9 @@ Program without_subsampling(Program program) {
 
 /// Pixels of margin that a port holds.
 constexpr int kFillPixels = 512;
+/// Of each channel: the longest row that is held back, and all that are.
+constexpr std::int64_t kShortRowBytes = 256;
+constexpr std::int64_t kHeldBytes = 4096;
 
 Axis without_margins(const ResampledAxis& axis) {
   const int first = std::clamp(axis.first, 0, axis.target);
@@ -108,6 +111,7 @@ class Resample final : public Pattern {
     } else if (const auto sampler = make_sampler(kernel_, resize, only_moves_)) {
       sampler->run(port, first, last);
     }
+    port.flush();
   }
 
   /// Bands per image. Each reads some of its neighbours' source rows again, so they are few.
@@ -188,18 +192,16 @@ void RowPort::open_box(const BoxInputs& boxes) {
 void RowPort::write_margins(int first, int last) {
   if (!fill_) return;
   const auto width = static_cast<int>(item(kernel_.extents, image_).width);
-  for (int y = first; y < last; ++y) {
-    const auto paint = [&, &planes = fill_->planes()](int from, int to) {
-      for (; from < to; from += kFillPixels)
-        run_after(y, from, std::min(to - from, kFillPixels), planes);
-    };
-    if (y < top_ || y >= top_ + resize_.y.count) {
-      paint(0, width);
-    } else {
-      paint(0, left_);
-      paint(left_ + resize_.x.count, width);
-    }
-  }
+  const auto paint = [&, &planes = fill_->planes()](int top, int bottom, int from, int to) {
+    for (; from < to; from += kFillPixels)
+      run_after(top, bottom - top, from, std::min(to - from, kFillPixels), planes, 0);
+  };
+  const int top = std::clamp(top_, first, last);
+  const int bottom = std::clamp(top_ + resize_.y.count, top, last);
+  paint(first, top, 0, width);
+  paint(top, bottom, 0, left_);
+  paint(top, bottom, left_ + resize_.x.count, width);
+  paint(bottom, last, 0, width);
 }
 
 void RowPort::seek_sources(int y, Cursor* cursors) const {
@@ -226,6 +228,10 @@ void RowPort::run_before(Strips& strips, int first, int count, const RowPlanes& 
 }
 
 void RowPort::read(int y, int first, int count, const RowPlanes& planes) {
+  if (plain_ && resize_.x.source > 1) {
+    const std::array<void*, 4> to{planes[0], planes[1], planes[2], planes[3]};
+    return split_(plain_row(y) + 1L * first * channels * size_of(type), to.data(), count);
+  }
   if (!before_) before_.emplace(chains_.before);
   seek_sources(y, before_->inputs.data());
   run_before(*before_, first, count, planes);
@@ -263,16 +269,37 @@ void RowPort::read(int y, Columns columns, const RowPlanes& planes) {
   run_before(*before_fetched_, 0, static_cast<int>(columns.list.size()), planes);
 }
 
-void RowPort::run_after(int y, int first, int count, const RowPlanes& planes) {
+void RowPort::run_after(int y, int height, int first, int count, const RowPlanes& planes,
+                        std::int64_t pitch) {
   if (!after_) after_.emplace(chains_.after);
-  memory_.seek(kernel_.after.inputs, image_, y, after_->inputs.data());
-  memory_.seek(kernel_.outputs, image_, y, after_->outputs.data());
-  for (int c = 0; c < channels; ++c) after_->samples[c] = planes[c] - 1L * first * size_of(type);
-  after_->run(first, count);
+  after_->sample_pitch = pitch;
+  after_->run_rows(first, count, height, [&](std::int64_t k) {
+    memory_.seek(kernel_.after.inputs, image_, y + k, after_->inputs.data());
+    memory_.seek(kernel_.outputs, image_, y + k, after_->outputs.data());
+    for (int c = 0; c < channels; ++c)
+      after_->samples[c] = planes[c] + k * pitch - 1L * first * size_of(type);
+  });
 }
 
 void RowPort::write(int y, const RowPlanes& planes) {
-  run_after(top_ + y, left_, resize_.x.count, planes);
+  const std::int64_t line = 1L * resize_.x.count * size_of(type);
+  if (line > kShortRowBytes) return run_after(top_ + y, 1, left_, resize_.x.count, planes, 0);
+  if (!held_) held_.emplace(channels, kHeldBytes);
+  if ((held_rows_ + 1) * line > kHeldBytes) flush();
+  // Both have room for whole blocks, which need no call of memcpy.
+  for (int c = 0; c < channels; ++c) {
+    for (std::int64_t at = 0; at < line; at += kStageBlock)
+      std::memcpy(held_->planes()[c] + held_rows_ * line + at, planes[c] + at, kStageBlock);
+  }
+  ++held_rows_;
+  held_end_ = y + 1;
+}
+
+void RowPort::flush() {
+  if (held_rows_ == 0) return;
+  run_after(top_ + held_end_ - held_rows_, held_rows_, left_, resize_.x.count, held_->planes(),
+            1L * resize_.x.count * size_of(type));
+  held_rows_ = 0;
 }
 
 std::unique_ptr<Pattern> make_resample(const Kernel& kernel) {

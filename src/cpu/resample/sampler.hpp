@@ -71,7 +71,9 @@ class RowPort {
   void read(int y, int first, int count, const RowPlanes& planes);
   /// The listed source columns of row `y`.
   void read(int y, Columns columns, const RowPlanes& planes);
+  /// Rows come in order. Short ones are held back, until there are enough or until flush().
   void write(int y, const RowPlanes& planes);
+  void flush();
 
   /// Source row `y`, if its packed pixels are the samples; otherwise null.
   const std::uint8_t* plain_row(int y) {
@@ -89,7 +91,8 @@ class RowPort {
   void open_box(const BoxInputs& boxes);
   void seek_sources(int y, Cursor* cursors) const;
   void run_before(Strips& strips, int first, int count, const RowPlanes& planes) const;
-  void run_after(int y, int first, int count, const RowPlanes& planes);
+  void run_after(int y, int height, int first, int count, const RowPlanes& planes,
+                 std::int64_t pitch);
 
   const Kernel& kernel_;
   const Chains& chains_;
@@ -107,6 +110,11 @@ class RowPort {
   bool only_moves_;
   /// A piece of a row of margin.
   std::optional<PlaneBuffer> fill_;
+  /// The rows up to `held_end_` that wait, end to end.
+  std::optional<PlaneBuffer> held_;
+  int held_rows_ = 0;
+  int held_end_ = 0;
+  Split split_ = splitter(size_of(type), channels, false);
 
   std::int64_t image_ = 0;
   std::int64_t source_image_ = 0;

@@ -235,11 +235,13 @@ void FilterRows::write(int y, int height, Rows out, bool has_room) {
   const Rows results = spare(kFinished);
   give(y, fresh, results);
   if (!steps_) return copy(results, out, height, 0, 1L * count_ * size_of(filter_.result));
-  for (int k = 0; k < height; ++k) {
-    steps_->samples[0] = results[k];
-    steps_->outputs[0] = {out[k], size_of(filter_.result), 0};
-    steps_->run(0, count_);
-  }
+  steps_->sample_pitch = spare_pitch_;
+  out.for_each_run(height, [&](int first, int rows, std::int64_t pitch) {
+    steps_->run_rows(0, count_, rows, [&](std::int64_t k) {
+      steps_->samples[0] = results[first + k];
+      steps_->outputs[0] = {out[first + k], size_of(filter_.result), 0, {pitch}};
+    });
+  });
 }
 
 void FilterRows::run(Mix routine, const std::uint32_t* numbers, Rows out, int count,

@@ -17,6 +17,15 @@ struct Rows {
   std::uint8_t* operator[](std::ptrdiff_t y) const { return table[y] + offset; }
   Rows below(int rows) const { return {table + rows, offset}; }
   Rows right(std::int64_t bytes) const { return {table, offset + static_cast<int>(bytes)}; }
+  /// Calls `use(first, count, pitch)` for runs of evenly spaced rows among the first `height`.
+  template <class Use>
+  void for_each_run(int height, Use use) const {
+    for (int first = 0, end = 1; first < height; first = end++) {
+      const std::int64_t pitch = end < height ? table[end] - table[first] : 0;
+      while (end < height && table[end] - table[end - 1] == pitch) ++end;
+      use(first, end - first, pitch);
+    }
+  }
 };
 
 /// Row y of a routine's results comes from row y of each.

@@ -35,7 +35,10 @@ class ImageSupply final : public RowSupply {
   void start(const Strip& strip) override { image_ = strip.image; }
   void read(int y, int height, int x, int count, Rows room, std::uint8_t** found) override {
     if (rows->find(image_, y, height, x, found)) return;
-    for (int k = 0; k < height; ++k) rows->read(image_, y + k, x, count, found[k] = room[k]);
+    room.for_each_run(height, [&](int first, int run, std::int64_t pitch) {
+      rows->read_into(image_, y + first, run, x, count, room[first], pitch);
+    });
+    for (int k = 0; k < height; ++k) found[k] = room[k];
   }
 
   /// Only during a call.

@@ -82,7 +82,7 @@ bool Grid::is_packed(const Triple& counts) const {
 void copy(const Grid& from, const Grid& to, const Triple& counts) {
   const Move move = move_of(from, to, counts);
   const int size = from.size;
-  if (has_dense_rows(move, size, size)) return loops().copy_rows(move, size);
+  if (has_dense_rows(move, size, size)) return copy_rows(move, size);
   if (size == 4 && has_dense_rows(move, 0, size)) return loops().fill_rows(move);
   (size == 1 ? copy_elements<1> : size == 2 ? copy_elements<2> : copy_elements<4>)(move);
 }

@@ -20,12 +20,9 @@ using tap_sums::load;
 using tap_sums::store;
 using volumes::Columns;
 using volumes::kMostLanes;
-using volumes::Move;
 using volumes::Picks;
 using Real = Float;
 
-constexpr int kMoveBytes = hn::MaxLanes(hn::ScalableTag<std::uint8_t>());
-constexpr int kFollowedBytes = 256;
 constexpr float kLowest = -std::numeric_limits<float>::infinity();
 
 HWY_INLINE Float multiply32(Float a, Float b) { return a * b; }
@@ -33,32 +30,6 @@ HWY_INLINE Float multiply32(Float a, Float b) { return a * b; }
 #define INLINE HWY_INLINE
 #define CHOOSE(condition, a, b) select(condition, Real(a), Real(b))
 #include "gpu/kernels/volume/decay.h"
-
-/// Each row is moves of `kBytes`, of which the last overlaps the one before.
-template <int kBytes>
-HWY_INLINE void copy_rows_by(const Move& all, std::int64_t bytes) {
-  if constexpr (kBytes > 1) {
-    if (bytes < kBytes) return copy_rows_by<kBytes / 2>(all, bytes);
-  }
-  all.for_each_row([bytes](const std::uint8_t* from, std::uint8_t* to) HWY_ATTR {
-    const auto move = [&](std::int64_t at) HWY_ATTR {
-      const hn::CappedTag<std::uint8_t, kBytes> tag;
-      hn::StoreU(hn::LoadU(tag, from + at), tag, to + at);
-    };
-    move(0);
-    if constexpr (kBytes == kMoveBytes) {
-      // The next tile lies beside this one, in more rows than the hardware follows.
-      for (std::int64_t at = bytes; bytes >= kFollowedBytes && at < 2 * bytes; at += 64)
-        __builtin_prefetch(from + at, 0, 2), __builtin_prefetch(to + at, 0, 2);
-      for (std::int64_t at = kBytes; at < bytes - kBytes; at += kBytes) move(at);
-    }
-    move(bytes - kBytes);
-  });
-}
-
-HWY_FLATTEN void copy_rows(const Move& move, int size) {
-  copy_rows_by<kMoveBytes>(move, move.counts[2] * size);
-}
 
 HWY_FLATTEN void fill_rows(const Move& move) {
   move.for_each_row([length = move.counts[2]](const std::uint8_t* from, std::uint8_t* to) HWY_ATTR {
@@ -306,7 +277,6 @@ volumes::Loops volume_loops() {
   return {HWY_TARGET != HWY_SCALAR,
           tap_sums::sum_taps,
           tap_sums::sum_in_place,
-          copy_rows,
           fill_rows,
           fill,
           find_tops,

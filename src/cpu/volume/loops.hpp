@@ -7,37 +7,15 @@
 #include <span>
 #include <vector>
 
+#include "cpu/row_copies.hpp"
+
 namespace foveal::cpu::volumes {
 
 /// No vector has more elements.
 inline constexpr int kMostLanes = 16;
 
-/// A number for the planes, the rows and the columns of a box.
-using Triple = std::array<std::int64_t, 3>;
-
 /// Windows are summed fastest for a multiple of this many rows.
 inline constexpr int kSummedRows = 7;
-
-/// Two boxes of `counts` elements. Strides are in bytes.
-struct Move {
-  const std::uint8_t* from;
-  Triple from_strides;
-  std::uint8_t* to;
-  Triple to_strides;
-  Triple counts;
-
-  /// Calls `visit(from, to)` with the start of each row.
-  template <class Visit>
-  [[gnu::always_inline]] void for_each_row(Visit visit) const {
-    const Move own = *this;
-    for (std::int64_t i = 0; i < own.counts[0]; ++i) {
-      const std::uint8_t* source = own.from + i * own.from_strides[0];
-      std::uint8_t* target = own.to + i * own.to_strides[0];
-      for (std::int64_t y = 0; y < own.counts[1]; ++y)
-        visit(source + y * own.from_strides[1], target + y * own.to_strides[1]);
-    }
-  }
-};
 
 /// Where each element of a row comes from; -1 is a gap.
 struct Picks {
@@ -110,9 +88,7 @@ struct Loops {
   void (*sum_taps)(const TapSums& sums, float* to);
   /// The same for kSummedRows rows by column, of at least kMostLanes, from another source.
   void (*sum_in_place)(const TapSums& sums, const PlainWindows& windows, float* to);
-  // These two touch nothing outside the boxes.
-  void (*copy_rows)(const Move& move, int size);
-  /// Each row's first word, all along it.
+  /// Each row's first word, all along it. It touches nothing outside the boxes.
   void (*fill_rows)(const Move& move);
   void (*fill)(float value, std::int64_t count, float* to);
 
