@@ -44,7 +44,7 @@ def stock(dtype: str, device: str, content: str) -> fv.Tensor:
         return stock(dtype, "cpu", content).to(device)
     values = random_bytes()[:-1]
     if content in PHOTO_MODES:
-        values = real("photos/street_traffic.jpg", UHD, PHOTO_MODES[content])
+        values = real("photos/street_traffic.jpg", UHD, PHOTO_MODES[content]).astype(dtype)
     elif dtype.startswith("float"):
         values = (values.view(np.uint16) / 257).astype(dtype)
     elif content == "12-bit":

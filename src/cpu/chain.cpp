@@ -4,10 +4,14 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
+#include <numeric>
 #include <optional>
 #include <utility>
 
 #include "core/value_range.hpp"
+#include "cpu/lookups.hpp"
+#include "cpu/strips.hpp"
+#include "cpu/tabulate.hpp"
 
 namespace foveal::cpu {
 namespace {
@@ -45,10 +49,31 @@ const Formula& formula_of(const Program& program, const Step& step,
 
 }  // namespace
 
-// Slots are strips. The first ones are the program's values; conversions add more.
 Chain::Chain(const Program& program, std::span<const Operand> outputs,
-             std::span<const Uniform> uniforms)
-    : slot_count_(static_cast<int>(program.values.size())), strip_(kStripRoom) {
+             std::span<const Uniform> uniforms) {
+  const std::optional<Tabulated> tabulated = tabulate(program, uniforms);
+  translate(tabulated ? tabulated->program : program, outputs, uniforms);
+  if (!tabulated) return;
+  for (const Program& entry : tabulated->entries) add_table(entry, uniforms);
+}
+
+void Chain::add_table(const Program& entry, std::span<const Uniform> uniforms) {
+  const Operand result{0, entry.values[entry.results[0]].type, 1, 0, 0, {}};
+  Chain chain;
+  chain.translate(entry, std::span(&result, 1), uniforms);
+  std::array<std::uint8_t, kByteValues> bytes;
+  std::iota(bytes.begin(), bytes.end(), 0);
+  const int size = result.pixel_bytes();
+  Strips strips(chain);
+  strips.inputs[0] = {bytes.data(), 1, 0};
+  strips.outputs[0] = {tables_.emplace_back(1L * kByteValues * size).data(), size, 0};
+  strips.run(0, kByteValues);
+}
+
+// Slots are strips. The first ones are the program's values; conversions add more.
+void Chain::translate(const Program& program, std::span<const Operand> outputs,
+                      std::span<const Uniform> uniforms) {
+  slot_count_ = static_cast<int>(program.values.size());
   add_loads(program, uniforms);
   for (const Step& step : program.steps) {
     step.formula ? add_step(program, step, uniforms) : add_lookup(program, step, uniforms);
@@ -287,16 +312,19 @@ void Chain::add_lookup(const Program& program, const Step& step,
   const auto number = [&](int uniform) { return static_cast<int>(uniforms[uniform].bits[0]); };
   int index = step.inputs[0];
   const DType type = program.values[index].type;
-  const bool bytes = type == DType::uint8 && table.last < 0;
-  if (!bytes) make_room(4);
-  if (!bytes && type != DType::int32)
+  const int size = size_of(program.values[step.results[0]].type);
+  const bool is_own = table.input < 0;
+  const int last = table.last >= 0 ? number(table.last) : size_of(type) == 1 ? 255 : 65535;
+  const bool bytes = last < kByteValues;
+  if (!is_own && type != DType::int32 && !(bytes && type == DType::uint8)) {
+    make_room(4);
     index = add_conversion(widener(type, DType::int32), index, slot_count_++);
-  const Lookup lookup{table.input,
-                      loads_[table.input].size,
-                      number(table.stride),
-                      table.last < 0 ? 65535 : number(table.last),
-                      bytes,
-                      slot_count_++};
+  }
+  if (!is_own && bytes && type != DType::uint8)
+    index = add_conversion(narrower(DType::int32, DType::uint8), index, slot_count_++);
+  const Lookup lookup{
+      table.input,      size, is_own ? size : number(table.stride), last, bytes, slot_count_++,
+      byte_lookup(size)};
   calls_.push_back({nullptr, 1, 1, {index, step.results[0]}, lookup});
 }
 

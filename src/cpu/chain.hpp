@@ -47,14 +47,17 @@ class Chain {
     bool splits_in_place() const { return channels > 1 && shift == 0; }
   };
   struct Lookup {
+    /// Or `~k` for table k of `tables_`.
     int input;
     int size;
     int stride;
     int last;
-    /// The indices are bytes that all lie in the table; otherwise they are int32.
+    /// The indices are bytes, for a packed copy of the table. Otherwise they are int32.
     bool bytes;
-    /// A slot for a packed copy of a table of 256 bytes.
+    /// The slot of that copy.
     int packed;
+    /// See byte_lookup().
+    Stage stage;
   };
   struct Call {
     /// Null for a lookup.
@@ -83,6 +86,10 @@ class Chain {
     int size;
   };
 
+  Chain() = default;
+  void translate(const Program& program, std::span<const Operand> outputs,
+                 std::span<const Uniform> uniforms);
+  void add_table(const Program& entry, std::span<const Uniform> uniforms);
   void add_loads(const Program& program, std::span<const Uniform> uniforms);
   void add_stores(const Program& program, std::span<const Operand> outputs);
   void fill_constants(const Program& program);
@@ -94,9 +101,9 @@ class Chain {
   std::vector<bool> find_lasting();
   bool is_one_pass() const;
 
-  int slot_count_;
+  int slot_count_ = 0;
   /// The most positions that pass through the stages together.
-  int strip_;
+  int strip_ = kStripRoom;
   /// The bytes in the largest pixel of any operand.
   int widest_pixel_ = 1;
   /// Whether a stage may work on an operand where it lies, which it does in whole blocks.
@@ -108,6 +115,8 @@ class Chain {
   /// Those of them that change from one position to the next.
   std::vector<Fixed> periodic_;
   Workspace constants_;
+  /// See tabulate.hpp.
+  std::vector<Workspace> tables_;
   std::vector<Sample> samples_;
   std::vector<Call> calls_;
   std::vector<Transfer> stores_;

@@ -48,13 +48,29 @@ HWY_INLINE void split_bytes_twice(const std::uint8_t* from,
 }
 #endif
 
+#if HWY_TARGET != HWY_SCALAR
+/// Pixels of three channels. `kBlock` is how many bytes a shuffle reaches.
+template <class Whole, int kBlock>
+struct Triples {
+  using T = hn::TFromD<Whole>;
+  static HWY_INLINE void load(const T* pixels, hn::Vec<Whole>* v) {
+    hn::LoadInterleaved3(Whole(), pixels, v[0], v[1], v[2]);
+  }
+  static HWY_INLINE void store(const hn::Vec<Whole>* v, T* pixels) {
+    hn::StoreInterleaved3(v[0], v[1], v[2], Whole(), pixels);
+  }
+};
+#endif
+
 #if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
-/// Pixels of three channels, in half the shuffles of Highway's routines. In three
-/// blocks of 16 bytes, a channel never has the same position twice, so blends can gather it.
-template <class T>
-class Triples {
+/// This takes half the shuffles of Highway's routines. In three blocks, a channel never has the
+/// same position twice, so blends can gather it.
+template <class Whole, int kBlock>
+  requires(sizeof(hn::Vec<Whole>) > 16)
+class Triples<Whole, kBlock> {
+  using T = hn::TFromD<Whole>;
   static constexpr int kSize = sizeof(T);
-  using Channel = hn::Vec<hn::ScalableTag<T>>;
+  using Channel = hn::Vec<Whole>;
   using Tag = hn::ScalableTag<std::uint8_t>;
   using Vector = hn::Vec<Tag>;
 
@@ -64,14 +80,15 @@ class Triples {
     static constexpr std::array<std::int32_t, 4> kOffsets{0, 48, 96, 144};
     std::array<Vector, 3> blocks;
 #pragma GCC unroll 3
-    for (std::ptrdiff_t j = 0; j < 3; ++j)
-      blocks[j] = hn::BitCast(Tag(), load_blocks(from + 16 * j, kOffsets.data()));
+    for (std::ptrdiff_t j = 0; j < 3; ++j) {
+      blocks[j] = kBlock == 16 ? hn::BitCast(Tag(), load_blocks(from + 16 * j, kOffsets.data()))
+                               : hn::LoadU(Tag(), from + kBlock * j);
+    }
 #pragma GCC unroll 3
     for (int c = 0; c < 3; ++c) {
       const Vector mixed =
           hn::IfThenElse(holds(0, c), blocks[0], hn::IfThenElse(holds(1, c), blocks[1], blocks[2]));
-      channels[c] =
-          hn::BitCast(hn::ScalableTag<T>(), hn::TableLookupBytes(mixed, table(kTables.picks[c])));
+      channels[c] = hn::BitCast(Whole(), shuffled(mixed, kTables.picks[c]));
     }
   }
 
@@ -80,7 +97,7 @@ class Triples {
     std::array<Vector, 3> placed;
 #pragma GCC unroll 3
     for (int c = 0; c < 3; ++c)
-      placed[c] = hn::TableLookupBytes(hn::BitCast(Tag(), channels[c]), table(kTables.places[c]));
+      placed[c] = shuffled(hn::BitCast(Tag(), channels[c]), kTables.places[c]);
     std::array<Vector, 3> blocks;
 #pragma GCC unroll 3
     for (int j = 0; j < 3; ++j) {
@@ -88,19 +105,20 @@ class Triples {
           hn::IfThenElse(holds(j, 0), placed[0], hn::IfThenElse(holds(j, 1), placed[1], placed[2]));
     }
 #pragma GCC unroll 3
-    for (int j = 0; j < 3; ++j) hn::StoreU(in_turn(blocks, j), Tag(), to + j * sizeof(Vector));
+    for (int j = 0; j < 3; ++j)
+      hn::StoreU(kBlock == 16 ? in_turn(blocks, j) : blocks[j], Tag(), to + j * sizeof(Vector));
   }
 
  private:
-  using Table = std::array<std::uint8_t, 16>;
+  using Table = std::array<std::uint8_t, kBlock>;
   struct Tables {
     std::array<Table, 3> picks, places, thirds;
   };
-  alignas(16) static constexpr Tables kTables = [] {
+  alignas(kBlock) static constexpr Tables kTables = [] {
     Tables tables{};
     for (int c = 0; c < 3; ++c) {
-      for (int i = 0; i < 16; ++i) {
-        tables.picks[c][i] = ((i / kSize * 3 + c) * kSize + i % kSize) % 16;
+      for (int i = 0; i < kBlock; ++i) {
+        tables.picks[c][i] = ((i / kSize * 3 + c) * kSize + i % kSize) % kBlock;
         tables.places[c][tables.picks[c][i]] = i;
         tables.thirds[c][i] = i / kSize % 3 == c ? 255 : 0;
       }
@@ -108,11 +126,21 @@ class Triples {
     return tables;
   }();
 
-  static HWY_INLINE Vector table(const Table& bytes) { return hn::LoadDup128(Tag(), bytes.data()); }
+  static HWY_INLINE Vector table(const Table& bytes) {
+    return kBlock == 16 ? hn::LoadDup128(Tag(), bytes.data()) : hn::Load(Tag(), bytes.data());
+  }
+
+  static HWY_INLINE Vector shuffled(Vector bytes, const Table& picks) {
+    if constexpr (kBlock == 16) {
+      return hn::TableLookupBytes(bytes, table(picks));
+    } else {
+      return permute_bytes(bytes, table(picks));
+    }
+  }
 
   /// Where block `j` has channel `c`.
   static HWY_INLINE hn::Mask<Tag> holds(int j, int c) {
-    return hn::MaskFromVec(table(kTables.thirds[(c + 2 * j * 16 / kSize) % 3]));
+    return hn::MaskFromVec(table(kTables.thirds[(c + 2 * j * kBlock / kSize) % 3]));
   }
 
   /// Vector `j` of the blocks of all three, taken in turn.
@@ -135,14 +163,8 @@ class Triples {
 #endif
 
 #if HWY_TARGET != HWY_SCALAR
-template <class Tag>
-constexpr bool kHasTriples = (HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3) &&
-                             std::is_same_v<Tag, hn::ScalableTag<hn::TFromD<Tag>>>;
-template <class T>
-class Triples;
-
 /// There is at least a vector of pixels. The last overlaps the one before.
-template <bool kTwice, class Tag, class T, std::size_t kChannels>
+template <bool kTwice, int kBlock, class Tag, class T, std::size_t kChannels>
 HWY_INLINE void split_vectors(Tag tag, const T* from, const std::array<T*, kChannels>& to,
                               std::ptrdiff_t count) {
   constexpr std::ptrdiff_t kCount = hn::MaxLanes(Tag());
@@ -153,9 +175,7 @@ HWY_INLINE void split_vectors(Tag tag, const T* from, const std::array<T*, kChan
     prefetch_ahead(at, kChannels * sizeof(v[0]));
     if constexpr (kChannels == 1) v[0] = hn::LoadU(tag, at);
     if constexpr (kChannels == 2) hn::LoadInterleaved2(tag, at, v[0], v[1]);
-    if constexpr (kChannels == 3 && kHasTriples<Tag>) Triples<T>::load(at, v.data());
-    if constexpr (kChannels == 3 && !kHasTriples<Tag>)
-      hn::LoadInterleaved3(tag, at, v[0], v[1], v[2]);
+    if constexpr (kChannels == 3) Triples<Tag, kBlock>::load(at, v.data());
     if constexpr (kChannels == 4) hn::LoadInterleaved4(tag, at, v[0], v[1], v[2], v[3]);
 #pragma GCC unroll 4
     for (std::size_t c = 0; c < kChannels; ++c) {
@@ -170,7 +190,7 @@ HWY_INLINE void split_vectors(Tag tag, const T* from, const std::array<T*, kChan
 }
 #endif
 
-template <class T, int kChannels, bool kTwice>
+template <class T, int kChannels, bool kTwice, int kBlock = 16>
 void split(const void* pixels, void* const* planes, int count) {
   constexpr int kCopies = kTwice ? 2 : 1;
   const auto* from = static_cast<const T*>(pixels);
@@ -184,9 +204,10 @@ void split(const void* pixels, void* const* planes, int count) {
     }
     if (count >= kCount / 2) return;
   } else if (count >= kCount) {
-    return split_vectors<kTwice>(hn::ScalableTag<T>(), from, to, count);
+    return split_vectors<kTwice, kBlock>(hn::ScalableTag<T>(), from, to, count);
   }
-  if (count * sizeof(T) >= 16) return split_vectors<kTwice>(hn::Full128<T>(), from, to, count);
+  if (count * sizeof(T) >= 16)
+    return split_vectors<kTwice, kBlock>(hn::Full128<T>(), from, to, count);
 #endif
   for (std::ptrdiff_t x = 0; x < 1L * count * kCopies; ++x) {
     for (int c = 0; c < kChannels; ++c) {
@@ -197,7 +218,7 @@ void split(const void* pixels, void* const* planes, int count) {
 
 #if HWY_TARGET != HWY_SCALAR
 /// A vector of each plane, from pixel `x`.
-template <class Tag, class T, std::size_t kChannels>
+template <int kBlock, class Tag, class T, std::size_t kChannels>
 HWY_INLINE void join_vectors(Tag tag, const std::array<const T*, kChannels>& from, std::ptrdiff_t x,
                              T* to) {
   std::array<hn::Vec<Tag>, 4> v;
@@ -208,27 +229,25 @@ HWY_INLINE void join_vectors(Tag tag, const std::array<const T*, kChannels>& fro
   }
   if constexpr (kChannels == 1) hn::StoreU(v[0], tag, to);
   if constexpr (kChannels == 2) hn::StoreInterleaved2(v[0], v[1], tag, to);
-  if constexpr (kChannels == 3 && kHasTriples<Tag>) Triples<T>::store(v.data(), to);
-  if constexpr (kChannels == 3 && !kHasTriples<Tag>)
-    hn::StoreInterleaved3(v[0], v[1], v[2], tag, to);
+  if constexpr (kChannels == 3) Triples<Tag, kBlock>::store(v.data(), to);
   if constexpr (kChannels == 4) hn::StoreInterleaved4(v[0], v[1], v[2], v[3], tag, to);
 }
 
 /// As split_vectors().
-template <class Tag, class T, std::size_t kChannels>
+template <int kBlock, class Tag, class T, std::size_t kChannels>
 HWY_INLINE void join_all(Tag tag, const std::array<const T*, kChannels>& from, T* to,
                          std::ptrdiff_t count) {
   constexpr std::ptrdiff_t kCount = hn::MaxLanes(Tag());
   for (std::ptrdiff_t x = 0; x < count; x += kCount) {
     x = std::min(x, count - kCount);
     prefetch_ahead(to + x * kChannels, kChannels * kCount * sizeof(T));
-    join_vectors(tag, from, x, to + x * kChannels);
+    join_vectors<kBlock>(tag, from, x, to + x * kChannels);
   }
 }
 #endif
 
 #if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
-template <class T, int kChannels>
+template <class T, int kChannels, int kBlock = 16>
 void join_streaming(const void* const* planes, void* pixels, int count) {
   const hn::ScalableTag<T> tag;
   constexpr std::ptrdiff_t kCount = hn::MaxLanes(tag);
@@ -236,7 +255,7 @@ void join_streaming(const void* const* planes, void* pixels, int count) {
   auto* to = static_cast<T*>(pixels);
   for (std::ptrdiff_t x = 0; x < count; x += kCount) {
     alignas(64) std::array<T, kChannels * kCount> joined;
-    join_vectors(tag, from, x, joined.data());
+    join_vectors<kBlock>(tag, from, x, joined.data());
 #pragma GCC unroll 4
     for (std::ptrdiff_t k = 0; k < kChannels; ++k, to += kCount)
       hn::Stream(hn::Load(tag, joined.data() + k * kCount), tag, to);
@@ -247,7 +266,7 @@ template <class T, int kChannels>
 constexpr Join join_streaming = nullptr;
 #endif
 
-template <class T, int kChannels>
+template <class T, int kChannels, int kBlock = 16>
 void join(const void* const* planes, void* pixels, int count) {
   auto* to = static_cast<T*>(pixels);
   if constexpr (kChannels == 1) {
@@ -256,8 +275,9 @@ void join(const void* const* planes, void* pixels, int count) {
   }
   const auto from = pointers_at<const T, kChannels>(planes);
 #if HWY_TARGET != HWY_SCALAR
-  if (count * sizeof(T) >= 4UL * kLanes) return join_all(hn::ScalableTag<T>(), from, to, count);
-  if (count * sizeof(T) >= 16) return join_all(hn::Full128<T>(), from, to, count);
+  if (count * sizeof(T) >= 4UL * kLanes)
+    return join_all<kBlock>(hn::ScalableTag<T>(), from, to, count);
+  if (count * sizeof(T) >= 16) return join_all<kBlock>(hn::Full128<T>(), from, to, count);
 #endif
   for (std::ptrdiff_t x = 0; x < count; ++x) {
     for (int c = 0; c < kChannels; ++c) std::memcpy(to + x * kChannels + c, from[c] + x, sizeof(T));
@@ -271,6 +291,9 @@ HWY_FLATTEN void reverse(void* elements, int count) {
 
 template <class T>
 Split split_of(int channels, bool twice) {
+#if HWY_TARGET == HWY_AVX3
+  if (channels == 3 && !twice && permutes_bytes()) return split<T, 3, false, 64>;
+#endif
   constexpr std::array<Split, 8> kAll{split<T, 1, false>, split<T, 2, false>, split<T, 3, false>,
                                       split<T, 4, false>, split<T, 1, true>,  split<T, 2, true>,
                                       split<T, 3, true>,  split<T, 4, true>};
@@ -279,6 +302,10 @@ Split split_of(int channels, bool twice) {
 
 template <class T>
 Join join_of(int channels, bool streaming) {
+#if HWY_TARGET == HWY_AVX3
+  if (channels == 3 && permutes_bytes())
+    return streaming ? join_streaming<T, 3, 64> : join<T, 3, 64>;
+#endif
   constexpr std::array<Join, 8> kAll{
       join<T, 1>,           join<T, 2>,           join<T, 3>,           join<T, 4>,
       join_streaming<T, 1>, join_streaming<T, 2>, join_streaming<T, 3>, join_streaming<T, 4>};

@@ -21,10 +21,13 @@ namespace foveal::cpu::HWY_NAMESPACE {
 
 namespace {
 
+/// How a vector gets its bytes: from a load for each block, or from loads of whole vectors.
+enum class Way : std::uint8_t { blocks, reversed, permuted };
+
 #if HWY_TARGET != HWY_SCALAR
 /// Makes as many periods at once as a vector has blocks, so that each store is a whole vector.
 /// Stores that overlap, or cross cache lines, take two or three times as long.
-template <class Tag, int kBlocks, int kLoads, bool kReversed>
+template <class Tag, int kBlocks, int kLoads, Way kWay>
 class Periods {
   static constexpr int kBytes = hn::MaxLanes(Tag());
   static constexpr int kPeriods = kBytes / 16;
@@ -36,11 +39,13 @@ class Periods {
         pixels_(1L * kPeriods * order.pixels),
         reach_(pixels_ - order.pixels + order.reach) {
 #pragma GCC unroll 12
-    for (std::size_t i = 0; i < starts_.size(); ++i) starts_[i] = order.starts[i];
+    for (std::size_t i = 0; i < starts_.size(); ++i)
+      starts_[i] = kWay == Way::permuted ? order.wide_starts[i % 6] : order.starts[i];
 #pragma GCC unroll 3
     for (std::ptrdiff_t v = 0; v < kBlocks; ++v) {
       constants_[v] = hn::LoadU(Tag(), &order.constants[v * kBytes]);
       for (int k = 0; k < kLoads; ++k) picks_[k][v] = hn::LoadU(Tag(), &order.picks[k][v * kBytes]);
+      if (kWay == Way::permuted) picks_[0][v] = hn::LoadU(Tag(), &order.wide_picks[v * kBytes]);
     }
   }
 
@@ -71,7 +76,7 @@ class Periods {
  private:
   HWY_INLINE hn::Vec<Tag> load(const std::uint8_t* from, std::ptrdiff_t vector) const {
     using Words = hn::Repartition<std::int32_t, Tag>;
-    if constexpr (kReversed && kPeriods > 1) {
+    if constexpr (kWay == Way::reversed && kPeriods > 1) {
       const auto words = hn::BitCast(Words(), hn::LoadU(Tag(), from + starts_.back()));
       return hn::BitCast(Tag(), hn::ReverseBlocks(Words(), words));
     } else {
@@ -85,9 +90,16 @@ class Periods {
 #pragma GCC unroll 3
     for (std::ptrdiff_t v = 0; v < kBlocks; ++v) {
       auto bytes = constants_[v];
+      if constexpr (kWay == Way::permuted) {
+        const auto picked =
+            permute_bytes(hn::LoadU(Tag(), from + starts_[2 * v]),
+                          hn::LoadU(Tag(), from + starts_[2 * v + 1]), picks_[0][v]);
+        bytes = hn::IfThenElse(hn::MaskFromVec(picks_[0][v]), bytes, picked);
+      } else {
 #pragma GCC unroll 2
-      for (std::ptrdiff_t k = 0; k < kLoads; ++k)
-        bytes = hn::Or(bytes, hn::TableLookupBytesOr0(load(from + 16 * k, v), picks_[k][v]));
+        for (std::ptrdiff_t k = 0; k < kLoads; ++k)
+          bytes = hn::Or(bytes, hn::TableLookupBytesOr0(load(from + 16 * k, v), picks_[k][v]));
+      }
       hn::StoreU(bytes, Tag(), to + v * kBytes);
     }
   }
@@ -107,7 +119,8 @@ template <int kBlocks, int kLoads>
 HWY_NOINLINE void finish_row(const ByteOrder& order, RowPairs row, std::int64_t x,
                              std::int64_t count, [[maybe_unused]] std::int64_t room) {
 #if HWY_TARGET != HWY_SCALAR
-  x = Periods<hn::Full128<std::uint8_t>, kBlocks, kLoads, false>(order).run(row, x, count, room, 0);
+  x = Periods<hn::Full128<std::uint8_t>, kBlocks, kLoads, Way::blocks>(order).run(row, x, count,
+                                                                                  room, 0);
 #endif
   const std::int64_t from_step = order.from_step;
   const std::int64_t to_step = order.to_step;
@@ -120,11 +133,11 @@ HWY_NOINLINE void finish_row(const ByteOrder& order, RowPairs row, std::int64_t 
   }
 }
 
-template <int kBlocks, int kLoads, bool kReversed = false>
+template <int kBlocks, int kLoads, Way kWay = Way::blocks>
 HWY_FLATTEN void shuffle_rows(const ByteOrder& order, const RowPairs& given, std::int64_t count,
                               std::int64_t room, [[maybe_unused]] std::int64_t ahead) {
 #if HWY_TARGET != HWY_SCALAR
-  const Periods<hn::ScalableTag<std::uint8_t>, kBlocks, kLoads, kReversed> periods(order);
+  const Periods<hn::ScalableTag<std::uint8_t>, kBlocks, kLoads, kWay> periods(order);
 #endif
   for (RowPairs rows = given; rows.count > 0; rows.next()) {
     std::int64_t x = 0;
@@ -138,9 +151,13 @@ HWY_FLATTEN void shuffle_rows(const ByteOrder& order, const RowPairs& given, std
 }  // namespace
 
 Shuffle::Routine find_shuffle(const ByteOrder& order) {
+#if HWY_TARGET == HWY_AVX3
+  if (order.permutes)
+    return order.loads == 2 ? shuffle_rows<3, 2, Way::permuted> : shuffle_rows<3, 1, Way::permuted>;
+#endif
   if (order.blocks == 3) return order.loads == 2 ? shuffle_rows<3, 2> : shuffle_rows<3, 1>;
   if (order.loads == 2) return shuffle_rows<1, 2>;
-  return order.from_step == -order.to_step ? shuffle_rows<1, 1, true> : shuffle_rows<1, 1>;
+  return order.from_step == -order.to_step ? shuffle_rows<1, 1, Way::reversed> : shuffle_rows<1, 1>;
 }
 
 }  // namespace foveal::cpu::HWY_NAMESPACE
@@ -211,6 +228,26 @@ void cut_into_blocks(ByteOrder& order, const std::array<std::uint8_t, 16>& const
   }
 }
 
+/// Only periods of three blocks gain. Each vector's two loads span those of its blocks.
+bool cut_into_vectors(ByteOrder& order) {
+  if (!permutes_bytes() || order.blocks != 3) return false;
+  for (std::size_t v = 0; v < 3; ++v) {
+    const auto [first, last] = std::ranges::minmax(std::span(order.starts).subspan(4 * v, 4));
+    const int second = last + 16 * order.loads - 64;
+    if (second < first || second > first + 64) return false;
+    order.wide_starts[2 * v] = first;
+    order.wide_starts[2 * v + 1] = second;
+    for (std::size_t i = 64 * v; i < 64 * v + 64; ++i) {
+      const int load = order.picks[0][i] == ByteOrder::kNone ? 1 : 0;
+      const int at = order.starts[i / 16] + 16 * load + order.picks[load][i];
+      order.wide_picks[i] = order.picks[load][i] == ByteOrder::kNone ? ByteOrder::kNone
+                            : at < first + 64                        ? at - first
+                                                                     : at - second + 64;
+    }
+  }
+  return true;
+}
+
 }  // namespace
 
 std::optional<Shuffle> Shuffle::of(const Kernel& kernel) {
@@ -240,6 +277,7 @@ std::optional<Shuffle> Shuffle::of(const Kernel& kernel) {
         value.kind == Value::Kind::load ? value.channel * size + i % size : ByteOrder::kNone;
   }
   cut_into_blocks(order, constant_pixel(kernel));
+  order.permutes = cut_into_vectors(order);
   shuffle.routine_ = FOVEAL_DISPATCH(find_shuffle)(order);
   return shuffle;
 }

@@ -36,6 +36,11 @@ struct ByteOrder {
   /// Each byte is what it picks from one of the loads, or else its constant.
   std::array<Table, 2> picks;
   Table constants;
+
+  /// The same for permute_bytes(), where each vector picks from two loads of a whole vector.
+  bool permutes;
+  std::array<std::int32_t, 2L * 3> wide_starts;
+  Table wide_picks;
 };
 
 class Shuffle {

@@ -230,40 +230,6 @@ Stage streaming_stage_of() {
   }
 }
 
-#if HWY_TARGET != HWY_SCALAR
-using ByteTag = hn::ScalableTag<std::uint8_t>;
-
-/// Looks up among `kCount` entries: a shuffle takes 16, and higher bits choose between shuffles.
-template <int kCount>
-HWY_INLINE hn::Vec<ByteTag> look_up_among(const std::uint8_t* table, hn::Vec<ByteTag> index) {
-  const ByteTag tag;
-  if constexpr (kCount == 16) {
-    return hn::TableLookupBytes(hn::LoadDup128(tag, table), hn::And(index, hn::Set(tag, 15)));
-  } else {
-    return hn::IfThenElse(hn::TestBit(index, hn::Set(tag, kCount / 2)),
-                          look_up_among<kCount / 2>(table + kCount / 2, index),
-                          look_up_among<kCount / 2>(table, index));
-  }
-}
-#endif
-
-/// A stage from 256 aligned bytes and indices into them.
-inline void look_up_bytes(const void* const* inputs, void* const* results, int count) {
-  const auto* table = static_cast<const std::uint8_t*>(inputs[0]);
-  const auto* from = static_cast<const std::uint8_t*>(inputs[1]);
-  auto* to = static_cast<std::uint8_t*>(results[0]);
-#if HWY_TARGET == HWY_SCALAR
-  for (int x = 0; x < count; ++x) to[x] = table[from[x]];
-#else
-  const ByteTag tag;
-  for (int x = 0; x < count; x += 4 * kLanes) {
-    prefetch_ahead(from + x);
-    prefetch_ahead(to + x);
-    hn::StoreU(look_up_among<256>(table, hn::LoadU(tag, from + x)), tag, to + x);
-  }
-#endif
-}
-
 }  // namespace foveal::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

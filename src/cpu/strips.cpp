@@ -6,9 +6,9 @@
 #include <utility>
 
 #include "core/arithmetic.hpp"
+#include "cpu/lookups.hpp"
 #include "cpu/mosaic_reads.hpp"
 #include "cpu/pixels.hpp"
-#include "cpu/stage.hpp"
 
 namespace foveal::cpu {
 namespace {
@@ -274,35 +274,43 @@ void Strips::run(std::int64_t x, std::int64_t count) {
   }
 }
 
+void Strips::pack_table(const Chain::Lookup& lookup, const std::uint8_t* table) {
+  const auto offset_of = [stride = lookup.stride, last = lookup.last](std::int64_t i) {
+    return std::min<std::int64_t>(i, last) * stride;
+  };
+  std::uint8_t* to = own(lookup.packed);
+  with_format(lookup.size, 1, [&]<int kSize, int kChannels>() {
+    if (lookup.stage == nullptr) return gather<kSize, 1>(table, offset_of, {to}, kByteValues);
+    const Arrays planes{to, to + kByteValues, to + 2L * kByteValues, to + 3L * kByteValues};
+    if (lookup.stride != kSize || lookup.last < kByteValues - 1)
+      return gather<1, kSize>(table, offset_of, planes, kByteValues);
+    splitter(1, kSize, false)(table, planes.data(), kByteValues);
+  });
+}
+
 void Strips::look_up(const Chain::Call& call, int count) {
   const Chain::Lookup& lookup = call.lookup;
-  const std::uint8_t* table = inputs[lookup.input].row;
-  const std::int64_t stride = lookup.stride;
-  const void* indices = arrays_[call.slots[0]];
+  const std::uint8_t* table =
+      lookup.input < 0 ? chain_.tables_[~lookup.input].data() : inputs[lookup.input].row;
+  const auto* indices = static_cast<const std::uint8_t*>(arrays_[call.slots[0]]);
   const Arrays entries{arrays_[call.slots[1]]};
-  if (lookup.bytes && lookup.size == 1) {
-    static const Stage stage = FOVEAL_DISPATCH(look_up_bytes);
-    if (std::exchange(packed_from_[lookup.packed], table) != table)
-      gather<1, 1>(
-          table, [=](auto i) { return i * stride; }, {own(lookup.packed)}, 256);
-    stage(std::array<const void*, 2>{own(lookup.packed), indices}.data(), entries.data(),
-          static_cast<int>(round_up(count, kStageBlock)));
-    return;
+  if (lookup.bytes && std::exchange(packed_from_[lookup.packed], table) != table)
+    pack_table(lookup, table);
+  if (lookup.bytes && lookup.stage != nullptr) {
+    return lookup.stage(std::array<const void*, 2>{own(lookup.packed), indices}.data(),
+                        entries.data(), static_cast<int>(round_up(count, kStageBlock)));
   }
   with_format(lookup.size, 1, [&]<int kSize, int kChannels>() {
     if (lookup.bytes) {
-      const auto offset_of = [=](auto i) {
-        return static_cast<const std::uint8_t*>(indices)[i] * stride;
-      };
-      gather<kSize, 1>(table, offset_of, entries, count);
-    } else {
-      const auto offset_of = [=, last = lookup.last](auto i) {
-        int index = 0;
-        std::memcpy(&index, static_cast<const std::uint8_t*>(indices) + 4 * i, 4);
-        return std::clamp(index, 0, last) * stride;
-      };
-      gather<kSize, 1>(table, offset_of, entries, count);
+      const auto offset_of = [=](auto i) { return indices[i] * kSize; };
+      return gather<kSize, 1>(own(lookup.packed), offset_of, entries, count);
     }
+    const auto offset_of = [=, last = lookup.last, stride = 1L * lookup.stride](auto i) {
+      int index = 0;
+      std::memcpy(&index, indices + 4 * i, 4);
+      return std::clamp(index, 0, last) * stride;
+    };
+    gather<kSize, 1>(table, offset_of, entries, count);
   });
 }
 

@@ -53,6 +53,7 @@ class Strips {
   /// For pixels that are not packed. Says whether the slots changed.
   bool fetch(std::size_t input, std::int64_t x, int count);
   void store(std::size_t output, std::int64_t x, int count);
+  void pack_table(const Chain::Lookup& lookup, const std::uint8_t* table);
   void look_up(const Chain::Call& call, int count);
   std::uint8_t* own(int slot) const;
 

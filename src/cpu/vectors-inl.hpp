@@ -236,6 +236,19 @@ HWY_INLINE IntVector odd_bytes(IntVector v) {
 }
 
 #if HWY_TARGET != HWY_SCALAR
+// Picks among the bytes of one vector, or of two. Only if permutes_bytes(). As assembly, these need
+// no target of their own, which would build all other code once more.
+template <class V>
+HWY_INLINE V permute_bytes(V bytes, V indices) {
+  asm("vpermb %1, %2, %0" : "=v"(bytes.raw) : "v"(bytes.raw), "v"(indices.raw));
+  return bytes;
+}
+template <class V>
+HWY_INLINE V permute_bytes(V first, V second, V indices) {
+  asm("vpermt2b %1, %2, %0" : "+v"(first.raw) : "v"(second.raw), "v"(indices.raw));
+  return first;
+}
+
 /// A vector whose 16-byte block j comes from `base + offsets[j]`.
 template <class Tag = IntTag>
 HWY_INLINE hn::Vec<Tag> load_blocks(const std::uint8_t* base, const std::int32_t* offsets) {

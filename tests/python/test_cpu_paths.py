@@ -272,3 +272,45 @@ def test_a_small_source_anywhere_in_a_warped_row(rng, interpolation):
         options = {"width": 270, "height": 5, "interpolation": interpolation}
         ours = fv.warp_affine(x, [[1, 0, shift], [0, 1, 0]], **options)
         assert_same(ours, fv.warp_affine(padded, [[1, 0, shift - 300], [0, 1, 0]], **options))
+
+
+LONG_FORMULAS = {
+    "gamma": lambda x, **how: fv.multiply(
+        fv.pow(fv.multiply(x, 1 / 255, dtype="float32"), 2.2), 255, **how
+    ),
+    "sigmoid": lambda x, **how: fv.sigmoid(fv.subtract(x, 40, dtype="float32"), **how),
+    "log": fv.log,
+}
+
+
+@pytest.mark.parametrize("name", LONG_FORMULAS)
+@pytest.mark.parametrize("dtype", ["uint8", "int8"])
+@pytest.mark.parametrize("result", ["uint8", "int16", "float16", "float32"])
+def test_long_formulas_of_a_byte_give_what_those_of_floats_do(rng, name, dtype, result):
+    def job(x, other):
+        value = LONG_FORMULAS[name](x, dtype=result)
+        return value, fv.maximum(value, other, dtype=result)
+
+    x, other = noise(rng, (2, 37, 101, 3), dtype)
+    for view in np.s_[:], np.s_[:, 1:], np.s_[..., ::-1]:
+        wanted = job(x[view].astype(np.float32), other[view])
+        for ours, theirs in zip(fv.fuse(job)(x[view], other[view]), wanted, strict=True):
+            assert_same(ours, theirs)
+
+
+def test_long_formulas_of_bytes_that_are_computed(rng):
+    def job(x):
+        gray = fv.convert_color(x, "rgb", "gray")
+        return fv.exp(fv.convert(fv.gaussian_blur(fv.pow(gray, 0.9, dtype="uint8"), 3), "int8"))
+
+    x = noise(rng, (37, 101, 3))
+    assert_same(fv.fuse(job)(x), job(x))
+
+
+@pytest.mark.parametrize("dtype", ["uint16", "int16", "int32"])
+@pytest.mark.parametrize("entries", ["uint8", "int16", "float32"])
+def test_tables_of_each_length(rng, dtype, entries):
+    x = rng.integers(-300, 600, (7, 333)).astype(dtype)
+    for length in 1, 100, 255, 256, 257:
+        for table in noise(rng, (length,), entries), noise(rng, (2 * length,), entries)[::-2]:
+            assert_same(fv.lut(x, table), table[x.astype(int).clip(0, length - 1)])

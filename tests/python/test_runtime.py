@@ -22,9 +22,9 @@ def test_ci_has_opencl():
     assert "opencl:0" in fv.devices(), fv.missing_backends()
 
 
-@pytest.mark.parametrize("name", ["scalar", "neon", "avx2", "avx512"])
+@pytest.mark.parametrize("name", ["scalar", "neon", "avx2", "avx512", "avx512vbmi"])
 def test_each_instruction_set_gives_the_oracles_pixels(name):
-    if fv.Device("cpu").description.startswith(name):
+    if fv.Device("cpu").description.startswith(f"{name},"):
         return pytest.skip("the rest of the suite runs on it")
     environment = os.environ | {"FOVEAL_CPU_ISA": name, "FOVEAL_TEST_DEVICES": "cpu"}
     probe = [sys.executable, "-c", "import foveal; foveal.Device('cpu').description"]
