@@ -91,6 +91,16 @@ HWY_FLATTEN void convert(const void* const* inputs, void* const* results, int co
       prefetch_ahead(from + first, kStep * sizeof(*from));
       prefetch_ahead(to + first, kStep * sizeof(*to));
     }
+    if constexpr (kLanes > 1 && std::is_same_v<From, Float32Elements> &&
+                  requires { To::store(hn::Zero(IntTag()), to); } && sizeof(*to) == 2) {
+      const auto load = [&](int k) HWY_ATTR {
+        return round_to_short<typename To::Stored>(From::load(from + first + k));
+      };
+#pragma GCC unroll 4
+      for (int k = 0; k < kStep; k += 2 * kLanes)
+        store_shorts(load(k), load(k + kLanes), to + first + k);
+      continue;
+    }
 #pragma GCC unroll 4
     for (int k = 0; k < kStep; k += kLanes) {
       const auto v = From::load(from + first + k);

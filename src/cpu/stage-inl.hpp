@@ -40,17 +40,6 @@ HWY_INLINE void store_fours(IntVector a, IntVector b, IntVector c, IntVector d, 
 inline Int short_product(Int a, Int b) { return a * b; }
 #endif
 
-/// As round_to_byte(), for store_shorts().
-template <class T>
-HWY_INLINE IntVector round_to_short(FloatVector v) {
-#if HWY_TARGET == HWY_AVX2
-  if constexpr (std::is_signed_v<T>) v = hn::IfThenElseZero(hn::Eq(v, v), v);
-  return IntVector{_mm256_cvtps_epi32(_mm256_min_ps(_mm256_set1_ps(65535), v.raw))};
-#else
-  return round_to<T>(v);
-#endif
-}
-
 /// Stands for the formula's own int32 or float32.
 using AsComputed = std::int32_t;
 

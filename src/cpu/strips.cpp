@@ -18,6 +18,8 @@ constexpr int kJoinedStrips = 4;
 /// In shorter runs, a strip more costs more than aligned stores save.
 constexpr std::int64_t kAlignedRun = 8192;
 constexpr std::int64_t kAlignedStreamedRun = 1024;
+/// Setting up shorter strips costs more than their overlap with memory saves.
+constexpr int kLeastStreamedStrip = 192;
 /// For a stage that needs no strips.
 constexpr int kLongestPass = 1 << 20;
 
@@ -91,7 +93,9 @@ std::span<T> carve(std::uint8_t*& next, std::size_t count) {
 
 Strips::Strips(const Chain& chain, bool streamed)
     : chain_(chain),
-      strip_(streamed ? std::min(chain.strip_, streamed_run(chain.widest_pixel_)) : chain.strip_),
+      strip_(streamed ? std::min(chain.strip_,
+                                 std::max(streamed_run(chain.widest_pixel_), kLeastStreamedStrip))
+                      : chain.strip_),
       memory_(static_cast<std::int64_t>(
           (chain.slot_count_ + kJoinedStrips) * (kStripBytes + 2 * sizeof(void*)) +
           (chain.loads_.size() + chain.stores_.size()) * (sizeof(Cursor) + sizeof(void*)))),

@@ -193,17 +193,17 @@ void tally_moments(const Reduce& reduce, SourceRows& rows, const Run& run, Tally
 }
 
 #if HWY_TARGET != HWY_SCALAR
-/// Lane i is for the channel of element `first + i * step`.
-HWY_INLINE void add_lanes(IntVector plain, IntVector squares, int channels, int first, int step,
+/// Lane i is for channel `channel_of(i)`.
+template <class ChannelOf>
+HWY_INLINE void add_lanes(IntVector plain, IntVector squares, ChannelOf channel_of,
                           Tally* tallies) {
   std::array<std::int32_t, 2L * kLanes> lanes;
   hn::StoreU(plain, IntTag(), lanes.data());
   hn::StoreU(squares, IntTag(), lanes.data() + kLanes);
-  step %= channels;
-  for (int i = 0, c = first % channels; i < kLanes; ++i) {
-    tallies[c].first += lanes[i];
-    tallies[c].second += static_cast<std::uint32_t>(lanes[kLanes + i]);
-    c += c + step < channels ? step : step - channels;
+#pragma GCC unroll 16
+  for (int i = 0; i < kLanes; ++i) {
+    tallies[channel_of(i)].first += lanes[i];
+    tallies[channel_of(i)].second += static_cast<std::uint32_t>(lanes[kLanes + i]);
   }
 }
 
@@ -267,40 +267,58 @@ void tally_bytes(const Reduce& /*reduce*/, SourceRows& rows, const Run& run, Tal
       tally.second += square_of(bytes[at]);
     }
   });
-  add_lanes(plain, squares, kChannels, 0, 1, tallies);
+  add_lanes(
+      plain, squares, [](int i) { return i % kChannels; }, tallies);
 }
 
-/// Each byte of three vectors has a lane, and so one channel.
-void tally_color(const Reduce& reduce, SourceRows& rows, const Run& run, Tally* tallies) {
-  constexpr int kBlock = 12 * kLanes;
-  const int channels = reduce.channels;
-  std::fill_n(tallies, channels, Tally{0, 0, run.end - run.first});
-  IntVector plain[12];
-  IntVector squares[12];
-  for (int k = 0; k < 12; ++k) plain[k] = squares[k] = hn::Zero(IntTag());
+/// Vectors that lie three apart have the same channels, so a lane can take a byte of each.
+template <int kChannels, bool kPlain>
+void tally_color(const Reduce& /*reduce*/, SourceRows& rows, const Run& run, Tally* tallies) {
+  constexpr int kBytes = 4 * kLanes;
+  const hn::ScalableTag<std::uint16_t> words;
+  std::fill_n(tallies, kChannels, Tally{0, 0, run.end - run.first});
+  // For each vector, each half of its blocks, and each byte of a word.
+  std::array<IntVector, 12> plain;
+  plain.fill(hn::Zero(IntTag()));
+  auto squares = plain;
   run.read(rows, [&](auto arrays, int pixels) HWY_ATTR {
     const std::uint8_t* bytes = arrays[0];
-    int count = pixels * channels;
-    for (; count >= kBlock; count -= kBlock) {
-#pragma GCC unroll 3
-      for (int v = 0; v < 3; ++v, bytes += 4 * kLanes) {
-        prefetch_ahead(bytes);
-        auto words = hn::BitCast(IntTag(), hn::LoadU(hn::ScalableTag<std::uint8_t>(), bytes));
-#pragma GCC unroll 4
-        for (int k = 4 * v; k < 4 * v + 4; ++k, words = hn::ShiftRight<8>(words)) {
-          const IntVector byte = hn::And(words, hn::Set(IntTag(), 255));
-          plain[k] = hn::Add(plain[k], byte);
-          squares[k] = hn::Add(squares[k], multiply_pairs(byte, byte));
-        }
+    int count = pixels * kChannels;
+    auto sums = plain;
+    auto square_sums = squares;
+    const auto add = [&](const std::uint8_t* block) HWY_ATTR {
+      const auto load = [&](std::ptrdiff_t v) HWY_ATTR {
+        return hn::BitCast(words, hn::LoadU(hn::ScalableTag<std::uint8_t>(), block + v * kBytes));
+      };
+#pragma GCC unroll 12
+      for (int k = 0; k < 12; ++k) {
+        const auto both = hn::BitCast(
+            IntTag(), k % 4 < 2 ? hn::InterleaveLower(words, load(k / 4), load(k / 4 + 3))
+                                : hn::InterleaveUpper(words, load(k / 4), load(k / 4 + 3)));
+        const IntVector pair =
+            k % 2 == 0 ? hn::And(both, hn::Set(IntTag(), 0x00ff00ff)) : odd_bytes(both);
+        if constexpr (kPlain)
+          sums[k] = hn::Add(sums[k], multiply_pairs(pair, hn::Set(IntTag(), 0x10001)));
+        square_sums[k] = hn::Add(square_sums[k], multiply_pairs(pair, pair));
       }
+    };
+    for (; count >= 6 * kBytes; count -= 6 * kBytes, bytes += 6L * kBytes) {
+      prefetch_ahead(bytes, 6 * kBytes);
+      add(bytes);
     }
-    for (int c = 0; c < channels; ++c) {
-      for (int i = c; i < count; i += channels)
-        tallies[c].first += bytes[i], tallies[c].second += bytes[i] * bytes[i];
-    }
+    std::array<std::uint8_t, 6L * kBytes> rest{};
+    std::copy_n(bytes, count, rest.data());
+    add(rest.data());
+    plain = sums;
+    squares = square_sums;
   });
-  for (int k = 0; k < 12; ++k)
-    add_lanes(plain[k], squares[k], channels, k / 4 * 4 * kLanes + k % 4, 4, tallies);
+#pragma GCC unroll 12
+  for (int k = 0; k < 12; ++k) {
+    const int first = k / 4 * kBytes + k % 4 / 2 * 8 + k % 2;
+    add_lanes(
+        plain[k], squares[k], [=](int i) { return (first + i / 4 * 16 + i % 4 * 2) % kChannels; },
+        tallies);
+  }
 }
 #endif
 
@@ -356,16 +374,22 @@ void tally_extremes(const Reduce& reduce, SourceRows& rows, const Run& run, Tall
   const auto key_of = [](T value) {
     return std::is_floating_point_v<T> ? dialect::key_of_float(value) : static_cast<int>(value);
   };
+  // Twelve lanes still have whole pixels.
+  constexpr int kFew = 12;
+  const auto fold = [&](int width) HWY_ATTR {
+    for (int i = 0; i < width; ++i) lanes[i] = Least::next(lanes[i], lanes[i + width]);
+    for (int i = kCount; i < kCount + width; ++i)
+      lanes[i] = Greatest::next(lanes[i], lanes[i + width]);
+  };
+#pragma GCC unroll 4
+  for (int width = kCount / 2; width >= kFew; width /= 2) fold(width);
   for (int c = 0; c < reduce.channels; ++c) {
     T least = kTop;
     T greatest = kBottom;
-    const auto merge = [&](int step) HWY_ATTR {
-      for (int i = c; i < kCount; i += step) {
-        least = Least::next(least, lanes[i]);
-        greatest = Greatest::next(greatest, lanes[kCount + i]);
-      }
-    };
-    reduce.channels == 1 ? merge(1) : merge(reduce.channels);
+    for (int i = c; i < kFew; i += reduce.channels) {
+      least = Least::next(least, lanes[i]);
+      greatest = Greatest::next(greatest, lanes[kCount + i]);
+    }
     const int low = key_of(least);
     const int high = key_of(greatest);
     const int first = static_cast<int>(run.first);
@@ -392,10 +416,11 @@ TallyRun tally_run(const Reduce& reduce) {
 #if HWY_TARGET != HWY_SCALAR
   if (size_of(reduce.type) == 1 && !reduce.masked) {
     if (sums_squares(reduce.how)) {
-      if (reduce.channels != 1)
-        return reduce.channels == 4 ? tally_bytes<4, Plus, true> : tally_color;
-      return reduce.how.statistic == dialect::kMoments ? tally_bytes<1, Plus, true>
-                                                       : tally_bytes<1, void, true>;
+      const bool moments = reduce.how.statistic == dialect::kMoments;
+      if (reduce.channels == 1)
+        return moments ? tally_bytes<1, Plus, true> : tally_bytes<1, void, true>;
+      if (reduce.channels == 3) return moments ? tally_color<3, true> : tally_color<3, false>;
+      return reduce.channels == 2 ? tally_color<2, true> : tally_bytes<4, Plus, true>;
     }
     if (reduce.channels == 1 && !finds_extremes(reduce.how))
       return reduce.how.statistic == dialect::kNonzeros ? tally_bytes<1, PlusNonzero, false>

@@ -135,6 +135,21 @@ HWY_INLINE IntVector round_to_byte(FloatVector v) {
 #endif
 }
 
+/// The same for store_shorts().
+template <class T>
+HWY_INLINE IntVector round_to_short(FloatVector v) {
+#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
+  if constexpr (std::is_signed_v<T>) v = hn::IfThenElseZero(hn::Eq(v, v), v);
+#endif
+#if HWY_TARGET == HWY_AVX3
+  return IntVector{_mm512_cvtps_epi32(_mm512_min_ps(_mm512_set1_ps(65535), v.raw))};
+#elif HWY_TARGET == HWY_AVX2
+  return IntVector{_mm256_cvtps_epi32(_mm256_min_ps(_mm256_set1_ps(65535), v.raw))};
+#else
+  return round_to<T>(v);
+#endif
+}
+
 inline Int round_to_int(Float a) { return round_to<std::int32_t>(a.v); }
 
 /// A local copy of pointers, which a loop's stores cannot alias. They are loaded one by one: the

@@ -5,9 +5,9 @@
 #include <cstring>
 #include <type_traits>
 
+#include "cpu/pixel_blocks-inl.hpp"
 #include "cpu/prefetch.hpp"
 #include "cpu/resample/blend.hpp"
-#include "cpu/vectors-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace foveal::cpu::HWY_NAMESPACE {
@@ -157,11 +157,9 @@ HWY_INLINE void add_pixel_taps(const PackedRows& rows, const PackedTaps& taps, s
 #pragma GCC unroll 4
     for (int k = 0; k < kTaps; ++k) {
       const std::ptrdiff_t pixel = tap + k / kPerBlock * kPerBlock;
-      Int value = load_blocks(rows.from[r] + pixel * taps.channels * sizeof(T), offsets.data());
-      if (sizeof(T) < 4) value = hn::TableLookupBytesOr0(value.v, picks[k % kPerBlock]);
-      const Float widened = std::is_same_v<T, float> ? bits_float(value)
-                            : std::is_signed_v<T>    ? to_float(value >> 16)
-                                                     : to_float(value);
+      const Float widened = picked_floats<T>(
+          load_blocks(rows.from[r] + pixel * taps.channels * sizeof(T), offsets.data()),
+          picks[k % kPerBlock]);
       sums[r] = add_packed_tap<T, kTaps, kFused>(sums[r], widened, weights[k]).v;
     }
   }
@@ -190,19 +188,10 @@ void packed_across(const PackedRows& given_rows, const PackedTaps& given, int fi
   const PackedTaps taps = given;
   const Int lane = hn::Iota(IntTag(), 0);
   const auto pick = [&](int k) HWY_ATTR {
-    // A signed element goes to the top, from where a shift extends its sign.
-    const Int low = ((lane & 3) + k * taps.channels) * static_cast<int>(sizeof(T)) & 15;
-    const Int both = low | (low + 1) << 8;
-    return (sizeof(T) == 1        ? low | -0x7f7f8000
-            : std::is_signed_v<T> ? both << 16
-                                  : both | -0x7f800000)
-        .v;
+    return element_picks<T>(((lane & 3) + k * taps.channels) * static_cast<int>(sizeof(T)) & 15).v;
   };
   const std::array<IntVector, 4> picks{pick(0), pick(1), pick(2), pick(3)};
-  // This closes the gaps between pixels of fewer than four channels.
-  const Int pixel = lane * (64 / taps.channels + 1) >> 6;
-  const auto close =
-      hn::IndicesFromVec(FloatTag(), (lane + pixel * (4 - taps.channels) & (kLanes - 1)).v);
+  const auto close = closing_gaps(taps.channels);
   const std::size_t pixel_bytes = taps.channels * sizeof(T);
   const std::size_t in_line = std::bit_floor(64 / pixel_bytes);
 

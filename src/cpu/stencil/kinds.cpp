@@ -53,7 +53,27 @@ Outcome outcome_of(const Filter& filter, DType type, bool writes_floats) {
   if (writes_floats) return Outcome::unordered;
   if (type == DType::uint16 && makes_bytes(filter, Finish::fixed)) return Outcome::fixed;
   const bool rounds = filter.kind == Filter::Kind::weighted && type == DType::float32;
-  return rounds && makes_bytes(filter, Finish::as_it_is) ? Outcome::rounded : Outcome::as_they_are;
+  const bool is_narrow = filter.result == DType::uint8 || filter.result == DType::uint16 ||
+                         filter.result == DType::int16;
+  return rounds && is_narrow && filter.finish.kind == Finish::as_it_is ? Outcome::rounded
+                                                                       : Outcome::as_they_are;
+}
+
+/// Whether its exact sums are scaled, and fit int32.
+bool scales_words(const Filter& filter) {
+  return filter.kind == Filter::Kind::sum && filter.exact &&
+         filter.finish.kind == stencil::Finish::Kind::scaled && sum_range(filter).high < 0x1p31;
+}
+
+/// Walks of 16 bits finish their own sums only to that same type.
+Outcome walked_outcome(const Filter& filter, DType type, bool writes_floats) {
+  if (size_of(filter.input) != 2 || size_of(type) != 4 || filter.compares()) {
+    const Outcome outcome = outcome_of(filter, type, writes_floats);
+    return outcome == Outcome::rounded && filter.result != DType::uint8 ? Outcome::as_they_are
+                                                                        : outcome;
+  }
+  if (filter.result != filter.input) return Outcome::as_they_are;
+  return scales_words(filter) ? Outcome::scaled : outcome_of(filter, type, writes_floats);
 }
 
 bool is_dense(const Filter& filter) {
@@ -84,7 +104,7 @@ Mix walker_of(const Filter& filter, bool writes_floats) {
   const bool is_mirrored = filter.separable && !weights.empty() && mirrors(weights.first(width)) &&
                            mirrors(weights.last(height));
   return walker({filter.kind, width, height, filter.input, type,
-                 outcome_of(filter, type, writes_floats), is_dense(filter), is_mirrored,
+                 walked_outcome(filter, type, writes_floats), is_dense(filter), is_mirrored,
                  sums_halves(filter)});
 }
 
@@ -98,7 +118,7 @@ class Walked final : public FilterRows {
       : FilterRows(setup, setup.filter.input, true), routine_(routine) {
     least_borrowed_ = 0;
     sum_type_ = working_type(filter_);
-    is_finished_ = outcome_of(filter_, sum_type_, setup.writes_floats) != Outcome::as_they_are;
+    outcome_ = walked_outcome(filter_, sum_type_, setup.writes_floats);
     set_weights(
         weight_bits(filter_, sum_type_ == DType::float32 ? Arithmetic::floats : Arithmetic::words));
   }
@@ -111,18 +131,19 @@ class Walked final : public FilterRows {
         numbers_[k / 32] |= 1U << k % 32;
     }
     numbers_.insert(numbers_.end(), weights.begin(), weights.end());
-    for (const std::uint32_t term : fixed_terms(filter_)) numbers_.push_back(term);
+    for (const std::uint32_t term : outcome_ == Outcome::scaled ? terms_ : fixed_terms(filter_))
+      numbers_.push_back(term);
   }
 
  private:
   void give(int y, bool /*fresh*/, Rows out) override {
     aim_across(padded(y), window_.width);
-    if (is_finished_) return mix_results(routine_, numbers_.data(), out);
+    if (outcome_ != Outcome::as_they_are) return mix_results(routine_, numbers_.data(), out);
     mix_sums(routine_, numbers_.data(), out);
   }
 
   Mix routine_;
-  bool is_finished_;
+  Outcome outcome_;
   std::vector<std::uint32_t> numbers_;
 };
 
@@ -266,9 +287,9 @@ class Rectangle final : public FilterRows {
       height_ = height;
     }
     taps_ = {sums, window.below(window_.height - 1), window};
-    if (type_ == DType::uint16 && sum_type_ == DType::int32 &&
-        makes_bytes(filter_, stencil::Finish::Kind::scaled)) {
-      return mix_results(byte_slider(), terms_.data(), out);
+    if (sum_type_ == DType::int32 && scales_words(filter_)) {
+      if (const Mix routine = scaling_slider(type_, filter_.result))
+        return mix_results(routine, terms_.data(), out);
     }
     mix_sums(slide, nullptr, out);
   }
@@ -361,13 +382,13 @@ class Weighted final : public FilterRows {
     const Outcome outcome = outcome_of(filter_, type_, false);
     if (is_dotted_) {
       offset_ = 128;
-      to_bytes_ = dot_mixer();
+      to_results_ = dot_mixer();
     } else if (sums_halves(filter_)) {
       down_ = halves_mixer();
       finishing_.finish.shift /= 2;
       finishing_.finish.addend = 1U << (finishing_.finish.shift - 1);
     } else if (outcome != Outcome::as_they_are) {
-      to_bytes_ = mixer(filter_.kind, type_, outcome);
+      to_results_ = mixer(filter_.kind, type_, outcome, filter_.result);
     }
     if (!filter_.has_tables())
       set_weights(
@@ -420,14 +441,14 @@ class Weighted final : public FilterRows {
 
   void give(int y, bool /*fresh*/, Rows out) override {
     aim(passes_[1], ring_ ? ring_->at(y) : padded(y));
-    if (to_bytes_) return mix_results(to_bytes_, passes_[1].weights.data(), out);
+    if (to_results_) return mix_results(to_results_, passes_[1].weights.data(), out);
     mix_sums(down_, passes_[1].weights.data(), out);
   }
 
   Mix across_;
   Mix down_;
   /// Stands for `down_` and the finish, if there is such a routine.
-  Mix to_bytes_ = nullptr;
+  Mix to_results_ = nullptr;
   /// The second's weights are all the numbers of its routine.
   std::array<Pass, 2> passes_;
   bool is_dotted_ = sums_halves(filter_) && type_ == DType::uint16;

@@ -64,17 +64,12 @@ void slide(Taps taps, const uint32_t* /*numbers*/, Rows out, GivenStretch stretc
   });
 }
 
-void slide_to_bytes(Taps taps, const uint32_t* numbers, Rows out, GivenStretch stretch) {
-  const Float factor = spread<float>(numbers[0]);
-  const Float delta = spread<float>(numbers[1]);
-  slide_down<uint16_t, std::int32_t, 4>(taps, out, stretch,
-                                        [&](const auto& sums, uint8_t* to, Index x) HWY_ATTR {
-                                          std::array<FloatVector, 4> means;
-                                          UNROLL
-                                          for (Index i = 0; i < 4; ++i)
-                                            means[i] = fma(to_float(sums[i]), factor, delta).v;
-                                          store_as_bytes(means.data(), to + x);
-                                        });
+template <class Row, class Result>
+void slide_and_scale(Taps taps, const uint32_t* numbers, Rows out, GivenStretch stretch) {
+  const Scaled<Result> ending(numbers);
+  slide_down<Row, std::int32_t, Scaled<Result>::kLeast>(taps, out, stretch,
+                                                        [&](const auto& sums, uint8_t* to, Index x)
+                                                            HWY_ATTR { ending.put(sums, to, x); });
 }
 
 void copy_bytes(Taps taps, const uint32_t* /*numbers*/, Rows out, GivenStretch stretch) {
@@ -226,12 +221,22 @@ Mix sum_mixer(DType type, Outcome outcome) {
   return type == DType::int32 ? mix<kKind, uint32_t> : mix<kKind, uint16_t>;
 }
 
-Mix mixer_for(Kind kind, DType type, Outcome outcome) {
+Mix mixer_for(Kind kind, DType type, Outcome outcome, DType result) {
+  constexpr Kind kWeighted = Kind::weighted;
   if (kind == Kind::minimum) return extreme_mixer<Kind::minimum>(type, outcome);
   if (kind == Kind::maximum) return extreme_mixer<Kind::maximum>(type, outcome);
   if (kind == Kind::sum) return sum_mixer<Kind::sum>(type, outcome);
-  return outcome == Outcome::rounded ? mix<Kind::weighted, float, Rounded>
-                                     : sum_mixer<Kind::weighted>(type, outcome);
+  if (outcome != Outcome::rounded) return sum_mixer<kWeighted>(type, outcome);
+  return result == DType::uint8    ? mix<kWeighted, float, Rounded<uint8_t>>
+         : result == DType::uint16 ? mix<kWeighted, float, Rounded<uint16_t>>
+                                   : mix<kWeighted, float, Rounded<std::int16_t>>;
+}
+
+Mix scaling_slider_for(DType rows, DType result) {
+  if (rows == DType::uint16)
+    return result == DType::uint8 ? slide_and_scale<uint16_t, uint8_t> : nullptr;
+  if (result == DType::uint16) return slide_and_scale<std::int32_t, uint16_t>;
+  return result == DType::int16 ? slide_and_scale<std::int32_t, std::int16_t> : nullptr;
 }
 
 Mix slider_for(DType rows, DType sums) {
@@ -262,14 +267,16 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace foveal::cpu {
 
-Mix mixer(stencil::Filter::Kind kind, DType type, Outcome outcome) {
-  return FOVEAL_DISPATCH(mixer_for)(kind, type, outcome);
+Mix mixer(stencil::Filter::Kind kind, DType type, Outcome outcome, DType result) {
+  return FOVEAL_DISPATCH(mixer_for)(kind, type, outcome, result);
 }
 Mix dot_mixer() { return FOVEAL_DISPATCH(mix_dotted); }
 Mix copier() { return FOVEAL_DISPATCH(copy_bytes); }
 Mix halves_mixer() { return FOVEAL_DISPATCH(mix_halves); }
 Mix slider(DType rows, DType sums) { return FOVEAL_DISPATCH(slider_for)(rows, sums); }
-Mix byte_slider() { return FOVEAL_DISPATCH(slide_to_bytes); }
+Mix scaling_slider(DType rows, DType result) {
+  return FOVEAL_DISPATCH(scaling_slider_for)(rows, result);
+}
 Mix byte_widener() { return FOVEAL_DISPATCH(widen_bytes); }
 Mix fixer(DType result) { return FOVEAL_DISPATCH(fixer_for)(result); }
 Mix scaler(bool floats, bool is_signed) { return FOVEAL_DISPATCH(scaler_for)(floats, is_signed); }

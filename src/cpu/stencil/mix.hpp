@@ -68,14 +68,17 @@ enum class Outcome : std::uint8_t {
   as_they_are,
   /// The floats that int32 extremes stand for.
   unordered,
-  /// Bytes from weighted sums of float32.
+  /// Integers of up to 16 bits from weighted sums of float32.
   rounded,
+  /// The same from sums of int32, by the scale and the delta. Only walks make it.
+  scaled,
   /// Bytes from sums of uint16. The top multiplier and the addend follow any weights.
   fixed,
 };
 
 /// The minimum, maximum, sum or weighted sum, in order, of taps of `type`. Integers wrap.
-Mix mixer(stencil::Filter::Kind kind, DType type, Outcome outcome = Outcome::as_they_are);
+Mix mixer(stencil::Filter::Kind kind, DType type, Outcome outcome = Outcome::as_they_are,
+          DType result = DType::uint8);
 /// The weighted sum of an even number of taps of int16, each 32768 too low, as bytes. The weights
 /// add up to 256, and that of every other tap has the next one's in its high half.
 Mix dot_mixer();
@@ -84,8 +87,8 @@ Mix halves_mixer();
 /// Moves a window of integer sums down. The taps are the sums so far, one row that only suits
 /// stretches of one width, and the rows that enter and leave.
 Mix slider(DType rows, DType sums);
-/// The same from uint16 rows to bytes, by the scale and the delta.
-Mix byte_slider();
+/// The same from sums of int32 to results, by the scale and the delta. It may be null.
+Mix scaling_slider(DType rows, DType result);
 /// One tap of bytes as it is, where it is not there already. The stretch may have any width.
 Mix copier();
 /// One tap of bytes as uint16, less `numbers[0]`.

@@ -34,12 +34,6 @@ HWY_INLINE Vector<T> mixed(Vector<T> so_far, Vector<T> value, Vector<T> weight) 
   if constexpr (kKind == Kind::weighted) return add_product<T>(so_far, value, weight);
 }
 
-/// Rounds four vectors.
-HWY_INLINE void store_as_bytes(const FloatVector* four, uint8_t* to) {
-  store_bytes(round_to_byte(four[0]), round_to_byte(four[1]), round_to_byte(four[2]),
-              round_to_byte(four[3]), to);
-}
-
 /// The outcomes. Each puts at least kLeast vectors at `x`, and is made from the numbers that follow
 /// the weights.
 template <class T>
@@ -68,15 +62,42 @@ struct Unordered {
   }
 };
 
+template <class T>
 struct Rounded {
-  using Result = uint8_t;
-  static constexpr int kLeast = 4;
+  using Result = T;
+  static constexpr int kLeast = 4 / sizeof(T);
   HWY_INLINE explicit Rounded(const uint32_t* /*terms*/) {}
   template <std::size_t kCount>
   HWY_INLINE void put(const std::array<FloatVector, kCount>& sums, uint8_t* out, Index x) const {
     UNROLL
-    for (std::size_t i = 0; i < kCount; i += 4) store_as_bytes(&sums[i], out + x + i * kLanes);
+    for (std::size_t i = 0; i < kCount; i += kLeast) {
+      T* to = reinterpret_cast<T*>(out) + x + i * kLanes;
+      if constexpr (sizeof(T) == 1) {
+        store_bytes(round_to_byte(sums[i]), round_to_byte(sums[i + 1]), round_to_byte(sums[i + 2]),
+                    round_to_byte(sums[i + 3]), to);
+      } else {
+        store_shorts(round_to_short<T>(sums[i]), round_to_short<T>(sums[i + 1]), to);
+      }
+    }
   }
+};
+
+template <class T>
+class Scaled : public Rounded<T> {
+ public:
+  HWY_INLINE explicit Scaled(const uint32_t* terms)
+      : Rounded<T>(terms), factor_(spread<float>(terms[0])), delta_(spread<float>(terms[1])) {}
+  template <std::size_t kCount>
+  HWY_INLINE void put(const std::array<IntVector, kCount>& sums, uint8_t* out, Index x) const {
+    std::array<FloatVector, kCount> means;
+    UNROLL
+    for (std::size_t i = 0; i < kCount; ++i) means[i] = fma(to_float(sums[i]), factor_, delta_).v;
+    Rounded<T>::put(means, out, x);
+  }
+
+ private:
+  Float factor_;
+  Float delta_;
 };
 
 /// Vectors of uint16 that make a whole one of bytes.

@@ -17,6 +17,9 @@ HWY_BEFORE_NAMESPACE();
 namespace foveal::cpu::HWY_NAMESPACE {
 namespace {
 
+using std::int16_t;
+using std::int32_t;
+
 /// With single elements for vectors, walks would only make the library larger.
 constexpr bool kWalks = HWY_TARGET != HWY_SCALAR;
 
@@ -222,13 +225,12 @@ Mix walker_of(const Walk& walk) {
 
 template <Kind kKind>
 Mix extreme_walker(const Walk& walk) {
-  using std::int32_t;
   if (walk.outcome == Outcome::unordered)
     return walker_of<kKind, int32_t, int32_t, Unordered>(walk);
   if (walk.type == DType::uint8) return walker_of<kKind, uint8_t>(walk);
   if (walk.type == DType::int32) return walker_of<kKind, int32_t>(walk);
   return walk.type == DType::uint16 ? walker_of<kKind, uint16_t>(walk)
-                                    : walker_of<kKind, std::int16_t>(walk);
+                                    : walker_of<kKind, int16_t>(walk);
 }
 
 Mix sum_walker(const Walk& walk) {
@@ -236,6 +238,10 @@ Mix sum_walker(const Walk& walk) {
   if (walk.input == DType::uint8 && walk.type == DType::uint16) {
     return walk.outcome == Outcome::fixed ? walker_of<kSum, uint8_t, uint16_t, Fixed>(walk)
                                           : walker_of<kSum, uint8_t, uint16_t>(walk);
+  }
+  if (walk.outcome == Outcome::scaled) {
+    return walk.input == DType::int16 ? walker_of<kSum, int16_t, int32_t, Scaled<int16_t>>(walk)
+                                      : walker_of<kSum, uint16_t, int32_t, Scaled<uint16_t>>(walk);
   }
   if (walk.input == DType::uint16 && walk.type == DType::int32)
     return walker_of<kSum, uint16_t, uint32_t>(walk);
@@ -256,9 +262,14 @@ Mix weighted_walker(const Walk& walk) {
   if (walk.sums_halves) return nullptr;
   if (is(DType::uint16, DType::int32))
     return mirrored.operator()<uint16_t, uint32_t, AsTheyAre<uint32_t>>();
-  if (walk.outcome == Outcome::rounded)
-    return walk.input == DType::uint8 ? walker_of<kWeighted, uint8_t, float, Rounded>(walk)
-                                      : nullptr;
+  if (walk.outcome == Outcome::rounded) {
+    const auto rounded = [&]<class T>() {
+      return walker_of<kWeighted, T, float, Rounded<T>>(walk);
+    };
+    if (walk.input == DType::uint16) return rounded.operator()<uint16_t>();
+    if (walk.input == DType::int16) return rounded.operator()<int16_t>();
+    return walk.input == DType::uint8 ? rounded.operator()<uint8_t>() : nullptr;
+  }
   if (is(DType::uint16, DType::float32)) return walker_of<kWeighted, uint16_t, float>(walk);
   return walk.input == DType::float32 ? walker_of<kWeighted, float>(walk) : nullptr;
 }

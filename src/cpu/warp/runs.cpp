@@ -11,7 +11,7 @@
 #define HWY_TARGET_INCLUDE "cpu/warp/runs.cpp"
 #include <hwy/foreach_target.h>
 
-#include "cpu/vectors-inl.hpp"
+#include "cpu/pixel_blocks-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace foveal::cpu::HWY_NAMESPACE {
@@ -181,75 +181,117 @@ class Picker {
  public:
   explicit Picker(int byte) : picks_(byte * 8) {
 #if HWY_TARGET != HWY_SCALAR
-    // A signed element goes to the top, from where a shift extends its sign.
-    const Int low = ((Int(hn::Iota(IntTag(), 0)) & 3) << 2) + byte;
-    const Int both = low | (low + 1) << 8;
-    picks_ = sizeof(T) == 1        ? low | -0x7f7f8000
-             : std::is_signed_v<T> ? both << 16
-                                   : both | -0x7f800000;
+    picks_ = element_picks<T>(((Int(hn::Iota(IntTag(), 0)) & 3) << 2) + byte);
 #endif
   }
 
   HWY_INLINE Float operator()(const std::uint32_t* from) const {
     const IntVector words = hn::LoadU(IntTag(), reinterpret_cast<const std::int32_t*>(from));
+#if HWY_TARGET == HWY_SCALAR
     if constexpr (std::is_same_v<T, float>) {
       return bits_float(words);
     } else {
-#if HWY_TARGET == HWY_SCALAR
       return static_cast<float>(static_cast<T>(words.raw >> picks_.v.raw));
-#else
-      const Int element = hn::TableLookupBytesOr0(words, picks_.v);
-      return to_float(std::is_signed_v<T> ? element >> 16 : element);
-#endif
     }
+#else
+    return picked_floats<T>(words, picks_);
+#endif
   }
 
  private:
   Int picks_;
 };
 
+/// `tap(row, column)` counts from the top left.
+template <class T, int kTaps, class Tap>
+HWY_INLINE Float weigh_taps(Float across, Float down, Tap tap) {
+  constexpr int kBefore = kTaps == 4 ? 1 : 0;
+  Float first_line = 0.0F;
+  Float sum = 0.0F;
+#pragma GCC unroll 4
+  for (int k = 0; k < kTaps; ++k) {
+    const int row = kBefore + tap_offset(k);
+    const Float first = tap(row, kBefore);
+    Float line = first;
+#pragma GCC unroll 4
+    for (int i = 1; i < kTaps; ++i) {
+      line = add_tap(line, weight_across(across, i, kTaps, sizeof(T) == 1),
+                     tap(row, kBefore + tap_offset(i)), first);
+    }
+    if (k == 0) first_line = line;
+    sum = k == 0 ? line : add_tap(sum, tap_weight(down, k, kTaps), line, first_line);
+  }
+  return sum;
+}
+
+template <class T>
+HWY_INLINE void store_elements(Float sum, T* to) {
+  if constexpr (std::is_same_v<T, float>) {
+    store(sum, to);
+  } else {
+    store_narrowed((float_bits(sum + 0x1.8p23F) - float_bits(0x1.8p23F)).v, to);
+  }
+}
+
 template <class T, int kTaps>
 void blend(const warp::Channel& given, const warp::Spots& spots, void* plane) {
-  constexpr int kBefore = kTaps == 4 ? 1 : 0;
   const warp::Channel channel = given;
   const std::array<Picker<T>, 4> pickers{Picker<T>(channel.bytes[0]), Picker<T>(channel.bytes[1]),
                                          Picker<T>(channel.bytes[2]), Picker<T>(channel.bytes[3])};
   const int end = spots.end;
   for (int at = spots.first & -kLanes; at < end; at += kLanes) {
-    const Float across = load(&spots.across[at]);
-    const Float down = load(&spots.down[at]);
-    Float first_line = 0.0F;
-    Float sum = 0.0F;
-#pragma GCC unroll 4
-    for (int row = 0; row < kTaps; ++row) {
-      const auto& words = channel.words[kBefore + tap_offset(row)];
-      const Float first = pickers[kBefore](words[kBefore] + at);
-      Float line = first;
-#pragma GCC unroll 4
-      for (int i = 1; i < kTaps; ++i) {
-        const int column = kBefore + tap_offset(i);
-        line = add_tap(line, weight_across(across, i, kTaps, sizeof(T) == 1),
-                       pickers[column](words[column] + at), first);
-      }
-      if (row == 0) first_line = line;
-      sum = row == 0 ? line : add_tap(sum, tap_weight(down, row, kTaps), line, first_line);
-    }
-    if constexpr (std::is_same_v<T, float>) {
-      store(sum, static_cast<T*>(plane) + at);
-    } else {
-      store_narrowed((float_bits(sum + 0x1.8p23F) - float_bits(0x1.8p23F)).v,
-                     static_cast<T*>(plane) + at);
-    }
+    const auto tap = [&](int row, int column) HWY_ATTR __attribute__((always_inline)) {
+      return pickers[column](channel.words[row][column] + at);
+    };
+    store_elements(weigh_taps<T, kTaps>(load(&spots.across[at]), load(&spots.down[at]), tap),
+                   static_cast<T*>(plane) + at);
   }
+}
+
+#if HWY_TARGET == HWY_SCALAR
+template <class T, int kTaps>
+constexpr warp::BlendPixels blend_pixels = nullptr;
+#else
+/// A block of a vector is a pixel.
+template <class T, int kTaps>
+void blend_pixels(const warp::PixelTaps& given, void* pixels) {
+  const warp::PixelTaps taps = given;
+  constexpr int kPerLoad = 4 / sizeof(T);
+  const std::ptrdiff_t pixel_bytes = taps.channels * sizeof(T);
+  const Int lane = hn::Iota(IntTag(), 0);
+  const auto own = hn::IndicesFromVec(FloatTag(), (lane >> 2).v);
+  const auto close = closing_gaps(taps.channels);
+  const std::array picks{element_picks<T>((lane & 3) * 2),
+                         element_picks<T>(((lane & 3) + taps.channels) * 2)};
+  auto* to = static_cast<T*>(pixels);
+  for (int at = 0; at < taps.count; at += kLanes / 4, to += kLanes / 4 * taps.channels) {
+    const auto tap = [&](int row, int column) HWY_ATTR __attribute__((always_inline)) {
+      const std::uint8_t* from =
+          taps.from + row * taps.pitch + column / kPerLoad * kPerLoad * pixel_bytes;
+      return picked_floats<T>(load_blocks(from, taps.offsets + at), picks[column % 2]);
+    };
+    const auto spread = [&](const float* fractions) HWY_ATTR {
+      return hn::TableLookupLanes(hn::LoadDup128(FloatTag(), fractions + at), own);
+    };
+    const Float sum = weigh_taps<T, kTaps>(spread(taps.across), spread(taps.down), tap);
+    store_elements(hn::TableLookupLanes(sum.v, close), to);
+  }
+}
+#endif
+
+template <class T, int kTaps>
+warp::RunRoutines blending() {
+  warp::RunRoutines routines{project, locate<kTaps>, fetch_pairs, blend<T, kTaps>};
+  if constexpr (sizeof(T) > 1) routines.blend_pixels = blend_pixels<T, kTaps>;
+  return routines;
 }
 
 template <int kTaps>
 warp::RunRoutines blending(DType type) {
-  return {project, locate<kTaps>, fetch_pairs,
-          type == DType::uint8    ? blend<std::uint8_t, kTaps>
-          : type == DType::uint16 ? blend<std::uint16_t, kTaps>
-          : type == DType::int16  ? blend<std::int16_t, kTaps>
-                                  : blend<float, kTaps>};
+  return type == DType::uint8    ? blending<std::uint8_t, kTaps>()
+         : type == DType::uint16 ? blending<std::uint16_t, kTaps>()
+         : type == DType::int16  ? blending<std::int16_t, kTaps>()
+                                 : blending<float, kTaps>();
 }
 
 }  // namespace

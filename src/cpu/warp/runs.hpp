@@ -52,6 +52,20 @@ struct Channel {
   std::array<int, 4> bytes;
 };
 
+/// The taps of `count` pixels of three or four channels, where they lie in their rows.
+struct PixelTaps {
+  const std::uint8_t* from;
+  std::ptrdiff_t pitch;
+  int channels;
+  /// As in Spots, and for a multiple of four pixels.
+  const std::int32_t* offsets;
+  const float* across;
+  const float* down;
+  int count;
+};
+/// It reads 16 bytes at a time, from the start of a pixel.
+using BlendPixels = void (*)(const PixelTaps& taps, void* pixels);
+
 struct RunRoutines {
   /// The source positions of `count` pixels from (x, y). An affine matrix has no third row.
   void (*project)(const float* matrix, bool affine, int x, int y, int count, float* xs, float* ys);
@@ -64,6 +78,8 @@ struct RunRoutines {
                       std::uint32_t* const* words);
   /// Makes the elements from `spots.first` to `spots.end`. Null for one tap.
   void (*blend)(const Channel& channel, const Spots& spots, void* plane);
+  /// For wide pixels, which take too long to part into words. Null for bytes, and without vectors.
+  BlendPixels blend_pixels = nullptr;
 };
 
 /// `type` is not float16.

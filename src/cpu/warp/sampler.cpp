@@ -58,12 +58,14 @@ void fill_ends(const std::uint8_t* pixel, std::int64_t bytes, const Spots& spots
 
 }  // namespace
 
-RunSampler::RunSampler(const SourcePlan& plan)
+RunSampler::RunSampler(const SourcePlan& plan, bool planar)
     : plan_(plan),
       type_(plan.kernel.samples.front().type),
       size_(size_of(type_)),
       taps_(plan.how.taps),
       routines_(run_routines(type_ == DType::float16 ? DType::float32 : type_, taps_)),
+      blends_pixels_(!planar && routines_.blend_pixels != nullptr && type_ != DType::float16 &&
+                     plan.pixel_bytes >= 3 * size_),
       chunk_bytes_(taps_ == 1 ? static_cast<int>(std::bit_ceil<unsigned>(plan.pixel_bytes))
                    : taps_ * plan.pixel_bytes <= 4 ? 4
                                                    : 8),
@@ -71,6 +73,10 @@ RunSampler::RunSampler(const SourcePlan& plan)
       chunk_words_(chunk_bytes_ / (type_ == DType::float16 ? 2 : 4)),
       split_(nullptr) {
   if (taps_ == 1) return;
+  if (blends_pixels_) {
+    copied_ = Workspace(1L * kRun * plan.pixel_bytes);
+    return;
+  }
   split_ = splitter(4, chunk_words_, false);
   // Vectors read the lanes past a run, and a stray subnormal there would be slow.
   const auto cleared = [](std::int64_t bytes) {
@@ -92,6 +98,10 @@ RunSampler::RunSampler(const SourcePlan& plan)
         channels_[c].words[row][column] = words_of(row, byte / 4);
     }
   }
+}
+
+int RunSampler::run_bytes() const {
+  return blends_pixels_ ? (taps_ - 4 / size_) * plan_.pixel_bytes + 16 : chunks_ * chunk_bytes_;
 }
 
 std::uint8_t* RunSampler::chunks_of(int chunk, int row) const {
@@ -188,6 +198,36 @@ void RunSampler::blend(const Window& window, const Spots& spots, const std::uint
     }
     fill_ends(&plan_.constant[c * size_], size_, spots, count, planes[c]);
   }
+}
+
+void RunSampler::blend_pixels(const Window& window, const Spots& spots, const std::uint8_t* strays,
+                              int count, std::uint8_t* pixels) const {
+  const std::int64_t bytes = plan_.pixel_bytes;
+  const int channels = plan_.pixel_bytes / size_;
+  std::uint8_t* const made = copied_.data();
+  fill_ends(plan_.constant.data(), bytes, spots, count, pixels);
+  if (window.first != nullptr && spots.first < spots.end) {
+    const int first = spots.first & -4;
+    routines_.blend_pixels({window.first, window.pitch, channels, &spots.offsets[first],
+                            &spots.across[first], &spots.down[first], spots.end - first},
+                           made + first * bytes);
+    std::memcpy(pixels + spots.first * bytes, made + spots.first * bytes,
+                (spots.end - spots.first) * bytes);
+  }
+  if (spots.stray_count == 0) return;
+  std::array<std::int32_t, kRun + 4> offsets;
+  std::array<std::array<float, kRun + 4>, 2> fractions;
+  for (int k = 0; k < spots.stray_count + 4; ++k) {
+    const int own = std::min(k, spots.stray_count - 1);
+    offsets[k] = own * taps_ * taps_ * plan_.pixel_bytes;
+    fractions[0][k] = spots.across[spots.strays[own]];
+    fractions[1][k] = spots.down[spots.strays[own]];
+  }
+  routines_.blend_pixels({strays, taps_ * bytes, channels, offsets.data(), fractions[0].data(),
+                          fractions[1].data(), spots.stray_count},
+                         made);
+  with_pixel_bytes(
+      bytes, [&]<std::size_t kBytes>() { pick_pixels<kBytes>(nullptr, spots, made, pixels); });
 }
 
 }  // namespace foveal::cpu::warp

@@ -11,11 +11,12 @@ namespace foveal::cpu::warp {
 /// instruction, and then parted into words that vectors take.
 class RunSampler {
  public:
-  explicit RunSampler(const SourcePlan& plan);
+  /// If `planar`, its results are wanted as an array for each channel.
+  RunSampler(const SourcePlan& plan, bool planar);
 
   const RunRoutines& routines() const { return routines_; }
   /// What is read of a window for each row of a pixel's taps.
-  int run_bytes() const { return chunks_ * chunk_bytes_; }
+  int run_bytes() const;
 
   /// For one tap: exactly `count` packed pixels.
   void pick(const Window& window, const Spots& spots, const std::uint8_t* strays, int count,
@@ -23,6 +24,10 @@ class RunSampler {
   /// For more: each channel into a Workspace.
   void blend(const Window& window, const Spots& spots, const std::uint8_t* strays, int count,
              std::span<std::uint8_t* const> planes) const;
+  /// Whether blend_pixels() serves instead, which makes exactly `count` packed pixels.
+  bool blends_pixels() const { return blends_pixels_; }
+  void blend_pixels(const Window& window, const Spots& spots, const std::uint8_t* strays, int count,
+                    std::uint8_t* pixels) const;
 
  private:
   std::uint8_t* chunks_of(int chunk, int row) const;
@@ -36,6 +41,7 @@ class RunSampler {
   int size_;
   int taps_;
   RunRoutines routines_;
+  bool blends_pixels_;
   int chunk_bytes_;
   int chunks_;
   /// Words that each chunk gives: float16 is widened first.

@@ -74,10 +74,8 @@ Window Source::window(const Rectangle& wanted, int pixels_made, int run_bytes) {
       window_ = Workspace(1L * kWindowPixels * bytes);
     }
     const int pitch = wanted.width * bytes;
-    for (std::int64_t y = 0; y < wanted.height; ++y) {
-      std::memcpy(window_.data() + y * pitch,
-                  rows_->read(image_, wanted.top + y, wanted.left, wanted.width)[0], pitch);
-    }
+    rows_->read_into(image_, wanted.top, wanted.height, wanted.left, wanted.width, window_.data(),
+                     pitch);
     window = {window_.data(),
               pitch,
               bytes,

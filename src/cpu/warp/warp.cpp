@@ -42,7 +42,7 @@ class Tiles {
         shared_(shared),
         memory_(memory),
         source_(shared.source, memory),
-        sampler_(shared.source),
+        sampler_(shared.source, shared.planar),
         after_(shared.after, memory, kRun),
         planes_memory_(4L * 4 * (kRun + 16)),
         join_(joiner(size_of(kernel_.samples[0].type), kernel_.samples[0].channels)) {
@@ -170,6 +170,8 @@ class Tiles {
     const std::span<std::uint8_t* const> arrays = after_.open(image_, y, x);
     if (how_.taps == 1) {
       sampler_.pick(window, spots_, strays, count, arrays[0]);
+    } else if (sampler_.blends_pixels()) {
+      sampler_.blend_pixels(window, spots_, strays, count, arrays[0]);
     } else if (shared_.planar) {
       sampler_.blend(window, spots_, strays, count, arrays);
     } else {

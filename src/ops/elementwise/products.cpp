@@ -46,12 +46,23 @@ struct RoundedProduct {
   static constexpr std::string_view kName = "rounded_product";
   static constexpr int kPixelInputs = 2;
   static constexpr bool kWideOnly = true;
+  static constexpr bool kOftenNumbers = true;
+  static constexpr bool kOftenShort = true;
   template <class Int, class Float>
   FOVEAL_FORMULA Int apply(Float a, Float b, Float scale, Int rounding, Int wraps) {
     const Float product = a * b;
     const Float high = product * scale;
     const Float low =
         fma(fma(a, b, math::negated(product)), scale, fma(product, scale, math::negated(high)));
+    if constexpr (math::kIsVector<Float>) {
+      // Mostly `low` does not change the nearest integer.
+      const Float shifted = high + 0x1.8p23F;
+      const auto is_clear = math::absolute((high - (shifted - 0x1.8p23F)) + low) < 0.5F;
+      const auto settled = (is_clear & !(rounding == static_cast<int>(Rounding::toward_zero))) |
+                           ((low == 0.0F) & (rounding == static_cast<int>(Rounding::half_even)));
+      if (in_all_lanes(settled & (math::absolute(high) < 0x1p22F)))
+        return float_bits(shifted) - 0x4b400000;
+    }
     // high + low = whole + fraction, where `whole` wraps and `fraction` is at most a half in size.
     const Int upper = round_to_int(high * 0x1p-16F);
     const Float rest = fma(to_float(upper), -0x1p16F, high);
