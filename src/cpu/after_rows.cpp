@@ -11,6 +11,7 @@ AfterChain::AfterChain(const Kernel& kernel, bool planar) : kernel_(kernel) {
   const int first = static_cast<int>(program.inputs.size());
   for (Operand array : kernel.samples) {
     array.channels = each;
+    array.places.clear();
     program.inputs.insert(program.inputs.end(), channels / each, array);
     pixel_bytes_.insert(pixel_bytes_.end(), channels / each, array.pixel_bytes());
   }
@@ -19,7 +20,7 @@ AfterChain::AfterChain(const Kernel& kernel, bool planar) : kernel_(kernel) {
     if (value.kind != Value::Kind::sample) continue;
     value = {Value::Kind::load, value.type, first + value.channel / each, value.channel % each};
   }
-  chain_.emplace(program, kernel.outputs, kernel.uniforms);
+  chain_ = Chain::of_elements(program, kernel.outputs, kernel.uniforms);
 }
 
 AfterRows::AfterRows(const AfterChain& chain, const Memory& memory, std::int64_t capacity,

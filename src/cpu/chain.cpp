@@ -10,6 +10,7 @@
 
 #include "core/value_range.hpp"
 #include "cpu/lookups.hpp"
+#include "cpu/rewrites.hpp"
 #include "cpu/strips.hpp"
 #include "cpu/tabulate.hpp"
 
@@ -55,6 +56,16 @@ Chain::Chain(const Program& program, std::span<const Operand> outputs,
   translate(tabulated ? tabulated->program : program, outputs, uniforms);
   if (!tabulated) return;
   for (const Program& entry : tabulated->entries) add_table(entry, uniforms);
+}
+
+Chain Chain::of_elements(const Program& program, std::span<const Operand> outputs,
+                         std::span<const Uniform> uniforms) {
+  const auto single =
+      outputs.size() == 1 && outputs[0].is_dense() ? by_element(program, uniforms) : std::nullopt;
+  if (!single) return {program, outputs, uniforms};
+  Chain chain(*single, std::array{Operand{0, outputs[0].type, 1, 0, 0, {}}}, uniforms);
+  chain.positions_ = outputs[0].channels;
+  return chain;
 }
 
 void Chain::add_table(const Program& entry, std::span<const Uniform> uniforms) {

@@ -22,6 +22,10 @@ class Chain {
   /// Only the types and channels of `outputs` count.
   Chain(const Program& program, std::span<const Operand> outputs,
         std::span<const Uniform> uniforms);
+  /// The same, but if all channels are treated alike, pixels are not parted into them. Only
+  /// Strips::run_rows() can run it.
+  static Chain of_elements(const Program& program, std::span<const Operand> outputs,
+                           std::span<const Uniform> uniforms);
 
  private:
   friend class Strips;
@@ -102,6 +106,8 @@ class Chain {
   bool is_one_pass() const;
 
   int slot_count_ = 0;
+  /// Its positions in a pixel.
+  int positions_ = 1;
   /// The most positions that pass through the stages together.
   int strip_ = kStripRoom;
   /// The bytes in the largest pixel of any operand.

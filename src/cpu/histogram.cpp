@@ -14,8 +14,8 @@ namespace foveal {
 namespace cpu {
 namespace {
 
-/// Neighbouring bytes are often equal, and would wait for each other at one counter. So byte i
-/// counts in table i % kByteTables, which belongs to one channel however many there are.
+/// Neighbours are often equal, and would wait for each other at one counter. So byte i counts in
+/// table i % kByteTables, which belongs to one channel however many there are.
 constexpr int kByteTables = 12;
 /// The padding keeps equal values of different tables from sharing a 4 KiB offset.
 using ByteCounts = std::array<std::array<std::uint32_t, BYTE_LEVELS + 16>, kByteTables>;
@@ -37,6 +37,18 @@ void count_kept_bytes(const std::uint8_t* bytes, const std::uint8_t* mask, int c
       counts[i][bytes[first + i]] += mask[first + i] != 0 ? 1 : 0;
     }
   }
+}
+
+/// Element i counts in table i % `tables`, of which kWays is a multiple.
+template <int kWays>
+void count_bins(const int* bins, int count, std::uint32_t* counts, int tables, std::int64_t pitch) {
+  std::array<std::uint32_t*, kWays> own;
+  for (int k = 0; k < kWays; ++k) own[k] = counts + k % tables * pitch;
+  for (; count >= 2 * kWays; count -= 2 * kWays, bins += 2L * kWays) {
+#pragma GCC unroll 8
+    for (int k = 0; k < 2 * kWays; ++k) ++own[k % kWays][bins[k]];
+  }
+  for (int k = 0; k < count; ++k) ++own[k % kWays][bins[k]];
 }
 
 class Counter final : public Pattern {
@@ -66,7 +78,7 @@ class Counter final : public Pattern {
         const int tile = static_cast<int>(task % tiles);
         const int across = histogram_.tiles_x;
         const TileGrid grid(item(kernel_.extents, n), across, histogram_.tiles_y);
-        counts.binned.assign(1L * histogram_.channels * pitch(), 0);
+        counts.binned.assign(1L * tables_ * pitch(), 0);
         if (by_value()) counts.of_bytes = {};
         do {
           const auto count = [&](auto arrays, int pixels) {
@@ -80,7 +92,7 @@ class Counter final : public Pattern {
               : grid.for_each_piece(tile / across, tile % across, tile % across + 1, count_row);
           more = tasks.next(task);
         } while (more && in_parts() && runs_[task].image == n);
-        if (by_value()) put_in_bins(counts, edges);
+        by_value() ? put_in_bins(counts, edges) : merge_tables(counts.binned);
         std::unique_lock turn(turns[n % turns.size()], std::defer_lock);
         if (in_parts()) turn.lock();
         write(memory, counts.binned, n, tile);
@@ -91,7 +103,7 @@ class Counter final : public Pattern {
  private:
   struct Counts {
     ByteCounts of_bytes;
-    /// Each channel's bins follow a counter for what is left out.
+    /// Each table's bins follow a counter for what is left out. The first are the channels'.
     std::vector<std::uint32_t> binned;
     /// The bin of each element of a piece.
     std::vector<int> found;
@@ -197,21 +209,34 @@ class Counter final : public Pattern {
       return histogram_.masked ? count_kept_bytes(arrays[0], arrays[1], count, counts.of_bytes)
                                : count_bytes(arrays[0], count, counts.of_bytes);
     }
-    const int channels = histogram_.channels;
     counts.found.resize(std::max<std::size_t>(counts.found.size(), count));
     int* found = counts.found.data();
     find_bins(arrays[0], edges, found, count);
     for (int i = 0; histogram_.masked && i < count; ++i) found[i] |= arrays[1][i] != 0 ? 0 : -1;
-    for (int c = 0; c < channels; ++c) {
-      std::uint32_t* own = counts.binned.data() + c * pitch() + 1;
-#pragma GCC unroll 4
-      for (int i = c; i < count; i += channels) ++own[found[i]];
+    (tables_ == 3 ? count_bins<3> : count_bins<4>)(found, count, counts.binned.data() + 1, tables_,
+                                                   pitch());
+  }
+
+  /// For elements that are not bytes: four if they fit the first cache, and are worth adding up.
+  int choose_tables() const {
+    constexpr std::int64_t kMostCounters = 6400;
+    const Extent size = kernel_.largest();
+    const std::int64_t most =
+        std::min(kMostCounters, size.width * size.height / histogram_.tiles() / 4);
+    return !by_value() && histogram_.channels < 3 && 4L * pitch() <= most ? 4 : histogram_.channels;
+  }
+
+  void merge_tables(std::vector<std::uint32_t>& counts) const {
+    const std::int64_t length = 1L * histogram_.channels * pitch();
+    for (std::int64_t first = length; first < std::ssize(counts); first += length) {
+      for (std::int64_t i = 0; i < length; ++i) counts[i] += counts[first + i];
     }
   }
 
   const Histogram& histogram_;
   const Kernel& kernel_;
   SourceChain chain_;
+  int tables_ = choose_tables();
   std::vector<Run> runs_;
   dialect::EvenBins even_{};
 };

@@ -236,18 +236,25 @@ class PickedRows final : public Pattern {
     RowFinder index_rows(memory, indices);
     RowFinder sources(memory, table);
     RowFinder targets(memory, kernel_.outputs.front());
-    auto [group, pick] = std::div(band.first, std::int64_t{how_.count});
-    for (std::int64_t y = band.first; y < band.end; ++y, ++pick) {
-      if (pick == how_.count) pick = 0, ++group;
+    std::array<std::uint8_t, 8> zero{};
+    const auto source_of = [&](std::int64_t group, std::int64_t pick) {
       // A negative one is too large.
       const std::uint8_t* entry = index_rows.row(0, pick);
       const std::uint64_t index = indices.type == DType::int32 ? element<std::uint32_t>(entry, 0)
                                                                : element<std::uint64_t>(entry, 0);
-      std::array<std::uint8_t, 8> zero{};
-      const Cursor from =
-          index < static_cast<std::uint64_t>(how_.length)
-              ? sources.cursor(0, group * how_.length + static_cast<std::int64_t>(index))
-              : Cursor{zero.data(), 0, 0};
+      return index < static_cast<std::uint64_t>(how_.length)
+                 ? sources.cursor(0, group * how_.length + static_cast<std::int64_t>(index))
+                 : Cursor{zero.data(), 0, 0};
+    };
+    // The hardware cannot guess the next rows, and finds a short one's end too late.
+    const std::int64_t asked = std::min<std::int64_t>(band.size.width * bytes, 512);
+    const std::int64_t lead = std::min<std::int64_t>(1 + 2048 / (asked + 64), how_.count);
+    auto [group, pick] = std::div(band.first, std::int64_t{how_.count});
+    for (std::int64_t y = band.first; y < band.end; ++y, ++pick) {
+      if (pick == how_.count) pick = 0, ++group;
+      if (const int wraps = pick + lead >= how_.count ? 1 : 0; y + lead < band.end)
+        prefetch_bytes(source_of(group + wraps, pick + lead - 1L * wraps * how_.count).row, asked);
+      const Cursor from = source_of(group, pick);
       const Cursor to = targets.cursor(0, y);
       if (streamed_ && from.step == bytes && to.step == bytes) {
         streamer.copy(to.row, from.row, band.size.width * bytes);

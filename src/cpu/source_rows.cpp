@@ -1,9 +1,7 @@
 #include "cpu/source_rows.hpp"
 
 #include <algorithm>
-#include <utility>
 
-#include "cpu/rewrites.hpp"
 #include "cpu/row_copies.hpp"
 
 namespace foveal::cpu {
@@ -23,10 +21,7 @@ SourceChain::SourceChain(const Kernel& kernel, std::vector<int> channels) : kern
     outputs.push_back(array);
     computed.results.insert(computed.results.end(), values.begin(), values.end());
   }
-  if (outputs.empty()) return;
-  const auto single = outputs.size() == 1 ? by_element(computed, kernel.uniforms) : std::nullopt;
-  if (single) positions_ = std::exchange(outputs[0].channels, 1);
-  chain_.emplace(single.value_or(computed), outputs, kernel.uniforms);
+  if (!outputs.empty()) chain_ = Chain::of_elements(computed, outputs, kernel.uniforms);
 }
 
 SourceRows::SourceRows(const SourceChain& chain, const Memory& memory, std::int64_t capacity)
@@ -68,8 +63,7 @@ void SourceRows::Plain::copy(std::int64_t n, std::int64_t y, int height, std::in
 
 void SourceRows::compute(std::int64_t n, std::int64_t y, int height, std::int64_t x,
                          std::int64_t count, std::uint8_t* room, std::int64_t pitch) {
-  const int positions = chain_.positions_;
-  strips_->run_rows(x * positions, count * positions, height, [&](std::int64_t row) {
+  strips_->run_rows(x, count, height, [&](std::int64_t row) {
     memory_.seek(chain_.kernel_.before.inputs, n, y + row, strips_->inputs.data());
     std::size_t next = 0;
     for (std::size_t k = 0; k < arrays_.size(); ++k) {
@@ -80,9 +74,6 @@ void SourceRows::compute(std::int64_t n, std::int64_t y, int height, std::int64_
       arrays_[k] = array;
       strips_->outputs[next++] = {array + row * line - x * bytes, bytes, 0, {line}};
     }
-    if (positions == 1) return;
-    for (Cursor& input : strips_->inputs) input.step /= positions;
-    strips_->outputs[0].step /= positions;
   });
 }
 

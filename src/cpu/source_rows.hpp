@@ -30,8 +30,6 @@ class SourceChain {
   const Kernel& kernel_;
   std::vector<Array> arrays_;
   std::optional<Chain> chain_;
-  /// The chain's positions in a pixel. See by_element().
-  int positions_ = 1;
 };
 
 /// One thread's memory for reading sources.

@@ -278,6 +278,11 @@ void Strips::run(std::int64_t x, std::int64_t count) {
   }
 }
 
+void Strips::step_by_elements() {
+  for (std::size_t i = 0; i < inputs.size(); ++i) inputs[i].step = chain_.loads_[i].size;
+  outputs[0].step = chain_.stores_[0].size;
+}
+
 void Strips::pack_table(const Chain::Lookup& lookup, const std::uint8_t* table) {
   const auto offset_of = [stride = lookup.stride, last = lookup.last](std::int64_t i) {
     return std::min<std::int64_t>(i, last) * stride;

@@ -33,14 +33,18 @@ class Strips {
   /// `down`.
   template <class Seek>
   void run_rows(std::int64_t x, std::int64_t count, std::int64_t rows, Seek seek) {
+    x *= chain_.positions_;
+    count *= chain_.positions_;
     for (std::int64_t k = 0, most = 0; k < rows; k += most) {
       seek(k);
+      if (chain_.positions_ > 1) step_by_elements();
       if (k == 0) most = rows == 1 ? 1 : rows_at_once(x, count, rows);
       most == 1 ? run(x, count) : run_joined(x, count, std::min(most, rows - k));
     }
   }
 
  private:
+  void step_by_elements();
   // These two are in short_rows.cpp.
   std::int64_t rows_at_once(std::int64_t x, std::int64_t count, std::int64_t rows) const;
   void run_joined(std::int64_t x, std::int64_t count, std::int64_t rows);

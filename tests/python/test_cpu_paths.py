@@ -1,6 +1,7 @@
 """The CPU's ways for large, packed or ordinary inputs give what its plain ways do."""
 
 import functools
+import itertools
 
 import cv2
 import foveal as fv
@@ -314,3 +315,36 @@ def test_tables_of_each_length(rng, dtype, entries):
     for length in 1, 100, 255, 256, 257:
         for table in noise(rng, (length,), entries), noise(rng, (2 * length,), entries)[::-2]:
             assert_same(fv.lut(x, table), table[x.astype(int).clip(0, length - 1)])
+
+
+@pytest.mark.parametrize("channels", [1, 2, 3, 4])
+@pytest.mark.parametrize("bins", [7, 256, 4096])
+def test_wide_histograms_with_most_values_left_out(rng, channels, bins):
+    x = noise(rng, (301, 403, channels), "uint16")
+    counts = [np.bincount(x[..., c].ravel(), minlength=bins)[:bins] for c in range(channels)]
+    assert np.array_equal(np.reshape(fv.histogram(x, bins, (0, bins)), (channels, bins)), counts)
+
+
+@pytest.mark.parametrize("dtype", ["uint16", "int16", "float32"])
+@pytest.mark.parametrize("channels", [3, 4])
+@pytest.mark.parametrize("interpolation", ["linear", "cubic"])
+def test_wide_pixels_are_sampled_as_their_channels_are(rng, dtype, channels, interpolation):
+    x = noise(rng, (41, 301, channels), dtype)
+    jobs = [
+        *(functools.partial(fv.rotate, angle=17, border=border) for border in BORDERS),
+        *(functools.partial(fv.resize, width=width, height=30) for width in (1, 90, 200, 411)),
+    ]
+    for job, given in itertools.product(jobs, (x, x[:2, :3], x[:, ::-1])):
+        planes = [job(given[..., c : c + 1], interpolation=interpolation) for c in range(channels)]
+        assert_same(job(given, interpolation=interpolation), np.concatenate(planes, -1))
+
+
+@pytest.mark.parametrize("scale", [1 / 255, 1 / 65535, 0.5, 2**-8, 0.3])
+@pytest.mark.parametrize("rounding", ["half_even", "half_up", "toward_zero"])
+@pytest.mark.parametrize("dtype", ["uint16", "int16"])
+def test_products_do_not_depend_on_their_neighbours(rng, dtype, rounding, scale):
+    a, b = noise(rng, (2, 50_000), dtype) >> rng.integers(0, 9, 50).repeat(1000).astype(dtype)
+    beside_huge = [np.stack([x, np.full_like(x, 32767)], 1).ravel() for x in (a, b)]
+    scales = np.tile(np.float32([scale, 1]), len(a))
+    wanted = fv.multiply(*beside_huge, scale=scales, rounding=rounding)[::2]
+    assert_same(fv.multiply(a, b, scale=scale, rounding=rounding), wanted)

@@ -152,6 +152,31 @@ HWY_INLINE void add_pixel_taps(const PackedRows& rows, const PackedTaps& taps, s
   std::array<std::int32_t, kLanes / 4> offsets;
 #pragma GCC unroll 4
   for (int j = 0; j < kLanes / 4; ++j) offsets[j] = taps.offsets[x + j];
+#if HWY_TARGET == HWY_AVX3
+  // A vector has all four taps of an output, and four are transposed.
+  if constexpr (std::is_same_v<T, float> && kTaps == 4) {
+    const Int lane = hn::Iota(IntTag(), 0);
+    const Int first = (lane & 3) + (lane >> 3) * taps.channels + (lane & 4) * 4;
+    const std::array<IntVector, 2> pairs{first.v, (first + 2 * taps.channels).v};
+#pragma GCC unroll 4
+    for (int r = 0; r < kPackedRows; ++r) {
+      const std::uint8_t* row = rows.from[r] + 4L * tap * taps.channels;
+      const auto both = [&](int j, int half) HWY_ATTR __attribute__((always_inline)) {
+        return _mm512_permutex2var_ps(_mm512_loadu_ps(row + offsets[j]), pairs[half].raw,
+                                      _mm512_loadu_ps(row + offsets[j + 1]));
+      };
+#pragma GCC unroll 4
+      for (int k = 0; k < 4; ++k) {
+        const FloatVector low{both(0, k / 2)};
+        const FloatVector high{both(2, k / 2)};
+        const Float value = k % 2 == 0 ? hn::ConcatLowerLower(FloatTag(), high, low)
+                                       : hn::ConcatUpperUpper(FloatTag(), high, low);
+        sums[r] = add_packed_tap<T, kTaps, kFused>(sums[r], value, weights[k]).v;
+      }
+    }
+    return;
+  }
+#endif
 #pragma GCC unroll 4
   for (int r = 0; r < kPackedRows; ++r) {
 #pragma GCC unroll 4

@@ -1,5 +1,6 @@
 // The slide pattern. Vectors run along the rows of planes, or else across channels.
 #include <map>
+#include <numeric>
 
 #include "cpu/volume/blocks.hpp"
 
@@ -96,14 +97,19 @@ class PlaneSlider {
 
 class ChannelWeights {
  public:
-  /// The first terms of the channels from `c` on, and then each tap's weights.
-  const float* of(const volume::Slide& how, Ports& ports, std::int64_t c, std::int64_t channels) {
+  /// The first terms of the channels from `c` on, and then each tap's weights, each for so many
+  /// `pixels`.
+  const float* of(const volume::Slide& how, Ports& ports, std::int64_t c, std::int64_t channels,
+                  std::int64_t pixels = 1) {
     const auto [kept, is_new] = kept_.try_emplace(c);
-    float* weights = kept->second.reserve((1 + 1L * how.y.count * how.x.count) * channels);
+    const std::int64_t lines = 1 + 1L * how.y.count * how.x.count;
+    float* weights = kept->second.reserve(lines * pixels * channels);
     if (!is_new) return weights;
     ports.sources[2].read({{0, c, 0, 0}, {2, 3, 1}, {1, 1, channels}}, weights);
     ports.sources[1].read({{0, c, 0, 0}, {2, 3, 1}, {how.y.count, how.x.count, channels}},
                           weights + channels);
+    for (std::int64_t k = lines * pixels - 1; k > 0 && pixels > 1; --k)
+      std::copy_n(weights + k / pixels * channels, channels, weights + k * channels);
     return weights;
   }
 
@@ -221,11 +227,16 @@ class ChannelSlider {
     const std::int64_t channels = block.size[1];
     const Reach columns(how_.x, left, block.size[3]);
     const std::int64_t ring = reach_of(how_.y, 1);
+    // Pixels of few channels fill vectors together.
+    const std::int64_t joined = channels < kMostLanes && how_.x.stride == 1
+                                    ? kMostLanes / std::gcd(channels, kMostLanes)
+                                    : 1;
     // The spare elements keep the rows in different sets of the cache.
-    const std::int64_t pitch = columns.length * channels + 5L * kMostLanes;
+    const std::int64_t pitch = (columns.length + joined - 1) * channels + 5L * kMostLanes;
     float* source = source_.reserve(ring * pitch);
-    const float* weights = weights_.of(how_, ports_, c, channels);
-    const std::int64_t piece = round_up(divide_up(kTileElements / 2, channels), kSummedRows);
+    const float* weights = weights_.of(how_, ports_, c, channels, joined);
+    const std::int64_t piece =
+        round_up(divide_up(kTileElements / 2, channels), kSummedRows * joined);
     float* results = results_.reserve(piece * channels);
 
     const std::int64_t first_row = Reach(how_.y, top, 1).start;
@@ -248,9 +259,11 @@ class ChannelSlider {
                    source + i % ring * pitch + done * channels);
         }
         done = needed;
-        loops().sum_taps({source + x * step, step, 1, offsets_, weights, weights + channels, true,
-                          count, channels, square_stride(how_), ports_.result.takes_halves()},
-                         results);
+        loops().sum_taps(
+            {source + x * step, joined * step, 1, offsets_, weights, weights + joined * channels,
+             true, divide_up(count, joined), joined * channels,
+             joined == 1 ? square_stride(how_) : 0, ports_.result.takes_halves()},
+            results);
         ports_.result.write({{n, c, top + y, left + x}, {2, 3, 1}, {1, count, channels}}, results);
       }
     }
