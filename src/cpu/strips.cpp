@@ -19,7 +19,7 @@ constexpr int kJoinedStrips = 4;
 constexpr std::int64_t kAlignedRun = 8192;
 constexpr std::int64_t kAlignedStreamedRun = 1024;
 /// Setting up shorter strips costs more than their overlap with memory saves.
-constexpr int kLeastStreamedStrip = 192;
+constexpr int kLeastStreamedStrip = 128;
 /// For a stage that needs no strips.
 constexpr int kLongestPass = 1 << 20;
 

@@ -193,8 +193,12 @@ void RowPort::write_margins(int first, int last) {
   if (!fill_) return;
   const auto width = static_cast<int>(item(kernel_.extents, image_).width);
   const auto paint = [&, &planes = fill_->planes()](int top, int bottom, int from, int to) {
-    for (; from < to; from += kFillPixels)
-      run_after(top, bottom - top, from, std::min(to - from, kFillPixels), planes, 0);
+    // Long rows are written in the order of memory.
+    const int height = to - from > kFillPixels ? 1 : bottom - top;
+    for (int y = top; y < bottom; y += height) {
+      for (int x = from; x < to; x += kFillPixels)
+        run_after(y, height, x, std::min(to - x, kFillPixels), planes, 0);
+    }
   };
   const int top = std::clamp(top_, first, last);
   const int bottom = std::clamp(top_ + resize_.y.count, top, last);
