@@ -33,9 +33,7 @@ def resized(interpolation: int) -> Peer:
 
 
 def depth_of(out: Any) -> int:
-    return {"int16": cv2.CV_16S, "int32": cv2.CV_32S, "float32": cv2.CV_32F}.get(
-        out.dtype.name, cv2.CV_64F
-    )
+    return int(getattr(cv2, f"CV_{8 * out.itemsize}{'F' if out.dtype.kind == 'f' else 'S'}"))
 
 
 def histograms(x: Any, _: Any) -> object:
