@@ -1,6 +1,6 @@
 // The scan pattern. A row of column sums moves down the image, and each row of results is that row
-// or its running sum. Integers are cut into a band per thread, which starts from the bands above
-// it. Floats are not, so that their order never changes.
+// or its running sum. An image is cut into a band per thread, which starts from the sums of the
+// rows above it. Floats add those in the order of the rows, so that no result depends on the bands.
 #include <algorithm>
 #include <bit>
 #include <type_traits>
@@ -37,7 +37,8 @@ class Scanner final : public Pattern {
 
   void run(const Memory& memory) const override {
     std::vector<Band> bands = cut_into_bands();
-    if (std::ssize(bands) > kernel_.batch) start_bands(memory, bands);
+    if (std::ssize(bands) > kernel_.batch)
+      std::is_integral_v<Sum> ? start_bands(memory, bands) : start_bands_in_order(memory, bands);
     run_tasks(std::ssize(bands), [&](Tasks& tasks) {
       SourceRows rows(chain_, memory, kPiecePixels);
       Streamer streamer;
@@ -59,7 +60,7 @@ class Scanner final : public Pattern {
 
  private:
   std::vector<Band> cut_into_bands() const {
-    const std::int64_t most = std::is_integral_v<Sum> ? divide_up(num_threads(), kernel_.batch) : 1;
+    const std::int64_t most = divide_up(num_threads(), kernel_.batch);
     std::vector<Band> bands;
     for (std::int64_t n = 0; n < kernel_.batch; ++n) {
       const Extent& size = item(kernel_.extents, n);
@@ -91,11 +92,39 @@ class Scanner final : public Pattern {
     }
   }
 
-  void add_row(SourceRows& rows, std::int64_t n, std::int64_t y, std::vector<Sum>& columns) const {
-    const std::int64_t width = item(kernel_.extents, n).width;
+  /// The same, with a thread for each range of columns.
+  void start_bands_in_order(const Memory& memory, std::vector<Band>& bands) const {
+    for (Band& band : bands)
+      band.columns.resize(item(kernel_.extents, band.image).width * channels_);
+    const std::int64_t ranges = num_threads();
+    run_tasks(ranges, [&](Tasks& tasks) {
+      SourceRows rows(chain_, memory, kPiecePixels);
+      for (std::int64_t task = 0; tasks.next(task);) {
+        for (std::size_t k = 1; k < bands.size(); ++k) {
+          Band& band = bands[k];
+          if (band.top == 0) continue;
+          const std::int64_t width = item(kernel_.extents, band.image).width;
+          const std::int64_t first = width * task / ranges;
+          const std::int64_t end = width * (task + 1) / ranges;
+          // Of its own, since neighbouring ranges share cache lines.
+          const Sum* above = bands[k - 1].columns.data();
+          std::vector<Sum> sums(above + first * channels_, above + end * channels_);
+          for (std::int64_t y = bands[k - 1].top; y < band.top; ++y)
+            add_row(rows, band.image, y, sums, first);
+          std::ranges::copy(sums, band.columns.data() + first * channels_);
+        }
+      }
+    });
+  }
+
+  /// `columns` start at `left`.
+  void add_row(SourceRows& rows, std::int64_t n, std::int64_t y, std::vector<Sum>& columns,
+               std::int64_t left = 0) const {
+    const std::int64_t width = std::ssize(columns) / channels_;
     for (std::int64_t x = 0; x < width; x += kPiecePixels) {
       const int count = static_cast<int>(std::min<std::int64_t>(width - x, kPiecePixels));
-      add_terms_(rows.read(n, y, x, count)[0], columns.data() + x * channels_, count * channels_);
+      add_terms_(rows.read(n, y, left + x, count)[0], columns.data() + x * channels_,
+                 count * channels_);
     }
   }
 

@@ -381,15 +381,20 @@ void tally_extremes(const Reduce& reduce, SourceRows& rows, const Run& run, Tall
     for (int i = kCount; i < kCount + width; ++i)
       lanes[i] = Greatest::next(lanes[i], lanes[i + width]);
   };
+  // The compiler has a quicker way for one channel of integers.
+  const bool folds = reduce.channels > 1 || std::is_floating_point_v<T>;
 #pragma GCC unroll 4
-  for (int width = kCount / 2; width >= kFew; width /= 2) fold(width);
+  for (int width = kCount / 2; folds && width >= kFew; width /= 2) fold(width);
   for (int c = 0; c < reduce.channels; ++c) {
     T least = kTop;
     T greatest = kBottom;
-    for (int i = c; i < kFew; i += reduce.channels) {
-      least = Least::next(least, lanes[i]);
-      greatest = Greatest::next(greatest, lanes[kCount + i]);
-    }
+    const auto merge = [&](int count, int step) HWY_ATTR {
+      for (int i = c; i < count; i += step) {
+        least = Least::next(least, lanes[i]);
+        greatest = Greatest::next(greatest, lanes[kCount + i]);
+      }
+    };
+    folds ? merge(kFew, reduce.channels) : merge(kCount, 1);
     const int low = key_of(least);
     const int high = key_of(greatest);
     const int first = static_cast<int>(run.first);

@@ -348,3 +348,17 @@ def test_products_do_not_depend_on_their_neighbours(rng, dtype, rounding, scale)
     scales = np.tile(np.float32([scale, 1]), len(a))
     wanted = fv.multiply(*beside_huge, scale=scales, rounding=rounding)[::2]
     assert_same(fv.multiply(a, b, scale=scale, rounding=rounding), wanted)
+
+
+@pytest.mark.parametrize("job", [fv.integral, fv.sqr_integral, fv.column_sum])
+@pytest.mark.parametrize("shape", [(1201, 901, 1), (2, 900, 701, 3), (400_000, 3, 1)])
+def test_running_sums_of_floats_do_not_depend_on_threads(rng, job, shape):
+    x = np.exp(rng.normal(0, 9, shape)).astype(np.float32)
+    usual = fv.num_threads()
+    try:
+        fv.set_num_threads(1)
+        wanted = job(x)
+        fv.set_num_threads(5)
+        assert_same(job(x), wanted)
+    finally:
+        fv.set_num_threads(usual)
