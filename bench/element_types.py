@@ -12,7 +12,7 @@ import foveal as fv
 import numpy as np
 
 from .cached import least_times
-from .untuned_cases import ELLIPSE, SQUARE, SUBJECTS, weights
+from .untuned_cases import ELLIPSE, SQUARE, SUBJECTS, tilt, weights
 from .untuned_inputs import Subject
 
 HEIGHT, WIDTH = 768, 1366
@@ -41,7 +41,7 @@ def histograms(x: Any, _: Any) -> object:
 
 
 TURN = cv2.getRotationMatrix2D(((WIDTH - 1) / 2, (HEIGHT - 1) / 2), 6, 1)
-TILT = np.array([[1, 0.1, -0.05 * HEIGHT], [-0.1, 1, 0.05 * WIDTH], [0.02 / WIDTH, 0, 1]])
+TILT = np.array(tilt(WIDTH, HEIGHT))
 DENSE, SEPARABLE = weights(7, 7), weights(2, 7)
 
 #: By the names of bench/untuned_cases.py.

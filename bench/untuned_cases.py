@@ -91,10 +91,12 @@ def boxed(x: Any) -> Any:
     return fv.letterbox(x, width=side, height=side)
 
 
+def tilt(width: int, height: int) -> list[list[float]]:
+    return [[1, 0.1, -0.05 * height], [-0.1, 1, 0.05 * width], [0.02 / width, 0, 1]]
+
+
 def tilted(x: Any) -> Any:
-    width, height = size_of(x)
-    matrix = [[1, 0.1, -0.05 * height], [-0.1, 1, 0.05 * width], [0.02 / width, 0, 1]]
-    return fv.warp_perspective(x, matrix)
+    return fv.warp_perspective(x, tilt(*size_of(x)))
 
 
 def undistorted(x: Any) -> Any:

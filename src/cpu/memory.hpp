@@ -32,7 +32,7 @@ struct Cursor {
   std::uint8_t* row;
   std::int64_t step;
   int phase;
-  /// So that k rows down is `((k + phase) >> shift) * pitch` bytes on. A mosaic has none.
+  /// So that k rows down is `((k + phase) >> shift) * pitch` bytes on, but at a mosaic's edges.
   struct Down {
     std::int64_t pitch;
     int shift = 0;
@@ -40,7 +40,6 @@ struct Cursor {
   } down{};
   /// Only in a mosaic, whose `phase` is then how many columns are skipped.
   struct Mosaic {
-    std::int64_t pitch;
     /// That of its Place along x, which is never 0.
     int phase;
     /// The row has no sample of the first channel.

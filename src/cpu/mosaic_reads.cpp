@@ -13,7 +13,7 @@ namespace {
 std::array<std::uint32_t, 4> colours_at(const Cursor& row, std::int64_t x) {
   const int inner = dialect::inner_position(static_cast<int>(x), row.mosaic.phase);
   std::array<std::uint32_t, 4> colours;
-  dialect::demosaic_pixel(colours.data(), row.row + inner * row.step, row.mosaic.pitch,
+  dialect::demosaic_pixel(colours.data(), row.row + inner * row.step, row.down.pitch,
                           static_cast<int>(row.step), dialect::parity_of(inner, row.mosaic.phase),
                           row.mosaic.odd);
   return colours;
@@ -31,8 +31,8 @@ Cursor mosaic_row(std::uint8_t* first, const Place& place, std::int64_t y) {
   return {first + inner * place.row,
           place.step,
           0,
-          {},
-          {place.row, place.phase_x, dialect::parity_of(inner, place.phase_y)}};
+          {place.row},
+          {place.phase_x, dialect::parity_of(inner, place.phase_y)}};
 }
 
 void read_mosaic_pixel(const Cursor& row, std::int64_t x, int channels, std::uint8_t* pixel) {
@@ -58,7 +58,7 @@ void read_mosaic_run(const Cursor& row, std::int64_t x, int count, int channels,
         dialect::parity_of(static_cast<int>(first), row.mosaic.phase) ^ row.mosaic.odd;
     for (int i = 0; i < 3; ++i) {
       std::memcpy(line(i) + (early - 1) * size,
-                  row.row + (i - 1) * row.mosaic.pitch + (first - 1) * size, (length + 2) * size);
+                  row.row + (i - 1) * row.down.pitch + (first - 1) * size, (length + 2) * size);
     }
     mosaic_interpolator(static_cast<int>(size))(
         {line(0), line(1), line(2)},

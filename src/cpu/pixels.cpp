@@ -18,7 +18,8 @@ void copy_pixels(const std::uint8_t* from, std::int64_t from_step, std::uint8_t*
 }
 
 void repeat_pixel(const std::uint8_t* pixel, std::uint8_t* to, std::int64_t count, int bytes) {
-  if (bytes == 1) return void(std::memset(to, *pixel, count));
+  if (std::equal(pixel + 1, pixel + bytes, pixel))
+    return void(std::memset(to, *pixel, count * bytes));
   constexpr std::int64_t kSingly = 32;
   copy_pixels(pixel, 0, to, bytes, std::min(count, kSingly), bytes);
   for (std::int64_t done = kSingly; done < count; done *= 2)

@@ -63,9 +63,11 @@ class FrameRows {
                   rows_.pitch(), height};
     if (to.step == bytes_ && !streamed_ && height > 1) return copy_rows(rows, line);
     for (; rows.count > 0; rows.next()) {
-      streamed_&& to.step == bytes_
-          ? streamers_[plane].copy(rows.to, rows.from, line)
-          : copy_pixels(rows.from, bytes_, rows.to, to.step, count, bytes_);
+      if (streamed_ && to.step == bytes_) {
+        streamers_[plane].copy(rows.to, rows.from, line);
+      } else {
+        copy_pixels(rows.from, bytes_, rows.to, to.step, count, bytes_);
+      }
     }
   }
 

@@ -54,6 +54,12 @@ std::int64_t cost_of(const Step& step) {
 
 std::optional<Tabulated> tabulate(const Program& program, std::span<const Uniform> uniforms) {
   const std::vector<int> roots = find_roots(program, uniforms);
+  // Most programs are too short, and are not worth copying to find that out.
+  std::int64_t most = 0;
+  for (const Step& step : program.steps) {
+    if (step.formula && roots[step.results.front()] >= 0) most += cost_of(step);
+  }
+  if (most < kVectorLookupCost) return std::nullopt;
   // The last values that a byte decides by itself.
   std::vector<int> ends = program.results;
   for (const Step& step : program.steps) {

@@ -1,6 +1,5 @@
 // The move that transposes. See ops/moves.hpp.
 #include <algorithm>
-#include <cstring>
 #include <vector>
 
 #include "cpu/after_rows.hpp"

@@ -65,15 +65,13 @@ bool scales_words(const Filter& filter) {
          filter.finish.kind == stencil::Finish::Kind::scaled && sum_range(filter).high < 0x1p31;
 }
 
-/// Walks of 16 bits finish their own sums only to that same type.
+/// Walks round their sums to the input's type if that has 16 bits, and otherwise only to bytes.
 Outcome walked_outcome(const Filter& filter, DType type, bool writes_floats) {
-  if (size_of(filter.input) != 2 || size_of(type) != 4 || filter.compares()) {
-    const Outcome outcome = outcome_of(filter, type, writes_floats);
-    return outcome == Outcome::rounded && filter.result != DType::uint8 ? Outcome::as_they_are
-                                                                        : outcome;
-  }
-  if (filter.result != filter.input) return Outcome::as_they_are;
-  return scales_words(filter) ? Outcome::scaled : outcome_of(filter, type, writes_floats);
+  const bool is_short = size_of(filter.input) == 2;
+  const bool can_round = filter.result == (is_short ? filter.input : DType::uint8);
+  if (is_short && can_round && size_of(type) == 4 && scales_words(filter)) return Outcome::scaled;
+  const Outcome outcome = outcome_of(filter, type, writes_floats);
+  return outcome == Outcome::rounded && !can_round ? Outcome::as_they_are : outcome;
 }
 
 bool is_dense(const Filter& filter) {

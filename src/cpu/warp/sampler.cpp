@@ -47,12 +47,8 @@ void pick_pixels(const std::uint8_t* from, const Spots& spots, const std::uint8_
 void fill_ends(const std::uint8_t* pixel, std::int64_t bytes, const Spots& spots, int count,
                std::uint8_t* row) {
   for (const auto& [first, end] : {std::pair{0, spots.first}, {spots.end, count}}) {
-    if (first == end) continue;
-    if (std::equal(pixel + 1, pixel + bytes, pixel)) {
-      std::memset(row + first * bytes, *pixel, (end - first) * bytes);
-    } else {
+    if (first != end)
       repeat_pixel(pixel, row + first * bytes, end - first, static_cast<int>(bytes));
-    }
   }
 }
 
