@@ -23,6 +23,11 @@ std::string_view type_name(DType type) {
 
 std::string_view wide_name(DType type) { return type == DType::int32 ? "int" : "float"; }
 
+bool has_mosaic(const Program& program) {
+  return std::ranges::any_of(
+      program.inputs, [](const Operand& input) { return stepping_of(input) == Stepping::mosaic; });
+}
+
 class Generator {
  public:
   Generator(const Kernel& kernel, const LaunchShape& shape)
@@ -129,6 +134,7 @@ class Generator {
     define("FIRST_OUTPUT_FORMAT", format_of(kernel_.outputs.front(), operands));
     list_operands("EACH_OUTPUT(DO)", kernel_.outputs, operands);
     define("OPERANDS", operands);
+    define("MOSAICS", +(has_mosaic(kernel_.before) || has_mosaic(kernel_.after)));
 
     std::string list;
     for (std::size_t i = 0; i < buffers_.size(); ++i)

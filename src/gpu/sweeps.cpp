@@ -30,8 +30,6 @@ constexpr std::int64_t kFewPixels = 8192;
 /// Reading an image this often is still quicker than an atomic in global memory for each pixel.
 constexpr int kMaxSlices = 16;
 constexpr int kCounterBytes = 32 << 10;
-/// Six such slices cover the values of uint16, and one fits the usual 48 KiB of local memory.
-constexpr int kSixthBytes = 43 << 10;
 constexpr std::int64_t kLargeArenaPixels = 1 << 20;
 /// A hand-off saves a launch, which matters only for a few images. It keeps a group of each
 /// waiting.

@@ -12,6 +12,9 @@
 
 namespace foveal::gpu::sweeps {
 
+/// Counters for a sixth of uint16's values, rounded up. They fit the usual 48 KiB of local memory.
+inline constexpr int kSixthBytes = 44 << 10;
+
 template <class T>
 std::string option(std::string_view name, const T& value) {
   return fmt::format("#define {} {}\n", name, value);

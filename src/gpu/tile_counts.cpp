@@ -15,8 +15,6 @@ namespace {
 constexpr std::int64_t kFewTilePixels = 2048;
 /// It holds all the levels of such a tile, or half of its counts.
 constexpr int kWideArenaBytes = 128 << 10;
-/// Where there is no such arena: the least with which six windows cover all values.
-constexpr int kDeclaredArenaBytes = 44 << 10;
 constexpr int kUsualArenaBytes = 32 << 10;
 constexpr int kLevellingThreads = 1024;
 constexpr int kCellThreads = 512;
@@ -34,7 +32,7 @@ bool is_wide(const Levels& how, std::int64_t pixels, const Traits& traits) {
 
 int arena_bytes_for(const Levels& how, bool wide, const Traits& traits) {
   if (wide && traits.large_arena_bytes >= kWideArenaBytes + kRoomBytes) return kWideArenaBytes;
-  if (wide) return std::min(traits.local_bytes - kRoomBytes, kDeclaredArenaBytes);
+  if (wide) return std::min(traits.local_bytes - kRoomBytes, kSixthBytes);
   const auto room = static_cast<int>(std::bit_floor<unsigned>(traits.local_bytes - kRoomBytes));
   return std::min({4 * how.levels, kUsualArenaBytes, room});
 }

@@ -85,7 +85,7 @@ Planner::Planner(const PlanRequest& request, bool copies, std::span<const Scratc
 
 /// Locates the inputs and counts the readers of each anchor; `seen` belongs to one reader.
 void Planner::visit(const Node& node, std::vector<const Node*>& seen) {
-  if (std::find(seen.begin(), seen.end(), &node) != seen.end()) return;
+  if (std::ranges::count(seen, &node) != 0 || std::ranges::count(steps_, &node) != 0) return;
   seen.push_back(&node);
   if (const auto* input = std::get_if<InputOp>(&node.op)) {
     if (!find(node)) stored_[&node] = location_of(input->index, request_.inputs[input->index]);
@@ -96,11 +96,16 @@ void Planner::visit(const Node& node, std::vector<const Node*>& seen) {
                       {{4 * std::ssize(words), packed_strides(node.shape(), node.dtype)}}};
     words.insert(words.end(), array->bits.begin(), array->bits.end());
     words.resize(round_up(std::ssize(words), 4));
-  } else if (std::holds_alternative<PatternOp>(node.op)) {
-    if (std::find(patterns_.begin(), patterns_.end(), &node) != patterns_.end()) return;
+  } else if (const auto* call = std::get_if<PatternOp>(&node.op)) {
     std::vector<const Node*> seen_by_pattern;
-    for (const NodeRef& source : node.inputs) visit(*source, seen_by_pattern);
-    patterns_.push_back(&node);
+    for (int k = 0; k < std::ssize(node.inputs); ++k) {
+      const Node& input = *node.inputs[k];
+      visit(input, seen_by_pattern);
+      // A table is stored in any case, so its other readers need not compute it again.
+      const bool computed = k >= call->sources && std::holds_alternative<MapOp>(input.op);
+      if (computed && std::ranges::count(steps_, &input) == 0) steps_.push_back(&input);
+    }
+    steps_.push_back(&node);
   } else if (!is_anchor(node)) {
     for (const NodeRef& source : node.inputs) visit(*source, seen);
   } else if (++readers_[&node] == 1) {
@@ -117,15 +122,20 @@ Plan Planner::finish() {
   for (int i = 0; i < std::ssize(aimed); ++i) {
     aimed[i] = !copies_ && aim(*request_.results[i], output(i));
   }
-  for (auto call = patterns_.begin(); call != patterns_.end(); ++call) {
+  for (auto step = steps_.begin(); step != steps_.end(); ++step) {
+    if (!std::holds_alternative<PatternOp>((*step)->op)) {
+      store(**step);
+      continue;
+    }
     NodeRef both;
     const auto pairs = [&](const Node* later) {
-      return (both = pair_calls(**call, *later)) != nullptr;
+      return std::holds_alternative<PatternOp>(later->op) &&
+             (both = pair_calls(**step, *later)) != nullptr;
     };
-    const auto second = std::find_if(call + 1, patterns_.end(), pairs);
-    both ? run_pattern(*made_.emplace_back(both), std::array{*call, *second})
-         : run_pattern(**call, std::span(call, 1));
-    if (both) patterns_.erase(second);
+    const auto second = std::find_if(step + 1, steps_.end(), pairs);
+    both ? run_pattern(*made_.emplace_back(both), std::array{*step, *second})
+         : run_pattern(**step, std::span(step, 1));
+    if (both) steps_.erase(second);
   }
 
   if (copies_) {
@@ -199,7 +209,7 @@ bool Planner::aim(const Node& node, const Location& target) {
   if (std::holds_alternative<ReshapeOp>(node.op)) {
     return holds_packed(target, node) && aim(*node.inputs[0], reinterpret(target, *node.inputs[0]));
   }
-  if (patterns_.empty() || !std::holds_alternative<ViewOp>(node.op)) return false;
+  if (steps_.empty() || !std::holds_alternative<ViewOp>(node.op)) return false;
   const std::optional<Location> under = location_under_view(node, target);
   return under && aim(*node.inputs[0], *under);
 }

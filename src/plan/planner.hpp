@@ -94,9 +94,9 @@ class Planner {
   std::unordered_map<const Node*, Location> stored_;
   /// For each anchor, how many results and patterns read it.
   std::unordered_map<const Node*, int> readers_;
-  /// The PatternOp nodes, producers first.
-  std::vector<const Node*> patterns_;
-  /// Where each result of each of those is written.
+  /// The PatternOp nodes and the tables that formulas make for them, producers first.
+  std::vector<const Node*> steps_;
+  /// Where each result of each pattern is written.
   std::map<std::pair<const Node*, int>, Location> pattern_results_;
   /// Nodes made while planning. `stored_` knows them by address.
   std::vector<NodeRef> made_;

@@ -186,6 +186,20 @@ def test_flat_images_and_empty_masks_have_no_good_features(rng, device):
     assert run(fv.good_features, device, x, 10, mask=np.zeros(x.shape, bool)).found == 0
 
 
+def test_good_features_store_their_response_once():
+    plan = fv.fuse(fv.good_features).plan(np.zeros((40, 48), np.uint8))
+    assert "float32 x3" not in str(plan)
+
+
+def test_millions_of_pixels_have_the_good_features_of_each_image(rng, gpu):
+    # So many are sorted by digits, and one image's by merging.
+    batch = rng.integers(0, 256, (5, 901, 1003, 1), np.uint8)
+    batch[3] = np.tile(batch[3, :17, :17], (53, 59, 1))
+    record = run(fv.good_features, gpu, batch, 3000, 0.01, 2)
+    for i, x in enumerate(batch):
+        assert_same(rows(record, i), rows(fv.good_features(x, 3000, 0.01, 2)))
+
+
 def test_good_features_of_batches_and_lists(rng, device):
     batch, mask = noise(rng, (2, 40, 48, 1)), noise(rng, (40, 48)) // 128
     images = [noise(rng, size) for size in [(50, 20), (2, 2), (20, 150)]]

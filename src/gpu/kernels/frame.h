@@ -117,7 +117,7 @@ INLINE int end_pixel(const Frame* frame, int y, int width, int k) {
 #define ADD_SPAN_BYTES(i, buffer, format) +(SPAN * pixel_size(format) >> shift_x_of(format))
 // The work-groups that a large GPU runs at once, or as many as its cache has room to fetch for.
 #define WAVE_GROUPS(EACH) \
-  min(PTX_ARCH >= 90 ? 1024 : 64, (8 << 20) / (THREADS * (1 EACH(ADD_SPAN_BYTES))))
+  min(PTX_ARCH >= 90 ? 1024 : 64, (9 << 19) / (THREADS * (1 EACH(ADD_SPAN_BYTES))))
 #ifdef __CUDACC__
 #define IN_FIRST_WAVE(EACH) (GROUP_Y * (i64)gridDim.x + GROUP_X < WAVE_GROUPS(EACH))
 #else

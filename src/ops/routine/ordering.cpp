@@ -77,10 +77,13 @@ Sorted sort_by_key(Batch batch, const NodeRef& keys, const RoutineInput& count,
                    SortOptions options) {
   constexpr std::int64_t kShortestPart = 1024;
   constexpr std::int64_t kMostParts = 1024;
+  constexpr std::int64_t kMostMerged = 1 << 22;
   const std::int64_t length = keys->shape().back();
-  // Merging takes fewer launches, but more than linear time.
-  const bool by_digits = options.key_bits < 32 && length > std::int64_t{SORT_WAYS} * LONG_TILE;
-  const std::int64_t parts = by_digits ? std::min(divide_up(length, kShortestPart), kMostParts) : 0;
+  // Merging takes fewer launches, but more than linear time. Short keys need few passes.
+  const bool by_digits = length > std::int64_t{SORT_WAYS} * LONG_TILE && !options.mostly_unused &&
+                         (options.key_bits < 32 || batch.size * length > kMostMerged);
+  const std::int64_t most_parts = divide_up(kMostParts, std::max<std::int64_t>(batch.size, 1));
+  const std::int64_t parts = by_digits ? std::min(divide_up(length, kShortestPart), most_parts) : 0;
   dialect::SortNumbers numbers{static_cast<int>(length), static_cast<int>(parts),
                                static_cast<int>(divide_up(options.key_bits, 8)), 0};
   Routine routine("Sort", {"kernels/routine/sort.h", "kernels/routine/radix.h"}, numbers);

@@ -59,7 +59,7 @@ STRUCT(Kept) {
 
 // Three bytes take fewer loads as words.
 #define LOAD_TAP(i, buffer, format)                                                  \
-  if (pixel_size(format) == 3 && stepping_of(format) != MOSAIC) {                    \
+  if (pixel_size(format) == 3 && !IS_MOSAIC(format)) {                               \
     u32 words[1];                                                                    \
     load_bytes(words, pixel_at(frame->views[i], format, columns[k].index, y), 3, 1); \
     get_pixel(pixels[i], words, 0, format);                                          \
@@ -136,7 +136,7 @@ INLINE void load_pair(u32* left, u32* right, View view, int format, int x, int y
       left[c] = pick_bytes(words[0], words[1], c | (c + channels_of(format)) << 4);
     }
   } else {
-    if (stepping_of(format) == MOSAIC) {
+    if (IS_MOSAIC(format)) {
       demosaic_pair(left, right, view, element_size(format), x, y);
     } else {
       read_pixel(left, view, format, x, y);
@@ -220,7 +220,7 @@ INLINE void ask_for_strip(const Frame* frame, GLOBAL const Quad* tables, Region 
 // A mosaic's colours come from the rows on either side too.
 #define ASK_FOR_TAPS(i, buffer, format)                                                          \
   if (stepping_of(format) != STILL) {                                                            \
-    const int around = stepping_of(format) == MOSAIC ? 1 : 0;                                    \
+    const int around = IS_MOSAIC(format) ? 1 : 0;                                                \
     UNROLL                                                                                       \
     for (int row = -around; row <= (SAMPLING != NEAREST ? 1 : 0) + around; ++row) {              \
       fetch_ahead(pixel_at(frame->views[i], format, columns[k].index,                            \

@@ -1,6 +1,6 @@
-// A stable sort by the bytes of the key, for long rows of short keys. It follows sort.h. In each
-// pass the row is cut into parts, and an entry goes after those with a smaller digit, those with
-// its own in earlier parts, and those before it in its part.
+// A stable sort by the bytes of the key, for long rows. It follows sort.h. In each pass the row is
+// cut into parts, and an entry goes after those with a smaller digit, those with its own in earlier
+// parts, and those before it in its part.
 
 #define DIGITS 256  // as many as there are threads
 

@@ -274,7 +274,7 @@ INLINE Fetch fetch_of(const Frame* frame, Box box, bool wanted, int images) {
 // Threads that ask for one row. Single taps wait for memory, and more of them for instructions.
 #define ASKERS (TAPS == 1 ? 4 : 1)
 #define FETCH_ROW(i, buffer, format)                                                            \
-  if (stepping_of(format) == DENSE || stepping_of(format) == MOSAIC) {                          \
+  if (stepping_of(format) == DENSE || IS_MOSAIC(format)) {                                      \
     GLOBAL u8* first =                                                                          \
         pixel_at(frame->views[i], format, fetch.left, y) + (u32)fetch.images * places[i].batch; \
     const u32 bytes =                                                                           \
