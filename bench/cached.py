@@ -1,7 +1,6 @@
 """The rows that take one 4K image, beside OpenCV on images that fit a CPU's cache."""
 
 import math
-import time
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -11,24 +10,16 @@ import foveal as fv
 
 from .measure import Case, parts_of
 from .row import UHD, Row
+from .timing import burst, in_turns
 
 SIZES = {"64x64": (64, 64), "641x479": (479, 641), "1366x768": (768, 1366)}
 BURSTS = 15
-BURST_SECONDS = 3e-4
+BURST_MICROSECONDS = 300
 
 
 def least_times(*calls: Callable[[], object]) -> list[float]:
-    """The calls take turns, so that the host's changes of speed touch them all alike."""
-
-    def burst(call: Callable[[], object], count: int) -> float:
-        start = time.perf_counter()
-        for _ in range(count):
-            call()
-        return (time.perf_counter() - start) / count
-
-    counts = [math.ceil(BURST_SECONDS / min(burst(call, 1), burst(call, 1))) for call in calls]
-    rounds = [list(map(burst, calls, counts)) for _ in range(BURSTS)]
-    return [min(times) * 1e6 for times in zip(*rounds, strict=True)]
+    counts = [math.ceil(BURST_MICROSECONDS / min(burst(call, 1), burst(call, 1))) for call in calls]
+    return list(map(min, in_turns(calls, counts, BURSTS)))
 
 
 def times_at(row: Row, size: tuple[int, int]) -> list[float] | None:

@@ -6,13 +6,13 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable
 from pathlib import Path
 
 import foveal as fv
 
 from .rows.workloads import camera_job
+from .timing import in_turns
 
 IMPORT = "import time; t = time.perf_counter(); import foveal; print(time.perf_counter() - t)"
 FIRST_CALL = """
@@ -30,20 +30,9 @@ print(time.perf_counter() - t)
 
 
 def host_times(calls: dict[str, Callable[[], object]]) -> dict[str, float]:
-    """Medians of many bursts, each short enough that the driver's queue never fills.
-
-    The calls take turns, so that the host's changes of speed touch them all alike.
-    """
-
-    def burst(call: Callable[[], object]) -> float:
-        fv.synchronize()
-        start = time.perf_counter()
-        for _ in range(200):
-            call()
-        return (time.perf_counter() - start) * 1e6 / 200
-
-    rounds = [{name: burst(call) for name, call in calls.items()} for _ in range(51)]
-    return {name: statistics.median(times[name] for times in rounds) for name in calls}
+    """Medians of many bursts, each short enough that the driver's queue never fills."""
+    times = in_turns(list(calls.values()), [200] * len(calls), 51)
+    return dict(zip(calls, map(statistics.median, times), strict=True))
 
 
 def in_new_process(code: str, cache: str) -> float:

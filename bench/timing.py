@@ -1,8 +1,8 @@
-"""Each timer runs `call(0)` to `call(count - 1)` back to back, and gives microseconds per call."""
+"""Timers, in microseconds per call. A `Call` gets the numbers up to `count`, back to back."""
 
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import foveal as fv
 
@@ -20,6 +20,22 @@ def by_wall_clock(call: Call, count: int) -> float:
 
     once()
     return statistics.median(once() for _ in range(REPEATS))
+
+
+def burst(call: Callable[[], object], count: int) -> float:
+    """The host's time alone, from when the devices are idle."""
+    fv.synchronize()
+    start = time.perf_counter()
+    for _ in range(count):
+        call()
+    return (time.perf_counter() - start) * 1e6 / count
+
+
+def in_turns(
+    calls: Sequence[Callable[[], object]], counts: Sequence[int], rounds: int
+) -> list[tuple[float, ...]]:
+    """Each call's bursts. They take turns, so that the host's changes of speed touch all alike."""
+    return list(zip(*(list(map(burst, calls, counts)) for _ in range(rounds)), strict=True))
 
 
 def in_cuda_graph(call: Call, count: int) -> float:

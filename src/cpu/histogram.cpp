@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <functional>
 #include <mutex>
 
 #include "cpu/levels.hpp"
@@ -40,15 +41,18 @@ void count_kept_bytes(const std::uint8_t* bytes, const std::uint8_t* mask, int c
 }
 
 /// Element i counts in table i % `tables`, of which kWays is a multiple.
-template <int kWays>
-void count_bins(const int* bins, int count, std::uint32_t* counts, int tables, std::int64_t pitch) {
+template <class Bin, int kWays>
+void count_bins(const void* elements, int count, std::uint32_t* counts, int tables,
+                std::int64_t pitch) {
+  const auto* bins = static_cast<const std::uint8_t*>(elements);
   std::array<std::uint32_t*, kWays> own;
   for (int k = 0; k < kWays; ++k) own[k] = counts + k % tables * pitch;
-  for (; count >= 2 * kWays; count -= 2 * kWays, bins += 2L * kWays) {
-#pragma GCC unroll 8
-    for (int k = 0; k < 2 * kWays; ++k) ++own[k % kWays][bins[k]];
+  for (; count >= 4 * kWays; count -= 4 * kWays, bins += sizeof(Bin) * 4 * kWays) {
+    if constexpr (sizeof(Bin) == 2) prefetch_ahead(bins);
+#pragma GCC unroll 16
+    for (int k = 0; k < 4 * kWays; ++k) ++own[k % kWays][element<Bin>(bins, k)];
   }
-  for (int k = 0; k < count; ++k) ++own[k % kWays][bins[k]];
+  for (int k = 0; k < count; ++k) ++own[k % kWays][element<Bin>(bins, k)];
 }
 
 class Counter final : public Pattern {
@@ -71,14 +75,14 @@ class Counter final : public Pattern {
     std::array<std::mutex, 16> turns;
     run_tasks(in_parts() ? std::ssize(runs_) : kernel_.batch * tiles, [&](Tasks& tasks) {
       SourceRows rows(chain_, memory, kPiecePixels);
-      Counts counts;
+      Counts counts(4L * tables_ * pitch());
       std::int64_t task = 0;
       for (bool more = tasks.next(task); more;) {
         const std::int64_t n = in_parts() ? runs_[task].image : task / tiles;
         const int tile = static_cast<int>(task % tiles);
         const int across = histogram_.tiles_x;
         const TileGrid grid(item(kernel_.extents, n), across, histogram_.tiles_y);
-        counts.binned.assign(1L * tables_ * pitch(), 0);
+        for (int k = 0; k < tables_; ++k) std::fill_n(table(counts, k), histogram_.bins, 0);
         if (by_value()) counts.of_bytes = {};
         do {
           const auto count = [&](auto arrays, int pixels) {
@@ -92,26 +96,32 @@ class Counter final : public Pattern {
               : grid.for_each_piece(tile / across, tile % across, tile % across + 1, count_row);
           more = tasks.next(task);
         } while (more && in_parts() && runs_[task].image == n);
-        by_value() ? put_in_bins(counts, edges) : merge_tables(counts.binned);
+        by_value() ? put_in_bins(counts, edges) : merge_tables(counts);
         std::unique_lock turn(turns[n % turns.size()], std::defer_lock);
         if (in_parts()) turn.lock();
-        write(memory, counts.binned, n, tile);
+        write(memory, counts, n, tile);
       }
     });
   }
 
  private:
   struct Counts {
+    explicit Counts(std::int64_t bytes) : binned(bytes) {}
+
     ByteCounts of_bytes;
-    /// Each table's bins follow a counter for what is left out. The first are the channels'.
-    std::vector<std::uint32_t> binned;
+    /// The first tables are the channels'. What is left out counts on either side of their bins,
+    /// where nothing is cleared or read.
+    Workspace binned;
     /// The bin of each element of a piece.
     std::vector<int> found;
   };
 
   /// Whether an image is counted in parts, which add up. Otherwise each tile is counted whole.
   bool in_parts() const { return histogram_.tiles() == 1 && !histogram_.levelled; }
-  int pitch() const { return histogram_.bins + 1; }
+  std::int64_t pitch() const { return kLeftOutCounters + (direct_ ? 1 << 16 : histogram_.bins); }
+  std::uint32_t* table(const Counts& counts, int k) const {
+    return reinterpret_cast<std::uint32_t*>(counts.binned.data()) + kLeftOutCounters + k * pitch();
+  }
   bool by_value() const { return histogram_.type == DType::uint8; }
 
   void clear(const Memory& memory) const {
@@ -143,11 +153,10 @@ class Counter final : public Pattern {
     return reached == edges.end() ? -1 : static_cast<int>(reached - edges.begin()) - 1;
   }
 
-  void write(const Memory& memory, const std::vector<std::uint32_t>& counts, std::int64_t n,
-             int tile) const {
+  void write(const Memory& memory, const Counts& counts, std::int64_t n, int tile) const {
     for (int c = 0; c < histogram_.channels; ++c) {
       const Cursor to = row_of(memory, kernel_.outputs[0], n, tile * histogram_.channels + c);
-      const std::uint32_t* own = counts.data() + c * pitch() + 1;
+      const std::uint32_t* own = table(counts, c);
       if (histogram_.levelled) {
         write_levels(*histogram_.levelled, reinterpret_cast<const int*>(own), to.row);
         continue;
@@ -177,12 +186,12 @@ class Counter final : public Pattern {
     }
     if (histogram_.binning == dialect::kBinPerValue) {
       for (int c = 0; c < channels; ++c)
-        std::copy_n(tables[c].begin(), BYTE_LEVELS, counts.binned.data() + 1L * c * pitch() + 1);
+        std::copy_n(tables[c].begin(), BYTE_LEVELS, table(counts, c));
       return;
     }
     for (int value = 0; value < BYTE_LEVELS; ++value) {
-      std::uint32_t* to = counts.binned.data() + 1 + bin_of(value, edges);
-      for (int c = 0; c < channels; ++c) to[1L * c * pitch()] += tables[c][value];
+      const int bin = bin_of(value, edges);
+      for (int c = 0; c < channels; ++c) table(counts, c)[bin] += tables[c][value];
     }
   }
 
@@ -209,12 +218,27 @@ class Counter final : public Pattern {
       return histogram_.masked ? count_kept_bytes(arrays[0], arrays[1], count, counts.of_bytes)
                                : count_bytes(arrays[0], count, counts.of_bytes);
     }
+    if (direct_) return count_in_tables<std::uint16_t>(arrays[0], count, counts);
     counts.found.resize(std::max<std::size_t>(counts.found.size(), count));
     int* found = counts.found.data();
     find_bins(arrays[0], edges, found, count);
-    for (int i = 0; histogram_.masked && i < count; ++i) found[i] |= arrays[1][i] != 0 ? 0 : -1;
-    (tables_ == 3 ? count_bins<3> : count_bins<4>)(found, count, counts.binned.data() + 1, tables_,
-                                                   pitch());
+    for (int i = 0; histogram_.masked && i < count; ++i)
+      found[i] = arrays[1][i] != 0 ? found[i] : left_out(i);
+    count_in_tables<int>(found, count, counts);
+  }
+
+  template <class Bin>
+  void count_in_tables(const void* bins, int count, const Counts& counts) const {
+    (tables_ == 3 ? count_bins<Bin, 3> : count_bins<Bin, 4>)(bins, count, table(counts, 0), tables_,
+                                                             pitch());
+  }
+
+  /// Whether each element is a uint16 that names its bin.
+  bool is_direct() const {
+    if (histogram_.type != DType::uint16 || histogram_.masked) return false;
+    return histogram_.binning == dialect::kBinPerValue ||
+           (histogram_.binning == dialect::kEvenBins && histogram_.bins <= 1 << 16 &&
+            histogram_.edges[0] == 0 && histogram_.edges[1] == static_cast<float>(histogram_.bins));
   }
 
   /// For elements that are not bytes: four if they fit the first cache, and are worth adding up.
@@ -223,19 +247,22 @@ class Counter final : public Pattern {
     const Extent size = kernel_.largest();
     const std::int64_t most =
         std::min(kMostCounters, size.width * size.height / histogram_.tiles() / 4);
-    return !by_value() && histogram_.channels < 3 && 4L * pitch() <= most ? 4 : histogram_.channels;
+    return !by_value() && histogram_.channels < 3 && 4L * histogram_.bins <= most
+               ? 4
+               : histogram_.channels;
   }
 
-  void merge_tables(std::vector<std::uint32_t>& counts) const {
-    const std::int64_t length = 1L * histogram_.channels * pitch();
-    for (std::int64_t first = length; first < std::ssize(counts); first += length) {
-      for (std::int64_t i = 0; i < length; ++i) counts[i] += counts[first + i];
+  void merge_tables(const Counts& counts) const {
+    for (int k = histogram_.channels; k < tables_; ++k) {
+      std::uint32_t* sums = table(counts, k % histogram_.channels);
+      std::transform(sums, sums + histogram_.bins, table(counts, k), sums, std::plus());
     }
   }
 
   const Histogram& histogram_;
   const Kernel& kernel_;
   SourceChain chain_;
+  bool direct_ = is_direct();
   int tables_ = choose_tables();
   std::vector<Run> runs_;
   dialect::EvenBins even_{};

@@ -150,14 +150,11 @@ int sum_vectors_across(const Sum* sums, Result* results, int count, Sum* earlier
 }
 
 template <class Result>
-HWY_INLINE void add_to(IntVector sums, Result* results, Result* copy, int x) {
+HWY_INLINE void add_to(IntVector sums, const Result* above, Result* results, int x) {
   const hn::ScalableTag<Result> tag;
   const auto add = [&](auto terms, int at) HWY_ATTR {
-    const auto all = hn::Add(hn::LoadU(tag, results + at), terms);
-    hn::StoreU(all, tag, results + at);
-    if (copy == nullptr) return;
-    prefetch_ahead(copy + at);
-    hn::StoreU(all, tag, copy + at);
+    prefetch_ahead(results + at);
+    hn::StoreU(hn::Add(hn::LoadU(tag, above + at), terms), tag, results + at);
   };
   if constexpr (sizeof(Result) == 4) {
     add(hn::BitCast(tag, sums), x);
@@ -176,14 +173,21 @@ HWY_NOINLINE void sum_across(const void* from, void* to, int count, void* carrie
   auto* earlier = static_cast<Sum*>(carried);
   int done = 0;
 #if HWY_TARGET != HWY_SCALAR
-  // Floats must be added in order.
+  // The order of a sum of floats must not depend on the width of vectors.
   if constexpr (std::is_integral_v<Sum> && sizeof(Sum) == sizeof(Result))
     done = sum_vectors_across<kChannels>(sums, results, count, earlier);
 #endif
   for (int first = done; first < std::min(done + kChannels, count); ++first) {
     Sum sum = earlier[first % kChannels];
-#pragma GCC unroll 4
-    for (int i = first; i < count; i += kChannels) results[i] = static_cast<Result>(sum += sums[i]);
+    int i = first;
+    // Two at a time, so that half as many additions wait for the one before.
+#pragma GCC unroll 2
+    for (; i + kChannels < count; i += 2 * kChannels) {
+      const Sum both = sums[i] + sums[i + kChannels];
+      results[i] = static_cast<Result>(sum + sums[i]);
+      results[i + kChannels] = static_cast<Result>(sum += both);
+    }
+    if (i < count) results[i] = static_cast<Result>(sum += sums[i]);
     earlier[first % kChannels] = sum;
   }
 }
@@ -215,10 +219,8 @@ WriteSums write_sums(const Scan& scan, DType result, int channels) {
 }
 
 template <int kChannels, class Result, bool kSquares>
-void add_bytes_across(const std::uint8_t* bytes, void* to, void* also, int count,
-                      std::uint32_t* earlier) {
-  auto* results = static_cast<Result*>(to);
-  auto* copy = static_cast<Result*>(also);
+HWY_INLINE void add_row_across(const std::uint8_t* bytes, const std::uint8_t* above,
+                               std::uint8_t* results, int count, std::uint32_t* earlier) {
   int done = 0;
 #if HWY_TARGET != HWY_SCALAR
   const auto load = [=](int x) HWY_ATTR {
@@ -227,12 +229,25 @@ void add_bytes_across(const std::uint8_t* bytes, void* to, void* also, int count
     return kSquares ? multiply_pairs(terms, terms) : terms;
   };
   done = scan_vectors<kChannels>(count, earlier, load, [=](IntVector sums, int x) HWY_ATTR {
-    add_to(sums, results, copy, x);
+    add_to(sums, reinterpret_cast<const Result*>(above), reinterpret_cast<Result*>(results), x);
   });
 #endif
   for (int i = done; i < count; ++i) {
-    results[i] += earlier[i % kChannels] += kSquares ? bytes[i] * bytes[i] : bytes[i];
-    if (copy != nullptr) std::memcpy(copy + i, results + i, sizeof(Result));
+    earlier[i % kChannels] += kSquares ? bytes[i] * bytes[i] : bytes[i];
+    const Result sum = element<Result>(above, i) + earlier[i % kChannels];
+    std::memcpy(results + i * sizeof(Result), &sum, sizeof(Result));
+  }
+}
+
+template <int kChannels, class Result, bool kSquares>
+void add_bytes_across(const RowsAcross& rows) {
+  auto [bytes, count, height, above, results, pitch, given] = rows;
+  for (; height > 0; --height, bytes += count, above = results, results += pitch) {
+    std::array<std::uint32_t, kChannels> earlier{};
+    if (given) std::copy_n(given, kChannels, earlier.data());
+    if (!given) std::memset(results - kChannels * sizeof(Result), 0, kChannels * sizeof(Result));
+    add_row_across<kChannels, Result, kSquares>(bytes, above, results, count, earlier.data());
+    if (given) std::copy_n(earlier.data(), kChannels, given);
   }
 }
 
@@ -287,7 +302,10 @@ HWY_FLATTEN void make_levels(const Levels& how, const int* counts, void* to, int
 template <class T>
 void find_bins_of(const std::uint8_t* HWY_RESTRICT elements, dialect::EvenBins bins,
                   int* HWY_RESTRICT found, int count) {
-  for (int i = 0; i < count; ++i) found[i] = even_bin(element<T>(elements, i), bins);
+  for (int i = 0; i < count; ++i) {
+    const int bin = even_bin(element<T>(elements, i), bins);
+    found[i] = bin < 0 ? left_out(i) : bin;
+  }
 }
 
 void find_bins(const std::uint8_t* elements, DType type, dialect::EvenBins bins, int* found,

@@ -170,11 +170,14 @@ class Scanner final : public Pattern {
     const std::int64_t most = streamed_ ? kPieceBytes / std::bit_ceil(1U * bytes) : kPiecePixels;
     RowFinder targets(memory, result_);
     if (!streamed_ && width <= kPiecePixels && targets.cursor(band.image, 0).step == bytes) {
-      for (std::int64_t y = band.top; y < band.bottom; ++y) {
-        std::uint8_t* to = targets.row(band.image, y + 1);
-        with_pixel_bytes(bytes, [&]<std::size_t kBytes>() { std::memset(to, 0, kBytes); });
-        add_across_(rows.read(band.image, y, 0, width)[0], sums, to + bytes,
-                    static_cast<int>(width * channels_), std::array<std::uint32_t, 4>{}.data());
+      const std::int64_t together =
+          width <= kShortRowPixels ? kPiecePixels / std::max(width, 1L) : 1;
+      for (std::int64_t y = band.top; y < band.bottom; y += together) {
+        const auto height = static_cast<int>(std::min(together, band.bottom - y));
+        std::uint8_t* to = targets.row(band.image, y + 1) + bytes;
+        add_across_({rows.read_rows(band.image, y, height, 0, width)[0],
+                     static_cast<int>(width * channels_), height,
+                     y == band.top ? sums : to - targets.pitch(), to, targets.pitch(), nullptr});
       }
       return;
     }
@@ -187,8 +190,8 @@ class Scanner final : public Pattern {
         if (x % kPiecePixels == 0)
           source = rows.read(band.image, y, x, std::min<std::int64_t>(width - x, kPiecePixels))[0];
         const std::int64_t count = std::min(width - x, most);
-        add_across_(source + x % kPiecePixels * channels_, sums + x * bytes, nullptr,
-                    static_cast<int>(count * channels_), earlier.data());
+        add_across_({source + x % kPiecePixels * channels_, static_cast<int>(count * channels_), 1,
+                     sums + x * bytes, sums + x * bytes, 0, earlier.data()});
         if (!streams) continue;
         std::int64_t end = (1 + x + count) * bytes;
         if (x + count < width)

@@ -25,14 +25,15 @@ SourceChain::SourceChain(const Kernel& kernel, std::vector<int> channels) : kern
 }
 
 SourceRows::SourceRows(const SourceChain& chain, const Memory& memory, std::int64_t capacity)
-    : chain_(chain), memory_(memory), capacity_(capacity), arrays_(chain.arrays_.size()) {
+    : chain_(chain), memory_(memory), capacity_(capacity) {
   if (chain.chain_) strips_.emplace(*chain.chain_);
-  for (std::size_t k = 0; k < arrays_.size(); ++k) {
+  for (std::size_t k = 0; k < chain.arrays_.size(); ++k) {
     const auto [bytes, input] = chain.arrays_[k];
+    arrays_.emplace_back();
     if (input < 0) {
       computed_.emplace_back(capacity * bytes);
     } else {
-      plains_.push_back({k, bytes, {memory, chain.kernel_.before.inputs[input]}});
+      plains_.emplace_back(k, bytes, RowFinder(memory, chain.kernel_.before.inputs[input]));
     }
   }
 }

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "core/small_vector.hpp"
 #include "cpu/row_finder.hpp"
 #include "cpu/strips.hpp"
 
@@ -83,9 +84,9 @@ class SourceRows {
   const Memory& memory_;
   std::int64_t capacity_;
   std::optional<Strips> strips_;
-  std::vector<Plain> plains_;
+  SmallVector<Plain, 2> plains_;
   std::vector<Workspace> computed_;
-  std::vector<const std::uint8_t*> arrays_;
+  SmallVector<const std::uint8_t*, 4> arrays_;
 };
 
 }  // namespace foveal::cpu

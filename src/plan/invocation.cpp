@@ -1,6 +1,8 @@
 #include "plan/invocation.hpp"
 
 #include <algorithm>
+#include <array>
+#include <optional>
 
 #include "core/small_vector.hpp"
 #include "core/tensor_data.hpp"
@@ -209,8 +211,12 @@ void Invocation::run(std::span<const Tensor> outputs) const {
     return;
   }
   compile();
-  std::unique_ptr<Storage> scratch;
-  if (plan().scratch_bytes != 0) scratch = std::make_unique<Storage>(plan().scratch_bytes, queue);
+  // On the CPU, the pool would take a fifth of a small reduction's time.
+  alignas(64) std::array<std::byte, 1024> stack;
+  const bool on_stack =
+      queue.backend().kind() == DeviceKind::cpu && plan().scratch_bytes <= std::ssize(stack);
+  std::optional<Storage> scratch;
+  if (plan().scratch_bytes != 0 && !on_stack) scratch.emplace(plan().scratch_bytes, queue);
 
   SmallVector<Address, 16> addresses;
   for_each_input([&](const Tensor& tensor) {
@@ -224,7 +230,10 @@ void Invocation::run(std::span<const Tensor> outputs) const {
   std::shared_ptr<Storage>& constants = cached_->constants;
   if (!constants) constants = upload_constants(plan(), queue);
   addresses.emplace_back(Address{constants ? constants->handle() : nullptr, 0});
-  addresses.emplace_back(Address{scratch ? scratch->handle() : nullptr, 0});
+  addresses.emplace_back(Address{on_stack  ? stack.data()
+                                 : scratch ? scratch->handle()
+                                           : nullptr,
+                                 0});
   append_addresses(live_, addresses);
   if (scratch && scratch->is_exact()) define_loose_ends(plan(), addresses, queue);
 

@@ -39,6 +39,8 @@ struct Cache {
   Plans recent;
   Plans older;
   std::int64_t load = 0;
+  /// What was last found in `recent`. A loop asks for it again, and hashing takes longer.
+  const Plans::value_type* last = nullptr;
 };
 
 thread_local Cache cache;
@@ -99,8 +101,11 @@ PlanKey::PlanKey(std::uint64_t callee, std::uint64_t live, const Queue& queue, b
 
 std::shared_ptr<CachedPlan> find_plan(const PlanKey& key) {
   Cache& mine = cache;
-  if (const auto found = mine.recent.find(key.words()); found != mine.recent.end())
+  if (mine.last && KeyEqual()(mine.last->first, key.words())) return mine.last->second;
+  if (const auto found = mine.recent.find(key.words()); found != mine.recent.end()) {
+    mine.last = &*found;
     return found->second;
+  }
   const auto found = mine.older.find(key.words());
   if (found == mine.older.end()) return nullptr;
   std::shared_ptr<CachedPlan> plan = std::move(mine.older.extract(found).mapped());
@@ -114,6 +119,7 @@ void keep_plan(const PlanKey& key, std::shared_ptr<CachedPlan> plan) {
     mine.older.swap(mine.recent);
     mine.recent.clear();
     mine.load = 0;
+    mine.last = nullptr;
   }
   const Words words = key.words();
   mine.load += weight(plan->plan) + std::ssize(words) / 4096;

@@ -137,7 +137,7 @@ ROUND = {
 
 
 @pytest.mark.parametrize("dtype", ["uint16", "int16"])
-@pytest.mark.parametrize("scale", [1, 0.5, 2**-15, 1 / 255, -3.25])
+@pytest.mark.parametrize("scale", [1, 0.5, 2**-15, 1 / 255, -3.25, 0.1 / 65535])
 def test_multiply_rounds_and_wraps_the_exact_product(device, rng, dtype, scale):
     a, b = pair(rng, dtype, dtype)
     b[-300:] = noise(rng, 300, "uint8") % 4
@@ -147,6 +147,15 @@ def test_multiply_rounds_and_wraps_the_exact_product(device, rng, dtype, scale):
         how = {"scale": scale, "rounding": rounding}
         assert_same(run(fv.multiply, device, a, b, **how), saturate(whole, dtype))
         assert_same(run(fv.multiply, device, a, b, overflow="wrap", **how), whole.astype(dtype))
+
+
+@pytest.mark.parametrize("dtype", ["uint16", "int16"])
+@pytest.mark.parametrize("scale", [3e6, -1e30, 3e38])
+def test_products_saturate_under_any_scale(device, rng, dtype, scale):
+    a, b = pair(rng, dtype, dtype)
+    a[:50] = 0
+    wanted = saturate(a.astype(np.float64) * b * scale, dtype)
+    assert_same(run(fv.multiply, device, a, b, scale=scale), wanted)
 
 
 @pytest.mark.parametrize("dtype", INTEGERS)

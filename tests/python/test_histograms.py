@@ -44,6 +44,8 @@ EVEN = [
     ("uint8", 4, 1000, (-3, 300), False),
     ("int8", 2, 16, (-100, 100), False),
     ("uint16", 1, 65536, (0, 65536), True),
+    # Each value names its bin, and most are past the last.
+    *[("uint16", channels, 1000, (0, 1000), False) for channels in (1, 2, 3, 4)],
     ("uint16", 3, 1000, (100, 60000), False),
     ("int16", 1, 5000, (-30000, 30000), False),
     ("float16", 1, 3, (-50, 50), True),

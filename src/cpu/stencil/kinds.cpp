@@ -86,7 +86,8 @@ bool counts(const Filter& filter, std::uint32_t weight) {
 /// Null unless one routine takes the filter's windows whole.
 Mix walker_of(const Filter& filter, bool writes_floats) {
   const int width = filter.window.width;
-  if (filter.kind == Filter::Kind::median) return median_mixer(filter.input, width);
+  if (filter.kind == Filter::Kind::median)
+    return median_mixer(filter.input, width, outcome_of(filter, filter.input, writes_floats));
   const int height = filter.window.height;
   if (filter.kind == Filter::Kind::bilateral) return nullptr;
   const DType type = working_type(filter);

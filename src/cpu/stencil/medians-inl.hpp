@@ -10,6 +10,7 @@
 #include <array>
 
 #include "cpu/stencil/merges-inl.hpp"
+#include "cpu/stencil/outcomes-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace foveal::cpu::HWY_NAMESPACE {
@@ -23,8 +24,13 @@ HWY_INLINE void sort_three(const uint8_t* row, Index step, Index x, Vector<T>* v
   sort_row(values, 3, 0);
 }
 
+template <class Out, class V>
+HWY_INLINE void put_one(V median, uint8_t* out, Index x) {
+  Out(nullptr).put(std::array<V, 1>{median}, out, x);
+}
+
 /// Walks down two windows at a time, which share their middle rows.
-template <class T>
+template <class T, class Out>
 void medians_of_three(Taps taps, const uint32_t* /*numbers*/, Rows out, GivenStretch stretch) {
   const Rows rows = taps[0];
   const Index step = taps[1].offset - rows.offset;
@@ -45,7 +51,7 @@ void medians_of_three(Taps taps, const uint32_t* /*numbers*/, Rows out, GivenStr
           fetch_beside<kCount * sizeof(Vector<T>)>(to);
           UNROLL
           for (int i = 0; i < kCount; ++i)
-            store<T>(median_of_9(shared[i].data(), other[i].data(), 0), to, i * kWidth<T>);
+            put_one<Out>(median_of_9(shared[i].data(), other[i].data(), 0), to, i * kWidth<T>);
         };
         Sorted first;
         Sorted second;
@@ -74,7 +80,7 @@ void medians_of_three(Taps taps, const uint32_t* /*numbers*/, Rows out, GivenStr
 /// merge their common rows once, and drop the ranks that can be no one's median. They then split
 /// into two halves, which each have more rows in common. This is after Adams, "Fast median filters
 /// using separable sorting networks".
-template <class T, int kSize>
+template <class T, class Out, int kSize>
 class MedianColumn {
   using V = Vector<T>;
 
@@ -131,7 +137,7 @@ class MedianColumn {
     if constexpr (kWindows == 1) {
       if (y >= height) return;
       fetch_beside<1>(out[y]);
-      store<T>(*shared, out[y], 0);
+      put_one<Out>(*shared, out[y], 0);
     } else {
       constexpr int kHalf = kWindows / 2;
       constexpr int kFirst = dropped(kHalf) - dropped(kWindows);
@@ -151,9 +157,9 @@ class MedianColumn {
   std::array<Room<2>, kRows / 2 - 1> pairs_;
 };
 
-template <class T, int kSize>
+template <class T, class Out, int kSize>
 void medians_of_rows(Taps taps, const uint32_t* /*numbers*/, Rows out, GivenStretch stretch) {
-  MedianColumn<T, kSize> column;
+  MedianColumn<T, Out, kSize> column;
   const Rows rows = taps[0];
   const Index step = taps[1].offset - rows.offset;
   each_run<T, 1, 1>(stretch.first, stretch.end, [&]<int>(Index x) INLINED {
@@ -170,16 +176,18 @@ constexpr int kLargestNetwork = kWidth<uint8_t> >= 64   ? 19
                                 : kWidth<uint8_t> >= 16 ? 13
                                                         : 5;
 
-template <class T, int kSize = sizeof(T) == 1 ? kLargestNetwork : 5>
+template <class T, class Out = AsTheyAre<T>, int kSize = sizeof(T) == 1 ? kLargestNetwork : 5>
 Mix medians_of_size(int size) {
   if constexpr (kSize < 5) {
-    return size == 3 ? medians_of_three<T> : nullptr;
+    return size == 3 ? medians_of_three<T, Out> : nullptr;
   } else {
-    return size == kSize ? medians_of_rows<T, kSize> : medians_of_size<T, kSize - 2>(size);
+    return size == kSize ? medians_of_rows<T, Out, kSize>
+                         : medians_of_size<T, Out, kSize - 2>(size);
   }
 }
 
-Mix median_mixer_for(DType type, int size) {
+Mix median_mixer_for(DType type, int size, Outcome outcome) {
+  if (outcome == Outcome::unordered) return medians_of_size<std::int32_t, Unordered>(size);
   if (type == DType::uint8) return medians_of_size<uint8_t>(size);
   if (type == DType::int32) return medians_of_size<std::int32_t>(size);
   return type == DType::uint16 ? medians_of_size<uint16_t>(size)

@@ -280,7 +280,9 @@ Mix scaling_slider(DType rows, DType result) {
 Mix byte_widener() { return FOVEAL_DISPATCH(widen_bytes); }
 Mix fixer(DType result) { return FOVEAL_DISPATCH(fixer_for)(result); }
 Mix scaler(bool floats, bool is_signed) { return FOVEAL_DISPATCH(scaler_for)(floats, is_signed); }
-Mix median_mixer(DType type, int size) { return FOVEAL_DISPATCH(median_mixer_for)(type, size); }
+Mix median_mixer(DType type, int size, Outcome outcome) {
+  return FOVEAL_DISPATCH(median_mixer_for)(type, size, outcome);
+}
 Mix bilateral_mixer(int channels, bool of_bytes) {
   return FOVEAL_DISPATCH(bilateral_mixer_for)(channels, of_bytes);
 }

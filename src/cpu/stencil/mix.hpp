@@ -102,7 +102,7 @@ Mix scaler(bool floats, bool is_signed);
 inline constexpr int kMedianRows = 8;
 
 /// Medians of square windows, with taps as in walk.hpp. It is null where histograms are quicker.
-Mix median_mixer(DType type, int size);
+Mix median_mixer(DType type, int size, Outcome outcome);
 
 /// The bilateral filter, of floats. The taps are the middle and then three for each other: its
 /// pixels, its weights if they are known, and where to keep them if they are wanted. Planes lie

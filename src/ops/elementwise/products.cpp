@@ -1,3 +1,5 @@
+#include <bit>
+
 #include "foveal/elementwise.hpp"
 #include "ops/elementwise/operands.hpp"
 #include "ops/math.hpp"
@@ -82,6 +84,28 @@ struct RoundedProduct {
   }
 };
 
+/// The same in a few steps, for the usual rules and results that saturate well below 2^22.
+struct ShortProduct {
+  static constexpr std::string_view kName = "short_scaled_product";
+  static constexpr int kPixelInputs = 2;
+  static constexpr bool kWideOnly = true;
+  static constexpr bool kOftenNumbers = true;
+  static constexpr bool kOftenShort = true;
+  template <class Int, class Float>
+  FOVEAL_FORMULA Int apply(Float a, Float b, Float scale) {
+    // A sum with this is rounded to a whole number.
+    constexpr float kShift = 0x1.8p23F;
+    // A larger one saturates all the same, but might overflow. NaN gives 0.
+    const Float limit = select(scale < 0.0F, -0x1p20F, select(0.0F < scale, 0x1p20F, 0.0F));
+    scale = select(math::absolute(scale) < 0x1p20F, scale, limit);
+    const Float product = a * b;
+    const Float near = fma(product, scale, kShift);
+    const Float rest =
+        fma(fma(a, b, math::negated(product)), scale, fma(product, scale, kShift - near));
+    return max(float_bits(near + rest), 0) - std::bit_cast<int>(kShift);
+  }
+};
+
 struct Wrap {
   static constexpr std::string_view kName = "wrap";
   static constexpr int kPixelInputs = 1;
@@ -144,6 +168,8 @@ NodeRef build_multiply(const Call& call) {
     product = operands.apply(plain ? either<Product>(floats) : saturating, stored);
   } else if (usual && bound <= 0x1p24) {
     product = operands.apply(formula<ScaledProduct>(), stored, {operands.parameter("scale", 1)});
+  } else if (usual && size_of(dtype) < 4) {
+    product = operands.apply(formula<ShortProduct>(), stored, {operands.parameter("scale", 1)});
   } else {
     product = operands.apply(
         formula<RoundedProduct>(), stored,

@@ -13,11 +13,11 @@ NodeRef build_median_blur(const Call& call) {
   if (size < 1 || size > most || size % 2 == 0)
     fail("size must be odd, from 1 to {} for {}, got {}", most, type, size);
   const auto side = static_cast<int>(size);
-  const Window window = to_ordered(window_of(call, *x.node(), {side, side}), type);
+  const Window window = window_of(call, *x.node(), {side, side});
   if (size == 1) return x.restore(x.node());
   const NodeRef ordered = to_ordered(x.node());
-  return x.restore(from_ordered(
-      stencil::apply({Filter::Kind::median, ordered->dtype, ordered->dtype, window}, ordered)));
+  const Filter median{Filter::Kind::median, ordered->dtype, ordered->dtype, window};
+  return x.restore(from_ordered(stencil::apply(to_ordered(median, type), ordered)));
 }
 
 const Operator& median_blur_definition() {

@@ -126,18 +126,12 @@ NodeRef from_ordered(const NodeRef& x) {
   return x->dtype == DType::int32 ? apply(formula<FromOrdered>(), {x}, DType::float32)[0] : x;
 }
 
-Window to_ordered(Window window, DType type) {
-  if (type != DType::float32) return window;
-  for (std::uint32_t& bits : window.value) {
+Filter to_ordered(Filter filter, DType type) {
+  if (type != DType::float32) return filter;
+  for (std::uint32_t& bits : filter.window.value) {
     bits = std::isnan(std::bit_cast<float>(bits)) ? kMagnitude
                                                   : reverse_negatives(static_cast<int>(bits));
   }
-  return window;
-}
-
-Filter to_ordered(Filter filter, DType type) {
-  if (type != DType::float32) return filter;
-  filter.window = to_ordered(filter.window, type);
   filter.to_ordered = &formula<ToOrdered>();
   filter.from_ordered = &formula<FromOrdered>();
   return filter;

@@ -49,9 +49,7 @@ Filter gaussian(const Node& x, const Window& window, std::array<double, 2> sigma
 /// Floats as integers in the same order, with NaN the greatest; and back. Other types stay.
 NodeRef to_ordered(const NodeRef& x);
 NodeRef from_ordered(const NodeRef& x);
-/// The same for the constant of a window over `type`.
-Window to_ordered(Window window, DType type);
-/// The same for a minimum or maximum with such a window.
+/// The same for a filter that compares pixels of `type`.
 Filter to_ordered(Filter filter, DType type);
 
 }  // namespace foveal::ops::filters

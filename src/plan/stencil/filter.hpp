@@ -94,7 +94,7 @@ struct Filter {
   /// What happens to each result before the next filter of a chain reads it. The last keeps the
   /// type.
   std::vector<Pointwise> steps{};
-  /// If a minimum's or maximum's integers stand for floats, the formulas there and back. The second
+  /// If the integers that it compares stand for floats, the formulas there and back. The second
   /// flips all but the sign of the negative ones.
   const Formula* to_ordered = nullptr;
   const Formula* from_ordered = nullptr;
