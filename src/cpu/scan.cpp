@@ -92,7 +92,8 @@ class Scanner final : public Pattern {
     }
   }
 
-  /// The same, with a thread for each range of columns.
+  /// The same, with a thread for each range of columns. On 16 cores, the scan then takes a fifth
+  /// longer.
   void start_bands_in_order(const Memory& memory, std::vector<Band>& bands) const {
     for (Band& band : bands)
       band.columns.resize(item(kernel_.extents, band.image).width * channels_);

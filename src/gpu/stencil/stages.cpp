@@ -134,6 +134,19 @@ std::vector<Stage> stages_of(const stencil::Chain& chain, int channels) {
   return stages;
 }
 
+/// Integers multiply on a unit of their own, at half the rate. Taps with equal weights are added
+/// first, on another.
+int mirrored_taps(const Stage& stage) {
+  const Filter& filter = stage.filter;
+  const int width = filter.window.width;
+  if (filter.kind != Filter::Kind::weighted || stage.arithmetic != Arithmetic::words ||
+      !filter.separable || filter.has_tables() || width <= 5) {
+    return 0;
+  }
+  const std::span row = std::span(filter.weights).first(width);
+  return std::equal(row.begin(), row.end(), row.rbegin()) ? width / 2 : 0;
+}
+
 std::string_view file_of(const Filter& filter) {
   if (filter.kind == Filter::Kind::median) return "kernels/stencil/median.h";
   if (takes_dots(filter)) return "kernels/stencil/dots.h";
@@ -258,6 +271,7 @@ class StagedLaunch {
     define("REACH_X", stage.reach_x);
     define("REACH_Y", stage.reach_y);
     define("SEPARABLE", filter.separable ? 1 : 0);
+    define("MIRRORED", mirrored_taps(stage));
     if (!filter.mask.empty()) {
       const MaskParts parts = parts_of(filter);
       tiles_.define(fmt::format("EACH_PART_{}(FIRST, MORE)", s), parts.steps);

@@ -1,9 +1,12 @@
 // A stage: a weighted sum, row by row. If it is SEPARABLE, the weights are a row and then a column.
+// The first MIRRORED of that row serve its last taps too.
 
 INLINE u32 OWN(across_)(u32 sum, const u32* taps, const int* weights) {
   UNROLL
-  for (int x = 0; x < WIDTH; ++x)
-    sum = add_product(sum, taps[x * CHANNELS], weights[x], ARITHMETIC);
+  for (int x = 0; x < WIDTH - OWN(MIRRORED_); ++x) {
+    const u32 twin = x < OWN(MIRRORED_) ? taps[(WIDTH - 1 - x) * CHANNELS] : 0;
+    sum = add_product(sum, taps[x * CHANNELS] + twin, weights[x], ARITHMETIC);
+  }
   return sum;
 }
 
