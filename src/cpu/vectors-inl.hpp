@@ -177,6 +177,8 @@ HWY_INLINE void store_narrowed(IntVector v, T* to) {
   if constexpr (sizeof(T) == 4) {
     hn::StoreU(v, narrow, to);
   } else {
+    // With AVX2 and AVX-512, Highway 1.0.3 turns 32,768 and the next 254 into their low bytes.
+    if constexpr (std::is_same_v<T, std::uint8_t>) v = hn::Min(v, hn::Set(IntTag(), 255));
     hn::StoreU(hn::DemoteTo(narrow, v), narrow, to);
   }
 }

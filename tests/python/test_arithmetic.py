@@ -158,6 +158,20 @@ def test_products_saturate_under_any_scale(device, rng, dtype, scale):
     assert_same(run(fv.multiply, device, a, b, scale=scale), wanted)
 
 
+@pytest.mark.parametrize("dtype", ["uint8", "int8", "uint16", "int16"])
+def test_every_integer_saturates(device, dtype):
+    x = np.arange(-70_000, 140_000, dtype=np.int32).reshape(-1, 1000)
+    wanted, shorts = saturate(x, dtype), x.astype(np.uint16)
+    assert_same(run(fv.convert, device, x, dtype), wanted)
+    assert_same(run(fv.add, device, x, x * 0, dtype=dtype), wanted)
+    ones = np.ones_like(shorts)
+    rounded = run(fv.multiply, device, shorts, ones, scale=1, rounding="half_up", dtype=dtype)
+    assert_same(rounded, saturate(shorts, dtype))
+    if dtype != "int8":
+        sums = run(fv.box_blur, device, shorts, 1, normalize=False, dtype=dtype)
+        assert_same(sums, saturate(shorts, dtype))
+
+
 @pytest.mark.parametrize("dtype", INTEGERS)
 def test_unscaled_products_wrap_as_in_numpy(rng, dtype):
     a, b = pair(rng, dtype, dtype)

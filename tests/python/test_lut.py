@@ -23,6 +23,11 @@ def test_wide_indices_are_clamped(device, rng, dtype, length):
     assert_same(run(fv.lut, device, x, table), table[np.clip(x, 0, length - 1)])
 
 
+def test_every_index_past_a_short_table_takes_its_last_entry(device):
+    x, table = np.arange(65536, dtype=np.uint16).reshape(256, 256), np.arange(256, dtype=np.uint8)
+    assert_same(run(fv.lut, device, x, table), table[np.minimum(x, 255)])
+
+
 def test_a_palette(device, rng):
     x, palette = noise(rng, (9, 70, 1)), noise(rng, (256, 4))
     assert_same(run(fv.lut, device, x, palette), palette[x[..., 0]])

@@ -31,7 +31,7 @@ def test_each_instruction_set_gives_the_oracles_pixels(name):
     if subprocess.run(probe, env=environment, capture_output=True).returncode != 0:
         pytest.skip("this CPU lacks it")
     families = "color cpu_paths elementwise filters fuse layout morphology nonlinear_filters resize"
-    families += " short_rows"
+    families += " arithmetic lut short_rows"
     files = [f"test_{family}.py" for family in families.split()]
     command = [sys.executable, "-m", "pytest", "-qx", "-k", "not past_2_to_the_31", *files]
     done = subprocess.run(
