@@ -31,6 +31,7 @@ from .untuned_inputs import VIEWS, Input, Subject
 STOCK_BYTES = 256 << 20
 #: The excess that no input of a megapixel or more should have.
 LIMIT = 2
+COPY_TIMINGS = 9
 PHOTO_MODES = {"gray": cv2.IMREAD_GRAYSCALE, "colour": cv2.IMREAD_COLOR}
 
 Run = Callable[[fv.Stream], object]
@@ -150,7 +151,9 @@ class Timer:
             sources = stock("uint8", self.device, "").reshape(-1, step // 2)
             targets = fv.empty((max(copies_for(step), 2), step // 2), "uint8", self.device)
             pairs = zip(sources, targets, strict=False)
-            self.copy_times[step] = self.time([self.copier(*pair) for pair in pairs])
+            runs = [self.copier(*pair) for pair in pairs]
+            # Hundreds of cases share this time, so one slow measurement would shift them all.
+            self.copy_times[step] = statistics.median(self.time(runs) for _ in range(COPY_TIMINGS))
         return float(np.interp(size, steps, [self.copy_times[step] for step in steps]))
 
 

@@ -241,15 +241,16 @@ class Counter final : public Pattern {
             histogram_.edges[0] == 0 && histogram_.edges[1] == static_cast<float>(histogram_.bins));
   }
 
-  /// For elements that are not bytes: four if they fit the first cache, and are worth adding up.
+  /// For elements that are not bytes: several if they fit the first cache, and are worth adding up.
+  /// Direct ones take room there past their bins too.
   int choose_tables() const {
     constexpr std::int64_t kMostCounters = 6400;
     const Extent size = kernel_.largest();
     const std::int64_t most =
         std::min(kMostCounters, size.width * size.height / histogram_.tiles() / 4);
-    return !by_value() && histogram_.channels < 3 && 4L * histogram_.bins <= most
-               ? 4
-               : histogram_.channels;
+    if (by_value() || histogram_.channels > 2 || 4L * histogram_.bins > most)
+      return histogram_.channels;
+    return direct_ ? 2 : 4;
   }
 
   void merge_tables(const Counts& counts) const {

@@ -191,10 +191,11 @@ def test_good_features_store_their_response_once():
     assert "float32 x3" not in str(plan)
 
 
-def test_millions_of_pixels_have_the_good_features_of_each_image(rng, gpu):
-    # So many are sorted by digits, and one image's by merging.
-    batch = rng.integers(0, 256, (5, 901, 1003, 1), np.uint8)
-    batch[3] = np.tile(batch[3, :17, :17], (53, 59, 1))
+@pytest.mark.parametrize("shape", [(5, 901, 1003, 1), (70, 255, 255, 1)])
+def test_millions_of_pixels_have_the_good_features_of_each_image(rng, gpu, shape):
+    # A GPU sorts so many by digits, in many parts for each image or in few. Image 3 has ties.
+    batch = rng.integers(0, 256, shape, np.uint8)
+    batch[3] = np.tile(batch[3, :17, :17], (shape[1] // 17, shape[2] // 17, 1))
     record = run(fv.good_features, gpu, batch, 3000, 0.01, 2)
     for i, x in enumerate(batch):
         assert_same(rows(record, i), rows(fv.good_features(x, 3000, 0.01, 2)))

@@ -91,7 +91,7 @@ Sorted sort_by_key(Batch batch, const NodeRef& keys, const RoutineInput& count,
   for (; by_digits && numbers.pass < numbers.passes; ++numbers.pass) {
     routine.set_numbers(numbers);
     routine.over_groups("count_digits", "RadixRoom", parts);
-    routine.over_groups("sum_parts", "RadixRoom", 256);
+    if (parts > FEW_PARTS) routine.over_groups("sum_parts", "RadixRoom", 256);
     routine.over_groups("move_by_digit", "RadixRoom", parts);
   }
   const std::int64_t groups =

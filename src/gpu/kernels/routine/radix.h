@@ -10,10 +10,18 @@ STRUCT(RadixRoom) {
   int scan[SCAN_WORDS];
 };
 
-// How many entries each part has with the digit; later, how many the parts before it have. The
-// total follows.
+// How many entries each part has with the digit; after sum_parts(), how many the parts before
+// it have. The total follows.
 INLINE GLOBAL int* tallies_of(const SortArrays* a, const SortNumbers* n, int digit) {
   return ints(a->tallies) + digit * (n->parts + 1);
+}
+
+// Part `n->parts` stands for the total.
+INLINE int tallied_before(GLOBAL const int* tallies, const SortNumbers* n, int part) {
+  if (n->parts > FEW_PARTS) return tallies[part];
+  int sum = 0;
+  for (int i = 0; i < part; ++i) sum += tallies[i];
+  return sum;
 }
 
 INLINE i64 entry_at(const SortArrays* a, const SortNumbers* n, int i) {
@@ -56,9 +64,9 @@ INLINE void move_by_digit(const SortArrays* a, const SortNumbers* n, LOCAL_POINT
                           int groups) {
   GLOBAL const int* tallies = tallies_of(a, n, THREAD);
   int total;
-  const int smaller = scan_group(tallies[n->parts], room->scan, &total);
+  const int smaller = scan_group(tallied_before(tallies, n, n->parts), room->scan, &total);
   FOR_EACH_PART(part) {
-    int place = smaller + tallies[part];
+    int place = smaller + tallied_before(tallies, n, part);
     for (int first = part * length; first < min((part + 1) * length, count); first += THREADS) {
       const bool used = first + THREAD < count;
       const i64 entry = entry_at(a, n, min(first + THREAD, count - 1));

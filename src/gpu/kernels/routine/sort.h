@@ -11,6 +11,7 @@ namespace foveal::dialect {
 #define SORT_LANES 32  // entries that a work-group places at a time
 #define SORT_WAYS 32   // runs that a step merges
 #define LONG_TILE 1024
+#define FEW_PARTS 16  // radix.h needs no sum_parts() for so many
 
 // Counting costs a tile's length for each entry, which only a few entries can afford.
 INLINE int tile_for(int count) { return count <= SORT_WAYS * LONG_TILE ? LONG_TILE : 256; }
