@@ -7,6 +7,7 @@ fused and step by step, and must change no byte around its results.
 
 import argparse
 import collections
+import contextlib
 import hashlib
 import multiprocessing
 import random
@@ -335,19 +336,19 @@ def main():
     if options.devices is None:
         options.devices = [str(device) for device in fv.devices()]
     jobs = [(chain, options) for chain in options.chains]
-    each = (
-        multiprocessing.get_context("spawn").Pool(options.jobs).imap_unordered
-        if options.jobs > 1
-        else map
-    )
     total, deadline = collections.Counter(), time.monotonic() + options.seconds
-    for counts, line, failures in each(work, jobs):
-        total.update(counts)
-        print(*failures, f"{line}; so far {dict(total)}", sep="\n", flush=True)
-        if digests:
-            print(line, file=digests, flush=True)
-        if time.monotonic() > deadline:
-            break
+    with contextlib.ExitStack() as stack:
+        each = map
+        if options.jobs > 1:
+            pool = multiprocessing.get_context("spawn").Pool(options.jobs)
+            each = stack.enter_context(pool).imap_unordered
+        for counts, line, failures in each(work, jobs):
+            total.update(counts)
+            print(*failures, f"{line}; so far {dict(total)}", sep="\n", flush=True)
+            if digests:
+                print(line, file=digests, flush=True)
+            if time.monotonic() > deadline:
+                break
     return total["failures"] != 0
 
 
