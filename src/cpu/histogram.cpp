@@ -120,7 +120,7 @@ class Counter final : public Pattern {
   bool in_parts() const { return histogram_.tiles() == 1 && !histogram_.levelled; }
   std::int64_t pitch() const { return kLeftOutCounters + (direct_ ? 1 << 16 : histogram_.bins); }
   std::uint32_t* table(const Counts& counts, int k) const {
-    return reinterpret_cast<std::uint32_t*>(counts.binned.data()) + kLeftOutCounters + k * pitch();
+    return counts.binned.data<std::uint32_t>() + kLeftOutCounters + k * pitch();
   }
   bool by_value() const { return histogram_.type == DType::uint8; }
 

@@ -171,15 +171,12 @@ class Scanner final : public Pattern {
     const std::int64_t most = streamed_ ? kPieceBytes / std::bit_ceil(1U * bytes) : kPiecePixels;
     RowFinder targets(memory, result_);
     if (!streamed_ && width <= kPiecePixels && targets.cursor(band.image, 0).step == bytes) {
-      const std::int64_t together =
-          width <= kShortRowPixels ? kPiecePixels / std::max(width, 1L) : 1;
-      for (std::int64_t y = band.top; y < band.bottom; y += together) {
-        const auto height = static_cast<int>(std::min(together, band.bottom - y));
+      const Run whole{band.image, width, band.top * width, band.bottom * width};
+      whole.for_each_block([&](std::int64_t /*x*/, std::int64_t y, int count, int height) {
         std::uint8_t* to = targets.row(band.image, y + 1) + bytes;
-        add_across_({rows.read_rows(band.image, y, height, 0, width)[0],
-                     static_cast<int>(width * channels_), height,
+        add_across_({rows.read_rows(band.image, y, height, 0, count)[0], count * channels_, height,
                      y == band.top ? sums : to - targets.pitch(), to, targets.pitch(), nullptr});
-      }
+      });
       return;
     }
     for (std::int64_t y = band.top; y < band.bottom; ++y) {

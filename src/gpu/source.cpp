@@ -24,8 +24,7 @@ std::string_view type_name(DType type) {
 std::string_view wide_name(DType type) { return type == DType::int32 ? "int" : "float"; }
 
 bool has_mosaic(const Program& program) {
-  return std::ranges::any_of(
-      program.inputs, [](const Operand& input) { return stepping_of(input) == Stepping::mosaic; });
+  return std::ranges::any_of(program.inputs, &Operand::mosaic);
 }
 
 class Generator {

@@ -10,6 +10,9 @@ namespace foveal::ops::math {
 inline constexpr int kIntMax = std::numeric_limits<int>::max();
 inline constexpr float kInfinity = std::numeric_limits<float>::infinity();
 inline constexpr float kNaN = std::numeric_limits<float>::quiet_NaN();
+/// Adding 1.5 * 2^23 rounds half to even, and leaves the integer in the low bits.
+inline constexpr float kRounder = 0x1.8p23F;
+inline constexpr int kRounderBits = 0x4b400000;
 /// ln 2 in two parts. The first has few bits, so that its multiples are exact.
 inline constexpr float kLn2High = 0.693145751953125F;
 inline constexpr float kLn2Low = static_cast<float>(0.6931471805599453 - kLn2High);
@@ -71,8 +74,8 @@ FOVEAL_FORMULA Float scaled(Float m, Float shifted) {
 /// n + 1.5 * 2^23, which has the integer n in its low bits, and m: e^(x + small) is 2^n * m.
 template <class Float>
 FOVEAL_FORMULA std::array<Float, 2> split_exponential(Float x, Float small) {
-  const Float shifted = fma(x, 1.44269504F, 0x1.8p23F);
-  const Float n = shifted - 0x1.8p23F;
+  const Float shifted = fma(x, 1.44269504F, kRounder);
+  const Float n = shifted - kRounder;
   const Float r = fma(n, -kLn2High, x) + fma(n, -kLn2Low, small);
   return {shifted, polynomial(r, 1.0F, 1.0F, 1.0F / 2, 1.0F / 6, 1.0F / 24, 1.0F / 120, 1.0F / 720,
                               1.0F / 5040)};
@@ -90,7 +93,7 @@ FOVEAL_FORMULA Float exponential(Float x, Float small) {
   x = select(x < -105.0F, -105.0F, select(89.0F < x, 89.0F, x));
   const auto [shifted, series] = split_exponential(x, small);
   // Two factors make up 2^n, as it may be out of range when the result is not.
-  const auto biased = float_bits(shifted) - (0x4b400000 - 2 * 127);
+  const auto biased = float_bits(shifted) - (kRounderBits - 2 * 127);
   const auto half = biased >> 1;
   return series * bits_float(half << 23) * bits_float((biased - half) << 23);
 }

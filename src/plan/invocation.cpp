@@ -213,10 +213,13 @@ void Invocation::run(std::span<const Tensor> outputs) const {
   compile();
   // On the CPU, the pool would take a fifth of a small reduction's time.
   alignas(64) std::array<std::byte, 1024> stack;
-  const bool on_stack =
-      queue.backend().kind() == DeviceKind::cpu && plan().scratch_bytes <= std::ssize(stack);
+  void* scratch_start = nullptr;
   std::optional<Storage> scratch;
-  if (plan().scratch_bytes != 0 && !on_stack) scratch.emplace(plan().scratch_bytes, queue);
+  if (queue.backend().kind() == DeviceKind::cpu && plan().scratch_bytes <= std::ssize(stack)) {
+    scratch_start = stack.data();
+  } else if (plan().scratch_bytes != 0) {
+    scratch_start = scratch.emplace(plan().scratch_bytes, queue).handle();
+  }
 
   SmallVector<Address, 16> addresses;
   for_each_input([&](const Tensor& tensor) {
@@ -230,10 +233,7 @@ void Invocation::run(std::span<const Tensor> outputs) const {
   std::shared_ptr<Storage>& constants = cached_->constants;
   if (!constants) constants = upload_constants(plan(), queue);
   addresses.emplace_back(Address{constants ? constants->handle() : nullptr, 0});
-  addresses.emplace_back(Address{on_stack  ? stack.data()
-                                 : scratch ? scratch->handle()
-                                           : nullptr,
-                                 0});
+  addresses.emplace_back(Address{scratch_start, 0});
   append_addresses(live_, addresses);
   if (scratch && scratch->is_exact()) define_loose_ends(plan(), addresses, queue);
 

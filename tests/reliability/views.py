@@ -28,7 +28,7 @@ def contents(d, shape, dtype):
         for value in np.nan, np.inf, -np.inf, -0.0, np.finfo(dtype).smallest_subnormal:
             x.flat[d.number(0, x.size - 1)] = value
     elif kind == 5:
-        # Narrowing goes wrong beside a power of two, where even values seldom fall.
+        # Narrowing goes wrong beside a power of two, where uniform values seldom fall.
         power = 2 ** d.array(shape, 6, 32 if dtype == np.int32 else 17, "int64")
         near = power * (2 * d.array(shape, 0, 2, "int64") - 1) + d.array(shape, -3, 260, "int64")
         x = (np.clip(near, -65504, 65504) if dtype == np.float16 else near).astype(dtype)

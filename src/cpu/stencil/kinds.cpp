@@ -96,12 +96,7 @@ Mix walker_of(const Filter& filter, bool writes_floats) {
     const bool widens = type == DType::uint16 && arithmetic_of(filter) != Arithmetic::pairs;
     if (widens || (!filter.exact && std::max(width, height) > kMaxDirect)) return nullptr;
   }
-  const std::span weights = filter.weights;
-  const auto mirrors = [](std::span<const float> half) {
-    return std::equal(half.begin(), half.end(), half.rbegin());
-  };
-  const bool is_mirrored = filter.separable && !weights.empty() && mirrors(weights.first(width)) &&
-                           mirrors(weights.last(height));
+  const bool is_mirrored = filter.is_mirrored(false) && filter.is_mirrored(true);
   return walker({filter.kind, width, height, filter.input, type,
                  walked_outcome(filter, type, writes_floats), is_dense(filter), is_mirrored,
                  sums_halves(filter)});

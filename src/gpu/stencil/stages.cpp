@@ -137,14 +137,9 @@ std::vector<Stage> stages_of(const stencil::Chain& chain, int channels) {
 /// Integers multiply on a unit of their own, at half the rate. Taps with equal weights are added
 /// first, on another.
 int mirrored_taps(const Stage& stage) {
-  const Filter& filter = stage.filter;
-  const int width = filter.window.width;
-  if (filter.kind != Filter::Kind::weighted || stage.arithmetic != Arithmetic::words ||
-      !filter.separable || filter.has_tables() || width <= 5) {
-    return 0;
-  }
-  const std::span row = std::span(filter.weights).first(width);
-  return std::equal(row.begin(), row.end(), row.rbegin()) ? width / 2 : 0;
+  const int width = stage.filter.window.width;
+  const bool gains = stage.arithmetic == Arithmetic::words && width > 5;
+  return gains && stage.filter.is_mirrored(false) ? width / 2 : 0;
 }
 
 std::string_view file_of(const Filter& filter) {

@@ -5,17 +5,14 @@
 #include <type_traits>
 
 #include "ops/formula.hpp"
+#include "ops/math.hpp"
 
 namespace foveal::ops::color {
-
-/// Adding 1.5 * 2^23 rounds half to even, and leaves the integer in the low bits.
-inline constexpr float kRounder = 0x1.8p23F;
-inline constexpr int kRounderBits = 0x4b400000;
 
 /// The product rounded to an integer, with no rounding before that. It must be under 2^22.
 template <class Float>
 FOVEAL_FORMULA auto round_product(Float a, Float b) {
-  return float_bits(fma(a, b, Float(kRounder))) - kRounderBits;
+  return float_bits(fma(a, b, Float(math::kRounder))) - math::kRounderBits;
 }
 
 /// If `kShort`, both factors fit int16.

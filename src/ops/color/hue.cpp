@@ -81,7 +81,7 @@ struct RgbFromHue {
     const Float fall = kHls ? half * -2.0F : third * (second * per_white) * -1.0F;
     // From -3 to 3, with cyan at 0. Each primary falls away with the distance from its own hue.
     const Float sixths = fma(hue, per_sixth, -3.0F);
-    const Float at = fma(fma(sixths, 1.0F / 6, kRounder) - kRounder, -6.0F, sixths);
+    const Float at = fma(fma(sixths, 1.0F / 6, math::kRounder) - math::kRounder, -6.0F, sixths);
     return {fma(clamp_to_unit(2.0F - math::absolute(at)), fall, top),
             fma(clamp_to_unit(math::absolute(at + 1.0F) - 1.0F), fall, top),
             fma(clamp_to_unit(math::absolute(at - 1.0F) - 1.0F), fall, top)};

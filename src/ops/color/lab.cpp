@@ -111,17 +111,17 @@ struct LightOfByte {
   static constexpr int kPixelInputs = 1;
   static constexpr int kEntries = 256;
   static constexpr bool kWideOnly = true;
-  /// The light plus kRounderBits.
+  /// The light plus math::kRounderBits.
   template <class Int, class Float>
   FOVEAL_FORMULA Int biased(Int byte) {
     const Float x = to_float(byte);
     const Float curve = math::polynomial(x, 2.3851857F, 0.22160748F, 0.017276851F, 7.231478e-05F,
                                          -1.0655548e-07F, 1.0138459e-10F);
-    return float_bits(select(x < 11.0F, x * (8 / 12.92F), curve) + kRounder);
+    return float_bits(select(x < 11.0F, x * (8 / 12.92F), curve) + math::kRounder);
   }
   template <class Int, class Float>
   FOVEAL_FORMULA Int apply(Int byte) {
-    return biased<Int, Float>(byte) - kRounderBits;
+    return biased<Int, Float>(byte) - math::kRounderBits;
   }
 };
 
@@ -157,7 +157,8 @@ struct LabFromBytes {
   /// `r` and `g` are biased. Taking that off the sum costs nothing.
   template <class Int, class Float>
   FOVEAL_FORMULA Int compressed(const std::array<double, 3>& row, Int r, Int g, Int b) {
-    const Int rest = (1 << 11) - fixed_dot<false, Int>(row, kRounderBits, kRounderBits, 0);
+    const Int rest =
+        (1 << 11) - fixed_dot<false, Int>(row, math::kRounderBits, math::kRounderBits, 0);
     return tabulated<CompressedLight, Float>((fixed_dot(row, r, g, b) + rest) >> 12);
   }
 

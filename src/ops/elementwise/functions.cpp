@@ -102,8 +102,8 @@ struct Power {
     Float log2 = fma(tail, 1 / kLn2, fma(s, 2 / kLn2, e));
     if constexpr (!kNormal)
       log2 = select(x == 0.0F, -math::kInfinity, select(x < math::kInfinity, log2, x));
-    const Float shifted = fma(y, log2, 0x1.8p23F);
-    const Float n = shifted - 0x1.8p23F;
+    const Float shifted = fma(y, log2, math::kRounder);
+    const Float n = shifted - math::kRounder;
     // This difference is exact, or under 1. The large terms of r then cancel before any rounding.
     const Float twos = fma(y, e, math::negated(n));
     const Float product = (y + y) * s;
@@ -117,7 +117,7 @@ struct Power {
   template <class Int, class Float>
   FOVEAL_FORMULA Float size_of_power(Float x, Float y) {
     const auto [shifted, series] = split_power<false>(x, y);
-    const Float n = shifted - 0x1.8p23F;
+    const Float n = shifted - math::kRounder;
     // Two factors make up 2^n, as it may be out of range when the result is not.
     const Int half = float_bits(shifted) << 22 & ~0x7fffff;
     const Float size = bits_float(float_bits(series) + half) *
@@ -134,7 +134,7 @@ struct Power {
     if constexpr (kOrdinary && math::kIsVector<Float>) {
       if (in_all_lanes(math::is_positive_normal(x))) {
         const auto [shifted, series] = split_power<true>(x, y);
-        if (in_all_lanes(math::absolute(shifted - 0x1.8p23F) < 125.0F))
+        if (in_all_lanes(math::absolute(shifted - math::kRounder) < 125.0F))
           return math::scaled(series, shifted);
       }
     }

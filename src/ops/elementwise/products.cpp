@@ -1,5 +1,3 @@
-#include <bit>
-
 #include "foveal/elementwise.hpp"
 #include "ops/elementwise/operands.hpp"
 #include "ops/math.hpp"
@@ -58,12 +56,12 @@ struct RoundedProduct {
         fma(fma(a, b, math::negated(product)), scale, fma(product, scale, math::negated(high)));
     if constexpr (math::kIsVector<Float>) {
       // Mostly `low` does not change the nearest integer.
-      const Float shifted = high + 0x1.8p23F;
-      const auto is_clear = math::absolute((high - (shifted - 0x1.8p23F)) + low) < 0.5F;
+      const Float shifted = high + math::kRounder;
+      const auto is_clear = math::absolute((high - (shifted - math::kRounder)) + low) < 0.5F;
       const auto settled = (is_clear & !(rounding == static_cast<int>(Rounding::toward_zero))) |
                            ((low == 0.0F) & (rounding == static_cast<int>(Rounding::half_even)));
       if (in_all_lanes(settled & (math::absolute(high) < 0x1p22F)))
-        return float_bits(shifted) - 0x4b400000;
+        return float_bits(shifted) - math::kRounderBits;
     }
     // high + low = whole + fraction, where `whole` wraps and `fraction` is at most a half in size.
     const Int upper = round_to_int(high * 0x1p-16F);
@@ -93,16 +91,14 @@ struct ShortProduct {
   static constexpr bool kOftenShort = true;
   template <class Int, class Float>
   FOVEAL_FORMULA Int apply(Float a, Float b, Float scale) {
-    // A sum with this is rounded to a whole number.
-    constexpr float kShift = 0x1.8p23F;
     // A larger one saturates all the same, but might overflow. NaN gives 0.
     const Float limit = select(scale < 0.0F, -0x1p20F, select(0.0F < scale, 0x1p20F, 0.0F));
     scale = select(math::absolute(scale) < 0x1p20F, scale, limit);
     const Float product = a * b;
-    const Float near = fma(product, scale, kShift);
+    const Float near = fma(product, scale, math::kRounder);
     const Float rest =
-        fma(fma(a, b, math::negated(product)), scale, fma(product, scale, kShift - near));
-    return max(float_bits(near + rest), 0) - std::bit_cast<int>(kShift);
+        fma(fma(a, b, math::negated(product)), scale, fma(product, scale, math::kRounder - near));
+    return max(float_bits(near + rest), 0) - math::kRounderBits;
   }
 };
 

@@ -23,7 +23,7 @@ struct ShareLevel {
   static constexpr bool kNumbersOnly = true;
   template <class Int, class Float>
   FOVEAL_FORMULA Float apply(Float share, Float zero_point) {
-    return fma(share, 256.0F, 0x1.8p23F) + (zero_point - 0x1.8p23F);
+    return fma(share, 256.0F, math::kRounder) + (zero_point - math::kRounder);
   }
 };
 

@@ -7,6 +7,7 @@
 #include "foveal/nn.hpp"
 #include "ops/arguments.hpp"
 #include "ops/formula.hpp"
+#include "ops/math.hpp"
 #include "plan/volume.hpp"
 
 namespace foveal::ops::layers {
@@ -79,7 +80,7 @@ struct BatchNorm {
 /// The nearest integer, half to even, if `x` is below 2^22 in size; a larger one stays large.
 template <class Float>
 FOVEAL_FORMULA Float nearest(Float x) {
-  return (x + 0x1.8p23F) - 0x1.8p23F;
+  return (x + math::kRounder) - math::kRounder;
 }
 
 }  // namespace foveal::ops::layers

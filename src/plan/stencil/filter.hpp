@@ -5,6 +5,7 @@
 #include <array>
 #include <bit>
 #include <cstdint>
+#include <iterator>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -102,6 +103,14 @@ struct Filter {
   bool compares() const { return kind < Kind::sum || kind == Kind::median; }
   bool is_rectangle() const { return kind <= Kind::sum && mask.empty(); }
   bool has_tables() const { return kind == Kind::weighted && weights.empty(); }
+  /// Whether it is separable, with known weights across, or else `down`, that read the same
+  /// backwards.
+  bool is_mirrored(bool down) const {
+    if (!separable || weights.empty()) return false;
+    const auto first = weights.begin() + (down ? window.width : 0);
+    const auto end = first + (down ? window.height : window.width);
+    return std::equal(first, end, std::reverse_iterator(end));
+  }
   bool operator==(const Filter&) const = default;
 };
 
