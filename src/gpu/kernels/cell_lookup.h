@@ -59,12 +59,12 @@ INLINE void look_up_piece(const Frame* frame, Room room, Cell cell, Pair clip, C
       widen(&range, values[i]);
       earlier[i] = levels[i] = 0;
     }
-    if (STAGED) range = whole_range(room, range);
-#if COUNTED
+    if (STAGED) {
+      note_range(room, range);
+      BARRIER();
+      range = noted_range(room);
+    }
     NO_UNROLL
-#else
-    UNROLL
-#endif
     for (int k = 0; k < 4; ++k) {
       // At the image's edges, a cell has the same tile twice.
       const bool as_above = COUNTED && k >= 2 && (cell.y == 0 || cell.y == cell.down.count);

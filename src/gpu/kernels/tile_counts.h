@@ -75,32 +75,38 @@ INLINE void count_sample(Room room, Window* window, const u32* samples, int c, b
   atomic_add(room.counts + min(value - first, (u32)ARENA_WORDS), 1u);
 }
 
-// That of all threads.
-INLINE Range whole_range(Room room, Range own) {
+INLINE void note_range(Room room, Range own) {
   atomic_max(room.notes, ~own.least);
   atomic_max(room.notes + 1, own.greatest);
-  BARRIER();
+}
+
+// That of all threads, a barrier after they have noted theirs.
+INLINE Range noted_range(Room room) {
   const Range range = {~room.notes[0], room.notes[1]};
   return range;
 }
 
-// After a barrier, clear_counts() must follow.
-INLINE Window count_window(const Frame* frame, Room room, Box box, int c, int first) {
+// The window at 0 finds the tile's `range`, for the later ones. After a barrier, clear_counts()
+// must follow.
+INLINE Window count_window(const Frame* frame, Room room, Box box, int c, int first, Range* range) {
   Window window = {first, 0, 0, 0, 0, {~0u, 0}, 0, 0};
 #define COUNT_SAMPLE(samples, wanted) count_sample(room, &window, samples, c, wanted)
   SWEEP_TILE(frame, box, THREAD, THREADS, COUNT_SAMPLE)
-  const Range range = whole_range(room, window.range);
-  const int least = min(range.least, (u32)LEVELS);
+  if (first == 0) note_range(room, window.range);
+  BARRIER();
+  if (first == 0) *range = noted_range(room);
+  const int least = min(range->least, (u32)LEVELS);
   const int beyond = first + ARENA_WORDS;
-  window.next = (int)range.greatest < beyond ? LEVELS : max(least, beyond);
+  window.next = (int)range->greatest < beyond ? LEVELS : max(least, beyond);
   window.begin = least < beyond ? max(least - first, 0) / 4 : 0;
-  window.end = least < beyond ? min((int)range.greatest - first, ARENA_WORDS - 1) / 4 + 1 : 0;
+  window.end = least < beyond ? min((int)range->greatest - first, ARENA_WORDS - 1) / 4 + 1 : 0;
   window.each = (window.end - window.begin + THREADS - 1) / THREADS | 1;
   return window;
 }
 
-// Replaces each count by the sum of those up to it, each clipped to `limit`. Returns the last.
-INLINE int sum_window(Room room, Window window, u32 limit, bool notes_lowest) {
+// The sum of the counts, each clipped to `limit`. With `running`, each is replaced by the sum up to
+// it.
+INLINE int sum_window(Room room, Window window, u32 limit, bool notes_lowest, bool running) {
   u32 own = 0;
   u32 lowest = 0;
   u32 counts[4];
@@ -115,6 +121,7 @@ INLINE int sum_window(Room room, Window window, u32 limit, bool notes_lowest) {
   int total;
   u32 upto = scan_group(own, room.scan, &total);
   if (LEVELLING == kEqualized && notes_lowest && own != 0 && upto == 0) room.notes[2] = lowest;
+  if (!running) window.end = 0;
   FOR_EACH_OWN_QUAD(at, window) {
     load_local(counts, (Local)(room.counts + 4 * at), 16, 16);
     UNROLL
@@ -140,13 +147,21 @@ INLINE void count_levels(const Frame* frame, Room room, Box box, int c, Pair cli
   if (LEVELLING == kClipped) limit = clip_count(double_of(clip.x, clip.y), total, LEVELS);
 #endif
   int kept = 0;
+  Range range;
   UNROLL
   for (int i = 0; i < HELD; ++i) levels[i] = 0;
   NO_UNROLL
   for (int first = 0; first < LEVELS;) {
-    const Window window = count_window(frame, room, box, c, first);
-    kept += sum_window(room, window, limit, kept == 0);
-    if (!SPACED || first <= held_value(values, HELD - 1)) {
+    const Window window = count_window(frame, room, box, c, first, &range);
+    // Of a window that is all below or above the work-group's values, only the sum matters.
+    const bool below = SPACED && first + ARENA_WORDS <= held_value(values, 0) - THREAD;
+    const bool above = SPACED && first >= held_value(values, HELD) - THREAD;
+    const int sum = sum_window(room, window, limit, kept == 0, !below && !above);
+    kept += sum;
+    if (below) {
+      UNROLL
+      for (int i = 0; i < HELD; ++i) levels[i] += sum;
+    } else if (!above) {
       UNROLL
       for (int i = 0; i < HELD; ++i) {
         const int at = min(held_value(values, i) - first, 4 * window.end - 1);

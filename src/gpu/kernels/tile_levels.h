@@ -18,9 +18,10 @@ INLINE int best_split(const Frame* frame, Room room, Box box, int c) {
   // The pixels of earlier windows, and their sum.
   i64 earlier = 0;
   i64 earlier_sum = 0;
+  Range range;
   NO_UNROLL
   for (int first = 0; first < LEVELS;) {
-    const Window window = count_window(frame, room, box, c, first);
+    const Window window = count_window(frame, room, box, c, first, &range);
     int own = 0;
     i64 own_sum = 0;
     FOR_EACH_OWN_QUAD(at, window) {
