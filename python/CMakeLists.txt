@@ -12,4 +12,6 @@ set_source_files_properties(embedded.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION O
 set_target_properties(_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_link_libraries(_core PRIVATE foveal_io foveal_internal Python::NumPy)
 target_compile_definitions(_core PRIVATE FOVEAL_VERSION="${PROJECT_VERSION}")
+# A small call makes dozens of calls to the interpreter.
+target_compile_options(_core PRIVATE -fno-plt)
 install(TARGETS _core LIBRARY DESTINATION foveal)

@@ -86,9 +86,14 @@ class Tensor {
   Mapping map(Access access = Access::read_write) const;
 
   /// For foveal's own use.
-  const TensorData& internal() const;
+  const TensorData& internal() const {
+    if (!data_) fail_as_absent();
+    return *data_;
+  }
 
  private:
+  [[noreturn]] static void fail_as_absent();
+
   std::shared_ptr<const TensorData> data_;
 };
 

@@ -1,6 +1,7 @@
 #include "arrays.hpp"
 
 #include <algorithm>
+#include <chrono>
 #include <unordered_map>
 
 #include "core/tensor_data.hpp"
@@ -23,6 +24,10 @@ struct Framework {
 namespace {
 
 using Route = Framework::Route;
+
+/// Work this short keeps the GIL, since another thread would take longer to wake.
+constexpr std::chrono::microseconds kBriefRun{3};
+constexpr int kTimedRuns = 8;
 
 const Framework& find_framework(nb::handle object) {
   // Types stay referenced, so that no other takes their address. The GIL guards this.
@@ -263,7 +268,16 @@ nb::object Arrays::adopt(const Tensor& result) const {
 }
 
 void Arrays::run(const Invocation& call, std::span<const Tensor> outputs) const {
+  Pace& pace = call.pace();
+  if (pace.brief) return call.run(outputs);
   const nb::gil_scoped_release unlocked;
+  // Any launch on a GPU may wait for room in its queue.
+  if (pace.timed_runs < kTimedRuns && call.queue().backend().kind() == DeviceKind::cpu) {
+    const auto start = std::chrono::steady_clock::now();
+    call.run(outputs);
+    pace = {pace.timed_runs + 1, std::chrono::steady_clock::now() - start < kBriefRun};
+    return;
+  }
   for (std::size_t i = 1; i < queues_.size(); ++i) call.queue().wait_for(*queues_[i]);
   call.run(outputs);
   for (std::size_t i = 1; i < queues_.size(); ++i) queues_[i]->wait_for(call.queue());

@@ -32,7 +32,7 @@ class Arrays {
   /// A result that allocate() gave no array for.
   nb::object adopt(const Tensor& result) const;
 
-  /// Runs the call without the GIL, in order with each framework's stream.
+  /// Runs the call, without the GIL unless it is brief, in order with each framework's stream.
   void run(const Invocation& call, std::span<const Tensor> outputs) const;
 
  private:

@@ -198,10 +198,7 @@ Tensor Tensor::list(std::vector<Tensor> images) {
   return Tensor(std::move(data));
 }
 
-const TensorData& Tensor::internal() const {
-  if (!data_) fail("expected a tensor, got a default-constructed one");
-  return *data_;
-}
+void Tensor::fail_as_absent() { fail("expected a tensor, got a default-constructed one"); }
 
 bool Tensor::is_list() const { return internal().node ? data_->node->list : !data_->items.empty(); }
 

@@ -4,7 +4,9 @@
 #include <cstring>
 #include <functional>
 #include <mutex>
+#include <optional>
 
+#include "cpu/byte_counts.hpp"
 #include "cpu/levels.hpp"
 #include "cpu/pattern.hpp"
 #include "cpu/running_loops.hpp"
@@ -14,31 +16,6 @@
 namespace foveal {
 namespace cpu {
 namespace {
-
-/// Neighbours are often equal, and would wait for each other at one counter. So byte i counts in
-/// table i % kByteTables, which belongs to one channel however many there are.
-constexpr int kByteTables = 12;
-/// The padding keeps equal values of different tables from sharing a 4 KiB offset.
-using ByteCounts = std::array<std::array<std::uint32_t, BYTE_LEVELS + 16>, kByteTables>;
-
-void count_bytes(const std::uint8_t* bytes, int count, ByteCounts& counts) {
-  constexpr int kBlock = 4 * kByteTables;
-  for (; count >= kBlock; count -= kBlock, bytes += kBlock) {
-    prefetch_ahead(bytes);
-#pragma GCC unroll 48
-    for (int i = 0; i < kBlock; ++i) ++counts[i % kByteTables][bytes[i]];
-  }
-  for (int i = 0; i < count; ++i) ++counts[i % kByteTables][bytes[i]];
-}
-
-void count_kept_bytes(const std::uint8_t* bytes, const std::uint8_t* mask, int count,
-                      ByteCounts& counts) {
-  for (int first = 0; first < count; first += kByteTables) {
-    for (int i = 0; i < std::min(kByteTables, count - first); ++i) {
-      counts[i][bytes[first + i]] += mask[first + i] != 0 ? 1 : 0;
-    }
-  }
-}
 
 /// Element i counts in table i % `tables`, of which kWays is a multiple.
 template <class Bin, int kWays>
@@ -76,6 +53,7 @@ class Counter final : public Pattern {
     run_tasks(in_parts() ? std::ssize(runs_) : kernel_.batch * tiles, [&](Tasks& tasks) {
       SourceRows rows(chain_, memory, kPiecePixels);
       Counts counts(4L * tables_ * pitch());
+      if (by_value()) counts.of_bytes.emplace(histogram_.channels, tile_pixels_);
       std::int64_t task = 0;
       for (bool more = tasks.next(task); more;) {
         const std::int64_t n = in_parts() ? runs_[task].image : task / tiles;
@@ -83,10 +61,12 @@ class Counter final : public Pattern {
         const int across = histogram_.tiles_x;
         const TileGrid grid(item(kernel_.extents, n), across, histogram_.tiles_y);
         for (int k = 0; k < tables_; ++k) std::fill_n(table(counts, k), histogram_.bins, 0);
-        if (by_value()) counts.of_bytes = {};
+        if (counts.of_bytes) counts.of_bytes->clear();
         do {
           const auto count = [&](auto arrays, int pixels) {
-            count_piece(arrays, pixels * histogram_.channels, edges, counts);
+            if (!counts.of_bytes)
+              return count_piece(arrays, pixels * histogram_.channels, edges, counts);
+            counts.of_bytes->add(arrays[0], histogram_.masked ? arrays[1] : nullptr, pixels);
           };
           const auto count_row = [&](std::int64_t x, std::int64_t y, int pixels) {
             count(rows.read(n, y, x, pixels), pixels);
@@ -96,7 +76,7 @@ class Counter final : public Pattern {
               : grid.for_each_piece(tile / across, tile % across, tile % across + 1, count_row);
           more = tasks.next(task);
         } while (more && in_parts() && runs_[task].image == n);
-        by_value() ? put_in_bins(counts, edges) : merge_tables(counts);
+        counts.of_bytes ? put_in_bins(*counts.of_bytes, counts, edges) : merge_tables(counts);
         std::unique_lock turn(turns[n % turns.size()], std::defer_lock);
         if (in_parts()) turn.lock();
         write(memory, counts, n, tile);
@@ -108,7 +88,7 @@ class Counter final : public Pattern {
   struct Counts {
     explicit Counts(std::int64_t bytes) : binned(bytes) {}
 
-    ByteCounts of_bytes;
+    std::optional<ByteCounts> of_bytes;
     /// The first tables are the channels'. What is left out counts on either side of their bins,
     /// where nothing is cleared or read.
     Workspace binned;
@@ -172,26 +152,17 @@ class Counter final : public Pattern {
     }
   }
 
-  void put_in_bins(Counts& counts, const std::vector<float>& edges) const {
-    auto& tables = counts.of_bytes;
-    const int channels = histogram_.channels;
-    for (int c = 0; c < channels; ++c) {
-      for (int first = 0; first < BYTE_LEVELS; first += 32) {
-        std::array<std::uint32_t, 32> sums{};
-        for (int i = c; i < kByteTables; i += channels) {
-          for (int k = 0; k < 32; ++k) sums[k] += tables[i][first + k];
-        }
-        std::ranges::copy(sums, tables[c].begin() + first);
+  void put_in_bins(ByteCounts& of_bytes, const Counts& counts,
+                   const std::vector<float>& edges) const {
+    of_bytes.finish();
+    for (int c = 0; c < histogram_.channels; ++c) {
+      const std::uint32_t* own = of_bytes.of_channel(c);
+      if (histogram_.binning == dialect::kBinPerValue) {
+        std::copy_n(own, BYTE_LEVELS, table(counts, c));
+        continue;
       }
-    }
-    if (histogram_.binning == dialect::kBinPerValue) {
-      for (int c = 0; c < channels; ++c)
-        std::copy_n(tables[c].begin(), BYTE_LEVELS, table(counts, c));
-      return;
-    }
-    for (int value = 0; value < BYTE_LEVELS; ++value) {
-      const int bin = bin_of(value, edges);
-      for (int c = 0; c < channels; ++c) table(counts, c)[bin] += tables[c][value];
+      for (int value = 0; value < BYTE_LEVELS; ++value)
+        table(counts, c)[bin_of(value, edges)] += own[value];
     }
   }
 
@@ -214,10 +185,6 @@ class Counter final : public Pattern {
 
   void count_piece(std::span<const std::uint8_t* const> arrays, int count,
                    const std::vector<float>& edges, Counts& counts) const {
-    if (by_value()) {
-      return histogram_.masked ? count_kept_bytes(arrays[0], arrays[1], count, counts.of_bytes)
-                               : count_bytes(arrays[0], count, counts.of_bytes);
-    }
     if (direct_) return count_in_tables<std::uint16_t>(arrays[0], count, counts);
     counts.found.resize(std::max<std::size_t>(counts.found.size(), count));
     int* found = counts.found.data();
@@ -245,9 +212,7 @@ class Counter final : public Pattern {
   /// Direct ones take room there past their bins too.
   int choose_tables() const {
     constexpr std::int64_t kMostCounters = 6400;
-    const Extent size = kernel_.largest();
-    const std::int64_t most =
-        std::min(kMostCounters, size.width * size.height / histogram_.tiles() / 4);
+    const std::int64_t most = std::min(kMostCounters, tile_pixels_ / 4);
     if (by_value() || histogram_.channels > 2 || 4L * histogram_.bins > most)
       return histogram_.channels;
     return direct_ ? 2 : 4;
@@ -263,6 +228,8 @@ class Counter final : public Pattern {
   const Histogram& histogram_;
   const Kernel& kernel_;
   SourceChain chain_;
+  std::int64_t tile_pixels_ =
+      kernel_.largest().width * kernel_.largest().height / histogram_.tiles();
   bool direct_ = is_direct();
   int tables_ = choose_tables();
   std::vector<Run> runs_;

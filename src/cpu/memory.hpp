@@ -21,7 +21,8 @@ class Workspace {
 
  private:
   struct Free {
-    void operator()(void* memory) const { ::operator delete(memory); }
+    std::size_t bytes;
+    void operator()(void* memory) const;
   };
   std::unique_ptr<void, Free> memory_;
   void* aligned_;

@@ -169,16 +169,22 @@ std::shared_ptr<CachedPlan> Invocation::make(std::span<const Tensor> out, bool s
 
 bool Invocation::needs_staging(std::span<const Tensor> out) const {
   bool needed = false;
-  for (std::size_t i = 0; i < out.size(); ++i) {
-    int input = 0;
-    for_each_input([&](const Tensor& tensor) {
-      needed = needed || (may_overlap(tensor, out[i]) &&
-                          !(start_together(tensor, out[i]) && plan().allows_in_place(input)));
-      ++input;
-    });
+  SmallVector<Reach, 4> written;
+  for (const Tensor& tensor : out) {
+    const Reach reach(tensor);
     // Outputs may interleave, as the channels of one image do; a kernel must not read one back.
-    for (std::size_t j = 0; j < i; ++j) needed = needed || may_overlap(out[j], out[i]);
+    for (const Reach& other : written) needed = needed || reach.meets(other);
+    written.emplace_back(reach);
   }
+  int input = 0;
+  for_each_input([&](const Tensor& tensor) {
+    const Reach read(tensor);
+    for (std::size_t i = 0; i < out.size(); ++i) {
+      needed = needed || (read.meets(written[i]) &&
+                          !(start_together(tensor, out[i]) && plan().allows_in_place(input)));
+    }
+    ++input;
+  });
   return needed;
 }
 

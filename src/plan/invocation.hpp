@@ -41,6 +41,7 @@ class Invocation {
   Queue& queue() const { return *queue_; }
   const Plan& plan() const { return cached_->plan; }
   const std::vector<ResultSpec>& results() const { return cached_->results; }
+  Pace& pace() const { return cached_->pace; }
 
   /// Memory from the pool for one result.
   Tensor allocate(const ResultSpec& result) const;

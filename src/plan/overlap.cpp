@@ -9,43 +9,47 @@
 namespace foveal {
 namespace {
 
-/// A byte, comparable across tensors: OpenCL buffers are address spaces of their own.
-using Position = std::pair<const void*, std::uintptr_t>;
-
-struct Span {
-  Position first;
-  Position last;
-  bool second_tensor;
-};
+using Position = Reach::Position;
 
 Position start_of(const TensorData& data) {
   const bool opencl = data.backend->kind() == DeviceKind::opencl;
   return {opencl ? data.storage->handle() : nullptr, data.address_bits()};
 }
 
-Span span_of(const Tensor& part, bool second_tensor) {
-  const TensorData& data = part.internal();
-  const auto [space, start] = start_of(data);
-  const auto [first, last] = byte_range(data.shape, data.strides, data.dtype);
-  return {{space, start + first}, {space, start + last}, second_tensor};
-}
-
 }  // namespace
 
-bool may_overlap(const Tensor& a, const Tensor& b) {
-  if (parts_of(a).size() == 1 || parts_of(b).size() == 1) {
-    for (const Tensor& part_a : parts_of(a)) {
-      const Span one = span_of(part_a, false);
-      for (const Tensor& part_b : parts_of(b)) {
-        const Span other = span_of(part_b, true);
-        if (one.first < other.last && other.first < one.last) return true;
-      }
-    }
-    return false;
+Reach::Reach(const Tensor& tensor) : tensor_(&tensor) {
+  bool found = false;
+  for (const Tensor& part : parts_of(tensor)) {
+    const TensorData& data = part.internal();
+    const auto [space, start] = start_of(data);
+    const auto [first, last] = byte_range(data.shape, data.strides, data.dtype);
+    const Position from{space, start + first};
+    const Position to{space, start + last};
+    first_ = found ? std::min(first_, from) : from;
+    last_ = found ? std::max(last_, to) : to;
+    found = true;
   }
+}
+
+bool Reach::parts_meet(const Reach& other) const {
+  if (!tensor_->is_list()) return !other.tensor_->is_list() || other.parts_meet(*this);
+  if (!other.tensor_->is_list()) {
+    return std::ranges::any_of(tensor_->items(),
+                               [&](const Tensor& part) { return Reach(part).meets(other); });
+  }
+  struct Span {
+    Position first;
+    Position last;
+    bool second_tensor;
+  };
   std::vector<Span> spans;
-  for (const Tensor& part : parts_of(a)) spans.push_back(span_of(part, false));
-  for (const Tensor& part : parts_of(b)) spans.push_back(span_of(part, true));
+  for (const Reach* whole : {this, &other}) {
+    for (const Tensor& part : parts_of(*whole->tensor_)) {
+      const Reach reach(part);
+      spans.push_back({reach.first_, reach.last_, whole == &other});
+    }
+  }
   std::sort(spans.begin(), spans.end(), [](auto& x, auto& y) { return x.first < y.first; });
   std::array<Position, 2> reached{};
   for (const Span& span : spans) {

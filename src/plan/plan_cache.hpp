@@ -24,6 +24,12 @@ struct ResultSpec {
   Order order = Order::packed;
 };
 
+/// What a caller that times a plan's first runs has found.
+struct Pace {
+  int timed_runs = 0;
+  bool brief = false;
+};
+
 struct CachedPlan {
   Plan plan;
   std::vector<ResultSpec> results;
@@ -34,6 +40,7 @@ struct CachedPlan {
   std::shared_ptr<Storage> constants;
   std::unique_ptr<Executable> executable;
   std::unique_ptr<Prepared> prepared;
+  Pace pace;
 };
 
 /// All that a plan depends on: every number but those of the `live` arguments, and of tensors all

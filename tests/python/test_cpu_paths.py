@@ -362,3 +362,16 @@ def test_running_sums_of_floats_do_not_depend_on_threads(rng, job, shape):
         assert_same(job(x), wanted)
     finally:
         fv.set_num_threads(usual)
+
+
+@pytest.mark.parametrize("channels", [1, 2, 3, 4])
+def test_bytes_are_counted_whatever_their_number_and_spread(rng, channels):
+    """Vectors count them in queues by their top bits, which fill at different rates."""
+    for width in 1, 15, 1023, 1024, 1025, 2048, 2049, 3071, 3072, 3073, 40_001:
+        for low, high in (0, 256), (0, 1), (255, 256), (63, 65), (100, 250):
+            # Rows lie apart, so that each is a piece of its own.
+            x = rng.integers(low, high, (3, width + 5, channels), np.uint8)[:, 5:]
+            mask = rng.integers(0, 3, (3, width), np.uint8)
+            for kept, given in (mask >= 0, None), (mask != 0, mask):
+                wanted = [np.bincount(plane, minlength=256) for plane in x[kept].T]
+                assert_same(fv.histogram(x, mask=given), np.int32(wanted))
