@@ -28,8 +28,8 @@ AfterRows::AfterRows(const AfterChain& chain, const Memory& memory, std::int64_t
     : chain_(chain),
       memory_(memory),
       capacity_(capacity),
-      streamers_(streamed && !chain.chain_ ? chain.pixel_bytes_.size() : 0),
-      arrays_(chain.pixel_bytes_.size()) {
+      streamers_(streamed && !chain.chain_ ? chain.pixel_bytes_.size() : 0) {
+  while (arrays_.size() < chain.pixel_bytes_.size()) arrays_.emplace_back();
   if (chain.chain_) {
     strips_.emplace(*chain.chain_, streamed);
   } else {

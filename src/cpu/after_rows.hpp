@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "core/small_vector.hpp"
 #include "cpu/row_finder.hpp"
 #include "cpu/strips.hpp"
 
@@ -64,10 +65,10 @@ class AfterRows {
   std::int64_t capacity_;
   std::optional<Strips> strips_;
   /// Empty if there are strips.
-  std::vector<RowFinder> outputs_;
+  SmallVector<RowFinder, 2> outputs_;
   std::vector<Workspace> own_;
   std::vector<Streamer> streamers_;
-  std::vector<std::uint8_t*> arrays_;
+  SmallVector<std::uint8_t*, 4> arrays_;
   /// Where the open piece starts.
   std::int64_t n_ = 0;
   std::int64_t y_ = 0;

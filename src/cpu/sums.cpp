@@ -83,25 +83,16 @@ class Lanes {
  public:
   static constexpr int kCount = kBlockBytes / sizeof(T);
 
-  HWY_NOINLINE void add(const std::uint8_t* HWY_RESTRICT elements, int count) {
+  static constexpr bool kAnyOrder = std::is_integral_v<Lane>;
+  using Sums = typename std::conditional_t<(kLanes > 1) && sizeof(T) < 4 && sizeof(Lane) == 4 &&
+                                               !std::is_same_v<Step, PlusSquare>,
+                                           std::type_identity<PairSums<T, Lane, Step>>,
+                                           std::type_identity<LaneSums<T, Lane, Step>>>::type;
+
+  HWY_INLINE Sums begin_blocks() { return Sums(lanes_.data()); }
+  /// Fewer than a block.
+  HWY_INLINE void add_rest(const std::uint8_t* HWY_RESTRICT elements, int count) {
     Lane* HWY_RESTRICT lanes = lanes_.data();
-    const Blocks<std::is_integral_v<Lane>> blocks(count * sizeof(T));
-    if constexpr (kLanes > 1 && sizeof(T) < 4 && sizeof(Lane) == 4 &&
-                  !std::is_same_v<Step, PlusSquare>) {
-      for (std::ptrdiff_t k = 0; k < blocks.count;)
-        k = add_in_pairs<T, Step>(elements, blocks, k, lanes);
-    } else if (blocks.count != 0) {
-      // A copy of its own stays in registers.
-      std::array<Lane, kCount> own;
-      std::copy_n(lanes, kCount, own.data());
-      for (std::ptrdiff_t k = 0; k < blocks.count; ++k) {
-        const std::uint8_t* block = blocks.block(elements, k);
-        for (int i = 0; i < kCount; ++i) own[i] = Step::next(own[i], element<T>(block, i));
-      }
-      std::ranges::copy(own, lanes);
-    }
-    elements += blocks.bytes();
-    count %= kCount;
     for (int i = 0; i < count; ++i) lanes[i] = Step::next(lanes[i], element<T>(elements, i));
   }
 
@@ -116,6 +107,26 @@ class Lanes {
   alignas(64) std::array<Lane, kCount> lanes_{};
 };
 
+template <class Blocks, class... Sums>
+HWY_INLINE void add_blocks(const std::uint8_t* elements, const Blocks& blocks, std::ptrdiff_t first,
+                           std::ptrdiff_t end, Sums... sums) {
+  for (std::ptrdiff_t k = first; k < end; ++k) {
+    const std::uint8_t* block = blocks.block(elements, k);
+    (sums.add(block), ...);
+  }
+  (sums.finish(end - first), ...);
+}
+
+/// Adds elements to each of some Lanes, in one pass.
+template <class T, class... Each>
+HWY_NOINLINE void add_to(const std::uint8_t* HWY_RESTRICT elements, int count, Each&... each) {
+  const Blocks<(Each::kAnyOrder && ...)> blocks(count * sizeof(T));
+  constexpr std::ptrdiff_t kMost = std::min({Each::Sums::kMost...});
+  for (std::ptrdiff_t k = 0; k < blocks.count; k += kMost)
+    add_blocks(elements, blocks, k, std::min(k + kMost, blocks.count), each.begin_blocks()...);
+  (each.add_rest(elements + blocks.bytes(), count % Each::kCount), ...);
+}
+
 template <class T>
 using WideLane = std::conditional_t<std::is_floating_point_v<T>, double, std::int64_t>;
 template <class T, class Narrow>
@@ -123,18 +134,36 @@ using SumLane = std::conditional_t<sizeof(T) == 4, WideLane<T>, Narrow>;
 template <class T>
 using SignedLane = SumLane<T, std::conditional_t<std::is_signed_v<T>, std::int32_t, std::uint32_t>>;
 
+/// AVX2 has too few registers to make several sums at once.
+template <class T, class... Each>
+HWY_INLINE void add_to_each(const std::uint8_t* elements, int count, Each&... each) {
+  if constexpr (HWY_TARGET == HWY_AVX3) {
+    add_to<T>(elements, count, each...);
+  } else {
+    (add_to<T>(elements, count, each), ...);
+  }
+}
+
 template <class T>
-class Squares
-    : public Lanes<T, std::conditional_t<sizeof(T) == 4, double, std::uint32_t>, PlusSquare> {};
+class Squares {
+ public:
+  /// To `others` too.
+  void add(const std::uint8_t* elements, int count, auto&... others) {
+    add_to_each<T>(elements, count, lanes_, others...);
+  }
+  std::int64_t total(int channel, int channels) const { return lanes_.total(channel, channels); }
+
+ private:
+  Lanes<T, std::conditional_t<sizeof(T) == 4, double, std::uint32_t>, PlusSquare> lanes_;
+};
 
 /// Two sums in narrow lanes take half as long as one in 64 bits.
 template <class T>
   requires(sizeof(T) == 2)
 class Squares<T> {
  public:
-  void add(const std::uint8_t* elements, int count) {
-    low_.add(elements, count);
-    high_.add(elements, count);
+  void add(const std::uint8_t* elements, int count, auto&... others) {
+    add_to_each<T>(elements, count, low_, high_, others...);
   }
   std::int64_t total(int channel, int channels) const {
     return low_.total(channel, channels) + (high_.total(channel, channels) << 16);
@@ -170,8 +199,9 @@ void for_each_kept(const Reduce& reduce, SourceRows& rows, const Run& run, Use u
 template <class T, class Lane, class Step>
 void tally_sum(const Reduce& reduce, SourceRows& rows, const Run& run, Tally* tallies) {
   Lanes<T, Lane, Step> lanes;
-  for_each_kept<T>(reduce, rows, run,
-                   [&](auto* elements, auto* /*mask*/, int count) { lanes.add(elements, count); });
+  for_each_kept<T>(reduce, rows, run, [&](auto* elements, auto* /*mask*/, int count) {
+    add_to<T>(elements, count, lanes);
+  });
   for (int c = 0; c < reduce.channels; ++c) tallies[c] = {lanes.total(c, reduce.channels), 0, 0};
 }
 
@@ -182,9 +212,8 @@ void tally_moments(const Reduce& reduce, SourceRows& rows, const Run& run, Tally
   Lanes<std::uint8_t, std::uint32_t, PlusNonzero> kept;
   const bool moments = reduce.how.statistic == dialect::kMoments;
   for_each_kept<T>(reduce, rows, run, [&](auto* elements, auto* mask, int count) {
-    squares.add(elements, count);
-    if (moments) plain.add(elements, count);
-    if (moments && reduce.masked) kept.add(mask, count);
+    moments ? squares.add(elements, count, plain) : squares.add(elements, count);
+    if (moments && reduce.masked) add_to<std::uint8_t>(mask, count, kept);
   });
   for (int c = 0; c < reduce.channels; ++c) {
     tallies[c] = {plain.total(c, reduce.channels), squares.total(c, reduce.channels),

@@ -105,13 +105,17 @@ struct PackedTaps {
   int channels;
   /// Two if linear, and otherwise a multiple of four.
   int count;
+  /// Of those, the most that any output has.
+  int used;
   /// In bytes, of each output's first tap.
   const std::int32_t* offsets;
   const float* weights;
   /// A multiple of kPackedOutputs, and at least the number of outputs.
   std::ptrdiff_t pitch;
-  /// Where windows lie far apart: a power of two of outputs that span at most a cache line. Else 0.
-  int in_line;
+  /// Whether windows lie more than a cache line apart.
+  bool sparse;
+  /// The cache is asked for the next rows of so many outputs at once: a power of two.
+  int asked;
 
   std::ptrdiff_t weight_index(std::ptrdiff_t x, int tap) const {
     return channels == 1 ? tap * pitch + x : (tap / 4 * pitch + x) * 4 + tap % 4;

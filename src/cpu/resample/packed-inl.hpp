@@ -1,10 +1,10 @@
 // The routines of blend.hpp that read rows of packed pixels where they lie. Only blend.cpp includes
 // this, once for each target.
 #include <array>
-#include <bit>
 #include <cstring>
 #include <type_traits>
 
+#include "core/arithmetic.hpp"
 #include "cpu/pixel_blocks-inl.hpp"
 #include "cpu/prefetch.hpp"
 #include "cpu/resample/blend.hpp"
@@ -91,6 +91,7 @@ HWY_INLINE void add_near_taps(const PackedRows& rows, const PackedTaps& taps, st
   const Int firsts = Int(hn::LoadU(IntTag(), taps.offsets + x)) + (tap * kSize - origin);
 #pragma GCC unroll 4
   for (int k = 0; k < kTaps; ++k) {
+    if (kTaps > 2 && k > 0 && tap + k >= taps.used) break;
     const Int byte = firsts + k * kSize;
     const Int bit = (byte & 3) << 3;
     const Float weight = hn::LoadU(FloatTag(), taps.weights + (tap + k) * taps.pitch + x);
@@ -140,6 +141,12 @@ HWY_INLINE void add_far_taps(const PackedRows& rows, const PackedTaps& taps, std
   }
 }
 
+/// Keeps GCC from stepping a pointer for each row and output, for which it has no registers.
+HWY_INLINE const std::uint8_t* opaque(const std::uint8_t* row) {
+  asm("" : "+r"(row));
+  return row;
+}
+
 /// Several channels: a block for each output. `picks[k]` widens pixel k of a block.
 template <class T, int kTaps, bool kFused>
 HWY_INLINE void add_pixel_taps(const PackedRows& rows, const PackedTaps& taps, std::ptrdiff_t x,
@@ -160,7 +167,7 @@ HWY_INLINE void add_pixel_taps(const PackedRows& rows, const PackedTaps& taps, s
     const std::array<IntVector, 2> pairs{first.v, (first + 2 * taps.channels).v};
 #pragma GCC unroll 4
     for (int r = 0; r < kPackedRows; ++r) {
-      const std::uint8_t* row = rows.from[r] + 4L * tap * taps.channels;
+      const std::uint8_t* row = opaque(rows.from[r] + 4L * tap * taps.channels);
       const auto both = [&](int j, int half) HWY_ATTR __attribute__((always_inline)) {
         return _mm512_permutex2var_ps(_mm512_loadu_ps(row + offsets[j]), pairs[half].raw,
                                       _mm512_loadu_ps(row + offsets[j + 1]));
@@ -178,12 +185,12 @@ HWY_INLINE void add_pixel_taps(const PackedRows& rows, const PackedTaps& taps, s
   }
 #endif
 #pragma GCC unroll 4
-  for (int r = 0; r < kPackedRows; ++r) {
+  for (int k = 0; k < kTaps; ++k) {
 #pragma GCC unroll 4
-    for (int k = 0; k < kTaps; ++k) {
+    for (int r = 0; r < kPackedRows; ++r) {
       const std::ptrdiff_t pixel = tap + k / kPerBlock * kPerBlock;
       const Float widened = picked_floats<T>(
-          load_blocks(rows.from[r] + pixel * taps.channels * sizeof(T), offsets.data()),
+          load_blocks(opaque(rows.from[r] + pixel * taps.channels * sizeof(T)), offsets.data()),
           picks[k % kPerBlock]);
       sums[r] = add_packed_tap<T, kTaps, kFused>(sums[r], widened, weights[k]).v;
     }
@@ -207,6 +214,21 @@ HWY_INLINE void blend_byte_pixels(const PackedRows& rows, const PackedTaps& taps
   }
 }
 
+/// Asks for the next rows' windows of the outputs from `first` up to `end`, and for their results.
+HWY_INLINE void ask_ahead(const PackedRows& rows, const PackedTaps& taps, std::ptrdiff_t first,
+                          std::ptrdiff_t end, std::ptrdiff_t pixel_bytes) {
+  const auto ask = [](const auto& lines, std::ptrdiff_t at) {
+#pragma GCC unroll 4
+    for (const std::uint8_t* line : lines) __builtin_prefetch(line + at, 0, 2);
+  };
+  for (auto at = round_up(first * pixel_bytes, 64); at < end * pixel_bytes; at += 64)
+    ask(rows.ahead, at);
+  for (std::ptrdiff_t x = first; taps.sparse && x < end; ++x) ask(rows.next, taps.offsets[x]);
+  for (auto at = taps.offsets[first] & -64; !taps.sparse && at <= taps.offsets[end - 1] + 32;
+       at += 64)
+    ask(rows.next, at);
+}
+
 template <class T, int kTaps, bool kFused, bool kSingle>
 void packed_across(const PackedRows& given_rows, const PackedTaps& given, int first, int end) {
   const PackedRows rows = given_rows;
@@ -217,22 +239,15 @@ void packed_across(const PackedRows& given_rows, const PackedTaps& given, int fi
   };
   const std::array<IntVector, 4> picks{pick(0), pick(1), pick(2), pick(3)};
   const auto close = closing_gaps(taps.channels);
-  const std::size_t pixel_bytes = taps.channels * sizeof(T);
-  const std::size_t in_line = std::bit_floor(64 / pixel_bytes);
+  const std::ptrdiff_t asked = std::max<int>(taps.asked, kSingle ? kLanes : kLanes / 4);
 
   for (std::ptrdiff_t x = first; x < end; x += kSingle ? kLanes : kLanes / 4) {
+    if (HWY_UNLIKELY((x & (asked - 1)) == 0))
+      ask_ahead(given_rows, given, x, std::min<std::ptrdiff_t>(x + asked, end),
+                given.channels * sizeof(T));
     std::array<FloatVector, kPackedRows> sums;
 #pragma GCC unroll 4
     for (FloatVector& sum : sums) sum = hn::Set(FloatTag(), -0.0F);
-    if ((x & (in_line - 1)) == 0) {
-#pragma GCC unroll 4
-      for (const std::uint8_t* row : rows.ahead) __builtin_prefetch(row + x * pixel_bytes, 0, 2);
-    }
-    for (std::ptrdiff_t i = x; taps.in_line != 0 && i < x + (kSingle ? kLanes : kLanes / 4);
-         i += taps.in_line) {
-#pragma GCC unroll 4
-      for (const std::uint8_t* row : rows.next) __builtin_prefetch(row + taps.offsets[i], 0, 2);
-    }
     const bool near =
         kSingle &&
         taps.offsets[x + kLanes - 1] - taps.offsets[x] + taps.count * sizeof(T) <= kWindowBytes;

@@ -1,4 +1,5 @@
 // Samplers for pixels that only move, which work on rows as they lie in memory.
+#include <bit>
 #include <cstring>
 #include <limits>
 
@@ -11,6 +12,8 @@ namespace {
 constexpr int kMaxPackedTaps = 8;
 /// Both passes take about so many elements of their rows at a time, which then stay in the cache.
 constexpr int kPieceElements = 1024;
+/// Asking for less of a row at once takes a step's registers, and for more makes it wait.
+constexpr std::int64_t kAskedBytes = 224;
 
 /// As the samplers of sample_sums.cpp and sample_taps.cpp, and with the same bits.
 class PackedSums final : public Sampler {
@@ -56,9 +59,7 @@ class PackedSums final : public Sampler {
       for (int r = 0; r < kPackedRows; ++r, ++made) {
         inner.from[r] = port.plain_row(down_.row(std::min(made, end - 1))) + left_;
         inner.next[r] = outer.next[r] =
-            taps_.in_line != 0
-                ? port.plain_row(down_.row(std::min(made + kPackedRows, end - 1))) + left_
-                : nullptr;
+            port.plain_row(down_.row(std::min(made + kPackedRows, end - 1))) + left_;
         outer.from[r] = copies.planes()[r] - copied_from();
         inner.to[r] = outer.to[r] = slot(made);
       }
@@ -103,9 +104,10 @@ class PackedSums final : public Sampler {
     const std::int64_t pitch = round_up(width_, kPackedOutputs);
     offsets_.resize(pitch);
     weights_.assign(round_up(count, 4) * pitch, 0.0F);
-    const std::int64_t apart = end_ / width_;
-    const int in_line = apart > 32 ? 1 : apart > 16 ? 2 : 0;
-    taps_ = {channels, count, offsets_.data(), weights_.data(), pitch, in_line};
+    const auto asked = static_cast<int>(std::bit_floor<std::uint64_t>(
+        std::clamp<std::int64_t>(kAskedBytes * width_ / end_, 1, kStageBlock)));
+    taps_ = {channels, count, most, offsets_.data(), weights_.data(), pitch, end_ > 64L * width_,
+             asked};
     // OpenCV's linear sums of bytes lose four bits.
     const double scale = pairs_down_ != nullptr ? 1.0 / 16 : 1.0;
     const float padding = is_float(type_) ? std::numeric_limits<float>::quiet_NaN() : 0.0F;

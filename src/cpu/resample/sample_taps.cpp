@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/arithmetic.hpp"
+#include "cpu/prefetch.hpp"
 #include "cpu/resample/blend.hpp"
 #include "cpu/resample/picks.hpp"
 #include "cpu/resample/sampler.hpp"
@@ -227,6 +228,12 @@ class LinearFixed final : public Sampler {
   /// Source row `y`, perhaps in `buffer`. Row `next` will follow.
   Lines<const std::uint8_t> read(RowPort& port, int y, int next, const PlaneBuffer& buffer) const {
     const Columns taps{columns_, true, next - y};
+    // Routines ask for what lies some way ahead, which in short rows is often one that is skipped.
+    const std::int64_t bytes = 1L * length_ * port.channels;
+    if (whole_rows_ && bytes < kPrefetchLead && y_.source > 2 * y_.target && next < y_.source) {
+      if (const std::uint8_t* row = port.plain_row(next))
+        prefetch_bytes(row + 1L * columns_[0] * port.channels, bytes);
+    }
     if (whole_rows_ && port.channels == packed_ && picks_.stays_inside()) {
       if (const std::uint8_t* row = port.plain_row(y))
         return {row + 1L * columns_[0] * packed_, 0, 1};
