@@ -65,13 +65,13 @@ bool are_leaves(std::span<PyObject* const> arguments) {
   bool from_others = false;
   for (const nb::handle argument : arguments) {
     if (PyFloat_CheckExact(argument.ptr()) || PyLong_CheckExact(argument.ptr())) continue;
-    if (PySet_Contains(leaf_types, argument.type().ptr()) == 1) {
+    if (const std::optional<DType> dtype = numpy::plain_type(argument)) {
+      if (size_of(*dtype) == 8) return false;
+      from_numpy = true;
+    } else {
+      if (PySet_Contains(leaf_types, argument.type().ptr()) != 1) return false;
       from_others = true;
-      continue;
     }
-    const std::optional<DType> dtype = numpy::plain_type(argument);
-    if (!dtype || size_of(*dtype) == 8) return false;
-    from_numpy = true;
   }
   return !from_numpy || !from_others;
 }

@@ -77,8 +77,10 @@ nb::object new_array(const Dims& shape, const std::int64_t* strides, DType dtype
 }  // namespace
 
 std::optional<DType> plain_type(nb::handle object) {
-  if (!PyObject_CheckBuffer(object.ptr())) return std::nullopt;
-  load();
+  if (!PyArray_API) {
+    if (!PyObject_CheckBuffer(object.ptr())) return std::nullopt;
+    load();
+  }
   const PyArrayObject* array = as_array(object);
   if (!PyArray_CheckExact(object.ptr()) || (PyArray_FLAGS(array) & ~kPlainFlags) != 0 ||
       !PyArray_ISNOTSWAPPED(array)) {

@@ -35,10 +35,7 @@ Storage::Storage(std::int64_t bytes, Queue& queue)
       writer_(queue.shared_from_this()),
       last_writer_(&queue) {}
 
-Storage::Storage(Backend& backend, void* handle, std::shared_ptr<void> owner)
-    : backend_(backend), block_{handle, 0}, owner_(std::move(owner)) {}
-
-Storage::~Storage() {
+void Storage::release() {
   if (block_.bytes != 0) {
     const bool one_user = !shared_ && readers_.empty();
     if (!one_user) hand_over();
@@ -46,7 +43,7 @@ Storage::~Storage() {
     backend_.pool().give_back(block_, one_user ? writer_->id() : Pool::kShared);
     return;
   }
-  if (!owner_ || backend_.kind() == DeviceKind::cpu) return;
+  if (backend_.kind() == DeviceKind::cpu) return;
   // The owner would recycle the memory at once, knowing nothing of our queues.
   try {
     if (writer_) release_after(writer_->record(), owner_);

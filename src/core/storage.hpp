@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include "core/backend.hpp"
@@ -14,8 +15,11 @@ class Storage {
   /// From the pool.
   Storage(std::int64_t bytes, Queue& queue);
   /// The caller's memory.
-  Storage(Backend& backend, void* handle, std::shared_ptr<void> owner);
-  ~Storage();
+  Storage(Backend& backend, void* handle, std::shared_ptr<void> owner)
+      : backend_(backend), block_{handle, 0}, owner_(std::move(owner)) {}
+  ~Storage() {
+    if (block_.bytes != 0 || owner_) release();
+  }
   Storage(const Storage&) = delete;
   Storage& operator=(const Storage&) = delete;
 
@@ -43,6 +47,7 @@ class Storage {
   bool is_exact() const { return block_.exact; }
 
  private:
+  void release();
   void add_reader(Queue& queue);
   void change_writer(Queue& queue);
 

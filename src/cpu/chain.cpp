@@ -103,6 +103,26 @@ void Chain::translate(const Program& program, std::span<const Operand> outputs,
     }
   }
   one_pass_ = is_one_pass();
+  regrouping_ = find_regrouping();
+}
+
+std::optional<Chain::Regrouping> Chain::find_regrouping() const {
+  const bool joins = stores_.size() == 1;
+  const std::vector<Transfer>& whole = joins ? stores_ : loads_;
+  const std::vector<Transfer>& parts = joins ? loads_ : stores_;
+  if (!calls_.empty() || whole.size() != 1 || whole[0].channels == 1 || whole[0].shift != 0 ||
+      std::ssize(parts) != whole[0].channels) {
+    return std::nullopt;
+  }
+  Regrouping found{joins, {}};
+  for (int c = 0; c < whole[0].channels; ++c) {
+    const auto part = std::ranges::find_if(parts, [&](const Transfer& one) {
+      return one.direct && one.slots[0] == whole[0].slots[c];
+    });
+    if (part == parts.end()) return std::nullopt;
+    found.planes[c] = static_cast<int>(part - parts.begin());
+  }
+  return found;
 }
 
 bool Chain::is_one_pass() const {

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -90,6 +91,13 @@ class Chain {
     int size;
   };
 
+  /// For a chain that only parts one input's channels, or only joins them in one output.
+  struct Regrouping {
+    bool joins;
+    /// For each channel, the output or the input that has it alone.
+    std::array<int, 4> planes;
+  };
+
   Chain() = default;
   void translate(const Program& program, std::span<const Operand> outputs,
                  std::span<const Uniform> uniforms);
@@ -104,6 +112,7 @@ class Chain {
   int add_conversion(Stage stage, int from, int to);
   std::vector<bool> find_lasting();
   bool is_one_pass() const;
+  std::optional<Regrouping> find_regrouping() const;
 
   int slot_count_ = 0;
   /// Its positions in a pixel.
@@ -116,6 +125,7 @@ class Chain {
   bool works_in_place_ = false;
   /// Whether a strip may take nothing but the last call, from its operands to its one output.
   bool one_pass_ = false;
+  std::optional<Regrouping> regrouping_;
   std::vector<Transfer> loads_;
   std::vector<Fixed> uniforms_;
   /// Those of them that change from one position to the next.

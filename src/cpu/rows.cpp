@@ -164,7 +164,7 @@ class Triples<Whole, kBlock> {
 
 #if HWY_TARGET != HWY_SCALAR
 /// There is at least a vector of pixels. The last overlaps the one before.
-template <bool kTwice, int kBlock, class Tag, class T, std::size_t kChannels>
+template <bool kTwice, int kBlock, bool kStreams = false, class Tag, class T, std::size_t kChannels>
 HWY_INLINE void split_vectors(Tag tag, const T* from, const std::array<T*, kChannels>& to,
                               std::ptrdiff_t count) {
   constexpr std::ptrdiff_t kCount = hn::MaxLanes(Tag());
@@ -181,6 +181,8 @@ HWY_INLINE void split_vectors(Tag tag, const T* from, const std::array<T*, kChan
     for (std::size_t c = 0; c < kChannels; ++c) {
       if constexpr (kTwice) {
         hn::StoreInterleaved2(v[c], v[c], tag, to[c] + 2 * x);
+      } else if constexpr (kStreams) {
+        hn::Stream(v[c], tag, to[c] + x);
       } else {
         prefetch_ahead(to[c] + x);
         hn::StoreU(v[c], tag, to[c] + x);
@@ -248,6 +250,12 @@ HWY_INLINE void join_all(Tag tag, const std::array<const T*, kChannels>& from, T
 
 #if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
 template <class T, int kChannels, int kBlock = 16>
+void split_streaming(const void* pixels, void* const* planes, int count) {
+  split_vectors<false, kBlock, true>(hn::ScalableTag<T>(), static_cast<const T*>(pixels),
+                                     pointers_at<T, kChannels>(planes), count);
+}
+
+template <class T, int kChannels, int kBlock = 16>
 void join_streaming(const void* const* planes, void* pixels, int count) {
   const hn::ScalableTag<T> tag;
   constexpr std::ptrdiff_t kCount = hn::MaxLanes(tag);
@@ -262,6 +270,8 @@ void join_streaming(const void* const* planes, void* pixels, int count) {
   }
 }
 #else
+template <class T, int kChannels>
+constexpr Split split_streaming = nullptr;
 template <class T, int kChannels>
 constexpr Join join_streaming = nullptr;
 #endif
@@ -301,6 +311,16 @@ Split split_of(int channels, bool twice) {
 }
 
 template <class T>
+Split streaming_split_of(int channels) {
+#if HWY_TARGET == HWY_AVX3
+  if (channels == 3 && permutes_bytes()) return split_streaming<T, 3, 64>;
+#endif
+  constexpr std::array<Split, 4> kAll{split_streaming<T, 1>, split_streaming<T, 2>,
+                                      split_streaming<T, 3>, split_streaming<T, 4>};
+  return kAll[channels - 1];
+}
+
+template <class T>
 Join join_of(int channels, bool streaming) {
 #if HWY_TARGET == HWY_AVX3
   if (channels == 3 && permutes_bytes())
@@ -318,6 +338,12 @@ Split find_split(int element_size, int channels, bool twice) {
   if (element_size == 1) return split_of<std::uint8_t>(channels, twice);
   if (element_size == 2) return split_of<std::uint16_t>(channels, twice);
   return split_of<std::uint32_t>(channels, twice);
+}
+
+Split find_streaming_split(int element_size, int channels) {
+  if (element_size == 1) return streaming_split_of<std::uint8_t>(channels);
+  return element_size == 2 ? streaming_split_of<std::uint16_t>(channels)
+                           : streaming_split_of<std::uint32_t>(channels);
 }
 
 StreamLines find_line_streamer() {
@@ -363,6 +389,10 @@ Reverse reverser(int element_size) { return FOVEAL_DISPATCH(find_reverse)(elemen
 
 Join joiner(int element_size, int channels) {
   return FOVEAL_DISPATCH(find_join)(element_size, channels, false);
+}
+
+Split streaming_splitter(int element_size, int channels) {
+  return FOVEAL_DISPATCH(find_streaming_split)(element_size, channels);
 }
 
 Join streaming_joiner(int element_size, int channels) {

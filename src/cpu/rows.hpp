@@ -24,7 +24,8 @@ Reverse reverser(int element_size);
 using StreamLines = void (*)(const std::uint8_t* from, std::uint8_t* to, std::int64_t bytes);
 StreamLines line_streamer();
 void finish_streaming();
-/// The same for a Join, of whole blocks.
+/// The same for a Split or a Join, of whole blocks.
+Split streaming_splitter(int element_size, int channels);
 Join streaming_joiner(int element_size, int channels);
 
 /// A stage from `type` to int32 or float32, or from bytes to int16.

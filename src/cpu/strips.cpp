@@ -253,12 +253,47 @@ std::int64_t Strips::run_one_pass(std::int64_t x, std::int64_t count) {
   return count;
 }
 
+std::int64_t Strips::regroup(const Chain::Regrouping& how, std::int64_t x, std::int64_t count) {
+  const Chain::Transfer& whole = how.joins ? chain_.stores_[0] : chain_.loads_[0];
+  const bool streams = !streamers_.empty();
+  bool suits = true;
+  const auto start_of = [&](const Cursor& cursor, std::int64_t step, bool is_written) {
+    std::uint8_t* start = cursor.row + x * step;
+    suits = suits && cursor.step == step && cursor.mosaic.phase == 0 &&
+            !(streams && is_written && reinterpret_cast<std::uintptr_t>(start) % kStageBlock != 0);
+    return start;
+  };
+  std::uint8_t* pixels =
+      start_of(how.joins ? outputs[0] : inputs[0], whole.pixel_bytes(), how.joins);
+  Arrays planes{};
+  for (int c = 0; c < whole.channels; ++c)
+    planes[c] = start_of((how.joins ? inputs : outputs)[how.planes[c]], whole.size, !how.joins);
+  if (!suits) return 0;
+  const auto length = static_cast<int>(streams ? count & -kStageBlock : count);
+  if (how.joins) {
+    (streams ? whole.stream : whole.join)(planes.data(), pixels, length);
+  } else {
+    (streams ? streaming_splitter(whole.size, whole.channels) : whole.split)(pixels, planes.data(),
+                                                                             length);
+  }
+  return length;
+}
+
 void Strips::run(std::int64_t x, std::int64_t count) {
   std::int64_t head = 0;
   if (count >= (streamers_.empty() ? kAlignedRun : kAlignedStreamedRun))
     head = pixels_to_line(outputs[0].row + x * outputs[0].step, outputs[0].step);
   const bool in_blocks = chain_.works_in_place_ || !streamers_.empty();
+  bool regroups = true;
   for (bool one_pass = chain_.one_pass_; count > 0;) {
+    if (chain_.regrouping_ && regroups && head == 0 && count >= kStageBlock) {
+      const std::int64_t done =
+          regroup(*chain_.regrouping_, x, std::min<std::int64_t>(count, kLongestPass));
+      regroups = done != 0;
+      x += done;
+      count -= done;
+      continue;
+    }
     if (one_pass && head == 0 && count >= kStageBlock &&
         (chain_.calls_.size() == 1 || lasting_filled_)) {
       one_pass = false;

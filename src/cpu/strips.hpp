@@ -53,6 +53,8 @@ class Strips {
   /// Takes as many positions as the operands let it with nothing but the last call, and says how
   /// many. There is at least a block.
   std::int64_t run_one_pass(std::int64_t x, std::int64_t count);
+  /// The same for a Regrouping.
+  std::int64_t regroup(const Chain::Regrouping& how, std::int64_t x, std::int64_t count);
   void split(const Chain::Transfer& load, const Cursor& cursor, std::int64_t x, int count);
   /// For pixels that are not packed. Says whether the slots changed.
   bool fetch(std::size_t input, std::int64_t x, int count);

@@ -118,7 +118,7 @@ class LaneSums {
 
  private:
   Lane* lanes_;
-  std::array<Lane, kElements> own_;
+  alignas(64) std::array<Lane, kElements> own_;
 };
 
 }  // namespace

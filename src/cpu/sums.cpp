@@ -109,7 +109,7 @@ class Lanes {
 
 template <class Blocks, class... Sums>
 HWY_INLINE void add_blocks(const std::uint8_t* elements, const Blocks& blocks, std::ptrdiff_t first,
-                           std::ptrdiff_t end, Sums... sums) {
+                           std::ptrdiff_t end, Sums&&... sums) {
   for (std::ptrdiff_t k = first; k < end; ++k) {
     const std::uint8_t* block = blocks.block(elements, k);
     (sums.add(block), ...);

@@ -51,6 +51,20 @@ def test_large_moves(rng, name, channels, dtype):
 
 
 @pytest.mark.parametrize("dtype", ["uint8", "uint16", "float32"])
+@pytest.mark.parametrize("order", [(0, 1), (0, 1, 2), (2, 0, 1), (1, 1, 0), (3, 2, 1, 0)])
+def test_channels_parted_and_joined(rng, order, dtype):
+    """Large planes go around the caches only where they all start on a cache line."""
+    pixels = LARGE_BYTES // (len(order) * np.dtype(dtype).itemsize)
+    part = fv.fuse(lambda x: fv.to_planar(fv.swap_channels(x, order)))
+    join = fv.fuse(lambda planes: fv.merge([planes[c] for c in order]))
+    for size in (1, 63), (1, 64), (3, 131), (pixels // 2048, 2048), (pixels // 2051 | 1, 2051):
+        x = noise(rng, (*size, len(order)), dtype)
+        wanted = x[..., list(order)]
+        check_everywhere(part, x, wanted.transpose(2, 0, 1))
+        check_everywhere(join, x.transpose(2, 0, 1).copy(), wanted)
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "uint16", "float32"])
 @pytest.mark.parametrize(
     ("source", "target", "channels"),
     [("rgb", "bgr", 3), ("rgb", "bgra", 3), ("bgra", "rgb", 4), ("gray", "rgba", 1)],

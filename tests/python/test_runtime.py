@@ -3,6 +3,7 @@ import inspect
 import os
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import foveal as fv
@@ -161,7 +162,8 @@ def test_results_do_not_depend_on_the_threads(rng, count):
 
 def test_importing_touches_no_gpu_and_no_array_library():
     code = """
-import sys, foveal
+import sys
+import threading, foveal
 maps = open("/proc/self/maps").read()
 print([name for name in ["libcuda", "libnvrtc", "libOpenCL", "numpy"] if name in maps])
 """
@@ -177,3 +179,22 @@ def test_the_stubs_are_those_that_make_stubs_writes(package):
 def test_help_has_the_signature():
     assert str(inspect.signature(fv.crop)) == "(image, x=0, y=0, *, width, height, out=None)"
     assert "'nearest', 'linear'" in fv.resize.__doc__
+
+
+@pytest.mark.parametrize("job", [fv.bitwise_not, fv.fuse(fv.bitwise_not)])
+def test_a_long_call_lets_other_threads_run_though_brief_ones_came_before(job):
+    small, large = np.zeros((8, 8), np.uint8), np.zeros((2000, 2000), np.uint8)
+    for x in [small, large] * 20:
+        job(x, out=x)
+    go, ran = threading.Event(), []
+    other = threading.Thread(target=lambda: ran.append(go.wait()))
+    other.start()
+    interval = sys.getswitchinterval()
+    # The interpreter then never takes the GIL away by itself.
+    sys.setswitchinterval(1000)
+    try:
+        go.set()
+        assert any(job(large, out=large) is large and ran for _ in range(20_000))
+    finally:
+        sys.setswitchinterval(interval)
+        other.join()
