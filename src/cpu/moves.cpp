@@ -183,7 +183,8 @@ class MosaicRows final : public Pattern {
       // The outermost pixels repeat their inner neighbours.
       const std::int64_t y = std::clamp<std::int64_t>(row, 1, band.size.height - 2);
       for (unread = std::max(unread, y - 1); unread <= y + 1; ++unread) {
-        std::memcpy(line(unread % 3), source.read(band.image, unread, 0, width)[0], width * size_);
+        copy_(source.read(band.image, unread, 0, width)[0],
+              std::array<void*, 1>{line(unread % 3)}.data(), static_cast<int>(width));
       }
       const std::int64_t swapped = (y ^ how_.y) & 1;
       const std::int64_t early = (how_.x ^ swapped) * size_;
@@ -196,8 +197,10 @@ class MosaicRows final : public Pattern {
         std::uint8_t* to = arrays[k];
         if (plain_) join_(planes.data(), to, static_cast<int>(width));
         if (!plain_) std::memcpy(to, planes[k], width * size_);
-        std::memcpy(to, to + bytes, bytes);
-        std::memcpy(to + (width - 1) * bytes, to + (width - 2) * bytes, bytes);
+        with_pixel_bytes(bytes, [=]<std::int64_t kBytes>() {
+          std::memcpy(to, to + kBytes, kBytes);
+          std::memcpy(to + (width - 1) * kBytes, to + (width - 2) * kBytes, kBytes);
+        });
       }
       result.close(width);
     }
@@ -211,6 +214,8 @@ class MosaicRows final : public Pattern {
   Bands bands_;
   int size_;
   std::int64_t pitch_;
+  /// Unlike memcpy(), it asks for the rows that follow.
+  Split copy_ = splitter(size_, 1, false);
   MosaicRow interpolate_;
   Join join_;
 };

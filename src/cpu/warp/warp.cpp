@@ -24,7 +24,7 @@ constexpr std::int64_t kTaskWidth = 2048;
 constexpr int kTasksPerThread = 4;
 constexpr std::int64_t kLeastTaskPixels = 384;
 /// A smaller source is likely to be in a cache already.
-constexpr std::int64_t kCachedBytes = 2 << 20;
+constexpr std::int64_t kCachedBytes = 256 << 10;
 
 struct Shared {
   SourcePlan source;
@@ -60,7 +60,8 @@ class Tiles {
     Rectangle under = source_.is_direct() ? Rectangle{} : source_under(tile_at(strip.left));
     for (int left = strip.left; left < strip.left + strip.width; left += kTileWidth) {
       const Rectangle tile = tile_at(left);
-      const Rectangle next = tile_at(left + kTileWidth);
+      const bool is_last = left + kTileWidth >= strip.left + strip.width;
+      const Rectangle next = is_last ? tile_after(strip) : tile_at(left + kTileWidth);
       const Window window = source_.window(under, tile.width * tile.height, sampler_.run_bytes());
       under =
           next.width > 0 && (!source_.is_direct() || fetches_) ? source_under(next) : Rectangle{};
@@ -72,6 +73,16 @@ class Tiles {
   }
 
  private:
+  /// The first of the next strip, which this thread likely makes too. It may be empty.
+  Rectangle tile_after(const Rectangle& strip) const {
+    const Extent& size = item(kernel_.result_extents, image_);
+    const bool wraps = strip.left + strip.width == size.width;
+    const int left = wraps ? 0 : strip.left + strip.width;
+    const int top = wraps ? strip.top + strip.height : strip.top;
+    if (!fetches_ || top + strip.height > size.height) return {};
+    return {left, top, std::min(kTileWidth, static_cast<int>(size.width) - left), strip.height};
+  }
+
   const std::uint8_t* table_at(int table, int x, int y) const {
     const Cursor row = row_of(memory_, kernel_.after.inputs[table], image_, y);
     return row.row + x * row.step;
