@@ -149,6 +149,26 @@ HWY_INLINE void fetch_beside(const uint8_t* at) {
   for (Index i = 0; i < kBytes; i += 64) __builtin_prefetch(at + kDistance + i);
 }
 
+/// On the way down a column of so many bytes, asks for its share of the wanted source. That goes
+/// in the order of memory, which the hardware can follow.
+template <class T, Index kBytes>
+class ColumnAhead {
+ public:
+  HWY_INLINE ColumnAhead(GivenStretch stretch, Index x)
+      : share_(stretch.source.adjacent && stretch.source.element_size == sizeof(T)
+                   ? stretch.source.start + x * stretch.height * sizeof(T)
+                   : nullptr) {}
+
+  HWY_INLINE void fetch(Index y) const {
+    if (share_ == nullptr) return;
+    UNROLL
+    for (Index i = 0; i < kBytes; i += 64) __builtin_prefetch(share_ + y * kBytes + i, 0, 2);
+  }
+
+ private:
+  const uint8_t* share_;
+};
+
 }  // namespace
 }  // namespace foveal::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -39,7 +39,9 @@ void run_stage(Stage stage, Rows from, DType from_type, Rows to, DType to_type, 
 }
 
 /// Leaves nothing wanted. It goes member by member, for the reason that GivenStretch has.
-Wanted taken(Wanted& rows) { return {rows.start, rows.pitch, std::exchange(rows.element_size, 0)}; }
+Wanted taken(Wanted& rows) {
+  return {rows.start, rows.pitch, std::exchange(rows.element_size, 0), rows.adjacent};
+}
 
 }  // namespace
 

@@ -46,7 +46,9 @@ void medians_of_three(Taps taps, const uint32_t* /*numbers*/, Rows out, GivenStr
             sort_three<T>(row, step, i * kWidth<T>, sorted[i].data());
         };
         std::array<std::array<Vector<T>, 4>, kCount> shared;
+        const ColumnAhead<T, kCount * sizeof(Vector<T>)> ahead(stretch, x);
         const auto put = [&](const Sorted& other, Index y) INLINED {
+          ahead.fetch(y);
           uint8_t* const to = out[y] + x * sizeof(T);
           fetch_beside<kCount * sizeof(Vector<T>)>(to);
           UNROLL
@@ -163,8 +165,10 @@ void medians_of_rows(Taps taps, const uint32_t* /*numbers*/, Rows out, GivenStre
   const Rows rows = taps[0];
   const Index step = taps[1].offset - rows.offset;
   each_run<T, 1, 1>(stretch.first, stretch.end, [&]<int>(Index x) INLINED {
+    const ColumnAhead<T, sizeof(Vector<T>)> ahead(stretch, x);
     for (int y = 0; y < stretch.height; y += kMedianRows) {
       const int height = std::min(stretch.height - y, kMedianRows);
+      for (int k = 0; k < height; ++k) ahead.fetch(y + k);
       column.run(rows.below(y), step, x, out.below(y), height);
     }
   });

@@ -38,6 +38,8 @@ struct Wanted {
   std::int64_t pitch = 0;
   /// By default there are none.
   int element_size = 0;
+  /// Whether little or nothing lies between them.
+  bool adjacent = false;
 };
 
 inline constexpr int kJoinedTaps = 4;

@@ -26,7 +26,7 @@ constexpr int kMostChunkRows = 64;
 /// A walk down a column first goes through the rows above its first result.
 constexpr int kLeastWalkedRows = 16;
 /// Fewer bytes are likely to be in the second cache already.
-constexpr std::int64_t kCachedBytes = 512 << 10;
+constexpr std::int64_t kCachedBytes = 128 << 10;
 /// A worker whose rings are no larger is kept, since making it would show in such a call's time.
 constexpr int kKeptRingBytes = 32 << 10;
 
@@ -130,11 +130,13 @@ class Stencil final : public Pattern {
             count_(strip.size.height),
             element_size_(operand.pixel_bytes() / channels) {
         const Cursor top = row_of(memory, operand, strip.image, 0);
+        adjacent_ =
+            pitch_ > 0 && 7 * pitch_ <= 8L * (strip.end - strip.first) * operand.pixel_bytes();
         first_ = top.row + (strip.first >> operand.shift_x) * top.step;
       }
       Wanted at(std::int64_t y, int height) const {
         if (y + height > count_) return {};
-        return {first_ + (y >> shift_) * pitch_, pitch_ >> shift_, element_size_};
+        return {first_ + (y >> shift_) * pitch_, pitch_ >> shift_, element_size_, adjacent_};
       }
 
      private:
@@ -143,6 +145,7 @@ class Stencil final : public Pattern {
       int shift_ = 0;
       std::int64_t count_ = 0;
       int element_size_ = 0;
+      bool adjacent_ = false;
     };
 
     void run_band(std::int64_t image, int first, int end, AfterRows& results) {

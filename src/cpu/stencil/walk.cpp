@@ -60,6 +60,7 @@ HWY_INLINE void walk_columns(Taps taps, Rows out, GivenStretch stretch, const En
       std::max<int>(std::min<int>(kStageBlock / kWidth<T>, kMost), Ending::kLeast);
   each_run<T, kLeast, kMost>(stretch.first, stretch.end, [&]<int kCount>(Index x) INLINED {
     std::array<std::array<Vector<T>, 1L * kParts<Ending> * kCount>, kSize> windows{};
+    const ColumnAhead<From, kCount * kWidth<T> * sizeof(From)> ahead(stretch, x);
     const auto take_row = [&](Index y) INLINED {
       const uint8_t* row = place_in<From>(rows[y], x);
       fetch_beside<kCount * kWidth<T> * sizeof(From)>(row);
@@ -70,6 +71,7 @@ HWY_INLINE void walk_columns(Taps taps, Rows out, GivenStretch stretch, const En
     for (Index y = kUnrolls ? 0 : 1 - kSize; y < height; ++y) {
       take_row(y + kSize - 1);
       if (y < 0) continue;
+      ahead.fetch(y);
       auto* const to = const_cast<uint8_t*>(place_in<Result>(out[y], x));
       fetch_beside<kCount * kWidth<T> * sizeof(Result)>(to);
       ending.put(windows.back(), to, 0);
