@@ -3,6 +3,7 @@
 // rows above it. Floats add those in the order of the rows, so that no result depends on the bands.
 #include <algorithm>
 #include <bit>
+#include <memory>
 #include <type_traits>
 
 #include "cpu/pattern.hpp"
@@ -41,18 +42,18 @@ class Scanner final : public Pattern {
       std::is_integral_v<Sum> ? start_bands(memory, bands) : start_bands_in_order(memory, bands);
     run_tasks(std::ssize(bands), [&](Tasks& tasks) {
       SourceRows rows(chain_, memory, kPiecePixels);
-      Streamer streamer;
+      const auto streamer = streamed_ ? std::make_unique<Streamer>() : nullptr;
       for (std::int64_t task = 0; tasks.next(task);) {
         Band band = std::move(bands[task]);
         band.columns.resize(item(kernel_.extents, band.image).width * channels_);
-        if (scan_.across && band.top == 0) write_row(memory, band, 0, streamer);
+        if (scan_.across && band.top == 0) write_row(memory, band, 0, streamer.get());
         if (add_across_ != nullptr && item(kernel_.extents, band.image).width <= kWidestAcross) {
-          add_rows_across(memory, band, rows, streamer);
+          add_rows_across(memory, band, rows, streamer.get());
           continue;
         }
         for (std::int64_t y = band.top; y < band.bottom; ++y) {
           add_row(rows, band.image, y, band.columns);
-          write_row(memory, band, scan_.across ? y + 1 : y, streamer);
+          write_row(memory, band, scan_.across ? y + 1 : y, streamer.get());
         }
       }
     });
@@ -130,7 +131,7 @@ class Scanner final : public Pattern {
   }
 
   /// Large results go to `streamer` in pieces that stay in the first cache.
-  void write_row(const Memory& memory, const Band& band, std::int64_t y, Streamer& streamer) const {
+  void write_row(const Memory& memory, const Band& band, std::int64_t y, Streamer* streamer) const {
     const Cursor to = row_of(memory, result_, band.image, y);
     const int bytes = result_.pixel_bytes();
     const std::int64_t width = std::ssize(band.columns) / channels_;
@@ -151,7 +152,7 @@ class Scanner final : public Pattern {
       if (to.step != bytes) {
         copy_pixels(results, bytes, target, to.step, count, bytes);
       } else if (streamed_) {
-        streamer.copy(target, results, count * to.step);
+        streamer->copy(target, results, count * to.step);
       }
       x += count;
     }
@@ -159,7 +160,7 @@ class Scanner final : public Pattern {
 
   /// Bytes add up across in narrow lanes, so here it is the row of results that moves down.
   void add_rows_across(const Memory& memory, const Band& band, SourceRows& rows,
-                       Streamer& streamer) const {
+                       Streamer* streamer) const {
     const int bytes = result_.pixel_bytes();
     const std::int64_t width = std::ssize(band.columns) / channels_;
     const Workspace room(kStageBlock + width * bytes);
@@ -194,7 +195,7 @@ class Scanner final : public Pattern {
         std::int64_t end = (1 + x + count) * bytes;
         if (x + count < width)
           end -= static_cast<std::int64_t>(reinterpret_cast<std::uintptr_t>(to.row + end) % 64);
-        streamer.copy(to.row + sent, row + sent, end - sent);
+        streamer->copy(to.row + sent, row + sent, end - sent);
         sent = end;
       }
       if (!streams) copy_pixels(row, bytes, to.row, to.step, 1 + width, bytes);

@@ -71,27 +71,30 @@ FOVEAL_FORMULA Float scaled(Float m, Float shifted) {
   return bits_float(float_bits(m) + (float_bits(shifted) << 23));
 }
 
-/// n + 1.5 * 2^23, which has the integer n in its low bits, and m: e^(x + small) is 2^n * m.
+/// n + 1.5 * 2^23, which has the integer n in its low bits, and m: e^x is 2^n * m.
 template <class Float>
-FOVEAL_FORMULA std::array<Float, 2> split_exponential(Float x, Float small) {
+FOVEAL_FORMULA std::array<Float, 2> split_exponential(Float x) {
   const Float shifted = fma(x, 1.44269504F, kRounder);
   const Float n = shifted - kRounder;
-  const Float r = fma(n, -kLn2High, x) + fma(n, -kLn2Low, small);
+  const Float r = fma(n, -kLn2High, x) + n * -kLn2Low;
   return {shifted, polynomial(r, 1.0F, 1.0F, 1.0F / 2, 1.0F / 6, 1.0F / 24, 1.0F / 120, 1.0F / 720,
                               1.0F / 5040)};
 }
 
-/// e^(x + small), within 1 ulp.
+/// e^x, within 1 ulp.
 template <class Float>
-FOVEAL_FORMULA Float exponential(Float x, Float small) {
+FOVEAL_FORMULA Float exponential(Float x) {
   if constexpr (kIsVector<Float>) {
     if (in_all_lanes(absolute(x) < 86.0F)) {
-      const auto [shifted, series] = split_exponential(x, small);
+      const auto [shifted, series] = split_exponential(x);
       return scaled(series, shifted);
     }
   }
-  x = select(x < -105.0F, -105.0F, select(89.0F < x, 89.0F, x));
-  const auto [shifted, series] = split_exponential(x, small);
+  const auto vanishes = x < -105.0F;
+  auto [shifted, series] =
+      split_exponential(select(vanishes, -105.0F, select(89.0F < x, 89.0F, x)));
+  // A product that underflows takes a CPU many times as long as one with 0.
+  if constexpr (kIsVector<Float>) series = select(vanishes, 0.0F, series);
   // Two factors make up 2^n, as it may be out of range when the result is not.
   const auto biased = float_bits(shifted) - (kRounderBits - 2 * 127);
   const auto half = biased >> 1;

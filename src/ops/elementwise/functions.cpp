@@ -25,7 +25,7 @@ struct Exponential {
   static constexpr bool kWideOnly = true;
   template <class Int, class Float>
   FOVEAL_FORMULA Float apply(Float x) {
-    return math::exponential(x, Float(0.0F));
+    return math::exponential(x);
   }
 };
 
@@ -46,7 +46,7 @@ struct Sigmoid {
   template <class Int, class Float>
   FOVEAL_FORMULA Float apply(Float x) {
     // This exponential cannot overflow.
-    const Float e = math::exponential(0.0F - math::absolute(x), Float(0.0F));
+    const Float e = math::exponential(0.0F - math::absolute(x));
     // Far down, 1 + e is 1. Dividing a subnormal by it would be slow.
     const auto far = x < -20.0F;
     return select(far, e, select((x < 0.0F) & !far, e, 1.0F) / (1.0F + e));

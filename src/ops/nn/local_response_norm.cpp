@@ -53,7 +53,7 @@ struct Response {
   static constexpr bool kNumbersOnly = true;
   template <class Int, class Float>
   FOVEAL_FORMULA Float apply(Float x, Float sum, Float alpha, Float kappa, Float minus_beta) {
-    return x * math::exponential(minus_beta * math::logarithm(fma(sum, alpha, kappa)), Float(0.0F));
+    return x * math::exponential(minus_beta * math::logarithm(fma(sum, alpha, kappa)));
   }
 };
 

@@ -12,7 +12,7 @@ namespace foveal {
 const std::vector<const std::string*>& math_formulas() {
   static const std::string exponential = [] {
     traced::Function function("routine_exp");
-    function.result(ops::math::exponential<traced::Float>(function.input<traced::Float>(), 0.0F));
+    function.result(ops::math::exponential<traced::Float>(function.input<traced::Float>()));
     return function.text();
   }();
   static const std::string angle = [] {
@@ -69,7 +69,7 @@ inline Float bits_float(Int a) { return std::bit_cast<float>(a.bits); }
 namespace dialect {
 
 void formula_routine_exp(float x, float* result) {
-  *result = ops::math::exponential<scalar::Float>(x, 0.0F).value;
+  *result = ops::math::exponential<scalar::Float>(x).value;
 }
 
 void formula_routine_angle(float x, float y, float* result) {
