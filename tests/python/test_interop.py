@@ -64,14 +64,19 @@ def test_a_result_can_be_locked_and_unlocked_unless_its_memory_is_read_only():
 
 @pytest.mark.parametrize("side", [0, 1, 15, 16, 40])
 def test_a_call_leaves_no_reference_and_no_memory_behind(side):
-    x = np.ones((side, side), np.uint8)
-    gc.collect()
-    before = sys.getrefcount(x), fv.memory_stats("cpu").in_use
-    result = doubled(x)
-    assert result.flags.writeable and result.flags.c_contiguous and (result == 2).all()
-    assert doubled(x, out=result) is result
-    del result
-    assert (sys.getrefcount(x), fv.memory_stats("cpu").in_use) == before
+    def check():
+        x = np.ones((side, side), np.uint8)
+        gc.collect()
+        before = sys.getrefcount(x), fv.memory_stats("cpu").in_use
+        result = doubled(x)
+        assert result.flags.writeable and result.flags.c_contiguous and (result == 2).all()
+        assert doubled(x, out=result) is result
+        del result
+        assert (sys.getrefcount(x), fv.memory_stats("cpu").in_use) == before
+
+    # A new thread has no older plans, which these calls could evict with their memory.
+    with ThreadPoolExecutor(1) as thread:
+        thread.submit(check).result()
 
 
 def test_arrays_of_every_origin_are_alike(rng):
