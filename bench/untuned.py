@@ -23,7 +23,7 @@ import numpy as np
 from .measure import MAX_COPIES, parts_of, random_bytes
 from .row import UHD
 from .rows.features import real
-from .timing import by_wall_clock
+from .timing import burst, by_wall_clock
 from .untuned_cases import SUBJECTS
 from .untuned_inputs import VIEWS, Input, Subject
 
@@ -157,6 +157,32 @@ class Timer:
         return float(np.interp(size, steps, [self.copy_times[step] for step in steps]))
 
 
+class QueueTimer(Timer):
+    """Behind copies that keep the device busy, so that the host's time does not count."""
+
+    def __init__(self, device: str) -> None:
+        super().__init__(device)
+        halves = fv.empty((2, STOCK_BYTES // 2), "uint8", device)
+        self.hold_up = self.copier(halves[0], halves[1])
+        self.hold_up_times: dict[int, float] = {}
+
+    def after_hold_ups(self, count: int, runs: list[Run]) -> float:
+        return by_wall_clock(self.round_of([self.hold_up] * count + runs), 1)
+
+    def hold_up_time(self, count: int) -> float:
+        if count not in self.hold_up_times:
+            times = (self.after_hold_ups(count, []) for _ in range(COPY_TIMINGS))
+            self.hold_up_times[count] = statistics.median(times)
+        return self.hold_up_times[count]
+
+    def time(self, runs: list[Run]) -> float:
+        enqueuing = min(burst(lambda: self.round_of(runs)(0), 1) for _ in range(2))
+        fv.synchronize()
+        # The host's speed can halve from one moment to the next.
+        count = math.ceil(2.5 * enqueuing / self.hold_up_time(1))
+        return (self.after_hold_ups(count, runs) - self.hold_up_time(count)) / len(runs)
+
+
 class GraphTimer(Timer):
     """In a CUDA graph, so that the host's time does not count, and against bench/copy.cu."""
 
@@ -184,6 +210,13 @@ class GraphTimer(Timer):
         arguments = cupy.from_dlpack(source), cupy.from_dlpack(target), np.int64(count)
         groups = (math.ceil(count / 256),)
         return lambda _: self.kernel(groups, (256,), arguments, stream=self.captured)
+
+
+def timer_for(device: str) -> Timer:
+    kind = fv.Device(device).kind
+    if kind == "cuda" and importlib.util.find_spec("cupy"):
+        return GraphTimer(device)
+    return (Timer if kind == "cpu" else QueueTimer)(device)
 
 
 def excesses(multiples: Multiples) -> list[tuple[float, str]]:
@@ -217,8 +250,7 @@ def measure(cases: list[Case], device: str, checks: bool, multiples: Multiples) 
     cases = [case for case in cases if case.is_taken()]
     with ThreadPoolExecutor(os.cpu_count()) as workers:
         list(workers.map(lambda case: case.compile(device), cases))
-        graphs = fv.Device(device).kind == "cuda" and importlib.util.find_spec("cupy")
-        timer = (GraphTimer if graphs else Timer)(device)
+        timer = timer_for(device)
         for case in cases:
             runs, size = case.runs(device)
             us = timer.time(runs)
