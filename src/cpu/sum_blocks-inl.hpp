@@ -1,7 +1,6 @@
-// How the loops of sums.cpp read their pieces. Only that includes this, once for each target.
-#include <algorithm>
-#include <array>
-#include <type_traits>
+// How the loops of sums.cpp read their pieces. It is included once for each target.
+#include <cstddef>
+#include <cstdint>
 
 #include "cpu/vectors-inl.hpp"
 
@@ -47,78 +46,6 @@ class Blocks {
  private:
   static constexpr int kLead = 1536;
   std::ptrdiff_t interleaved_;
-};
-
-/// Sums `Step::terms()` of the elements of up to kMost blocks, in twice their bits.
-template <class T, class Lane, class Step>
-class PairSums {
-  using Pair = hwy::UnsignedFromSize<2 * sizeof(T)>;
-  using Tag = hn::ScalableTag<Pair>;
-  static constexpr int kBits = 8 * sizeof(T);
-  static constexpr int kCount = hn::MaxLanes(Tag());
-  static constexpr int kElements = kBlockBytes / sizeof(T);
-  static constexpr int kVectors = kElements / 2 / kCount;
-  /// Signed terms are raised by this, so that none is negative.
-  static constexpr Pair kBias = std::is_signed_v<Lane> ? 1U << (kBits - 1) : 0;
-
- public:
-  static constexpr std::ptrdiff_t kMost = 1L << kBits;
-
-  HWY_INLINE explicit PairSums(Lane* lanes) : lanes_(lanes) {
-    pairs_.fill(hn::Zero(Tag()));
-    odd_ = pairs_;
-  }
-
-  HWY_INLINE void add(const std::uint8_t* block) {
-    const Tag tag;
-#pragma GCC unroll 12
-    for (std::ptrdiff_t v = 0; v < kVectors; ++v) {
-      const auto bytes = hn::LoadU(hn::ScalableTag<std::uint8_t>(), block + v * sizeof(pairs_[0]));
-      auto terms = hn::BitCast(tag, Step::terms(hn::BitCast(hn::ScalableTag<T>(), bytes)));
-      if constexpr (kBias != 0) terms = hn::Xor(terms, hn::Set(tag, kBias << kBits | kBias));
-      pairs_[v] = hn::Add(pairs_[v], terms);
-      odd_[v] = hn::Add(odd_[v], hn::ShiftRight<kBits>(terms));
-    }
-  }
-
-  /// Adds the sums of so many `blocks` to the lanes.
-  HWY_INLINE void finish(std::ptrdiff_t blocks) const {
-    std::array<Pair, kElements> sums;
-#pragma GCC unroll 12
-    for (std::ptrdiff_t v = 0; v < kVectors; ++v) {
-      hn::StoreInterleaved2(hn::Sub(pairs_[v], hn::ShiftLeft<kBits>(odd_[v])), odd_[v], Tag(),
-                            &sums[2 * v * kCount]);
-    }
-    const auto raised = static_cast<Pair>(blocks * kBias);
-    for (int i = 0; i < kElements; ++i) lanes_[i] += static_cast<Lane>(sums[i] - raised);
-  }
-
- private:
-  Lane* lanes_;
-  /// Whole pairs are added, and may wrap. Taking the odd elements away leaves the even ones.
-  std::array<hn::Vec<Tag>, kVectors> pairs_;
-  std::array<hn::Vec<Tag>, kVectors> odd_;
-};
-
-/// The same by `Step::next()`, in a copy of the lanes that stays in registers.
-template <class T, class Lane, class Step>
-class LaneSums {
-  static constexpr int kElements = kBlockBytes / sizeof(T);
-
- public:
-  static constexpr std::ptrdiff_t kMost = 1L << 30;
-
-  HWY_INLINE explicit LaneSums(Lane* lanes) : lanes_(lanes) {
-    std::copy_n(lanes, kElements, own_.data());
-  }
-  HWY_INLINE void add(const std::uint8_t* block) {
-    for (int i = 0; i < kElements; ++i) own_[i] = Step::next(own_[i], element<T>(block, i));
-  }
-  HWY_INLINE void finish(std::ptrdiff_t /*blocks*/) const { std::ranges::copy(own_, lanes_); }
-
- private:
-  Lane* lanes_;
-  alignas(64) std::array<Lane, kElements> own_;
 };
 
 }  // namespace
